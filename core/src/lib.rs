@@ -1,0 +1,2 @@
+//! The OS-free core of the Cruller OpenCL driver.
+#![no_std]
