@@ -1,0 +1,81 @@
+//! The kernel calling convention: what a launch hands to compiled code.
+//!
+//! Addresses are `u64`, so the layouts are the same on every host and device. Stored binaries depend on them: any
+//! change needs a new [`CONVENTION`].
+
+/// The version of everything in this module, and of the argument block that
+/// [`Argument`](crate::program::Argument) describes.
+pub const CONVENTION: u32 = 1;
+
+/// The alignment of argument blocks, local memory and arenas: that of `long16`.
+pub const BLOCK_ALIGNMENT: usize = 128;
+
+/// What all work-groups of one launch share. Unused dimensions have size 1 and offset 0.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Launch {
+    /// `get_global_offset`.
+    pub global_offset: [u64; 3],
+    /// `get_global_size`.
+    pub global_size: [u64; 3],
+    /// `get_num_groups`.
+    pub group_count: [u64; 3],
+    /// `get_enqueued_local_size`.
+    pub enqueued_local_size: [u32; 3],
+    /// `get_work_dim`.
+    pub work_dim: u32,
+    /// The address of the buffer that `printf` appends to; 0 if the kernel does not print.
+    pub printf_buffer: u64,
+    /// The address of the state behind device-side enqueue; 0 if the kernel does not enqueue.
+    pub enqueue_state: u64,
+}
+
+/// Neighbouring work-groups of one size along dimension 0: the unit of work of a CPU thread.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct GroupRun {
+    /// The id of the first group.
+    pub first: [u64; 3],
+    /// How many groups to run: at least 1, and with `count * local_size[0]` below 2^30.
+    pub count: u32,
+    /// `get_local_size`, which is below the enqueued size at the edge of a non-uniform range.
+    pub local_size: [u32; 3],
+}
+
+/// A CPU kernel. `local_memory` holds the kernel's own `local` variables and then its `local` arguments; `arena` has
+/// [`KernelCode::arena_size`](crate::program::KernelCode::arena_size) bytes. Both belong to the calling thread.
+pub type CpuEntry = unsafe extern "C" fn(
+    arguments: *const u8,
+    launch: *const Launch,
+    groups: *const GroupRun,
+    local_memory: *mut u8,
+    arena: *mut u8,
+);
+
+/// An image in linear memory, as kernels see it on devices that sample in software.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct ImageDescriptor {
+    /// The address of the first pixel.
+    pub data: u64,
+    /// Bytes from one row to the next.
+    pub row_pitch: u64,
+    /// Bytes from one slice or array layer to the next, for 1D arrays too.
+    pub slice_pitch: u64,
+    /// Width in pixels.
+    pub width: u32,
+    /// Height in pixels; 1 where the image has none.
+    pub height: u32,
+    /// Depth in pixels; 1 where the image has none.
+    pub depth: u32,
+    /// Array layers; 1 where the image is no array.
+    pub layers: u32,
+    /// The `cl_channel_order`.
+    pub channel_order: u32,
+    /// The `cl_channel_type`.
+    pub channel_type: u32,
+    /// Bytes in a pixel.
+    pub pixel_size: u32,
+    /// Always 0.
+    pub reserved: u32,
+}

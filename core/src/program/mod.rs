@@ -1,0 +1,7 @@
+//! The program object and what it is made of.
+
+mod executable;
+mod signature;
+
+pub use executable::{DeviceCode, KernelCode, Relocation, RelocationKind, Segment};
+pub use signature::{Access, AddressSpace, Argument, ArgumentKind, ImageKind, KernelSignature, Qualifiers};
