@@ -5,4 +5,5 @@
 extern crate alloc;
 
 pub mod abi;
+pub mod intel;
 pub mod program;
