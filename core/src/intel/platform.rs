@@ -1,0 +1,387 @@
+//! The GPUs that the driver knows, and the one table of what differs between them.
+
+/// A generation of the instruction set and of the command formats.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Generation {
+    /// Broadwell and Braswell.
+    Gen8,
+    /// Skylake to Comet Lake, Apollo Lake and Gemini Lake.
+    Gen9,
+    /// Ice Lake, Elkhart Lake and Jasper Lake.
+    Gen11,
+    /// Tiger Lake to Raptor Lake.
+    Gen12,
+}
+
+/// What the execution units can do: the compiler's half of the table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Features {
+    /// Whether `df` operands exist.
+    pub fp64: bool,
+    /// Whether `q` and `uq` operands exist.
+    pub int64: bool,
+    /// Whether `mul` takes two 32-bit sources; otherwise one has 16 bits.
+    pub dword_multiply: bool,
+    /// Whether 64-bit operands and 32-bit multiplies obey the low-power parts' stricter region rules.
+    pub restricted_64_bit_regions: bool,
+    /// Whether a message can have two payloads.
+    pub split_send: bool,
+    /// Whether three-source instructions use the Align1 form, not Align16.
+    pub align1_ternary: bool,
+    /// Whether `rol` and `ror` exist.
+    pub rotate: bool,
+    /// Whether instructions must name their dependencies.
+    pub software_scoreboard: bool,
+    /// Whether two execution units share an instruction pointer, so that `NoMask` code can run with no lane on.
+    pub fused_units: bool,
+    /// Whether 64-bit atomics on global memory work.
+    pub int64_atomics: bool,
+    /// Whether local memory lies outside the L3 cache, and so needs a fence of its own.
+    pub separate_local_memory: bool,
+    /// The bits of `r0.2` that a barrier message carries.
+    pub barrier_id_mask: u32,
+}
+
+/// How work is submitted: the driver's half of the table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Pipeline {
+    /// Hardware threads in an execution unit.
+    pub threads_per_unit: u32,
+    /// Threads that a work-group can have on the smallest part of the platform.
+    pub threads_per_group: u32,
+    /// Scratch slots that the hardware numbers in a subslice, whether or not their threads exist.
+    pub scratch_slots_per_subslice: u32,
+    /// Subslices that scratch slots are numbered over in a slice, whether or not they exist.
+    pub scratch_subslices_per_slice: u32,
+    /// Timestamp ticks in a second, for kernels that do not report it.
+    pub timestamp_frequency: u32,
+    /// The memory object control value that caches in L3 and the last-level cache.
+    pub cached: u32,
+    /// The one that leaves the last-level cache alone, for memory that a display may scan out.
+    pub shared: u32,
+    /// Values of `L3CNTLREG` without and with local memory; none where the default stays.
+    pub l3_partitions: Option<[u32; 2]>,
+    /// Rows of the unified return buffer that hold thread payloads.
+    pub payload_rows: u32,
+    /// Dwords in `STATE_BASE_ADDRESS`.
+    pub base_address_dwords: u32,
+    /// Whether the state cache may prefetch binding tables and samplers.
+    pub state_prefetch: bool,
+    /// Whether the barrier logic must be told that compute work follows.
+    pub barrier_mode_register: bool,
+}
+
+/// A family of GPUs that run the same machine code and take the same commands.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Platform {
+    /// The short name that `--target` takes.
+    pub name: &'static str,
+    /// Other short names of the same platform.
+    pub aliases: &'static [&'static str],
+    /// Intel's code name.
+    pub code_name: &'static str,
+    /// Its generation.
+    pub generation: Generation,
+    /// What its execution units can do.
+    pub features: Features,
+    /// How it takes work.
+    pub pipeline: Pipeline,
+    /// Its product family in Intel's binaries.
+    pub product_family: u32,
+    /// Its PCI device ids.
+    pub pci_ids: &'static [u16],
+}
+
+/// Bytes of local memory that a work-group can have.
+pub const LOCAL_MEMORY_SIZE: u32 = 64 << 10;
+/// Work-items that a work-group can have, at every SIMD width.
+pub const MAX_GROUP_SIZE: u32 = 256;
+/// Bytes of scratch space that a thread can have.
+pub const MAX_SCRATCH_SIZE: u32 = 2 << 20;
+
+const GEN8: Features = Features {
+    fp64: true,
+    int64: true,
+    dword_multiply: true,
+    restricted_64_bit_regions: false,
+    split_send: false,
+    align1_ternary: false,
+    rotate: false,
+    software_scoreboard: false,
+    fused_units: false,
+    int64_atomics: true,
+    separate_local_memory: false,
+    barrier_id_mask: 0x0f00_0000,
+};
+const GEN9: Features = Features { split_send: true, barrier_id_mask: 0x8f00_0000, ..GEN8 };
+const GEN11: Features = Features {
+    fp64: false,
+    int64: false,
+    dword_multiply: false,
+    align1_ternary: true,
+    rotate: true,
+    separate_local_memory: true,
+    barrier_id_mask: 0x7f00_0000,
+    ..GEN9
+};
+const GEN12: Features = Features { software_scoreboard: true, fused_units: true, ..GEN11 };
+
+const fn low_power(features: Features) -> Features {
+    Features { dword_multiply: false, restricted_64_bit_regions: true, int64_atomics: false, ..features }
+}
+
+const GEN8_PIPELINE: Pipeline = Pipeline {
+    threads_per_unit: 7,
+    threads_per_group: 42,
+    scratch_slots_per_subslice: 56,
+    scratch_subslices_per_slice: 4,
+    timestamp_frequency: 12_500_000,
+    cached: 0x78,
+    shared: 0x18,
+    l3_partitions: Some([0x8000_0340, 0x6000_0321]),
+    payload_rows: 0x782,
+    base_address_dwords: 16,
+    state_prefetch: true,
+    barrier_mode_register: false,
+};
+// From Gen9 on, a control value is twice an index into a table that the kernel driver fills.
+const GEN9_PIPELINE: Pipeline = Pipeline {
+    timestamp_frequency: 12_000_000,
+    cached: 2 << 1,
+    shared: 1 << 1,
+    base_address_dwords: 19,
+    ..GEN8_PIPELINE
+};
+const GEN9_LOW_POWER_PIPELINE: Pipeline =
+    Pipeline { threads_per_unit: 6, threads_per_group: 36, timestamp_frequency: 19_200_000, ..GEN9_PIPELINE };
+// Threads are numbered as if an execution unit had eight. Prefetching state can hang the GPU (Wa_1606682166).
+const GEN11_PIPELINE: Pipeline = Pipeline {
+    threads_per_group: 56,
+    scratch_slots_per_subslice: 8 * 8,
+    scratch_subslices_per_slice: 8,
+    l3_partitions: Some([0xa000_0720; 2]),
+    base_address_dwords: 22,
+    state_prefetch: false,
+    ..GEN9_PIPELINE
+};
+const GEN12_PIPELINE: Pipeline = Pipeline {
+    threads_per_group: 64,
+    scratch_slots_per_subslice: 16 * 8,
+    scratch_subslices_per_slice: 6,
+    shared: 3 << 1,
+    l3_partitions: None,
+    payload_rows: 1024,
+    ..GEN11_PIPELINE
+};
+
+const SKYLAKE: Platform = Platform {
+    name: "skl",
+    aliases: &[],
+    code_name: "Skylake",
+    generation: Generation::Gen9,
+    features: GEN9,
+    pipeline: GEN9_PIPELINE,
+    product_family: 18,
+    pci_ids: &[
+        0x1902, 0x1906, 0x190a, 0x190b, 0x190e, 0x1912, 0x1913, 0x1915, 0x1916, 0x1917, 0x191a, 0x191b, 0x191d, 0x191e,
+        0x1921, 0x1923, 0x1926, 0x1927, 0x192a, 0x192b, 0x192d, 0x1932, 0x193a, 0x193b, 0x193d,
+    ],
+};
+const TIGER_LAKE: Platform = Platform {
+    name: "tgl",
+    aliases: &["tgllp"],
+    code_name: "Tiger Lake",
+    generation: Generation::Gen12,
+    features: GEN12,
+    pipeline: GEN12_PIPELINE,
+    product_family: 29,
+    pci_ids: &[0x9a40, 0x9a49, 0x9a59, 0x9a60, 0x9a68, 0x9a70, 0x9a78, 0x9ac0, 0x9ac9, 0x9ad9, 0x9af8],
+};
+
+/// Every platform, oldest first.
+pub static PLATFORMS: &[Platform] = &[
+    Platform {
+        name: "bdw",
+        aliases: &[],
+        code_name: "Broadwell",
+        generation: Generation::Gen8,
+        features: GEN8,
+        pipeline: GEN8_PIPELINE,
+        product_family: 16,
+        pci_ids: &[
+            0x1602, 0x1606, 0x160a, 0x160b, 0x160d, 0x160e, 0x1612, 0x1616, 0x161a, 0x161b, 0x161d, 0x161e, 0x1622,
+            0x1626, 0x162a, 0x162b, 0x162d, 0x162e, 0x1632, 0x1636, 0x163a, 0x163b, 0x163d, 0x163e,
+        ],
+    },
+    Platform {
+        name: "bsw",
+        aliases: &["chv"],
+        code_name: "Braswell",
+        generation: Generation::Gen8,
+        features: low_power(GEN8),
+        pipeline: GEN8_PIPELINE,
+        product_family: 17,
+        pci_ids: &[0x22b0, 0x22b1, 0x22b2, 0x22b3],
+    },
+    SKYLAKE,
+    Platform {
+        name: "kbl",
+        aliases: &["aml"],
+        code_name: "Kaby Lake",
+        product_family: 19,
+        pci_ids: &[
+            0x5902, 0x5906, 0x5908, 0x590a, 0x590b, 0x590e, 0x5912, 0x5913, 0x5915, 0x5916, 0x5917, 0x591a, 0x591b,
+            0x591c, 0x591d, 0x591e, 0x5921, 0x5923, 0x5926, 0x5927, 0x593b, 0x87c0,
+        ],
+        ..SKYLAKE
+    },
+    Platform {
+        name: "cfl",
+        aliases: &["whl", "cml"],
+        code_name: "Coffee Lake",
+        product_family: 20,
+        pci_ids: &[
+            0x3e90, 0x3e91, 0x3e92, 0x3e93, 0x3e94, 0x3e96, 0x3e98, 0x3e99, 0x3e9a, 0x3e9b, 0x3e9c, 0x3ea0, 0x3ea1,
+            0x3ea2, 0x3ea3, 0x3ea4, 0x3ea5, 0x3ea6, 0x3ea7, 0x3ea8, 0x3ea9, 0x87ca, 0x9b21, 0x9b41, 0x9ba2, 0x9ba4,
+            0x9ba5, 0x9ba8, 0x9baa, 0x9bac, 0x9bc2, 0x9bc4, 0x9bc5, 0x9bc6, 0x9bc8, 0x9bca, 0x9bcc, 0x9be6, 0x9bf6,
+        ],
+        ..SKYLAKE
+    },
+    Platform {
+        name: "apl",
+        aliases: &["bxt"],
+        code_name: "Apollo Lake",
+        generation: Generation::Gen9,
+        features: low_power(GEN9),
+        pipeline: GEN9_LOW_POWER_PIPELINE,
+        product_family: 22,
+        pci_ids: &[0x0a84, 0x1a84, 0x1a85, 0x5a84, 0x5a85],
+    },
+    Platform {
+        name: "glk",
+        aliases: &[],
+        code_name: "Gemini Lake",
+        generation: Generation::Gen9,
+        features: low_power(GEN9),
+        pipeline: Pipeline { barrier_mode_register: true, ..GEN9_LOW_POWER_PIPELINE },
+        product_family: 23,
+        pci_ids: &[0x3184, 0x3185],
+    },
+    Platform {
+        name: "icl",
+        aliases: &["icllp"],
+        code_name: "Ice Lake",
+        generation: Generation::Gen11,
+        features: GEN11,
+        pipeline: GEN11_PIPELINE,
+        product_family: 26,
+        pci_ids: &[
+            0x8a50, 0x8a51, 0x8a52, 0x8a53, 0x8a54, 0x8a56, 0x8a57, 0x8a58, 0x8a59, 0x8a5a, 0x8a5b, 0x8a5c, 0x8a5d,
+            0x8a70, 0x8a71,
+        ],
+    },
+    Platform {
+        name: "ehl",
+        aliases: &["jsl"],
+        code_name: "Elkhart Lake",
+        generation: Generation::Gen11,
+        features: Features { int64_atomics: false, ..GEN11 },
+        // The smallest parts have four execution units in a subslice.
+        pipeline: Pipeline { threads_per_group: 28, ..GEN11_PIPELINE },
+        product_family: 28,
+        pci_ids: &[0x4541, 0x4551, 0x4555, 0x4557, 0x4570, 0x4571, 0x4e51, 0x4e55, 0x4e57, 0x4e61, 0x4e71],
+    },
+    TIGER_LAKE,
+    Platform {
+        name: "rkl",
+        aliases: &[],
+        code_name: "Rocket Lake",
+        product_family: 30,
+        pci_ids: &[0x4c80, 0x4c8a, 0x4c8b, 0x4c8c, 0x4c90, 0x4c9a],
+        ..TIGER_LAKE
+    },
+    Platform {
+        name: "adl-s",
+        aliases: &["adls", "rpl-s"],
+        code_name: "Alder Lake-S",
+        product_family: 31,
+        pci_ids: &[
+            0x4680, 0x4682, 0x4688, 0x468a, 0x468b, 0x4690, 0x4692, 0x4693, 0xa780, 0xa781, 0xa782, 0xa783, 0xa788,
+            0xa789, 0xa78a, 0xa78b,
+        ],
+        ..TIGER_LAKE
+    },
+    Platform {
+        name: "adl",
+        aliases: &["adl-p", "adlp", "rpl-p"],
+        code_name: "Alder Lake-P",
+        product_family: 32,
+        pci_ids: &[
+            0x4626, 0x4628, 0x462a, 0x46a0, 0x46a1, 0x46a2, 0x46a3, 0x46a6, 0x46a8, 0x46aa, 0x46b0, 0x46b1, 0x46b2,
+            0x46b3, 0x46c0, 0x46c1, 0x46c2, 0x46c3, 0xa720, 0xa721, 0xa7a0, 0xa7a1, 0xa7a8, 0xa7a9, 0xa7aa, 0xa7ab,
+            0xa7ac, 0xa7ad,
+        ],
+        ..TIGER_LAKE
+    },
+    Platform {
+        name: "adl-n",
+        aliases: &["adln"],
+        code_name: "Alder Lake-N",
+        product_family: 33,
+        pci_ids: &[0x46d0, 0x46d1, 0x46d2, 0x46d3, 0x46d4],
+        ..TIGER_LAKE
+    },
+];
+
+impl Platform {
+    /// The platform with this short name.
+    pub fn named(name: &str) -> Option<&'static Self> {
+        PLATFORMS.iter().find(|platform| platform.name == name || platform.aliases.contains(&name))
+    }
+
+    /// The platform of a PCI device id.
+    pub fn with_pci_id(id: u16) -> Option<&'static Self> {
+        PLATFORMS.iter().find(|platform| platform.pci_ids.contains(&id))
+    }
+
+    /// Whether machine code made for `other` runs here.
+    pub fn runs_code_of(&self, other: &Self) -> bool {
+        self.generation == other.generation && self.features == other.features
+    }
+
+    /// Work-items that a group can have on every part of the platform, in a kernel of `lanes` lanes.
+    pub fn max_group_size(&self, lanes: u32) -> u32 {
+        self.pipeline.threads_per_group.saturating_mul(lanes).min(MAX_GROUP_SIZE)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_name_and_id_leads_to_its_own_platform() {
+        for platform in PLATFORMS {
+            for name in platform.aliases.iter().chain([&platform.name]) {
+                assert_eq!(Platform::named(name), Some(platform));
+            }
+            for &id in platform.pci_ids {
+                assert_eq!(Platform::with_pci_id(id), Some(platform), "{id:#x}");
+            }
+        }
+    }
+
+    #[test]
+    fn haswell_and_discrete_parts_are_unknown() {
+        for id in [0x0412, 0x4905, 0x56a0] {
+            assert_eq!(Platform::with_pci_id(id), None);
+        }
+    }
+
+    #[test]
+    fn code_moves_only_between_equal_instruction_sets() {
+        let runs = |device, code| Platform::named(device).unwrap().runs_code_of(Platform::named(code).unwrap());
+        assert!(runs("kbl", "skl") && runs("adl", "tgl"));
+        assert!(!runs("apl", "skl") && !runs("skl", "bdw") && !runs("tgl", "icl"));
+    }
+}
