@@ -5,5 +5,13 @@
 extern crate alloc;
 
 pub mod abi;
+pub mod compiler;
+mod error;
+mod fallible;
+pub mod format;
 pub mod intel;
 pub mod program;
+mod traits;
+
+pub use error::{Error, Result};
+pub use traits::{Allocator, Compiler, Device, Dispatch};

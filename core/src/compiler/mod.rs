@@ -1,0 +1,7 @@
+//! What is asked of a [`Compiler`](crate::Compiler), and what it answers.
+
+mod request;
+mod target;
+
+pub use request::{Action, FileUse, Header, Input, Language, Output, Request, Response, Specialization, digest};
+pub use target::{Cpu, CpuFeatures, Machine, Target};

@@ -1,0 +1,5 @@
+//! Binary formats: a reader for each, and a writer for our own.
+
+mod contents;
+
+pub use contents::{BinaryKind, Contents, Format, Native, Section};
