@@ -1,1 +1,6 @@
 //! The compiler of the Cruller OpenCL driver.
+
+mod error;
+mod ir;
+
+use error::{Error, Result};
