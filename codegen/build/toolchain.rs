@@ -1,0 +1,67 @@
+//! Finds LLVM 22 and links it.
+
+use std::{env, path::PathBuf, process::Command};
+
+const PACKAGES: &str = "llvm-22-dev, clang-22, libclang-22-dev and libclang-cpp22-dev";
+
+/// The parts of clang that the glue needs, for a static link.
+const CLANG_LIBRARIES: &str = "CodeGen Frontend Options Serialization Parse Sema APINotes Edit \
+    AnalysisLifetimeSafety Analysis ASTMatchers AST Lex Support Basic";
+const LLVM_COMPONENTS: &str = "x86 nvptx passes irreader linker bitwriter mcdisassembler option coverage lto \
+    frontendopenmp frontendhlsl frontenddriver frontendoffloading windowsdriver executionengine plugins";
+
+/// An installation of LLVM and clang.
+pub struct Toolchain {
+    config: PathBuf,
+}
+
+impl Toolchain {
+    /// The installation that llvm-sys uses.
+    pub fn find() -> Self {
+        println!("cargo::rerun-if-env-changed=LLVM_SYS_221_PREFIX");
+        let in_prefix = |prefix| PathBuf::from(prefix).join("bin/llvm-config");
+        Self { config: env::var_os("LLVM_SYS_221_PREFIX").map_or("llvm-config-22".into(), in_prefix) }
+    }
+
+    /// What `llvm-config` prints for `arguments`.
+    pub fn query(&self, arguments: &str) -> String {
+        run(Command::new(&self.config).args(arguments.split_whitespace()))
+    }
+
+    /// The path of a program such as `clang` or `llvm-link`.
+    pub fn tool(&self, name: &str) -> PathBuf {
+        PathBuf::from(self.query("--bindir")).join(name)
+    }
+
+    /// Tells cargo which libraries to link.
+    pub fn link(&self) {
+        println!("cargo::rustc-link-search=native={}", self.query("--libdir"));
+        if env::var_os("CARGO_FEATURE_STATIC_LLVM").is_some() {
+            self.link_archives();
+        } else {
+            println!("cargo::rustc-link-lib=clang-cpp");
+            println!("cargo::rustc-link-lib=LLVM-22");
+        }
+        println!("cargo::rustc-link-lib=stdc++");
+    }
+
+    fn link_archives(&self) {
+        let llvm = self.query(&format!("--link-static --libs {LLVM_COMPONENTS}"));
+        let llvm = llvm.split_whitespace().filter_map(|word| word.strip_prefix("-l")).map(String::from);
+        let clang = CLANG_LIBRARIES.split_whitespace().map(|name| format!("clang{name}"));
+        for name in clang.chain(llvm).filter(|name| !name.starts_with("Polly")) {
+            println!("cargo::rustc-link-lib=static:-bundle={name}");
+        }
+        for name in ["libz.so.1", "libzstd.so.1"] {
+            println!("cargo::rustc-link-lib=dylib:+verbatim={name}");
+        }
+    }
+}
+
+/// Runs a tool to its end and returns what it printed.
+pub fn run(command: &mut Command) -> String {
+    let name = command.get_program().display().to_string();
+    let output = command.output().unwrap_or_else(|error| panic!("cannot run {name} ({error}): install {PACKAGES}"));
+    assert!(output.status.success(), "{name} failed:\n{}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8_lossy(&output.stdout).trim().to_owned()
+}
