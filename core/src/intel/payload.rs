@@ -13,6 +13,9 @@
 
 use alloc::vec::Vec;
 
+use crate::fallible::{TryGrow, try_collect};
+use crate::{Error, Result};
+
 /// The size of a general register in bytes.
 pub const REGISTER_SIZE: u32 = 32;
 
@@ -25,32 +28,34 @@ pub const MAX_SURFACES: u32 = 240;
 /// The samplers that a kernel can use without moving its sampler state pointer.
 pub const MAX_SAMPLERS: u32 = 16;
 
+const MALFORMED: Error = Error::Malformed("the payload is malformed");
+
 /// Reads and writes a type as little-endian 32-bit words.
 trait Words: Sized {
-    fn write(&self, out: &mut Vec<u8>);
-    fn read(input: &mut &[u8]) -> Option<Self>;
+    fn write(&self, out: &mut Vec<u8>) -> Result<()>;
+    fn read(input: &mut &[u8]) -> Result<Self>;
 }
 
 impl Words for u32 {
-    fn write(&self, out: &mut Vec<u8>) {
-        out.extend(self.to_le_bytes());
+    fn write(&self, out: &mut Vec<u8>) -> Result<()> {
+        out.try_extend(&self.to_le_bytes())
     }
 
-    fn read(input: &mut &[u8]) -> Option<Self> {
-        let (word, rest) = input.split_first_chunk()?;
+    fn read(input: &mut &[u8]) -> Result<Self> {
+        let (word, rest) = input.split_first_chunk().ok_or(MALFORMED)?;
         *input = rest;
-        Some(Self::from_le_bytes(*word))
+        Ok(Self::from_le_bytes(*word))
     }
 }
 
 impl<T: Words> Words for Vec<T> {
-    fn write(&self, out: &mut Vec<u8>) {
-        (self.len() as u32).write(out);
-        self.iter().for_each(|item| item.write(out));
+    fn write(&self, out: &mut Vec<u8>) -> Result<()> {
+        (self.len() as u32).write(out)?;
+        self.iter().try_for_each(|item| item.write(out))
     }
 
-    fn read(input: &mut &[u8]) -> Option<Self> {
-        (0..u32::read(input)?).map(|_| T::read(input)).collect()
+    fn read(input: &mut &[u8]) -> Result<Self> {
+        try_collect((0..u32::read(input)?).map(|_| T::read(input)))
     }
 }
 
@@ -61,12 +66,13 @@ macro_rules! stored_struct {
         pub struct $name { $($(#[$doc])* pub $field: $type,)* }
 
         impl Words for $name {
-            fn write(&self, out: &mut Vec<u8>) {
-                $(self.$field.write(out);)*
+            fn write(&self, out: &mut Vec<u8>) -> Result<()> {
+                $(self.$field.write(out)?;)*
+                Ok(())
             }
 
-            fn read(input: &mut &[u8]) -> Option<Self> {
-                Some(Self { $($field: Words::read(input)?,)* })
+            fn read(input: &mut &[u8]) -> Result<Self> {
+                Ok(Self { $($field: Words::read(input)?,)* })
             }
         }
     };
@@ -82,19 +88,20 @@ macro_rules! stored_enum {
         pub enum $name { $($(#[$doc])* $variant $(($($type),*))?,)* }
 
         impl Words for $name {
-            fn write(&self, out: &mut Vec<u8>) {
+            fn write(&self, out: &mut Vec<u8>) -> Result<()> {
                 match self {
                     $(Self::$variant $(($($field),*))? => {
-                        u32::write(&$tag, out);
-                        $($($field.write(out);)*)?
+                        u32::write(&$tag, out)?;
+                        $($($field.write(out)?;)*)?
+                        Ok(())
                     })*
                 }
             }
 
-            fn read(input: &mut &[u8]) -> Option<Self> {
+            fn read(input: &mut &[u8]) -> Result<Self> {
                 match u32::read(input)? {
-                    $($tag => Some(Self::$variant $(($(<$type>::read(input)?),*))?),)*
-                    _ => None,
+                    $($tag => Ok(Self::$variant $(($(<$type>::read(input)?),*))?),)*
+                    _ => Err(MALFORMED),
                 }
             }
         }
@@ -112,6 +119,8 @@ stored_enum! {
         2 => Printf,
         /// [`Payload::private_per_thread`] bytes for each hardware thread of the device.
         3 => Private,
+        /// A copy of the constants segment, followed by copies of the `constant` arguments, as Beignet wants them.
+        4 => GatheredConstants,
     }
 }
 
@@ -166,6 +175,16 @@ stored_enum! {
         13 => ThreadIndex,
         /// For each lane, 0 if it holds a work-item and all ones if not: Beignet's block pointers. Per-thread.
         14 => IdleLanes,
+        /// The size of [`Memory::Private`].
+        15 => PrivateSize,
+        /// Where a `constant` argument lies in [`Memory::GatheredConstants`].
+        16 => GatheredOffset(argument: u32),
+        /// All ones if a sampler argument takes the nearest pixel and clamps to the border, else 0.
+        17 => SamplerSnaps(argument: u32),
+        /// A sampler argument's addressing mode, as Intel's compiler numbers them.
+        18 => SamplerAddressing(argument: u32),
+        /// 8 if a sampler argument takes normalised coordinates, else 0.
+        19 => SamplerNormalized(argument: u32),
     }
 }
 
@@ -260,16 +279,17 @@ stored_struct! {
 
 impl Payload {
     /// The stored form.
-    pub fn encode(&self) -> Vec<u8> {
+    pub fn encode(&self) -> Result<Vec<u8>> {
         let mut bytes = Vec::new();
-        self.write(&mut bytes);
-        bytes
+        self.write(&mut bytes)?;
+        Ok(bytes)
     }
 
     /// Reads the stored form of a kernel that is `lanes` wide, and applies [`check`](Self::check).
-    pub fn decode(mut bytes: &[u8], lanes: u32) -> Result<Self, &'static str> {
-        let payload = Self::read(&mut bytes).filter(|_| bytes.is_empty()).ok_or("the payload is malformed")?;
-        payload.check(lanes).map(|()| payload)
+    pub fn decode(mut bytes: &[u8], lanes: u32) -> Result<Self> {
+        let payload = Self::read(&mut bytes)?;
+        payload.check(lanes).map_err(Error::Malformed)?;
+        if bytes.is_empty() { Ok(payload) } else { Err(MALFORMED) }
     }
 
     /// Checks that every slot, dimension and table index is in range. Argument indices are not checked, since that
@@ -329,7 +349,7 @@ mod tests {
 
     #[test]
     fn reads_back_whole_payloads_only() {
-        let bytes = example().encode();
+        let bytes = example().encode().unwrap();
         assert_eq!(Payload::decode(&bytes, 16), Ok(example()));
         assert!((0..bytes.len()).all(|length| Payload::decode(&bytes[..length], 16).is_err()));
     }
