@@ -2,6 +2,7 @@
 
 mod request;
 mod target;
+pub mod wire;
 
 pub use request::{Action, FileUse, Header, Input, Language, Output, Request, Response, Specialization, digest};
 pub use target::{Cpu, CpuFeatures, Machine, Target};

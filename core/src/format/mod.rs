@@ -1,7 +1,29 @@
 //! Binary formats: a reader for each, and a writer for our own.
 
+mod bitcode;
+pub(crate) mod container;
 mod contents;
 mod cursor;
 mod elf;
+pub(crate) mod spirv;
 
+pub use container::{read_response, write_response};
 pub use contents::{BinaryKind, Contents, Format, Native, Section};
+
+use crate::{Error, Result};
+
+/// Whether a file claims to be of a format, and that format's reader.
+type Reader = (fn(&[u8]) -> bool, fn(&[u8]) -> Result<Contents<'_>>);
+
+const READERS: &[Reader] = &[
+    // Each looks only at the start of the file.
+    (container::recognises, container::read),
+    (spirv::recognises, spirv::read),
+    (bitcode::recognises, bitcode::read),
+];
+
+/// Reads a binary of any [`Format`], which it tells from the content.
+pub fn read(file: &[u8]) -> Result<Contents<'_>> {
+    let reader = READERS.iter().find(|(recognises, _)| recognises(file));
+    reader.ok_or(Error::Malformed("the file is in no binary format that Cruller knows"))?.1(file)
+}

@@ -97,3 +97,20 @@ pub struct DeviceCode {
     /// Under `-g`, an ELF object with symbols and DWARF, whose `.text` is the start of the code segment.
     pub debug_object: Vec<u8>,
 }
+
+impl DeviceCode {
+    /// The bytes that `segment` starts with.
+    pub fn content(&self, segment: Segment) -> &[u8] {
+        match segment {
+            Segment::Code => &self.code,
+            Segment::Constants => &self.constants,
+            Segment::Variables => &self.variables,
+        }
+    }
+
+    /// The size of `segment` in memory.
+    pub fn size(&self, segment: Segment) -> u64 {
+        let zeroed = if segment == Segment::Variables { self.zeroed_size } else { 0 };
+        zeroed.saturating_add(self.content(segment).len() as u64)
+    }
+}

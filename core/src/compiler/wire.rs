@@ -1,0 +1,66 @@
+//! Requests and responses as bytes, for a compiler in another process.
+//!
+//! Unlike a stored binary, a message is only for a peer of the same release. The transport frames it.
+
+use alloc::vec::Vec;
+
+use super::{Action, Header, Input, Language, Output, Request, Response, Specialization, Target};
+use crate::program::{BuildOptions, DeviceCode, Directive, LanguageVersion};
+use crate::record::{Decode, Encode, record, variants};
+use crate::{Error, Result};
+
+const RELEASE: &[u8] = concat!("cruller ", env!("CARGO_PKG_VERSION")).as_bytes();
+
+variants!(Action { 0 => Compile, 1 => Build, 2 => BuildAndList, 3 => Disassemble });
+variants!(Language { 0 => OpenClC, 1 => SpirV, 2 => Ir, 3 => Llvm, 4 => MachineCode });
+variants!(Directive { 0 => Define, 1 => Undefine, 2 => IncludeDirectory, 3 => Include, 4 => Warning });
+
+record!(Target { machine, languages, extensions, features, macros });
+record!(BuildOptions { language, directives, source_name, flags, ..BuildOptions::default() });
+record!(Input<'a> { language, bytes });
+record!(Header<'a> { name, text });
+record!(Specialization { id, bits });
+record!(Request<'a> { action, target, options, inputs, headers, specializations, working_directory });
+record!(DeviceCode { code, constants, variables, zeroed_size, relocations, kernels, debug_object });
+record!(Output { ir, kernels, code, listing });
+record!(Response { output, log, files, volatile });
+
+impl Encode for LanguageVersion {
+    fn encode(&self, out: &mut Vec<u8>) -> Result<()> {
+        u16::from_be_bytes([self.major, self.minor]).encode(out)
+    }
+}
+
+impl Decode<'_> for LanguageVersion {
+    fn decode(input: &mut &[u8]) -> Result<Self> {
+        let [major, minor] = u16::decode(input)?.to_be_bytes();
+        Ok(Self { major, minor })
+    }
+}
+
+fn decode_message<'a, T: Decode<'a>>(mut message: &'a [u8]) -> Result<T> {
+    if <&[u8]>::decode(&mut message)? != RELEASE {
+        return Err(Error::Unsupported("the library and the compiler are from different releases"));
+    }
+    T::decode(&mut message)
+}
+
+/// The message that carries `request`.
+pub fn encode_request(request: &Request<'_>) -> Result<Vec<u8>> {
+    (RELEASE, request).encoded()
+}
+
+/// The request in `message`, whose inputs it borrows.
+pub fn decode_request(message: &[u8]) -> Result<Request<'_>> {
+    decode_message(message)
+}
+
+/// The message that carries `response`.
+pub fn encode_response(response: &Response) -> Result<Vec<u8>> {
+    (RELEASE, response).encoded()
+}
+
+/// The response in `message`.
+pub fn decode_response(message: &[u8]) -> Result<Response> {
+    decode_message(message)
+}

@@ -1,0 +1,257 @@
+//! Our own binary: an ELF file with a version and a checksum. `docs/binary-formats.md` describes it.
+
+use alloc::{string::String, vec::Vec};
+
+use object::elf::{self, FileHeader64, SectionHeader64};
+use object::read::elf::{FileHeader, SectionHeader};
+use object::{LittleEndian as Le, U16, U32, U64, bytes_of};
+
+use super::{BinaryKind, Contents, Format, Native, Section};
+use crate::abi::CONVENTION;
+use crate::compiler::{Input, Language, Machine, Output, Response, digest};
+use crate::fallible::{TryGrow, try_string, try_to_vec};
+use crate::program::{DeviceCode, KernelCode, KernelSignature, Relocation};
+use crate::record::{Decode, Encode, variants};
+use crate::{Error, Result};
+
+/// Changes only if a reader of this version would misread a file. Added sections and fields do not change it.
+const VERSION: u32 = 1;
+const MAGIC: [u8; 8] = *b"CRULLER\0";
+/// An ELF type in the range that is left to systems.
+const ELF_TYPE: u16 = 0xfe43;
+const ELF_HEADER_SIZE: usize = size_of::<FileHeader64<Le>>();
+/// The magic, the version, four zero bytes and the file's size follow the ELF header.
+const SIZE_OFFSET: usize = ELF_HEADER_SIZE + 16;
+const CHECKSUM_SIZE: usize = size_of::<u128>();
+const SECTION_ALIGNMENT: usize = 8;
+/// Keeps the time to read the section names in proportion to the file.
+const MAX_SECTIONS: usize = 256;
+
+const HEADER: &str = ".cruller.header";
+const PROGRAM: &str = ".cruller.program";
+const DEVICE: &str = ".cruller.device";
+const CODE: &str = ".text";
+const CONSTANTS: &str = ".rodata";
+const VARIABLES: &str = ".data";
+const DEBUG: &str = ".cruller.debug";
+const IR: &str = ".cruller.ir";
+const SOURCE: &str = ".cruller.source";
+const BUILD: &str = ".cruller.build";
+const NAMES: &str = ".shstrtab";
+
+variants!(BinaryKind { 0 => Intermediate, 1 => Object, 2 => Library, 3 => Executable });
+
+/// What goes into a container. Empty parts get no section.
+pub(crate) struct Parts<'a> {
+    pub kind: BinaryKind,
+    pub options: &'a [u8],
+    pub kernels: &'a [KernelSignature],
+    pub code: Option<(Machine, &'a DeviceCode)>,
+    pub ir: &'a [u8],
+    pub source: &'a [u8],
+}
+
+pub(crate) fn write(parts: &Parts<'_>) -> Result<Vec<u8>> {
+    write_with(parts, &[])
+}
+
+fn write_with(parts: &Parts<'_>, build: &[u8]) -> Result<Vec<u8>> {
+    let program = ((parts.kind, parts.options), parts.kernels).encoded()?;
+    let no_code = DeviceCode::default();
+    let (device, code) = match parts.code {
+        Some((machine, code)) => {
+            (((CONVENTION, machine), (code.zeroed_size, (&code.kernels, &code.relocations))).encoded()?, code)
+        }
+        None => (Vec::new(), &no_code),
+    };
+    write_sections(&[
+        (PROGRAM, &program),
+        (DEVICE, &device),
+        (CODE, &code.code),
+        (CONSTANTS, &code.constants),
+        (VARIABLES, &code.variables),
+        (DEBUG, &code.debug_object),
+        (IR, parts.ir),
+        (SOURCE, parts.source),
+        (BUILD, build),
+    ])
+}
+
+fn write_sections(sections: &[(&str, &[u8])]) -> Result<Vec<u8>> {
+    let mut header = [0; 24];
+    header[..8].copy_from_slice(&MAGIC);
+    header[8..12].copy_from_slice(&VERSION.to_le_bytes());
+    let present = || [(HEADER, &header[..])].into_iter().chain(sections.iter().copied()).filter(|s| !s.1.is_empty());
+
+    let mut names = try_to_vec(&[0])?;
+    for name in present().map(|section| section.0).chain([NAMES]) {
+        names.try_extend(name.as_bytes())?;
+        names.try_push(0)?;
+    }
+
+    let (mut file, mut table) = (Vec::new(), Vec::new());
+    file.try_resize(ELF_HEADER_SIZE, 0)?;
+    table.try_resize(size_of::<SectionHeader64<Le>>(), 0)?;
+    let mut name_offset = 1;
+    for (name, bytes) in present().chain([(NAMES, &names[..])]) {
+        table.try_extend(bytes_of(&section_header(name, name_offset, file.len(), bytes.len())))?;
+        name_offset += name.len() + 1;
+        file.try_extend(bytes)?;
+        file.try_resize(file.len().next_multiple_of(SECTION_ALIGNMENT), 0)?;
+    }
+    let elf_header = elf_header(file.len(), table.len() / size_of::<SectionHeader64<Le>>());
+    file[..ELF_HEADER_SIZE].copy_from_slice(bytes_of(&elf_header));
+    file.try_extend(&table)?;
+
+    let size = (file.len() + CHECKSUM_SIZE) as u64;
+    file[SIZE_OFFSET..][..8].copy_from_slice(&size.to_le_bytes());
+    file.try_extend(&digest(&file).to_le_bytes())?;
+    Ok(file)
+}
+
+fn elf_header(table_offset: usize, section_count: usize) -> FileHeader64<Le> {
+    FileHeader64 {
+        e_ident: elf::Ident {
+            magic: elf::ELFMAG,
+            class: elf::ELFCLASS64,
+            data: elf::ELFDATA2LSB,
+            version: elf::EV_CURRENT,
+            os_abi: elf::ELFOSABI_NONE,
+            abi_version: 0,
+            padding: [0; 7],
+        },
+        e_type: U16::new(Le, elf::FileType(ELF_TYPE)),
+        e_machine: U16::new(Le, elf::EM_NONE),
+        e_version: U32::new(Le, 1),
+        e_entry: U64::default(),
+        e_phoff: U64::default(),
+        e_shoff: U64::new(Le, table_offset as u64),
+        e_flags: U32::default(),
+        e_ehsize: U16::new(Le, ELF_HEADER_SIZE as u16),
+        e_phentsize: U16::default(),
+        e_phnum: U16::default(),
+        e_shentsize: U16::new(Le, size_of::<SectionHeader64<Le>>() as u16),
+        e_shnum: U16::new(Le, section_count as u16),
+        e_shstrndx: U16::new(Le, elf::SymbolSection(section_count as u16 - 1)),
+    }
+}
+
+fn section_header(name: &str, name_offset: usize, offset: usize, size: usize) -> SectionHeader64<Le> {
+    SectionHeader64 {
+        sh_name: U32::new(Le, name_offset as u32),
+        sh_type: U32::new(Le, if name == NAMES { elf::SHT_STRTAB } else { elf::SHT_PROGBITS }),
+        sh_flags: U64::default(),
+        sh_addr: U64::default(),
+        sh_offset: U64::new(Le, offset as u64),
+        sh_size: U64::new(Le, size as u64),
+        sh_link: U32::default(),
+        sh_info: U32::default(),
+        sh_addralign: U64::new(Le, SECTION_ALIGNMENT as u64),
+        sh_entsize: U64::default(),
+    }
+}
+
+pub(super) fn recognises(file: &[u8]) -> bool {
+    file.starts_with(&elf::ELFMAG) && bytes_at(file, ELF_HEADER_SIZE) == Some(MAGIC)
+}
+
+fn bytes_at<const N: usize>(file: &[u8], offset: usize) -> Option<[u8; N]> {
+    file.get(offset..)?.first_chunk().copied()
+}
+
+/// Checks the size, checksum and version, and lists the sections. Bytes after the stated size are padding.
+fn sections(file: &[u8]) -> Result<Vec<Section<'_>>> {
+    const CUT_SHORT: Error = Error::Malformed("the binary is cut short");
+    const BAD_TABLE: Error = Error::Malformed("the binary's section table is damaged");
+    const MAX_NAME: usize = 255;
+
+    let size = u64::from_le_bytes(bytes_at(file, SIZE_OFFSET).ok_or(CUT_SHORT)?);
+    let whole = usize::try_from(size).ok().and_then(|size| file.get(..size)).ok_or(CUT_SHORT)?;
+    let (file, checksum) = whole.split_last_chunk().ok_or(CUT_SHORT)?;
+    if digest(file) != u128::from_le_bytes(*checksum) {
+        return Err(Error::Malformed("the binary's checksum is wrong"));
+    }
+    if bytes_at(file, ELF_HEADER_SIZE + MAGIC.len()) != Some(VERSION.to_le_bytes()) {
+        return Err(Error::Unsupported("the binary's format is from a later release"));
+    }
+
+    let table = FileHeader64::<Le>::parse(file).and_then(|header| header.sections(Le, file)).map_err(|_| BAD_TABLE)?;
+    if table.len() > MAX_SECTIONS {
+        return Err(BAD_TABLE);
+    }
+    let mut sections = Vec::new();
+    for header in table.iter().skip(1) {
+        let name = table.section_name(Le, header).ok().filter(|name| name.len() <= MAX_NAME).ok_or(BAD_TABLE)?;
+        sections.try_push(Section { name: try_string(name)?, bytes: header.data(Le, file).map_err(|_| BAD_TABLE)? })?;
+    }
+    Ok(sections)
+}
+
+fn section<'a>(sections: &[Section<'a>], name: &str) -> &'a [u8] {
+    sections.iter().find(|section| section.name == name).map_or(&[], |section| section.bytes)
+}
+
+pub(super) fn read(file: &[u8]) -> Result<Contents<'_>> {
+    let sections = sections(file)?;
+    let ((kind, options), kernels) = Decode::decode(&mut section(&sections, PROGRAM))?;
+    let mut contents = Contents { options, source: section(&sections, SOURCE), ..Contents::new(Format::Cruller, kind) };
+
+    let inputs = [(Language::Ir, section(&sections, IR)), (Language::OpenClC, contents.source)];
+    match inputs.into_iter().find(|input| !input.1.is_empty()) {
+        Some((language, bytes)) => contents.inputs.try_push(Input { language, bytes })?,
+        None => contents.no_inputs = Some("it was saved with -fno-bin-llvmir"),
+    }
+    match section(&sections, DEVICE) {
+        [] => contents.declared = kernels,
+        device => contents.natives.try_push(read_native(device, &sections, kernels)?)?,
+    }
+    contents.sections = sections;
+    Ok(contents)
+}
+
+fn read_native(mut device: &[u8], sections: &[Section<'_>], kernels: Vec<KernelSignature>) -> Result<Native> {
+    let (convention, machine): (u32, Machine) = Decode::decode(&mut device)?;
+    let mut native = Native { machine, kernels, code: DeviceCode::default(), unusable: None };
+    if convention != CONVENTION {
+        native.unusable = Some("its code follows the calling convention of another release");
+        return Ok(native);
+    }
+    let (zeroed_size, (kernels, relocations)): (u64, (Vec<KernelCode>, Vec<Relocation>)) =
+        match Decode::decode(&mut device) {
+            Err(Error::Unsupported(why)) => return Ok(Native { unusable: Some(why), ..native }),
+            other => other?,
+        };
+    let copy = |name| try_to_vec(section(sections, name));
+    native.code = DeviceCode {
+        code: copy(CODE)?,
+        constants: copy(CONSTANTS)?,
+        variables: copy(VARIABLES)?,
+        zeroed_size,
+        relocations,
+        kernels,
+        debug_object: copy(DEBUG)?,
+    };
+    Ok(native)
+}
+
+/// The container in which a cache keeps a successful `response` for `machine`, with its log and its list of files.
+pub fn write_response(response: &Response, machine: Machine) -> Result<Vec<u8>> {
+    let output = response.output.as_ref().ok_or(Error::Unsupported("a failed build has no binary"))?;
+    let code = output.code.as_ref().map(|code| (machine, code));
+    let kind = if code.is_some() { BinaryKind::Executable } else { BinaryKind::Object };
+    let parts = Parts { kind, options: &[], kernels: &output.kernels, code, ir: &output.ir, source: &[] };
+    write_with(&parts, &(&response.log, &response.files).encoded()?)
+}
+
+/// The response that [`write_response`] stored.
+pub fn read_response(file: &[u8]) -> Result<Response> {
+    let mut contents = read(file)?;
+    let (log, files) = Decode::decode(&mut section(&contents.sections, BUILD))?;
+    let (kernels, code) = match contents.natives.pop() {
+        Some(Native { unusable: Some(why), .. }) => return Err(Error::Unsupported(why)),
+        Some(native) => (native.kernels, Some(native.code)),
+        None => (contents.declared, None),
+    };
+    let output = Output { ir: try_to_vec(section(&contents.sections, IR))?, kernels, code, listing: String::new() };
+    Ok(Response { output: Some(output), log, files, volatile: false })
+}
