@@ -1,1 +1,16 @@
-//! The OpenCL ICD.
+//! Cruller's OpenCL driver for Linux, built as the ICD `libcruller.so`.
+//!
+//! - `api` holds the C entry points: they check arguments and turn handles into references.
+//! - `runtime` holds the objects: contexts, queues, events, memory, programs.
+//! - `device` holds one back end for each kind of device. Validation lives above them.
+//! - `os` wraps what the rest needs from Linux.
+
+mod api;
+mod device;
+mod error;
+mod log;
+mod os;
+mod runtime;
+
+pub use api::DISPATCH;
+pub use runtime::hidden_devices;

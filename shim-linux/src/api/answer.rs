@@ -1,0 +1,122 @@
+//! The one writer behind every `clGet*Info`.
+
+use std::ffi::c_void;
+
+use opencl_sys::{CL_INVALID_VALUE, CL_NAME_VERSION_MAX_NAME_SIZE, cl_bool, cl_uint};
+
+use super::Out;
+use crate::{
+    device::Versioned,
+    error::{Result, ensure, fail},
+    runtime::{Kind, Shared},
+};
+
+/// The bytes that answer a query.
+pub struct Answer(Vec<u8>);
+
+impl Answer {
+    pub fn write(self, size: usize, value: Out<c_void>, size_ret: Out<usize>) -> Result<()> {
+        ensure(value.is_null() || size >= self.0.len(), CL_INVALID_VALUE, "param_value is too small")?;
+        size_ret.write(self.0.len());
+        value.cast::<u8>().write_each(self.0);
+        Ok(())
+    }
+}
+
+/// Answers with `value`, whose Rust type gives the C type: `bool` is `cl_bool`, a string gains its terminator, an
+/// object is its handle, a missing one is null, and a slice is an array.
+pub fn answer(value: impl Info) -> Result<Answer> {
+    let mut bytes = Vec::new();
+    value.append_to(&mut bytes);
+    Ok(Answer(bytes))
+}
+
+/// The error for a query that the call does not know.
+pub fn unknown_query(name: cl_uint) -> Result<Answer> {
+    fail(CL_INVALID_VALUE, format!("unknown query {name:#x}"))
+}
+
+/// A value with a C representation.
+pub trait Info {
+    fn append_to(&self, bytes: &mut Vec<u8>);
+}
+
+macro_rules! numbers {
+    ($($type:ty),*) => {$(
+        impl Info for $type {
+            fn append_to(&self, bytes: &mut Vec<u8>) {
+                bytes.extend(self.to_ne_bytes());
+            }
+        }
+    )*};
+}
+numbers!(u8, i32, u32, u64, isize, usize);
+
+impl Info for bool {
+    fn append_to(&self, bytes: &mut Vec<u8>) {
+        cl_bool::from(*self).append_to(bytes);
+    }
+}
+
+impl<T> Info for *mut T {
+    fn append_to(&self, bytes: &mut Vec<u8>) {
+        self.expose_provenance().append_to(bytes);
+    }
+}
+
+impl Info for str {
+    fn append_to(&self, bytes: &mut Vec<u8>) {
+        bytes.extend(self.bytes().chain([0]));
+    }
+}
+
+impl Info for String {
+    fn append_to(&self, bytes: &mut Vec<u8>) {
+        self.as_str().append_to(bytes);
+    }
+}
+
+/// A `cl_name_version`.
+impl Info for Versioned {
+    fn append_to(&self, bytes: &mut Vec<u8>) {
+        self.1.append_to(bytes);
+        let name = self.0.bytes().take(CL_NAME_VERSION_MAX_NAME_SIZE - 1);
+        bytes.extend(name.chain(std::iter::repeat(0)).take(CL_NAME_VERSION_MAX_NAME_SIZE));
+    }
+}
+
+impl<T: Kind> Info for Shared<T> {
+    fn append_to(&self, bytes: &mut Vec<u8>) {
+        self.handle().append_to(bytes);
+    }
+}
+
+impl<T: Kind> Info for Option<&Shared<T>> {
+    fn append_to(&self, bytes: &mut Vec<u8>) {
+        self.map_or(std::ptr::null_mut(), |object| object.handle()).append_to(bytes);
+    }
+}
+
+impl<T: Info> Info for [T] {
+    fn append_to(&self, bytes: &mut Vec<u8>) {
+        self.iter().for_each(|item| item.append_to(bytes));
+    }
+}
+
+impl<T: Info, const N: usize> Info for [T; N] {
+    fn append_to(&self, bytes: &mut Vec<u8>) {
+        self.as_slice().append_to(bytes);
+    }
+}
+
+impl<T: Info> Info for Vec<T> {
+    fn append_to(&self, bytes: &mut Vec<u8>) {
+        self.as_slice().append_to(bytes);
+    }
+}
+
+impl<T: Info + ?Sized> Info for &T {
+    fn append_to(&self, bytes: &mut Vec<u8>) {
+        (**self).append_to(bytes);
+    }
+}

@@ -1,0 +1,104 @@
+//! The C boundary: every entry point is a plain function that returns a [`Result`], under `#[apply(entry_point)]`.
+
+use std::{
+    ffi::c_void,
+    panic::{AssertUnwindSafe, catch_unwind},
+};
+
+use opencl_sys::{CL_OUT_OF_RESOURCES, CL_SUCCESS, cl_int};
+
+use super::Out;
+use crate::{
+    error::{Result, fail},
+    log::log,
+    runtime::{Kind, Shared},
+};
+
+/// Makes a function callable from C. Its arguments are [`Argument`](super::Argument)s, and its result decides the
+/// rest of the C signature:
+///
+/// | Result | Arguments added | C result |
+/// |---|---|---|
+/// | `Result<()>` | | the error code |
+/// | `Result<Answer>` | `param_value_size`, `param_value`, `param_value_size_ret` | the error code |
+/// | `Result<Shared<T>>`, `Result<*mut c_void>` | `errcode_ret` | the retained handle or the pointer; null on error |
+/// | any other type | | that value; its default after a panic |
+macro_rules! entry_point {
+    ($(#[$meta:meta])* fn $name:ident($($argument:ident: $type:ty),* $(,)?) -> Result<()> $body:block) => {
+        entry_point!(@export $(#[$meta])* $name($($argument: $type),*) -> opencl_sys::cl_int {
+            $crate::api::entry::status(stringify!($name), move || $body)
+        });
+    };
+    ($(#[$meta:meta])* fn $name:ident($($argument:ident: $type:ty),* $(,)?) -> Result<Answer> $body:block) => {
+        entry_point!(@export $(#[$meta])* $name(
+            $($argument: $type,)* size: usize, value: $crate::api::Out<std::ffi::c_void>, size_ret: $crate::api::Out<usize>
+        ) -> opencl_sys::cl_int {
+            let query = move || -> $crate::error::Result<$crate::api::Answer> { $body };
+            $crate::api::entry::status(stringify!($name), move || query()?.write(size, value, size_ret))
+        });
+    };
+    ($(#[$meta:meta])* fn $name:ident($($argument:ident: $type:ty),* $(,)?) -> Result<$made:ty> $body:block) => {
+        entry_point!(@export $(#[$meta])* $name(
+            $($argument: $type,)* errcode_ret: $crate::api::Out<opencl_sys::cl_int>
+        ) -> *mut std::ffi::c_void {
+            $crate::api::entry::created::<$made>(stringify!($name), errcode_ret, move || $body)
+        });
+    };
+    ($(#[$meta:meta])* fn $name:ident($($argument:ident: $type:ty),* $(,)?) $(-> $plain:ty)? $body:block) => {
+        entry_point!(@export $(#[$meta])* $name($($argument: $type),*) $(-> $plain)? {
+            $crate::api::entry::guard(stringify!($name), move || Ok((move || $body)())).unwrap_or_default()
+        });
+    };
+    (@export $(#[$meta:meta])* $name:ident($($argument:ident: $type:ty),*) $(-> $result:ty)? $body:block) => {
+        $(#[$meta])*
+        #[allow(non_snake_case, reason = "OpenCL's own name")]
+        pub unsafe extern "C" fn $name($($argument: <$type as $crate::api::Argument>::Raw),*) $(-> $result)? {
+            // SAFETY: the C caller passes what the OpenCL specification requires for this argument.
+            $(let $argument = unsafe { <$type as $crate::api::Argument>::from_raw($argument) };)*
+            $body
+        }
+    };
+}
+pub(super) use entry_point;
+
+/// Runs a call's body, logs its failure, and turns a panic into an error.
+pub fn guard<T>(name: &str, body: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(body))
+        .unwrap_or_else(|_| fail(CL_OUT_OF_RESOURCES, "internal error in the driver"))
+        .inspect_err(|error| log!("{name}: {error}"))
+}
+
+pub fn status(name: &str, body: impl FnOnce() -> Result<()>) -> cl_int {
+    guard(name, body).map_or_else(|error| error.code, |()| CL_SUCCESS)
+}
+
+pub fn created<T: Created>(name: &str, errcode_ret: Out<cl_int>, body: impl FnOnce() -> Result<T>) -> *mut c_void {
+    let (pointer, code) = guard(name, body).map_or_else(|error| (std::ptr::null_mut(), error.code), T::hand_over);
+    errcode_ret.write(code);
+    pointer
+}
+
+/// The result of a call that reports its error code through `errcode_ret`.
+pub trait Created {
+    /// The C result and the error code.
+    fn hand_over(self) -> (*mut c_void, cl_int);
+}
+
+impl<T: Kind> Created for Shared<T> {
+    fn hand_over(self) -> (*mut c_void, cl_int) {
+        (self.retain(), CL_SUCCESS)
+    }
+}
+
+/// An object together with an error code, as a failed link returns its program.
+impl<T: Kind> Created for (Shared<T>, cl_int) {
+    fn hand_over(self) -> (*mut c_void, cl_int) {
+        (self.0.retain(), self.1)
+    }
+}
+
+impl Created for *mut c_void {
+    fn hand_over(self) -> (*mut c_void, cl_int) {
+        (self, CL_SUCCESS)
+    }
+}

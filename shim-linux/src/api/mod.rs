@@ -1,0 +1,31 @@
+//! The C entry points. Each checks its arguments as the specification words it, then calls the runtime.
+
+mod answer;
+mod argument;
+mod context;
+mod device;
+mod dispatch;
+mod entry;
+mod platform;
+
+use answer::Answer;
+use argument::{Argument, Out};
+pub use dispatch::DISPATCH;
+
+/// What nearly every file of entry points needs.
+mod prelude {
+    pub use std::ffi::{c_char, c_void};
+
+    pub use macro_rules_attribute::apply;
+    pub use opencl_sys::*;
+
+    pub(super) use super::entry::entry_point;
+    pub use super::{
+        answer::{answer, unknown_query},
+        argument::{Handle, In, Out, UserData, property_pairs},
+    };
+    pub use crate::{
+        error::{OrFail, Result, ensure, fail},
+        runtime::Shared,
+    };
+}

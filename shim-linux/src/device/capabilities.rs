@@ -1,0 +1,178 @@
+//! What a device can do, as data. The API answers queries and checks arguments from this alone.
+
+use opencl_sys::*;
+
+/// An extension, feature or language with its version.
+pub type Versioned = (&'static str, cl_version);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ImageFormat {
+    pub order: cl_channel_order,
+    pub data_type: cl_channel_type,
+    /// Whether kernels may take it as `write_only`.
+    pub writable: bool,
+    /// Whether kernels may take it as `read_write`.
+    pub read_write: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct ImageLimits {
+    /// The most pixels along a side of a 1D or 2D image.
+    pub side_2d: usize,
+    pub side_3d: usize,
+    pub layers: usize,
+    /// The most pixels in a 1D image made from a buffer.
+    pub buffer_pixels: usize,
+    pub read_arguments: u32,
+    pub write_arguments: u32,
+    /// 0 without read-write images.
+    pub read_write_arguments: u32,
+    pub samplers: u32,
+    /// In pixels, for the rows and the start of a 2D image made from a buffer; 0 without `cl_khr_image2d_from_buffer`.
+    pub buffer_alignment: u32,
+    pub formats: Vec<ImageFormat>,
+}
+
+/// Optional features follow from `extensions` and `features`, so that the runtime and the compiler cannot disagree.
+#[derive(Clone, Debug)]
+pub struct Capabilities {
+    pub name: String,
+    pub vendor: String,
+    pub vendor_id: u32,
+    pub uuid: [u8; 16],
+    pub compute_units: u32,
+    /// Whether `clCreateSubDevices` may share out the compute units.
+    pub partitionable: bool,
+    pub extensions: Vec<Versioned>,
+    /// The `__opencl_c_*` features.
+    pub features: Vec<&'static str>,
+    /// The versions of SPIR-V that it takes.
+    pub spirv_versions: Vec<cl_version>,
+
+    pub max_group_size: usize,
+    pub max_item_sizes: [usize; 3],
+    /// The most groups along each dimension of a launch.
+    pub max_group_counts: [u64; 3],
+    /// The group size to aim for when the application leaves it open.
+    pub preferred_group_size: usize,
+    pub preferred_group_multiple: usize,
+    /// Empty without sub-groups.
+    pub sub_group_sizes: Vec<usize>,
+    pub non_uniform_groups: bool,
+    pub native_kernels: bool,
+    /// Bytes of the vectors to report as native and preferred; 0 for scalars.
+    pub vector_size: u32,
+
+    pub half: cl_device_fp_config,
+    pub single: cl_device_fp_config,
+    pub double: cl_device_fp_config,
+    pub atomics: cl_device_atomic_capabilities,
+    pub fences: cl_device_atomic_capabilities,
+
+    pub global_memory: u64,
+    pub max_allocation: u64,
+    pub cache_size: u64,
+    pub cache_line: u32,
+    pub local_memory: u64,
+    /// Whether local memory is a store of its own.
+    pub dedicated_local_memory: bool,
+    pub constant_memory: u64,
+    pub constant_arguments: u32,
+    /// The most bytes of private memory for one work-item.
+    pub private_memory: u64,
+    pub argument_block_size: usize,
+    pub printf_buffer_size: usize,
+    pub host_unified_memory: bool,
+    pub error_correction: bool,
+    pub svm: cl_device_svm_capabilities,
+    pub images: Option<ImageLimits>,
+    /// Nanoseconds between steps of its profiling timer.
+    pub timer_resolution: usize,
+    /// The answers to further queries, such as a vendor's own.
+    pub other_queries: Vec<(cl_device_info, Vec<u8>)>,
+}
+
+impl Capabilities {
+    pub fn has_extension(&self, name: &str) -> bool {
+        self.extensions.iter().any(|(own, _)| *own == name)
+    }
+
+    pub fn has_feature(&self, name: &str) -> bool {
+        self.features.contains(&name)
+    }
+
+    pub fn has_pipes(&self) -> bool {
+        self.has_feature("__opencl_c_pipes")
+    }
+
+    pub fn has_device_enqueue(&self) -> bool {
+        self.has_feature("__opencl_c_device_enqueue")
+    }
+
+    /// Version 1.0.0 of each of `names`.
+    pub fn first_versions(names: &[&'static str]) -> impl Iterator<Item = Versioned> {
+        names.iter().map(|name| (*name, make_version(1, 0, 0)))
+    }
+}
+
+/// The least that OpenCL 3.0 allows, with the extensions that the runtime provides on any device.
+impl Default for Capabilities {
+    fn default() -> Self {
+        let mut extensions = Vec::from_iter(Self::first_versions(&[
+            "cl_khr_byte_addressable_store",
+            "cl_khr_create_command_queue",
+            "cl_khr_device_uuid",
+            "cl_khr_extended_versioning",
+            "cl_khr_global_int32_base_atomics",
+            "cl_khr_global_int32_extended_atomics",
+            "cl_khr_icd",
+            "cl_khr_local_int32_base_atomics",
+            "cl_khr_local_int32_extended_atomics",
+            "cl_khr_suggested_local_work_size",
+        ]));
+        extensions.push(("cl_khr_command_buffer", make_version(0, 9, 8)));
+        let atomics = CL_DEVICE_ATOMIC_ORDER_RELAXED | CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP;
+        Self {
+            name: String::new(),
+            vendor: String::new(),
+            vendor_id: 0,
+            uuid: [0; 16],
+            compute_units: 1,
+            partitionable: false,
+            extensions,
+            features: vec!["__opencl_c_int64"],
+            spirv_versions: Vec::new(),
+            max_group_size: 256,
+            max_item_sizes: [256; 3],
+            max_group_counts: [u32::MAX.into(); 3],
+            preferred_group_size: 256,
+            preferred_group_multiple: 1,
+            sub_group_sizes: Vec::new(),
+            non_uniform_groups: false,
+            native_kernels: false,
+            vector_size: 0,
+            half: 0,
+            single: CL_FP_ROUND_TO_NEAREST | CL_FP_INF_NAN,
+            double: 0,
+            atomics,
+            fences: atomics | CL_DEVICE_ATOMIC_ORDER_ACQ_REL,
+            global_memory: 128 << 20,
+            max_allocation: 32 << 20,
+            cache_size: 0,
+            cache_line: 64,
+            local_memory: 32 << 10,
+            dedicated_local_memory: true,
+            constant_memory: 64 << 10,
+            constant_arguments: 8,
+            private_memory: 64 << 10,
+            argument_block_size: 1024,
+            printf_buffer_size: 1 << 20,
+            host_unified_memory: false,
+            error_correction: false,
+            svm: 0,
+            images: None,
+            timer_resolution: 1,
+            other_queries: Vec::new(),
+        }
+    }
+}

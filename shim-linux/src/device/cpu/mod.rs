@@ -1,0 +1,1 @@
+//! The host's processor as an OpenCL device.

@@ -1,0 +1,133 @@
+//! Memory as the host and the devices hold it.
+//!
+//! Every memory object has [`HostMemory`], which costs nothing until it is touched. A device's [`Allocation`] either
+//! is that same memory or is a copy, which the runtime brings up to date when a command needs it.
+
+use std::{
+    alloc::{self, Layout},
+    any::Any,
+    ops::Range,
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering},
+    },
+};
+
+use cruller_core::abi::{BLOCK_ALIGNMENT, ImageDescriptor};
+use opencl_sys::CL_MEM_OBJECT_ALLOCATION_FAILURE;
+
+use crate::{
+    error::{Error, Result},
+    os::{PAGE_SIZE, Pages},
+};
+
+/// What a back end is asked to allocate.
+pub struct AllocationRequest<'a> {
+    /// The host's side, which also gives the size. It fills whole pages, unless it is the application's own.
+    pub host: &'a Arc<HostMemory>,
+    /// The host's layout, if the memory is an image and never a buffer. The device may then lay out a copy its own way.
+    pub image: Option<ImageDescriptor>,
+    /// Whether this is shared virtual memory: the device must use the host's memory, at the host's address.
+    pub same_address: bool,
+}
+
+/// A memory object's place on one device. Back ends get their own type back by casting to [`Any`].
+pub trait Allocation: Any + Send + Sync {
+    /// The address of the first byte, as kernels see it.
+    fn address(&self) -> u64;
+
+    /// Whether this is a copy and not the host's memory itself. Only a copy is uploaded and downloaded.
+    fn is_copy(&self) -> bool;
+
+    /// Copies `range` from the host's memory, and returns when it has arrived. An image is always copied whole.
+    fn upload(&self, range: Range<usize>) -> Result<()>;
+
+    /// Copies `range` to the host's memory, and returns when it has arrived. An image is always copied whole.
+    fn download(&self, range: Range<usize>) -> Result<()>;
+}
+
+const HUGE_PAGE_SIZE: usize = 2 << 20;
+
+/// Spare bytes after a block, so that a kernel that strays just past its buffer does not break the host's heap.
+const SLACK: usize = 128;
+
+enum Owner {
+    Application,
+    Heap(Layout),
+    Mapping { _pages: Pages },
+}
+
+/// A block of the host's memory.
+pub struct HostMemory {
+    start: *mut u8,
+    size: usize,
+    owner: Owner,
+}
+
+// SAFETY: the type hands out only raw pointers. OpenCL makes the application order accesses through them.
+unsafe impl Send for HostMemory {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for HostMemory {}
+
+impl HostMemory {
+    /// Allocates `size` bytes of unspecified contents. `alignment` is a power of two; if it is a page or more, the
+    /// block shares no page with anything else.
+    pub fn new(size: usize, alignment: usize) -> Result<Self> {
+        let alignment = alignment.max(BLOCK_ALIGNMENT);
+        let block =
+            if size >= HUGE_PAGE_SIZE { Self::on_huge_pages(size, alignment) } else { Self::on_heap(size, alignment) };
+        block.ok_or_else(|| Error::new(CL_MEM_OBJECT_ALLOCATION_FAILURE, format!("cannot allocate {size} bytes")))
+    }
+
+    fn on_heap(size: usize, alignment: usize) -> Option<Self> {
+        let layout = Layout::from_size_align(size + SLACK, alignment).ok()?.pad_to_align();
+        // SAFETY: the slack makes the size nonzero.
+        let start = unsafe { alloc::alloc(layout) };
+        (!start.is_null()).then(|| Self { start, size, owner: Owner::Heap(layout) })
+    }
+
+    fn on_huge_pages(size: usize, alignment: usize) -> Option<Self> {
+        // Blocks that all began at a huge page would have equal indices compete for one cache set, at every level.
+        const STAGGER_STEP: usize = 2 * PAGE_SIZE + 5 * BLOCK_ALIGNMENT;
+        const STAGGER_POSITIONS: usize = 16;
+        static BLOCKS: AtomicUsize = AtomicUsize::new(0);
+        let stagger = (BLOCKS.fetch_add(1, Ordering::Relaxed) % STAGGER_POSITIONS * STAGGER_STEP) & !(alignment - 1);
+
+        let boundary = alignment.max(HUGE_PAGE_SIZE);
+        let used = size.checked_add(stagger + SLACK)?;
+        let pages = Pages::new(used.checked_add(boundary)?).ok()?;
+        let skipped = pages.start().align_offset(boundary);
+        // A huge page for the tail would be mostly waste.
+        pages.advise_huge_pages(skipped..skipped + used / HUGE_PAGE_SIZE * HUGE_PAGE_SIZE, true);
+        Some(Self {
+            start: pages.start().wrapping_add(skipped + stagger),
+            size,
+            owner: Owner::Mapping { _pages: pages },
+        })
+    }
+
+    /// The application's own memory.
+    ///
+    /// # Safety
+    /// `size` bytes at `start` stay valid for as long as commands use the result.
+    pub unsafe fn borrowed(start: *mut u8, size: usize) -> Self {
+        Self { start, size, owner: Owner::Application }
+    }
+
+    pub fn start(&self) -> *mut u8 {
+        self.start
+    }
+
+    pub fn size(&self) -> usize {
+        self.size
+    }
+}
+
+impl Drop for HostMemory {
+    fn drop(&mut self) {
+        if let Owner::Heap(layout) = self.owner {
+            // SAFETY: `on_heap` allocated `start` with this layout.
+            unsafe { alloc::dealloc(self.start, layout) };
+        }
+    }
+}

@@ -1,0 +1,95 @@
+//! The device back ends, and the traits that the runtime drives them through.
+//!
+//! The runtime validates every argument, orders commands and tracks where the current contents of each memory object
+//! are. A back end reports only what no caller could foresee, such as exhausted memory or a lost device. The least
+//! that one provides is [`Capabilities`], loading, allocation and [`Stream::dispatch`]: the host does whatever else the
+//! back end does not take on.
+
+mod capabilities;
+pub mod cpu;
+mod memory;
+mod program;
+mod stream;
+
+use std::sync::Arc;
+
+pub use capabilities::{Capabilities, ImageFormat, ImageLimits, Versioned};
+use cruller_core::{
+    compiler::Target,
+    program::{DeviceCode, KernelSignature},
+};
+pub use memory::{Allocation, AllocationRequest, HostMemory};
+use opencl_sys::{CL_DEVICE_NOT_FOUND, cl_device_type};
+pub use program::{LoadedKernel, LoadedProgram};
+pub use stream::{Binding, Dispatch, Extent, Layout, Place, Side, Stream, TransferKind};
+
+use crate::{
+    error::{Result, fail},
+    log::log,
+};
+
+/// One physical device.
+pub trait Backend: Send + Sync {
+    /// `CL_DEVICE_TYPE`. Apart from the capabilities, so that making a context need not work those out.
+    fn device_type(&self) -> cl_device_type;
+
+    fn capabilities(&self) -> &Capabilities;
+
+    /// What the compiler builds for.
+    fn target(&self) -> &Target;
+
+    /// The highest clock frequency in MHz, or 0 if it is unknown.
+    fn clock_frequency(&self) -> u32;
+
+    /// Whether kernels work on any host address as it is. Such a device is never asked to allocate.
+    fn uses_host_memory(&self) -> bool {
+        false
+    }
+
+    /// Makes a memory object reachable from the device, when a command first needs it there.
+    fn allocate(&self, request: &AllocationRequest<'_>) -> Result<Arc<dyn Allocation>>;
+
+    /// Places a built program on the device.
+    fn load(&self, code: &DeviceCode, signatures: &[KernelSignature]) -> Result<LoadedProgram>;
+
+    /// Opens the stream of one command queue, whose device has `compute_units` of this one's.
+    fn open_stream(&self, compute_units: u32) -> Result<Box<dyn Stream>>;
+}
+
+/// The outcome of looking for devices.
+#[derive(Default)]
+pub struct Discovery {
+    pub backends: Vec<Arc<dyn Backend>>,
+    /// Why each device that was asked for is missing.
+    pub hidden: Vec<String>,
+}
+
+/// Every device of one kind: opened, or the reason that it is hidden.
+fn open(kind: &str) -> Vec<Result<Arc<dyn Backend>>> {
+    match kind {
+        _ => vec![fail(CL_DEVICE_NOT_FOUND, "CRULLER_DEVICES takes a comma list of cpu, gen and nvidia")],
+    }
+}
+
+/// Opens the devices that `CRULLER_DEVICES` names.
+pub fn discover() -> Discovery {
+    let wanted = std::env::var("CRULLER_DEVICES").ok().filter(|list| !list.trim().is_empty());
+    let mut discovery = Discovery::default();
+    let mut seen = Vec::new();
+    for kind in wanted.as_deref().unwrap_or("cpu").split(',').map(str::trim) {
+        if kind.is_empty() || seen.contains(&kind) {
+            continue;
+        }
+        seen.push(kind);
+        for device in open(kind) {
+            match device {
+                Ok(backend) => discovery.backends.push(backend),
+                Err(error) => {
+                    log!("device `{kind}` is hidden: {}", error.reason);
+                    discovery.hidden.push(format!("{kind}: {}", error.reason));
+                }
+            }
+        }
+    }
+    discovery
+}

@@ -1,0 +1,31 @@
+//! Programs once they are placed on a device.
+
+use std::{any::Any, sync::atomic::AtomicU64};
+
+use cruller_core::program::{KernelCode, KernelSignature};
+
+/// A program that is ready to run on one device and its sub-devices.
+pub struct LoadedProgram {
+    /// Every kernel, blocks included.
+    pub kernels: Vec<LoadedKernel>,
+    /// The back end's own record of the code and data, which frees them when dropped.
+    pub placement: Box<dyn Any + Send + Sync>,
+}
+
+/// One kernel of a [`LoadedProgram`].
+pub struct LoadedKernel {
+    pub signature: KernelSignature,
+    pub code: KernelCode,
+    /// What the back end starts it by: an address, an offset or a handle.
+    pub entry: u64,
+    /// `CL_KERNEL_WORK_GROUP_SIZE`.
+    pub max_group_size: usize,
+    /// Picoseconds of one thread's time for each work-item in the last launch; 0 if the device has not measured it.
+    pub item_cost: AtomicU64,
+}
+
+impl LoadedKernel {
+    pub fn new(signature: KernelSignature, code: KernelCode, entry: u64, max_group_size: usize) -> Self {
+        Self { signature, code, entry, max_group_size, item_cost: AtomicU64::new(0) }
+    }
+}

@@ -1,0 +1,119 @@
+//! The ordered stream of work behind a command queue.
+
+use std::{ops::Range, sync::Arc};
+
+use cruller_core::abi::{ImageDescriptor, Launch};
+use opencl_sys::CL_INVALID_OPERATION;
+
+use super::{Allocation, LoadedKernel, LoadedProgram};
+use crate::error::{Result, fail};
+
+/// Work runs in the order that it is given, and each piece sees the results of the one before. A stream may hold work
+/// back until [`Stream::finish`], which the runtime calls when no more is ready or the host needs a result.
+///
+/// One thread at a time uses a stream, but not always the same one. The runtime keeps every program, allocation and
+/// host range that it has passed alive until `finish` returns.
+pub trait Stream: Send {
+    /// Runs a kernel.
+    fn dispatch(&mut self, dispatch: &Dispatch<'_>) -> Result<()>;
+
+    /// Submits what was held back, and waits until all work is complete and visible to the host. Appends the time of
+    /// each [`Stream::mark`] since the last call, on the host's clock ([`crate::os::clock::now`]).
+    fn finish(&mut self, marks: &mut Vec<u64>) -> Result<()>;
+
+    /// Notes the time at which the device reaches this point. Where this returns `false`, the runtime times commands
+    /// itself by finishing each.
+    fn mark(&mut self) -> Result<bool> {
+        Ok(false)
+    }
+
+    /// Whether the device wants to do a transfer of `bytes` itself. If not, the host does it in the host's memory.
+    fn takes(&self, _kind: TransferKind, _bytes: usize, _has_image: bool) -> bool {
+        false
+    }
+
+    /// Does a read, write or copy that the stream [takes](Stream::takes). The sides do not overlap.
+    fn copy(&mut self, _from: &Side<'_>, _to: &Side<'_>, _extent: Extent) -> Result<()> {
+        fail(CL_INVALID_OPERATION, "the device does not copy")
+    }
+
+    /// Does a fill that the stream [takes](Stream::takes). Each row is a whole number of patterns.
+    fn fill(&mut self, _to: &Side<'_>, _extent: Extent, _pattern: &[u8]) -> Result<()> {
+        fail(CL_INVALID_OPERATION, "the device does not fill")
+    }
+}
+
+/// One launch of a kernel, already checked against the device's and the kernel's limits. It has at least one work-item.
+pub struct Dispatch<'a> {
+    pub program: &'a Arc<LoadedProgram>,
+    pub kernel: &'a LoadedKernel,
+    pub launch: Launch,
+    /// The argument block, aligned to [`cruller_core::abi::BLOCK_ALIGNMENT`]. Buffers and pipes have their device
+    /// addresses. An image has the *host* address of its descriptor, for other devices to replace from `bindings`.
+    pub arguments: &'a [u8],
+    /// Bytes of local memory for each group, arguments included.
+    pub local_memory: u64,
+    /// All memory that the kernel may touch, apart from its program's. Empty for a device that uses the host's memory.
+    pub bindings: &'a [Binding],
+}
+
+/// Memory that a kernel may touch.
+pub struct Binding {
+    /// The index of the argument; none for the `printf` buffer, and for shared virtual memory.
+    pub argument: Option<usize>,
+    pub allocation: Arc<dyn Allocation>,
+    /// The bytes of the allocation that the memory object covers.
+    pub range: Range<usize>,
+    /// For an image, its shape in the host's layout, with the device's address.
+    pub image: Option<ImageDescriptor>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TransferKind {
+    /// From a memory object to the host.
+    Read,
+    /// From the host to a memory object.
+    Write,
+    /// Between memory objects.
+    Copy,
+    Fill,
+}
+
+/// The size of a box of bytes: bytes in a row, rows in a slice, slices. None is 0.
+pub type Extent = [usize; 3];
+
+/// Where the rows of a box of bytes lie.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Layout {
+    /// The offset of the first byte.
+    pub offset: usize,
+    pub row_pitch: usize,
+    pub slice_pitch: usize,
+}
+
+impl Layout {
+    /// For a box of a single row.
+    pub fn at(offset: usize) -> Self {
+        Self { offset, ..Self::default() }
+    }
+
+    /// The offsets from the box's first byte to just past its last; none if they overflow.
+    pub fn span(&self, [bytes, rows, slices]: Extent) -> Option<Range<usize>> {
+        let last_slice = self.slice_pitch.checked_mul(slices.saturating_sub(1))?;
+        let last_row = self.row_pitch.checked_mul(rows.saturating_sub(1))?;
+        Some(self.offset..self.offset.checked_add(last_slice)?.checked_add(last_row)?.checked_add(bytes)?)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Place<'a> {
+    Host(*mut u8),
+    Device(&'a Arc<dyn Allocation>),
+}
+
+/// The source or the destination of a transfer. For an image, the layout is in terms of the host's.
+#[derive(Clone, Copy)]
+pub struct Side<'a> {
+    pub place: Place<'a>,
+    pub layout: Layout,
+}

@@ -1,0 +1,20 @@
+//! `CRULLER_LOG`: why a call failed or a device is hidden.
+
+use std::{fmt, io::Write, sync::LazyLock};
+
+static ENABLED: LazyLock<bool> =
+    LazyLock::new(|| std::env::var_os("CRULLER_LOG").is_some_and(|value| !value.is_empty() && value != "0"));
+
+/// Prints one line on standard error if `CRULLER_LOG` is set.
+macro_rules! log {
+    ($($message:tt)*) => { $crate::log::write(format_args!($($message)*)) };
+}
+pub(crate) use log;
+
+#[cold]
+pub fn write(message: fmt::Arguments<'_>) {
+    if *ENABLED {
+        // One write keeps lines of different threads apart. A closed standard error is no reason to fail a call.
+        let _ = std::io::stderr().write_all(format!("cruller: {message}\n").as_bytes());
+    }
+}

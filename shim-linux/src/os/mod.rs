@@ -1,0 +1,11 @@
+//! What the driver needs from Linux, wrapped so that it stays a well-behaved guest in its host process.
+
+pub mod clock;
+pub mod fork;
+pub mod futex;
+mod lock;
+mod pages;
+pub mod thread;
+
+pub use lock::Lock;
+pub use pages::{PAGE_SIZE, Pages};
