@@ -1,0 +1,70 @@
+# `make help` lists the targets. Each area keeps its rules in a .mk file beside its code.
+
+PROFILE ?= release
+CARGO_TARGET_DIR ?= target
+TARGET := $(abspath $(CARGO_TARGET_DIR))
+OUT := $(TARGET)/$(if $(filter dev,$(PROFILE)),debug,$(PROFILE))
+CARGO_FLAGS := --profile $(PROFILE) --workspace
+# Put before a command, this runs it on the driver in this checkout.
+ON_CRULLER := OCL_ICD_VENDORS=$(OUT)/libcruller.so CRULLER_CACHE_DIR=off
+# `$(NEED) PACKAGE...` installs those Debian packages that are missing.
+NEED := .ci/need-packages
+VENV := $(TARGET)/venv
+PYTHON := $(VENV)/bin/python -B
+
+# The .mk files add to these lists.
+BUILD_PACKAGES := g++ llvm-22-dev clang-22 libclang-22-dev libclang-cpp22-dev libclc-22 ocl-icd-libopencl1
+TEST_PACKAGES := ocl-icd-opencl-dev pocl-opencl-icd clinfo
+TESTS := test-cargo test-python
+
+.DEFAULT_GOAL := build
+# The suites time out when they compete for cores, and only one apt can run.
+.NOTPARALLEL:
+.PHONY: help toolchain build run test test-packages test-cargo test-python piglit lint clean
+
+include $(sort $(wildcard */*.mk */*/*.mk))
+
+help: ## list the targets
+	@grep -hE '^[a-z0-9-]+:.*## ' $(MAKEFILE_LIST) | sed 's/:.*## /\t/' | sort | expand -t 20
+
+toolchain:
+	@.ci/need-rust
+	@$(NEED) $(BUILD_PACKAGES)
+
+build: toolchain ## build the driver, the compiler and the tools
+	cargo build $(CARGO_FLAGS)
+
+test: $(TESTS) ## run the tests
+
+test-packages:
+	@$(NEED) $(TEST_PACKAGES)
+
+test-cargo: build test-packages
+	cargo test $(CARGO_FLAGS) --no-fail-fast
+
+test-python: build $(VENV)/ready
+	cd tests/field-checks && $(ON_CRULLER) env -u CRULLER_CACHE_DIR $(PYTHON) -m pytest -q
+	$(PYTHON) tests/yardstick/yardstick.py --small --need 0 --driver cruller=$(OUT)/libcruller.so
+
+piglit: build ## run piglit's OpenCL tests
+	@$(NEED) piglit
+	$(ON_CRULLER) tests/tools/piglit-tally --need 695
+
+lint: toolchain $(VENV)/ready ## check formatting, clippy, ruff and mypy
+	@.ci/need-rust --with-linters
+	set -e; for manifest in $(wildcard Cargo.toml fuzz/Cargo.toml tests/freestanding/Cargo.toml); do \
+	    cargo fmt --manifest-path $$manifest --all --check; \
+	    cargo clippy --manifest-path $$manifest --target-dir $(TARGET) --workspace --all-targets -- -D warnings; \
+	done
+	$(VENV)/bin/ruff format --check
+	$(VENV)/bin/ruff check
+	$(VENV)/bin/mypy
+
+$(VENV)/ready: tests/requirements.txt
+	@$(NEED) python3-venv
+	python3 -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r $<
+	touch $@
+
+clean: ## remove everything that was built
+	rm -rf $(TARGET)

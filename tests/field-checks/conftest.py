@@ -1,0 +1,16 @@
+"""Runs every check in a process of its own, so a crash or a hang fails only that check."""
+
+import isolate
+import pytest
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_pyfunc_call(pyfuncitem):
+    params = getattr(getattr(pyfuncitem, "callspec", None), "params", {})
+    try:
+        isolate.in_scratch_home(pyfuncitem.obj, params)
+    except isolate.Unsupported as reason:
+        pytest.skip(str(reason))
+    except isolate.ChildFailed as failure:
+        raise pytest.fail.Exception(str(failure), pytrace=False) from None
+    return True

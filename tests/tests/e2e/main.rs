@@ -1,0 +1,3 @@
+//! End-to-end tests: one module for each area, all through the ICD loader.
+
+mod harness;
