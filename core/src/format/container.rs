@@ -3,13 +3,12 @@
 use alloc::{string::String, vec::Vec};
 
 use object::elf::{self, FileHeader64, SectionHeader64};
-use object::read::elf::{FileHeader, SectionHeader};
 use object::{LittleEndian as Le, U16, U32, U64, bytes_of};
 
 use super::{BinaryKind, Contents, Format, Native, Section};
 use crate::abi::CONVENTION;
 use crate::compiler::{Input, Language, Machine, Output, Response, digest};
-use crate::fallible::{TryGrow, try_string, try_to_vec};
+use crate::fallible::{TryGrow, try_to_vec};
 use crate::program::{DeviceCode, KernelCode, KernelSignature, Relocation};
 use crate::record::{Decode, Encode, variants};
 use crate::{Error, Result};
@@ -24,8 +23,6 @@ const ELF_HEADER_SIZE: usize = size_of::<FileHeader64<Le>>();
 const SIZE_OFFSET: usize = ELF_HEADER_SIZE + 16;
 const CHECKSUM_SIZE: usize = size_of::<u128>();
 const SECTION_ALIGNMENT: usize = 8;
-/// Keeps the time to read the section names in proportion to the file.
-const MAX_SECTIONS: usize = 256;
 
 const HEADER: &str = ".cruller.header";
 const PROGRAM: &str = ".cruller.program";
@@ -162,8 +159,6 @@ fn bytes_at<const N: usize>(file: &[u8], offset: usize) -> Option<[u8; N]> {
 /// Checks the size, checksum and version, and lists the sections. Bytes after the stated size are padding.
 fn sections(file: &[u8]) -> Result<Vec<Section<'_>>> {
     const CUT_SHORT: Error = Error::Malformed("the binary is cut short");
-    const BAD_TABLE: Error = Error::Malformed("the binary's section table is damaged");
-    const MAX_NAME: usize = 255;
 
     let size = u64::from_le_bytes(bytes_at(file, SIZE_OFFSET).ok_or(CUT_SHORT)?);
     let whole = usize::try_from(size).ok().and_then(|size| file.get(..size)).ok_or(CUT_SHORT)?;
@@ -175,16 +170,7 @@ fn sections(file: &[u8]) -> Result<Vec<Section<'_>>> {
         return Err(Error::Unsupported("the binary's format is from a later release"));
     }
 
-    let table = FileHeader64::<Le>::parse(file).and_then(|header| header.sections(Le, file)).map_err(|_| BAD_TABLE)?;
-    if table.len() > MAX_SECTIONS {
-        return Err(BAD_TABLE);
-    }
-    let mut sections = Vec::new();
-    for header in table.iter().skip(1) {
-        let name = table.section_name(Le, header).ok().filter(|name| name.len() <= MAX_NAME).ok_or(BAD_TABLE)?;
-        sections.try_push(Section { name: try_string(name)?, bytes: header.data(Le, file).map_err(|_| BAD_TABLE)? })?;
-    }
-    Ok(sections)
+    super::elf::listing(&super::elf::sections(file)?)
 }
 
 fn section<'a>(sections: &[Section<'a>], name: &str) -> &'a [u8] {

@@ -126,6 +126,13 @@ impl Contents<'_> {
         }
     }
 
+    /// The index in `natives` of the code that suits `machine` best, if any does.
+    pub(crate) fn runnable_on(&self, machine: &Machine) -> Option<usize> {
+        let usable = || self.natives.iter().enumerate().filter(|(_, native)| native.unusable.is_none());
+        let exact = usable().find(|(_, native)| native.machine == *machine);
+        exact.or_else(|| usable().find(|(_, native)| machine.runs(&native.machine))).map(|(index, _)| index)
+    }
+
     /// The kernels of the first code, or else those that the file declares.
     pub fn kernels(&self) -> &[KernelSignature] {
         self.natives.first().map_or(&self.declared, |native| &native.kernels)

@@ -1,6 +1,7 @@
 //! Build options as a type.
 
 use alloc::vec::Vec;
+use core::fmt;
 
 /// A version of OpenCL C.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -18,50 +19,56 @@ impl Default for LanguageVersion {
     }
 }
 
-/// An option that is on or off. Stored binaries hold these numbers.
+impl fmt::Display for LanguageVersion {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}.{}", self.major, self.minor)
+    }
+}
+
+/// An option that is on or off.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Flag {
     /// `-cl-single-precision-constant`.
-    SinglePrecisionConstant = 0,
+    SinglePrecisionConstant,
     /// `-cl-denorms-are-zero`.
-    DenormsAreZero = 1,
+    DenormsAreZero,
     /// `-cl-fp32-correctly-rounded-divide-sqrt`.
-    CorrectlyRoundedDivideSqrt = 2,
+    CorrectlyRoundedDivideSqrt,
     /// `-cl-opt-disable`.
-    OptDisable = 3,
+    OptDisable,
     /// `-cl-mad-enable`.
-    MadEnable = 4,
+    MadEnable,
     /// `-cl-no-signed-zeros`.
-    NoSignedZeros = 5,
+    NoSignedZeros,
     /// `-cl-unsafe-math-optimizations`.
-    UnsafeMath = 6,
+    UnsafeMath,
     /// `-cl-finite-math-only`.
-    FiniteMathOnly = 7,
+    FiniteMathOnly,
     /// `-cl-fast-relaxed-math`.
-    FastRelaxedMath = 8,
+    FastRelaxedMath,
     /// `-cl-uniform-work-group-size`.
-    UniformWorkGroupSize = 9,
+    UniformWorkGroupSize,
     /// `-cl-no-subgroup-ifp`.
-    NoSubGroupProgress = 10,
+    NoSubGroupProgress,
     /// `-cl-kernel-arg-info`.
-    KernelArgInfo = 11,
+    KernelArgInfo,
     /// `-g`.
-    Debug = 12,
+    Debug,
     /// `-w`.
-    NoWarnings = 13,
+    NoWarnings,
     /// `-Werror`.
-    WarningsAreErrors = 14,
+    WarningsAreErrors,
     /// `-create-library`.
-    CreateLibrary = 15,
+    CreateLibrary,
     /// `-enable-link-options`.
-    EnableLinkOptions = 16,
+    EnableLinkOptions,
     /// `-fbin-source`.
-    KeepSource = 17,
+    KeepSource,
     /// `-fno-bin-llvmir`.
-    OmitIr = 18,
+    OmitIr,
     /// `-fno-bin-exe`.
-    OmitCode = 19,
+    OmitCode,
 }
 
 /// An option for the preprocessor or the diagnostics. Their order matters.
@@ -89,9 +96,16 @@ pub struct BuildOptions {
     /// `-s`: the file name of the source in logs and debug information; empty for the default.
     pub source_name: Vec<u8>,
     pub(crate) flags: u64,
+    /// The text that all this was parsed from.
+    pub(crate) text: Vec<u8>,
 }
 
 impl BuildOptions {
+    /// The text that these options were parsed from.
+    pub fn text(&self) -> &[u8] {
+        &self.text
+    }
+
     /// Whether `flag` was given, or follows from one that was.
     pub fn has(&self, flag: Flag) -> bool {
         self.flags >> flag as u32 & 1 != 0
