@@ -13,10 +13,9 @@ struct Bytes {
   size_t size;
 };
 
-enum class EntryKind : uint32_t { Missing, Directory, File };
-
+// Whatever is no file counts as a directory, so that clang goes on to ask for each file that could change the result.
 struct Entry {
-  EntryKind kind;
+  bool is_file;
   uint64_t identity; // Equal for two names of one file.
   Bytes contents;    // Valid until the next look-up.
 };
@@ -51,17 +50,12 @@ public:
   ErrorOr<std::unique_ptr<vfs::File>> openFileForRead(const Twine &Path) override {
     std::string Name = Path.str();
     Entry Found = Files.look_up(Files.state, {Name.data(), Name.size()});
-    if (Found.kind == EntryKind::Missing)
-      return std::make_error_code(std::errc::no_such_file_or_directory);
-    auto Type = Found.kind == EntryKind::File ? sys::fs::file_type::regular_file : sys::fs::file_type::directory_file;
+    auto Type = Found.is_file ? sys::fs::file_type::regular_file : sys::fs::file_type::directory_file;
     vfs::Status Info(Name, {0, Found.identity}, {}, 0, 0, Found.contents.size, Type, sys::fs::all_read);
     return std::unique_ptr<vfs::File>(new HostFile(Info, {Found.contents.data, Found.contents.size}));
   }
 
-  ErrorOr<vfs::Status> status(const Twine &Path) override {
-    auto File = openFileForRead(Path);
-    return File ? (*File)->status() : File.getError();
-  }
+  ErrorOr<vfs::Status> status(const Twine &Path) override { return (*openFileForRead(Path))->status(); }
 
   vfs::directory_iterator dir_begin(const Twine &, std::error_code &Error) override {
     Error = std::make_error_code(std::errc::operation_not_supported);
@@ -122,7 +116,9 @@ extern "C" Module *cruller_compile_source(LLVMContext *Context, const char *cons
   auto Text = MemoryBuffer::getMemBufferCopy({Source.data, Source.size}, StringRef(Name.data, Name.size));
   std::string Messages;
   raw_string_ostream Log(Messages);
+  bool DiscardsNames = Context->shouldDiscardValueNames();
   auto Result = compile(*Context, {Arguments, ArgumentCount}, *Text, *Files, Log);
+  Context->setDiscardValueNames(DiscardsNames);
   Files->log(Files->state, {Messages.data(), Messages.size()});
   return Result.release();
 }

@@ -1,4 +1,4 @@
-// The transformations that LLVM's C API cannot express.
+// What LLVM's C API cannot express.
 
 #include "llvm/Analysis/AssumptionCache.h"
 #include "llvm/Analysis/TargetTransformInfo.h"
@@ -6,6 +6,7 @@
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/Module.h"
 #include "llvm/IR/PassInstrumentation.h"
+#include "llvm/Support/ErrorHandling.h"
 #include "llvm/Transforms/Scalar/InferAddressSpaces.h"
 #include "llvm/Transforms/Utils/ValueMapper.h"
 
@@ -104,4 +105,9 @@ extern "C" void cruller_infer_address_spaces(Module *Program) {
   for (Function &Each : *Program)
     if (!Each.isDeclaration())
       InferAddressSpacesPass(GenericSpace).run(Each, Analyses);
+}
+
+extern "C" void cruller_on_out_of_memory(void (*Handler)()) {
+  std::set_new_handler(Handler);
+  install_bad_alloc_error_handler([](void *, const char *, bool) { std::get_new_handler()(); });
 }

@@ -7,17 +7,16 @@ use inkwell::llvm_sys::prelude::{LLVMContextRef, LLVMModuleRef};
 use inkwell::module::Module;
 
 /// What a path names.
-pub enum Entry<'a> {
-    Missing,
-    /// A directory, with a number that no other entry has.
-    Directory(u64),
-    /// A file, with a number that only other names of the same file have.
-    File(u64, &'a [u8]),
+pub struct Entry<'a> {
+    /// A number that only other names of the same file have.
+    pub identity: u64,
+    /// The text, if it is a file.
+    pub contents: Option<&'a [u8]>,
 }
 
 /// Everything outside itself that clang may touch.
 pub trait Environment {
-    /// Finds a file or a directory.
+    /// Finds a file.
     fn look_up(&mut self, path: &[u8]) -> Entry<'_>;
     /// Takes diagnostics.
     fn log(&mut self, text: &[u8]);
@@ -35,16 +34,9 @@ impl From<&[u8]> for Bytes {
     }
 }
 
-#[repr(u32)]
-enum EntryKind {
-    Missing,
-    Directory,
-    File,
-}
-
 #[repr(C)]
 struct RawEntry {
-    kind: EntryKind,
+    is_file: bool,
     identity: u64,
     contents: Bytes,
 }
@@ -67,17 +59,14 @@ unsafe extern "C" {
     ) -> LLVMModuleRef;
     fn cruller_replace_opaque_types(module: LLVMModuleRef);
     fn cruller_infer_address_spaces(module: LLVMModuleRef);
+    safe fn cruller_on_out_of_memory(handler: extern "C" fn() -> !);
 }
 
 unsafe extern "C" fn look_up<E: Environment>(state: *mut c_void, path: Bytes) -> RawEntry {
     // SAFETY: `state` is the environment that `compile_source` borrows, and `path` is a C++ string's content.
     let (environment, path) = unsafe { (&mut *state.cast::<E>(), std::slice::from_raw_parts(path.data, path.size)) };
-    let (kind, identity, contents) = match environment.look_up(path) {
-        Entry::Missing => (EntryKind::Missing, 0, &[][..]),
-        Entry::Directory(identity) => (EntryKind::Directory, identity, &[][..]),
-        Entry::File(identity, contents) => (EntryKind::File, identity, contents),
-    };
-    RawEntry { kind, identity, contents: contents.into() }
+    let Entry { identity, contents } = environment.look_up(path);
+    RawEntry { is_file: contents.is_some(), identity, contents: contents.unwrap_or_default().into() }
 }
 
 unsafe extern "C" fn log<E: Environment>(state: *mut c_void, text: Bytes) {
@@ -114,4 +103,9 @@ pub fn replace_opaque_types(module: &Module) {
 pub fn infer_address_spaces(module: &Module) {
     // SAFETY: the module is live.
     unsafe { cruller_infer_address_spaces(module.as_mut_ptr()) }
+}
+
+/// Has `handler` called when LLVM or clang cannot allocate.
+pub fn on_out_of_memory(handler: extern "C" fn() -> !) {
+    cruller_on_out_of_memory(handler);
 }

@@ -1,0 +1,55 @@
+//! Turns a request's inputs, whatever their language, into one spir64 module.
+//!
+//! In that module kernels are `spir_kernel` functions that carry clang's `kernel_arg_*` metadata, built-ins are calls
+//! to their undefined Itanium-mangled OpenCL C names, and the opaque types of OpenCL are pointers: images, pipes,
+//! queues and `clk_event_t` to global memory, `event_t` and `reserve_id_t` to private memory. A sampler is a pointer to
+//! constant memory whose address is its `CLK_` bits.
+
+mod check;
+mod link;
+mod signature;
+mod source;
+
+use cruller_core::compiler::{Input, Language, Request, Response};
+use cruller_core::program::{BuildOptions, Flag};
+use inkwell::{context::Context, memory_buffer::MemoryBuffer, module::Module};
+
+pub use check::close;
+pub use signature::signatures;
+
+use crate::{Error, Result, ir};
+
+/// Reads and links the inputs. The log and the files that were looked for go to `response`.
+pub fn read<'c>(context: &'c Context, request: &Request, response: &mut Response) -> Result<Module<'c>> {
+    let modules = request.inputs.iter().map(|input| read_input(context, request, input, response));
+    link::link(modules.collect::<Result<_>>()?, &mut response.log)
+}
+
+fn read_input<'c>(context: &'c Context, request: &Request, input: &Input, response: &mut Response) -> Result<Module<'c>> {
+    let module = match input.language {
+        Language::Ir => return parse_bitcode(context, input.bytes),
+        Language::OpenClC => source::compile(context, request, input.bytes, response)?,
+        Language::SpirV | Language::Llvm | Language::MachineCode => {
+            return Err(Error::new("the input's language cannot be compiled"));
+        }
+    };
+    record_options(ir::Module::of(&module), &request.options);
+    Ok(module)
+}
+
+fn parse_bitcode<'c>(context: &'c Context, bytes: &[u8]) -> Result<Module<'c>> {
+    let buffer = MemoryBuffer::create_from_memory_range_copy(&[bytes, &[0]].concat(), "input");
+    Module::parse_bitcode_from_buffer(&buffer, context).map_err(|why| format!("cannot read the LLVM bitcode: {why}").into())
+}
+
+/// Keeps in each kernel the options that must outlast a link with objects that were compiled without them.
+fn record_options(module: ir::Module, options: &BuildOptions) {
+    for kernel in module.functions().filter(|function| function.is_kernel()) {
+        if options.has(Flag::KernelArgInfo) {
+            kernel.set_text_attribute(signature::ARGUMENT_INFO, "true");
+        }
+        if options.has(Flag::UniformWorkGroupSize) {
+            kernel.set_text_attribute(signature::UNIFORM_GROUPS, "true");
+        }
+    }
+}

@@ -1,0 +1,117 @@
+//! Clang's command line for a device and a set of build options.
+
+use std::ffi::CString;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use cruller_core::compiler::{Request, Target};
+use cruller_core::program::{BuildOptions, Directive, Flag};
+
+use super::files::{PRELUDE, as_path};
+use crate::{Error, Result, dump};
+
+/// `-O2` runs no pass here: it has clang emit inline functions, lifetimes and aliasing facts.
+const ALWAYS: &str = "-triple spir64 -O2 -no-pointer-tbaa -fdeclare-opencl-builtins -cl-kernel-arg-info \
+    -nostdsysteminc -nobuiltininc -ferror-limit 50 -fbracket-depth 2048 -U__IMAGE_SUPPORT__ \
+    -Wno-unknown-warning-option -Wno-ignored-pragmas";
+
+/// What C compilers long accepted with a warning, and applications still contain.
+const LENIENCE: &str = "-Wno-error=incompatible-pointer-types -Wno-error=int-conversion -Wno-error=implicit-int";
+
+const FLAGS: [(Flag, &str); 10] = [
+    (Flag::SinglePrecisionConstant, "-cl-single-precision-constant"),
+    (Flag::CorrectlyRoundedDivideSqrt, "-cl-fp32-correctly-rounded-divide-sqrt"),
+    (Flag::MadEnable, "-cl-mad-enable"),
+    (Flag::NoSignedZeros, "-cl-no-signed-zeros"),
+    (Flag::UnsafeMath, "-cl-unsafe-math-optimizations"),
+    (Flag::FiniteMathOnly, "-cl-finite-math-only"),
+    (Flag::FastRelaxedMath, "-cl-fast-relaxed-math"),
+    (Flag::NoWarnings, "-w"),
+    (Flag::WarningsAreErrors, "-Werror"),
+    (Flag::Debug, "-debug-info-kind=standalone -dwarf-version=4 -debugger-tuning=gdb"),
+];
+
+/// Features that belong to an extension, and so exist before OpenCL C 2.0 too.
+const EXTENSION_FEATURES: [&str; 3] = ["__opencl_c_ext_", "__opencl_c_integer_dot_product_", "__opencl_c_kernel_clock_"];
+
+/// What diagnostics and debug information call the source.
+pub fn source_name<'a>(request: &'a Request) -> &'a [u8] {
+    if request.options.source_name.is_empty() { b"program.cl" } else { &request.options.source_name }
+}
+
+/// The arguments that follow `-cc1`.
+pub fn for_clang(request: &Request) -> Result<Vec<CString>> {
+    let options = &*request.options;
+    let mut line = CommandLine::default();
+    line.words(ALWAYS);
+    line.words(&format!("-cl-std=CL{}.{}", options.language.major, options.language.minor));
+    if !dump::is_on() {
+        line.words("-discard-value-names");
+    }
+    if !options.has(Flag::WarningsAreErrors) {
+        line.words(LENIENCE);
+    }
+    FLAGS.iter().filter(|(flag, _)| options.has(*flag)).for_each(|(_, words)| line.words(words));
+    line.describe_device(&request.target, options);
+    line.option("-main-file-name", source_name(request));
+    line.0.push([b"-fdebug-compilation-dir=", request.working_directory].concat());
+    line.option("-include", PRELUDE.as_bytes());
+    line.add_directives(request);
+    let with_terminator = |word| CString::new(word).map_err(|_| Error::new("a build option contains a NUL character"));
+    line.0.into_iter().map(with_terminator).collect()
+}
+
+#[derive(Default)]
+struct CommandLine(Vec<Vec<u8>>);
+
+impl CommandLine {
+    fn words(&mut self, words: &str) {
+        self.0.extend(words.split_whitespace().map(Vec::from));
+    }
+
+    fn option(&mut self, name: &str, operand: &[u8]) {
+        self.0.extend([name.into(), operand.into()]);
+    }
+
+    /// Clang defines macros only for the extensions that it knows, and only in some language versions.
+    fn describe_device(&mut self, target: &Target, options: &BuildOptions) {
+        let supported: String = target.extensions.iter().chain(&target.features).map(|name| format!(",+{name}")).collect();
+        self.words(&format!("-cl-ext=-all{supported}"));
+        let exists = |feature: &&String| {
+            options.language.major >= 2 || EXTENSION_FEATURES.iter().any(|prefix| feature.starts_with(prefix))
+        };
+        for definition in target.extensions.iter().chain(target.features.iter().filter(exists)).chain(&target.macros) {
+            self.option("-D", definition.as_bytes());
+        }
+    }
+
+    /// Headers are sought among the embedded ones, beside a named source, under `-I`, and in the working directory.
+    fn add_directives(&mut self, request: &Request) {
+        let working_directory = as_path(request.working_directory);
+        self.words("-I .");
+        if let Some(folder) = as_path(&request.options.source_name).parent() {
+            self.search(&working_directory.join(folder));
+        }
+        for (directive, operand) in &request.options.directives {
+            match directive {
+                Directive::Define => self.option("-D", operand),
+                Directive::Undefine => self.option("-U", operand),
+                Directive::Include => self.option("-include", operand),
+                Directive::Warning => self.0.push([b"-W", &operand[..]].concat()),
+                Directive::IncludeDirectory => {
+                    if as_path(operand).is_relative() {
+                        self.option("-I", operand);
+                    }
+                    self.search(&working_directory.join(as_path(operand)));
+                }
+            }
+        }
+        self.search(working_directory);
+    }
+
+    fn search(&mut self, folder: &Path) {
+        if folder.is_absolute() {
+            self.option("-I", folder.as_os_str().as_bytes());
+        }
+    }
+}

@@ -1,0 +1,50 @@
+//! OpenCL C, through clang.
+
+mod arguments;
+mod files;
+mod text;
+
+use cruller_core::compiler::{Request, Response};
+use inkwell::{context::Context, module::Module};
+
+use crate::ir::{self, Builder, Linkage, Opcode, Value};
+use crate::{Error, Result, dump, glue};
+use files::Files;
+
+/// Compiles one translation unit. Clang's diagnostics go to the response's log.
+pub fn compile<'c>(context: &'c Context, request: &Request, source: &[u8], response: &mut Response) -> Result<Module<'c>> {
+    let source = text::tidy(source);
+    dump::file("source.cl", || &source);
+    let arguments = arguments::for_clang(request)?;
+    let mut files = Files::new(&request.headers);
+    let module = glue::compile_source(context, &arguments, arguments::source_name(request), &source, &mut files);
+    response.volatile |= text::names_the_time(&source)
+        || request.options.directives.iter().any(|(_, operand)| text::names_the_time(operand));
+    files.report(response);
+
+    let module = module.ok_or_else(Error::already_logged)?;
+    glue::replace_opaque_types(&module);
+    fold_opaque_constants(ir::Module::of(&module));
+    keep_inline_definitions(ir::Module::of(&module));
+    Ok(module)
+}
+
+/// Turns the calls that stand for constant samplers, events and reservations into the constants.
+pub fn fold_opaque_constants(module: ir::Module) {
+    for name in ["__translate_sampler_initializer", "__cruller_null_event", "__cruller_null_reserve_id"] {
+        let Some(function) = module.function(name).filter(|function| function.is_declaration()) else { continue };
+        for call in function.calls().into_iter().filter(|call| call.ty().is_pointer()) {
+            let bits: Value = call.arguments().next().unwrap_or(module.context().i64(-1));
+            call.replace(Builder::before(call).cast(Opcode::LLVMIntToPtr, bits, call.ty()));
+        }
+    }
+}
+
+/// By C99's rules a plain `inline` function needs a second definition elsewhere, which no application gives it.
+pub fn keep_inline_definitions(module: ir::Module) {
+    for function in module.functions().map(ir::Function::as_value) {
+        if function.linkage() == Linkage::LLVMAvailableExternallyLinkage {
+            function.set_linkage(Linkage::LLVMInternalLinkage);
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! Metadata, and what else only the front end reads or writes.
+
+use std::ffi::c_void;
+use std::{cell::RefCell, ptr::null_mut};
+
+use inkwell::llvm_sys::prelude::LLVMDiagnosticInfoRef;
+use inkwell::llvm_sys::{LLVMCallConv, LLVMDiagnosticSeverity};
+
+use super::function::WHOLE_FUNCTION;
+use super::instruction::attribute_kind;
+use super::{Context, Function, Module, Type, Value, array, borrowed_text, c_string, owned_text};
+
+/// The calling convention of kernels.
+pub const KERNEL_CONVENTION: u32 = LLVMCallConv::LLVMSPIRKERNELCallConv as u32;
+/// The calling convention of all other functions.
+pub const FUNCTION_CONVENTION: u32 = LLVMCallConv::LLVMSPIRFUNCCallConv as u32;
+
+impl Context {
+    /// A metadata string.
+    pub fn text(self, text: &str) -> Value {
+        let string = llvm!(LLVMMDStringInContext2(self.0, text.as_ptr().cast(), text.len()));
+        Value(llvm!(LLVMMetadataAsValue(self.0, string)))
+    }
+
+    /// A metadata node of strings, constants and other nodes.
+    pub fn node(self, items: &[Value]) -> Value {
+        let items: Vec<_> = items.iter().map(|item| llvm!(LLVMValueAsMetadata(item.0))).collect();
+        Value(llvm!(LLVMMetadataAsValue(self.0, llvm!(LLVMMDNodeInContext2(self.0, array(&items), items.len())))))
+    }
+}
+
+impl Value {
+    /// The text of a metadata string.
+    pub fn as_text(self) -> Option<String> {
+        let mut length = 0;
+        let start = llvm!(LLVMGetMDString(self.0, &mut length));
+        (!start.is_null()).then(|| borrowed_text(start, length as usize))
+    }
+
+    /// The items of a metadata node, less any null ones. Other values have none.
+    pub fn items(self) -> Vec<Value> {
+        if llvm!(LLVMIsAMDNode(self.0)).is_null() {
+            return Vec::new();
+        }
+        let mut items = vec![null_mut(); llvm!(LLVMGetMDNodeNumOperands(self.0)) as usize];
+        llvm!(LLVMGetMDNodeOperands(self.0, items.as_mut_ptr()));
+        items.into_iter().filter_map(Value::nullable).collect()
+    }
+
+    pub fn is_assembly(self) -> bool {
+        !llvm!(LLVMIsAInlineAsm(self.0)).is_null()
+    }
+
+    /// The function type that a call assumes.
+    pub fn called_type(self) -> Type {
+        Type(llvm!(LLVMGetCalledFunctionType(self.0)))
+    }
+}
+
+impl Type {
+    pub fn is_sized(self) -> bool {
+        llvm!(LLVMTypeIsSized(self.0)) != 0
+    }
+
+    pub fn is_variadic(self) -> bool {
+        llvm!(LLVMIsFunctionVarArg(self.0)) != 0
+    }
+
+    /// The type of a function that returns this type and takes further arguments after `parameters`.
+    pub fn variadic_function(self, parameters: &[Type]) -> Type {
+        Type(llvm!(LLVMFunctionType(self.0, array(parameters), parameters.len() as u32, 1)))
+    }
+}
+
+impl Function {
+    /// The items of the node that is attached as `kind`.
+    pub fn attachment(self, kind: &str) -> Option<Vec<Value>> {
+        let context = self.ty().context();
+        let (kind, mut count) = (context.metadata_kind(kind), 0);
+        let entries = llvm!(LLVMGlobalCopyAllMetadata(self.0, &mut count));
+        let index = (0..count as u32).find(|&index| llvm!(LLVMValueMetadataEntriesGetKind(entries, index)) == kind);
+        let node = index.map(|index| llvm!(LLVMValueMetadataEntriesGetMetadata(entries, index)));
+        llvm!(LLVMDisposeValueMetadataEntries(entries));
+        node.map(|node| Value(llvm!(LLVMMetadataAsValue(context.0, node))).items())
+    }
+
+    pub fn attach(self, kind: &str, items: &[Value]) {
+        let context = self.ty().context();
+        let node = llvm!(LLVMValueAsMetadata(context.node(items).0));
+        llvm!(LLVMGlobalSetMetadata(self.0, context.metadata_kind(kind), node));
+    }
+
+    pub fn text_attribute(self, key: &str) -> Option<String> {
+        let attribute =
+            llvm!(LLVMGetStringAttributeAtIndex(self.0, WHOLE_FUNCTION, key.as_ptr().cast(), key.len() as u32));
+        (!attribute.is_null()).then(|| {
+            let mut length = 0;
+            let start = llvm!(LLVMGetStringAttributeValue(attribute, &mut length));
+            borrowed_text(start, length as usize)
+        })
+    }
+
+    pub fn parameter_alignment(self, parameter: u32) -> Option<u32> {
+        let attribute = llvm!(LLVMGetEnumAttributeAtIndex(self.0, parameter + 1, attribute_kind("align")));
+        (!attribute.is_null()).then(|| llvm!(LLVMGetEnumAttributeValue(attribute)) as u32)
+    }
+
+    /// Makes a pointer parameter stand for a copy of the `ty` that it points at.
+    pub fn pass_by_value(self, parameter: u32, ty: Type) {
+        let attribute = llvm!(LLVMCreateTypeAttribute(ty.context().0, attribute_kind("byval"), ty.0));
+        llvm!(LLVMAddAttributeAtIndex(self.0, parameter + 1, attribute));
+    }
+}
+
+impl Module {
+    /// The nodes of named metadata, such as `opencl.kernels`.
+    pub fn named_nodes(self, name: &str) -> Vec<Value> {
+        let name = c_string(name);
+        let mut nodes = vec![null_mut(); llvm!(LLVMGetNamedMetadataNumOperands(self.0, name.as_ptr())) as usize];
+        llvm!(LLVMGetNamedMetadataOperands(self.0, name.as_ptr(), nodes.as_mut_ptr()));
+        nodes.into_iter().map(Value).collect()
+    }
+
+    /// The module as text.
+    pub fn listing(self) -> String {
+        owned_text(llvm!(LLVMPrintModuleToString(self.0)))
+    }
+}
+
+/// Collects the errors that LLVM reports through a context. Without one, such an error ends the process.
+pub struct ErrorCollector {
+    context: Context,
+    errors: Box<RefCell<Vec<String>>>,
+}
+
+impl ErrorCollector {
+    /// Starts collecting. The collector must be dropped before the context.
+    pub fn install(context: Context) -> Self {
+        extern "C" fn collect(info: LLVMDiagnosticInfoRef, errors: *mut c_void) {
+            if llvm!(LLVMGetDiagInfoSeverity(info)) == LLVMDiagnosticSeverity::LLVMDSError {
+                // SAFETY: the box lives until `drop` removes this handler.
+                let errors = unsafe { &*errors.cast::<RefCell<Vec<String>>>() };
+                errors.borrow_mut().push(owned_text(llvm!(LLVMGetDiagInfoDescription(info))));
+            }
+        }
+        let errors = Box::<RefCell<Vec<String>>>::default();
+        llvm!(LLVMContextSetDiagnosticHandler(context.0, Some(collect), (&raw const *errors).cast_mut().cast()));
+        Self { context, errors }
+    }
+
+    /// The errors since the last call.
+    pub fn take(&self) -> Vec<String> {
+        self.errors.take()
+    }
+}
+
+impl Drop for ErrorCollector {
+    fn drop(&mut self) {
+        llvm!(LLVMContextSetDiagnosticHandler(self.context.0, None, null_mut()));
+    }
+}
