@@ -12,6 +12,17 @@ impl Error {
     pub fn new(message: impl Into<String>) -> Error {
         Error(message.into())
     }
+
+    /// A failure whose diagnostics are in the log already.
+    pub fn already_logged() -> Error {
+        Error(String::new())
+    }
+
+    /// The message as lines of a build log.
+    pub fn for_log(&self) -> String {
+        let message = self.0.strip_prefix("error: ").unwrap_or(&self.0).trim_end();
+        if message.is_empty() { String::new() } else { format!("error: {message}\n") }
+    }
 }
 
 impl fmt::Display for Error {

@@ -16,10 +16,8 @@ pub fn link<'c>(modules: Vec<Module<'c>>, log: &mut String) -> Result<Module<'c>
     }
     let mut modules = modules.into_iter();
     let linked = modules.next().ok_or_else(|| Error::new("there is nothing to compile"))?;
-    for module in modules {
-        linked.link_in_module(module).map_err(|why| format!("cannot link: {why}"))?;
-    }
     let module = ir::Module::of(&linked);
+    modules.try_for_each(|other| module.absorb(other)).map_err(|why| format!("cannot link: {why}"))?;
     call_bodiless_kernels_directly(module);
     for function in module.functions().filter(|function| !function.is_declaration()) {
         reconcile_calls(function, log)?;

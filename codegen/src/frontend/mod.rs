@@ -38,7 +38,7 @@ fn read_input<'c>(context: &'c Context, request: &Request, input: &Input, respon
 }
 
 fn parse_bitcode<'c>(context: &'c Context, bytes: &[u8]) -> Result<Module<'c>> {
-    let buffer = MemoryBuffer::create_from_memory_range_copy(&[bytes, &[0]].concat(), "input");
+    let buffer = MemoryBuffer::create_from_memory_range(bytes, "input");
     Module::parse_bitcode_from_buffer(&buffer, context).map_err(|why| format!("cannot read the LLVM bitcode: {why}").into())
 }
 

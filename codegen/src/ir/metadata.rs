@@ -1,10 +1,10 @@
 //! Metadata, and what else only the front end reads or writes.
 
 use std::ffi::c_void;
-use std::{cell::RefCell, ptr::null_mut};
+use std::{cell::RefCell, mem::ManuallyDrop, ptr::null_mut};
 
 use inkwell::llvm_sys::prelude::LLVMDiagnosticInfoRef;
-use inkwell::llvm_sys::{LLVMCallConv, LLVMDiagnosticSeverity};
+use inkwell::llvm_sys::{LLVMCallConv, LLVMDiagnosticSeverity, linker};
 
 use super::function::WHOLE_FUNCTION;
 use super::instruction::attribute_kind;
@@ -121,6 +121,15 @@ impl Module {
         nodes.into_iter().map(Value).collect()
     }
 
+    /// Moves the contents of `other` into this module. inkwell's method would leave a dangling diagnostic handler.
+    pub fn absorb(self, other: inkwell::module::Module<'_>) -> Result<(), String> {
+        let errors = ErrorCollector::install(self.context());
+        let other = ManuallyDrop::new(other);
+        // SAFETY: both modules are live, and LLVM destroys `other`, which is not dropped again.
+        let failed = unsafe { linker::LLVMLinkModules2(self.0, other.as_mut_ptr()) } != 0;
+        if failed { Err(errors.take().join("; ")) } else { Ok(()) }
+    }
+
     /// The module as text.
     pub fn listing(self) -> String {
         owned_text(llvm!(LLVMPrintModuleToString(self.0)))
@@ -134,7 +143,7 @@ pub struct ErrorCollector {
 }
 
 impl ErrorCollector {
-    /// Starts collecting. The collector must be dropped before the context.
+    /// Starts collecting, in place of any earlier collector. It must be dropped before the context.
     pub fn install(context: Context) -> Self {
         extern "C" fn collect(info: LLVMDiagnosticInfoRef, errors: *mut c_void) {
             if llvm!(LLVMGetDiagInfoSeverity(info)) == LLVMDiagnosticSeverity::LLVMDSError {

@@ -1,0 +1,63 @@
+//! One request from start to end: front end, built-in library, back end.
+
+mod listing;
+
+use cruller_core::compiler::{Action, Machine, Output, Request, Response};
+use cruller_core::program::{DeviceCode, KernelSignature};
+use inkwell::{context::Context, module::Module};
+
+use crate::ir::{self, ErrorCollector};
+use crate::{Error, Result, dump, frontend};
+
+/// Carries out a request in this process.
+///
+/// Input that is built to do so can crash LLVM or exhaust memory, which is why the driver uses a worker.
+pub fn compile(request: &Request) -> Response {
+    let mut response = Response::default();
+    match produce(request, &mut response) {
+        Ok(output) => response.output = Some(output),
+        Err(error) => response.log += &error.for_log(),
+    }
+    response
+}
+
+fn produce(request: &Request, response: &mut Response) -> Result<Output> {
+    let machine = &request.target.machine;
+    if request.action == Action::Disassemble {
+        let [input] = request.inputs[..] else { return Err(Error::new("a listing is made from one input")) };
+        return Ok(Output { listing: listing::of(machine, input.bytes)?, ..Output::default() });
+    }
+    let context = Context::create();
+    let module = frontend::read(&context, request, response)?;
+    dump::module("frontend", ir::Module::of(&module));
+    let mut output = Output {
+        ir: module.write_bitcode_to_memory().as_slice().to_vec(),
+        kernels: frontend::signatures(ir::Module::of(&module))?,
+        ..Output::default()
+    };
+    if request.action != Action::Compile {
+        frontend::close(ir::Module::of(&module))?;
+        link_builtins(&module, request)?;
+        let code = generate(&module, &output.kernels, request, &mut response.log)?;
+        if request.action == Action::BuildAndList {
+            output.listing = listing::of(machine, &code.code)?;
+        }
+        dump::file("code.s", || listing::of(machine, &code.code).unwrap_or_else(|why| why.to_string()));
+        output.code = Some(code);
+    }
+    Ok(output)
+}
+
+/// Defines the built-ins that `module` uses, in the way that suits the request's machine.
+pub fn link_builtins(module: &Module, _request: &Request) -> Result<()> {
+    dump::module("builtins", ir::Module::of(module));
+    Ok(())
+}
+
+fn generate(module: &Module, kernels: &[KernelSignature], request: &Request, log: &mut String) -> Result<DeviceCode> {
+    let errors = ErrorCollector::install(ir::Module::of(module).context());
+    let code = match &request.target.machine {
+        machine => Err(format!("there is no back end for {machine}").into()),
+    };
+    errors.take().into_iter().next().map_or(code, |error| Err(error.into()))
+}
