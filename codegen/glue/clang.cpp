@@ -1,5 +1,6 @@
 // Runs clang on one source text. Every file that clang asks for comes from the caller (src/glue.rs).
 
+#include "clang/Basic/TargetInfo.h"
 #include "clang/CodeGen/ModuleBuilder.h"
 #include "clang/Frontend/CompilerInstance.h"
 #include "clang/Frontend/FrontendAction.h"
@@ -70,14 +71,28 @@ public:
 };
 
 // Emits IR and nothing else: clang's own actions also set up a pass pipeline and a target machine.
+//
+// For SPIR, clang makes images, queues and events target extension types, and then crashes on `queue == 0` and on
+// CLK_NULL_EVENT. It chooses that lowering by the triple when the generator is initialised, so the triple is hidden until
+// parsing starts. The default lowering makes them pointers.
 class EmitModule : public clang::ASTFrontendAction {
   LLVMContext &Context;
   clang::CodeGenerator *Generator = nullptr;
+  Triple HiddenTriple;
+
+  void swapTriple() { std::swap(const_cast<Triple &>(getCompilerInstance().getTarget().getTriple()), HiddenTriple); }
 
   std::unique_ptr<clang::ASTConsumer> CreateASTConsumer(clang::CompilerInstance &Compiler, StringRef Name) override {
+    swapTriple();
     auto Consumer = clang::CreateLLVMCodeGen(Compiler, Name, Context);
     Generator = Consumer.get();
     return Consumer;
+  }
+
+  void ExecuteAction() override {
+    swapTriple();
+    Generator->GetModule()->setTargetTriple(getCompilerInstance().getTarget().getTriple());
+    ASTFrontendAction::ExecuteAction();
   }
 
   void EndSourceFileAction() override {

@@ -22,7 +22,7 @@ class OpaqueToPointer : public ValueMapTypeRemapper {
   Type *convert(Type *Old) {
     if (auto *Opaque = dyn_cast<TargetExtType>(Old)) {
       StringRef Name = Opaque->getName();
-      bool IsPrivate = Name == "spirv.Event" || Name == "spirv.ReserveId";
+      bool IsPrivate = !Name.ends_with("Image") && Name != "spirv.Pipe";
       unsigned Space = Name == "spirv.Sampler" ? ConstantSpace : IsPrivate ? PrivateSpace : GlobalSpace;
       return PointerType::get(Old->getContext(), Space);
     }

@@ -19,7 +19,7 @@ pub fn link<'c>(modules: Vec<Module<'c>>, log: &mut String) -> Result<Module<'c>
     let module = ir::Module::of(&linked);
     modules.try_for_each(|other| module.absorb(other)).map_err(|why| format!("cannot link: {why}"))?;
     call_bodiless_kernels_directly(module);
-    for function in module.functions().filter(|function| !function.is_declaration()) {
+    for function in module.functions().filter(|function| !function.is_intrinsic()) {
         reconcile_calls(function, log)?;
     }
     Ok(linked)
@@ -64,6 +64,9 @@ fn call_bodiless_kernels_directly(module: ir::Module) {
 
 /// Makes each call agree with the definition, as inlining needs. A 32-bit object has a narrower `size_t` than ours.
 fn reconcile_calls(function: Function, log: &mut String) -> Result<()> {
+    if !function.is_kernel() {
+        function.set_convention(ir::FUNCTION_CONVENTION);
+    }
     let (matching, mismatched): (Vec<_>, Vec<_>) =
         function.calls().into_iter().partition(|call| call.called_type() == function.ty());
     matching.iter().for_each(|call| call.set_call_convention(function.convention()));

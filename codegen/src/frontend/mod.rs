@@ -1,8 +1,8 @@
 //! Turns a request's inputs, whatever their language, into one spir64 module.
 //!
 //! In that module kernels are `spir_kernel` functions that carry clang's `kernel_arg_*` metadata, built-ins are calls
-//! to their undefined Itanium-mangled OpenCL C names, and the opaque types of OpenCL are pointers: images, pipes,
-//! queues and `clk_event_t` to global memory, `event_t` and `reserve_id_t` to private memory. A sampler is a pointer to
+//! to their undefined Itanium-mangled OpenCL C names, and the opaque types of OpenCL are pointers: images and pipes
+//! to global memory; queues, events and reservations to private memory. A sampler is a pointer to
 //! constant memory whose address is its `CLK_` bits.
 
 mod check;

@@ -25,7 +25,8 @@ impl Context {
     /// A metadata node of strings, constants and other nodes.
     pub fn node(self, items: &[Value]) -> Value {
         let items: Vec<_> = items.iter().map(|item| llvm!(LLVMValueAsMetadata(item.0))).collect();
-        Value(llvm!(LLVMMetadataAsValue(self.0, llvm!(LLVMMDNodeInContext2(self.0, array(&items), items.len())))))
+        let node = llvm!(LLVMMDNodeInContext2(self.0, array(&items), items.len()));
+        Value(llvm!(LLVMMetadataAsValue(self.0, node)))
     }
 }
 

@@ -7,7 +7,8 @@ mod text;
 use cruller_core::compiler::{Request, Response};
 use inkwell::{context::Context, module::Module};
 
-use crate::ir::{self, Builder, Linkage, Opcode, Value};
+use super::link::convert;
+use crate::ir::{self, Builder, Linkage};
 use crate::{Error, Result, dump, glue};
 use files::Files;
 
@@ -23,19 +24,16 @@ pub fn compile<'c>(context: &'c Context, request: &Request, source: &[u8], respo
     files.report(response);
 
     let module = module.ok_or_else(Error::already_logged)?;
-    glue::replace_opaque_types(&module);
-    fold_opaque_constants(ir::Module::of(&module));
+    fold_samplers(ir::Module::of(&module));
     keep_inline_definitions(ir::Module::of(&module));
     Ok(module)
 }
 
-/// Turns the calls that stand for constant samplers, events and reservations into the constants.
-pub fn fold_opaque_constants(module: ir::Module) {
-    for name in ["__translate_sampler_initializer", "__cruller_null_event", "__cruller_null_reserve_id"] {
-        let Some(function) = module.function(name).filter(|function| function.is_declaration()) else { continue };
-        for call in function.calls().into_iter().filter(|call| call.ty().is_pointer()) {
-            let bits: Value = call.arguments().next().unwrap_or(module.context().i64(-1));
-            call.replace(Builder::before(call).cast(Opcode::LLVMIntToPtr, bits, call.ty()));
+/// Turns the calls that stand for constant samplers into the constants.
+pub fn fold_samplers(module: ir::Module) {
+    for call in module.function("__translate_sampler_initializer").iter().flat_map(|function| function.calls()) {
+        if let Some(sampler) = call.arguments().next().and_then(|bits| convert(&Builder::before(call), bits, call.ty())) {
+            call.replace(sampler);
         }
     }
 }
