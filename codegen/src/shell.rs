@@ -75,7 +75,8 @@ struct Job {
 
 impl Job {
     fn parse(arguments: &[String]) -> Option<Self> {
-        let mut job = Self { action: Action::BuildAndList, target: "cpu".into(), files: Vec::new(), options: String::new() };
+        let mut job =
+            Self { action: Action::BuildAndList, target: "cpu".into(), files: Vec::new(), options: String::new() };
         let mut words = arguments.iter().cloned();
         while let Some(word) = words.next() {
             match word.as_str() {
@@ -121,7 +122,9 @@ pub fn request<'a>(action: Action, target: &str, options: &str, inputs: Vec<Inpu
     let machine = machine.or_else(|| Some(Machine::Nvidia { sm: target.strip_prefix("sm_")?.parse().ok()? }));
     let target = Target {
         machine: machine.ok_or_else(|| format!("there is no target called '{target}'"))?,
-        languages: [(1, 0), (1, 1), (1, 2), (2, 0), (3, 0)].map(|(major, minor)| LanguageVersion { major, minor }).into(),
+        languages: [(1, 0), (1, 1), (1, 2), (2, 0), (3, 0)]
+            .map(|(major, minor)| LanguageVersion { major, minor })
+            .into(),
         extensions: EXTENSIONS.split_whitespace().map(String::from).collect(),
         features: FEATURES.split_whitespace().map(|feature| format!("__opencl_c_{feature}")).collect(),
         macros: ["__OPENCL_VERSION__=300", "__IMAGE_SUPPORT__"].map(String::from).into(),

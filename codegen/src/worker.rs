@@ -37,7 +37,9 @@ pub fn serve(memory_limit: Option<u64>) -> ! {
 }
 
 /// Starts a thread whose stack suits a compile.
-pub fn on_large_stack<T: Send + 'static>(job: impl FnOnce() -> T + Send + 'static) -> io::Result<thread::JoinHandle<T>> {
+pub fn on_large_stack<T: Send + 'static>(
+    job: impl FnOnce() -> T + Send + 'static,
+) -> io::Result<thread::JoinHandle<T>> {
     thread::Builder::new().name("compiler".into()).stack_size(STACK_SIZE).spawn(job)
 }
 
@@ -57,9 +59,11 @@ fn answer_requests() -> io::Result<()> {
 }
 
 fn answer(message: &[u8]) -> Result<Vec<u8>> {
-    let response = wire::decode_request(message).map(|request| driver::compile(&request)).unwrap_or_else(|error| {
-        Response { log: format!("error: the compiler cannot read the driver's request: {error}\n"), ..Response::default() }
-    });
+    let response =
+        wire::decode_request(message).map(|request| driver::compile(&request)).unwrap_or_else(|error| Response {
+            log: format!("error: the compiler cannot read the driver's request: {error}\n"),
+            ..Response::default()
+        });
     Ok(wire::encode_response(&response)?)
 }
 

@@ -71,7 +71,8 @@ fn reconcile_calls(function: Function, log: &mut String) -> Result<()> {
         function.calls().into_iter().partition(|call| call.called_type() == function.ty());
     matching.iter().for_each(|call| call.set_call_convention(function.convention()));
     if !mismatched.is_empty() {
-        let conflict = format!("'{}' is declared with other types than it is defined with", source_name(function.as_value()));
+        let conflict =
+            format!("'{}' is declared with other types than it is defined with", source_name(function.as_value()));
         mismatched.into_iter().try_for_each(|call| redirect_call(call, function)).ok_or_else(|| conflict.clone())?;
         *log += &format!("warning: {conflict}\n");
     }

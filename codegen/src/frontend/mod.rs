@@ -25,7 +25,12 @@ pub fn read<'c>(context: &'c Context, request: &Request, response: &mut Response
     link::link(modules.collect::<Result<_>>()?, &mut response.log)
 }
 
-fn read_input<'c>(context: &'c Context, request: &Request, input: &Input, response: &mut Response) -> Result<Module<'c>> {
+fn read_input<'c>(
+    context: &'c Context,
+    request: &Request,
+    input: &Input,
+    response: &mut Response,
+) -> Result<Module<'c>> {
     let module = match input.language {
         Language::Ir => return parse_bitcode(context, input.bytes),
         Language::OpenClC => source::compile(context, request, input.bytes, response)?,
@@ -39,7 +44,8 @@ fn read_input<'c>(context: &'c Context, request: &Request, input: &Input, respon
 
 fn parse_bitcode<'c>(context: &'c Context, bytes: &[u8]) -> Result<Module<'c>> {
     let buffer = MemoryBuffer::create_from_memory_range(bytes, "input");
-    Module::parse_bitcode_from_buffer(&buffer, context).map_err(|why| format!("cannot read the LLVM bitcode: {why}").into())
+    Module::parse_bitcode_from_buffer(&buffer, context)
+        .map_err(|why| format!("cannot read the LLVM bitcode: {why}").into())
 }
 
 /// Keeps in each kernel the options that must outlast a link with objects that were compiled without them.

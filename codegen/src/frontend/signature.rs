@@ -13,7 +13,8 @@ pub const UNIFORM_GROUPS: &str = "uniform-work-group-size";
 
 /// The signatures of the kernels that the module defines.
 pub fn signatures(module: Module) -> Result<Vec<KernelSignature>> {
-    let describe = |kernel: Function| signature(kernel).map_err(|why| format!("kernel '{}': {why}", kernel.name()).into());
+    let describe =
+        |kernel: Function| signature(kernel).map_err(|why| format!("kernel '{}': {why}", kernel.name()).into());
     module.functions().filter(|function| function.is_kernel() && !function.is_declaration()).map(describe).collect()
 }
 
@@ -46,7 +47,8 @@ fn attributes(kernel: Function) -> String {
         [example, is_signed] => Some(format!("vec_type_hint({})", type_name(example.ty(), is_signed.as_uint()? != 0)?)),
         _ => None,
     });
-    let all = [hint, sizes("work_group_size_hint"), sizes("reqd_work_group_size"), sub_group("intel_reqd_sub_group_size")];
+    let all =
+        [hint, sizes("work_group_size_hint"), sizes("reqd_work_group_size"), sub_group("intel_reqd_sub_group_size")];
     all.into_iter().flatten().collect::<Vec<_>>().join(" ")
 }
 
@@ -103,7 +105,11 @@ fn arguments(kernel: Function) -> Result<Vec<Argument>> {
             size: size as u32,
             name: names[index].clone(),
             type_name: types[index].clone(),
-            qualifiers: Qualifiers { is_const: has("const"), is_restrict: has("restrict"), is_volatile: has("volatile") },
+            qualifiers: Qualifiers {
+                is_const: has("const"),
+                is_restrict: has("restrict"),
+                is_volatile: has("volatile"),
+            },
         })
     };
     kernel.parameters().enumerate().map(describe).collect()

@@ -32,7 +32,8 @@ const FLAGS: [(Flag, &str); 10] = [
 ];
 
 /// Features that belong to an extension, and so exist before OpenCL C 2.0 too.
-const EXTENSION_FEATURES: [&str; 3] = ["__opencl_c_ext_", "__opencl_c_integer_dot_product_", "__opencl_c_kernel_clock_"];
+const EXTENSION_FEATURES: [&str; 3] =
+    ["__opencl_c_ext_", "__opencl_c_integer_dot_product_", "__opencl_c_kernel_clock_"];
 
 /// What diagnostics and debug information call the source.
 pub fn source_name<'a>(request: &'a Request) -> &'a [u8] {
@@ -75,7 +76,8 @@ impl CommandLine {
 
     /// Clang defines macros only for the extensions that it knows, and only in some language versions.
     fn describe_device(&mut self, target: &Target, options: &BuildOptions) {
-        let supported: String = target.extensions.iter().chain(&target.features).map(|name| format!(",+{name}")).collect();
+        let supported: String =
+            target.extensions.iter().chain(&target.features).map(|name| format!(",+{name}")).collect();
         self.words(&format!("-cl-ext=-all{supported}"));
         let exists = |feature: &&String| {
             options.language.major >= 2 || EXTENSION_FEATURES.iter().any(|prefix| feature.starts_with(prefix))

@@ -4,9 +4,9 @@
 
 use std::borrow::Cow;
 use std::ffi::OsStr;
+use std::fs;
 use std::os::unix::{ffi::OsStrExt, fs::MetadataExt};
 use std::path::{Component, Path, PathBuf};
-use std::fs;
 
 use cruller_core::compiler::{FileUse, Header, Response, digest};
 use rustc_hash::FxHashMap;

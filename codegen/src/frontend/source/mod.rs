@@ -13,7 +13,12 @@ use crate::{Error, Result, dump, glue};
 use files::Files;
 
 /// Compiles one translation unit. Clang's diagnostics go to the response's log.
-pub fn compile<'c>(context: &'c Context, request: &Request, source: &[u8], response: &mut Response) -> Result<Module<'c>> {
+pub fn compile<'c>(
+    context: &'c Context,
+    request: &Request,
+    source: &[u8],
+    response: &mut Response,
+) -> Result<Module<'c>> {
     let source = text::tidy(source);
     dump::file("source.cl", || &source);
     let arguments = arguments::for_clang(request)?;
@@ -32,7 +37,8 @@ pub fn compile<'c>(context: &'c Context, request: &Request, source: &[u8], respo
 /// Turns the calls that stand for constant samplers into the constants.
 pub fn fold_samplers(module: ir::Module) {
     for call in module.function("__translate_sampler_initializer").iter().flat_map(|function| function.calls()) {
-        if let Some(sampler) = call.arguments().next().and_then(|bits| convert(&Builder::before(call), bits, call.ty())) {
+        if let Some(sampler) = call.arguments().next().and_then(|bits| convert(&Builder::before(call), bits, call.ty()))
+        {
             call.replace(sampler);
         }
     }
