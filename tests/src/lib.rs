@@ -5,6 +5,8 @@
 //!
 //! A test whose tools are missing fails. One that needs hardware is marked `#[ignore = "needs ..."]`.
 
+pub mod differential;
+pub mod kernel_file;
 mod objects;
 mod paths;
 pub mod raw;

@@ -1,0 +1,19 @@
+# The kernel files and the differential test.
+
+TESTS += test-kernels test-differential
+TEST_PACKAGES += oclgrind
+CPU_VARIANTS := cpu,cpu:lanes=1,cpu:lanes=4,cpu:lanes=16,cpu:no-opt,cpu:sse2
+.PHONY: test-kernels test-differential fuzz-differential
+
+test-kernels: build ## run the kernel files on the CPU and on simulated GPUs
+	$(OUT)/kernel-tests files --on $(CPU_VARIANTS),bdw,skl,icl,tgl
+
+test-differential: build test-packages
+	$(OUT)/kernel-tests differential --on $(CPU_VARIANTS),skl,tgl --count 12 --save $(TARGET)/differences
+
+# The seed is printed, so that a finding can be had again.
+SEED ?= $(shell date +%s)
+KERNELS ?= 500
+fuzz-differential: build test-packages
+	$(OUT)/kernel-tests differential --on $(CPU_VARIANTS),cpu:lanes=32,skl,tgl --seed $(SEED) --count $(KERNELS) \
+	    --reduce 60 --save $(TARGET)/differences

@@ -1,0 +1,71 @@
+//! Where a kernel file is run: a device, and a way of building for it.
+
+use std::fmt;
+use std::str::FromStr;
+
+use crate::Sandbox;
+
+const SIMULATED: [&str; 7] = ["bdw", "skl", "kbl", "bxt", "icl", "tgl", "adl"];
+
+/// A device followed by any number of `:modifier`s, as in `cpu:lanes=4:sse2`.
+#[derive(Clone, Debug)]
+pub struct Target {
+    name: String,
+    device: Device,
+    pub(super) options: String,
+}
+
+#[derive(Clone, Debug)]
+enum Device {
+    Cruller(String),
+    Simulated(String),
+    Oclgrind,
+    Peer(String),
+}
+
+impl FromStr for Target {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        let mut parts = name.split(':');
+        let device = match parts.next().unwrap_or_default() {
+            device @ ("cpu" | "gen" | "nvidia") => Device::Cruller(device.into()),
+            device if SIMULATED.contains(&device) => Device::Simulated(device.into()),
+            "oclgrind" => Device::Oclgrind,
+            "pocl" => Device::Peer("/etc/OpenCL/vendors/pocl.icd".into()),
+            path if path.starts_with('/') => Device::Peer(path.into()),
+            other => return Err(format!("`{other}` is not a device")),
+        };
+        let option = |modifier: &str| match modifier {
+            "no-opt" => Ok(" -cl-opt-disable".into()),
+            "sse2" => Ok(" -cruller-cpu=x86-64".into()),
+            _ if modifier.starts_with("lanes=") => Ok(format!(" -cruller-{modifier}")),
+            _ => Err(format!("`{modifier}` is not a modifier")),
+        };
+        Ok(Self { name: name.into(), device, options: parts.map(option).collect::<Result<_, String>>()? })
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.pad(&self.name)
+    }
+}
+
+impl Target {
+    /// A sandbox whose first device is this one.
+    pub(super) fn sandbox(&self) -> Sandbox {
+        let sandbox = Sandbox::new().env("CRULLER_CACHE_DIR", "off").env("CRULLER_LOG", "1");
+        match &self.device {
+            Device::Cruller(device) => sandbox.env("CRULLER_DEVICES", device),
+            Device::Simulated(device) => sandbox.gensim(device, &[]),
+            Device::Oclgrind => sandbox
+                .env("OCL_ICD_VENDORS", "/usr/lib/oclgrind/liboclgrind-rt-icd.so")
+                .env("OCLGRIND_DATA_RACES", "1")
+                .env("OCLGRIND_LOG", super::execute::COMPLAINTS)
+                .env("OCLGRIND_MAX_ERRORS", "2")
+                .env("OCLGRIND_NUM_THREADS", "1"),
+            Device::Peer(driver) => sandbox.env("OCL_ICD_VENDORS", driver),
+        }
+    }
+}
