@@ -4,12 +4,14 @@
 //! input can crash or hang the application.
 #![deny(missing_docs)]
 
+mod analysis;
 mod driver;
 mod dump;
 mod error;
 mod frontend;
 mod glue;
 mod ir;
+mod passes;
 mod shell;
 #[cfg(test)]
 mod testing;

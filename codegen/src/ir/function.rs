@@ -127,6 +127,15 @@ impl Function {
         llvm!(LLVMAddAttributeAtIndex(self.0, place, attribute));
     }
 
+    /// States that the integer result is at least `start` and below `end`.
+    pub fn set_result_range(self, start: i64, end: i64) {
+        let (context, bits) = (self.ty().context(), self.ty().return_type().scalar_bits());
+        let bounds = [start as u64, end as u64];
+        let range =
+            llvm!(LLVMCreateConstantRangeAttribute(context.0, attribute_kind("range"), bits, &bounds[0], &bounds[1]));
+        llvm!(LLVMAddAttributeAtIndex(self.0, inkwell::llvm_sys::LLVMAttributeReturnIndex, range));
+    }
+
     pub fn remove_attribute(self, name: &str) {
         llvm!(LLVMRemoveEnumAttributeAtIndex(self.0, WHOLE_FUNCTION, attribute_kind(name)));
     }

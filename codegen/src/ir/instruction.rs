@@ -85,6 +85,12 @@ impl Value {
         llvm!(LLVMRemoveCallSiteEnumAttribute(self.0, super::function::WHOLE_FUNCTION, attribute_kind(name)));
     }
 
+    /// The alignment that a call states for a pointer argument; 1 if it states none.
+    pub fn argument_alignment(self, argument: u32) -> u32 {
+        let attribute = llvm!(LLVMGetCallSiteEnumAttribute(self.0, argument + 1, attribute_kind("align")));
+        if attribute.is_null() { 1 } else { llvm!(LLVMGetEnumAttributeValue(attribute)) as u32 }
+    }
+
     /// States the alignment of a call's pointer argument.
     pub fn set_argument_alignment(self, argument: u32, bytes: u32) {
         llvm!(LLVMSetInstrParamAlignment(self.0, argument + 1, bytes));

@@ -1,0 +1,13 @@
+//! Facts about a function that LLVM's C API does not give: dominance, loops, and how values differ between work-items.
+
+mod cfg;
+mod graph;
+mod shape;
+mod structure;
+mod transfer;
+
+pub use cfg::Cfg;
+pub use graph::{Graph, Loops};
+pub use shape::{Rules, Shape, Shapes, Stride};
+pub use structure::{Node, Structure};
+pub use transfer::{Guess, guess_of};

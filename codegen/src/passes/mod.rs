@@ -1,0 +1,142 @@
+//! The lowering that all targets share: from a linked module to kernels of scalar code with no calls.
+
+mod bulk_memory;
+mod primitive;
+mod undefined;
+
+pub use primitive::{Primitive, Query, is_pure};
+
+use crate::ir::{self, Function, Linkage, Opcode, space};
+use crate::{Error, Result, dump, glue};
+use inkwell::llvm_sys::transforms::pass_builder as builder;
+use inkwell::module::Module;
+use inkwell::targets::TargetMachine;
+
+/// How far [`prepare`] goes.
+#[derive(Clone, Copy)]
+pub struct Preparation<'a> {
+    /// Whether to optimise. Without, only what back ends rely on is done.
+    pub optimise: bool,
+    /// Whether arithmetic on vectors becomes arithmetic on their elements. Loads and stores stay whole.
+    pub split_vectors: bool,
+    /// Whether the target traps when it divides by zero, or the least integer by -1.
+    pub division_traps: bool,
+    /// The machine whose costs guide unrolling, if LLVM knows it.
+    pub machine: Option<&'a TargetMachine>,
+}
+
+const TIDY: &str = "function(lower-expect,sroa,early-cse,simplifycfg)";
+const COMBINE: &str = "instcombine<no-verify-fixpoint>";
+
+/// Leaves the kernels as the module's only functions with a body. They call only [`Primitive`]s and arithmetic
+/// intrinsics, and nothing in them that OpenCL C calls unspecified is undefined to LLVM.
+pub fn prepare(module: &Module, preparation: &Preparation) -> Result<()> {
+    let handle = ir::Module::of(module);
+    let run = |passes: &str| run(handle, passes, preparation.machine);
+    let definitions = || handle.functions().filter(|function| !function.is_declaration());
+    definitions().for_each(mark_for_inlining);
+    run("globaldce")?;
+    definitions().for_each(|function| undefined::define(function, preparation.division_traps));
+    // Callees are tidied first, as each may be inlined many times.
+    run(&format!("{TIDY},always-inline,globaldce,function(sroa)"))?;
+    definitions().try_for_each(check_inlined)?;
+    primitive::describe(handle);
+    if definitions().any(uses_generic_pointers) {
+        glue::infer_address_spaces(module);
+    }
+    dump::module("inlined", handle);
+
+    let split = if preparation.split_vectors { "scalarizer," } else { "" };
+    if preparation.optimise {
+        let loops = "loop-mssa(loop-rotate,licm<allowspeculation>),loop(loop-unroll-full)";
+        run(&format!(
+            "function(sroa,{split}early-cse,{COMBINE},simplifycfg,{loops},sroa,{split}gvn,{COMBINE},dse,adce,simplifycfg)"
+        ))?;
+    }
+    definitions().for_each(bulk_memory::lower);
+    definitions().for_each(remove_hints);
+    run(&format!("function(sroa,{split}early-cse),globaldce"))?;
+    dump::module("prepared", handle);
+    Ok(())
+}
+
+fn mark_for_inlining(function: Function) {
+    for attribute in ["noinline", "optnone"] {
+        function.remove_attribute(attribute);
+        function.calls().into_iter().for_each(|call| call.remove_call_attribute(attribute));
+    }
+    function.add_attribute("alwaysinline", 0);
+    if !function.is_kernel() {
+        function.as_value().set_linkage(Linkage::LLVMInternalLinkage);
+    }
+}
+
+fn check_inlined(kernel: Function) -> Result<()> {
+    match kernel.instructions().filter_map(|call| call.callee()).find(|callee| !callee.is_declaration()) {
+        Some(callee) => Err(Error::new(format!("'{}' is recursive, which OpenCL C does not allow", callee.name()))),
+        None => Ok(()),
+    }
+}
+
+fn uses_generic_pointers(function: Function) -> bool {
+    let is_generic = |value: ir::Value| value.ty().is_pointer() && value.ty().address_space() == space::GENERIC;
+    function.instructions().any(|instruction| instruction.operands().any(is_generic))
+}
+
+/// Removes what only informs the optimiser, and lets control that LLVM thinks impossible end the work-item.
+fn remove_hints(function: Function) {
+    const HINTS: [&str; 7] = [
+        "llvm.lifetime.start",
+        "llvm.lifetime.end",
+        "llvm.assume",
+        "llvm.experimental.noalias.scope.decl",
+        "llvm.prefetch",
+        "llvm.trap",
+        "llvm.debugtrap",
+    ];
+    for instruction in function.instructions() {
+        if instruction.is(Opcode::LLVMUnreachable) && function.ty().return_type().is_void() {
+            ir::Builder::before(instruction).ret(None);
+            instruction.erase();
+        } else if instruction.callee().and_then(Function::intrinsic_name).is_some_and(|name| HINTS.contains(&&*name)) {
+            instruction.erase();
+        }
+    }
+}
+
+/// Runs LLVM's passes, named as for `opt -passes`, on a module.
+pub fn run(module: ir::Module, passes: &str, machine: Option<&TargetMachine>) -> Result<()> {
+    // SAFETY: the module is live, and `run_with` hands over a live pass list, machine and options.
+    run_with(passes, machine, |passes, machine, options| unsafe {
+        builder::LLVMRunPasses(module.0, passes, machine, options)
+    })
+}
+
+/// Runs LLVM's function passes on one function.
+pub fn run_on(function: Function, passes: &str, machine: Option<&TargetMachine>) -> Result<()> {
+    // SAFETY: as in `run`.
+    run_with(passes, machine, |passes, machine, options| unsafe {
+        builder::LLVMRunPassesOnFunction(function.0, passes, machine, options)
+    })
+}
+
+fn run_with(
+    passes: &str,
+    machine: Option<&TargetMachine>,
+    run: impl FnOnce(
+        *const std::ffi::c_char,
+        inkwell::llvm_sys::target_machine::LLVMTargetMachineRef,
+        builder::LLVMPassBuilderOptionsRef,
+    ) -> inkwell::llvm_sys::error::LLVMErrorRef,
+) -> Result<()> {
+    let list = std::ffi::CString::new(passes).unwrap_or_default();
+    let options = inkwell::passes::PassBuilderOptions::create();
+    let error =
+        run(list.as_ptr(), machine.map_or(std::ptr::null_mut(), TargetMachine::as_mut_ptr), options.as_mut_ptr());
+    if error.is_null() {
+        return Ok(());
+    }
+    // SAFETY: the error is ours, and is used no further.
+    unsafe { inkwell::llvm_sys::error::LLVMConsumeError(error) };
+    Err(Error::new(format!("LLVM refused the passes {passes}")))
+}

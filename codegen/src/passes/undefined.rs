@@ -1,0 +1,72 @@
+//! Gives a value to what OpenCL C leaves unspecified and LLVM leaves undefined.
+//!
+//! LLVM may delete all code that depends on an undefined value, and the kernel would then run off its end.
+
+use crate::ir::{Builder, Function, Opcode, Value};
+
+pub fn define(function: Function, division_traps: bool) {
+    for instruction in function.instructions() {
+        match instruction.opcode() {
+            Some(Opcode::LLVMAlloca) => initialise(instruction),
+            Some(Opcode::LLVMFPToSI | Opcode::LLVMFPToUI) => freeze(instruction),
+            Some(Opcode::LLVMUDiv | Opcode::LLVMURem) => guard_divisor(instruction),
+            Some(Opcode::LLVMSDiv | Opcode::LLVMSRem) if division_traps => guard_signed_divisor(instruction),
+            Some(Opcode::LLVMSDiv | Opcode::LLVMSRem) => guard_divisor(instruction),
+            _ => {}
+        }
+    }
+}
+
+/// Zeroes a variable that will live in a register. The store goes away wherever the program has its own.
+fn initialise(variable: Value) {
+    let ty = variable.allocated_type();
+    if ty.is_array() || ty.is_struct() {
+        return;
+    }
+    let is_start = |user: &Value| {
+        user.callee().and_then(Function::intrinsic_name).is_some_and(|name| name == "llvm.lifetime.start")
+    };
+    let mut places: Vec<Value> = variable.users().filter(is_start).filter_map(Value::next).collect();
+    if places.is_empty() {
+        // Keeps the allocas at the head of the block together, as the inliner wants them.
+        places.extend(
+            std::iter::successors(variable.next(), |next| next.next()).find(|next| !next.is(Opcode::LLVMAlloca)),
+        );
+    }
+    for place in places {
+        Builder::before(place).store(ty.zero(), variable, variable.alignment());
+    }
+}
+
+/// Replaces `instruction`, for its users, by what `wrap` makes of it.
+fn wrap_result(instruction: Value, wrap: impl FnOnce(&Builder, Value) -> Value) {
+    let builder = Builder::before(instruction);
+    let copy = builder.insert(instruction.duplicate());
+    instruction.replace(wrap(&builder, copy));
+}
+
+fn freeze(conversion: Value) {
+    wrap_result(conversion, Builder::freeze);
+}
+
+fn guard_divisor(division: Value) {
+    let (builder, divisor) = (Builder::before(division), division.operand(1));
+    division.set_operand(1, builder.select(builder.is_nonzero(divisor), divisor, divisor.ty().const_int(1)));
+}
+
+/// Divides by 1 in place of 0 and -1, and negates afterwards. The guard does not depend on the dividend, so that a
+/// divisor which all work-items share stays shared.
+fn guard_signed_divisor(division: Value) {
+    let (builder, divisor) = (Builder::before(division), division.operand(1));
+    let constant = |value| divisor.ty().const_int(value);
+    if divisor.as_int().is_some_and(|divisor| divisor != 0 && divisor != -1) {
+        return;
+    }
+    let is_unsafe = builder.below(builder.add(divisor, constant(1)), constant(2));
+    division.set_operand(1, builder.select(is_unsafe, constant(1), divisor));
+    if division.is(Opcode::LLVMSDiv) {
+        wrap_result(division, |builder, quotient| {
+            builder.select(builder.equal(divisor, constant(-1)), builder.sub(constant(0), quotient), quotient)
+        });
+    }
+}
