@@ -92,6 +92,32 @@ pub struct Platform {
     pub pci_ids: &'static [u16],
 }
 
+/// One GPU: a platform, less the parts that are fused off.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Gpu {
+    /// Its platform.
+    pub platform: &'static Platform,
+    /// One more than the number of its last slice.
+    pub slices: u32,
+    /// Its execution units.
+    pub execution_units: u32,
+}
+
+impl Gpu {
+    /// The threads that it runs at once.
+    pub fn threads(&self) -> u32 {
+        self.execution_units.max(1) * self.platform.pipeline.threads_per_unit
+    }
+
+    /// The numbers that it gives to threads, gaps included. Each needs its own scratch space.
+    pub fn thread_slots(&self) -> u32 {
+        let pipeline = &self.platform.pipeline;
+        self.slices.max(1) * pipeline.scratch_subslices_per_slice * pipeline.scratch_slots_per_subslice
+    }
+}
+
+/// The alignment of a kernel's first instruction.
+pub const KERNEL_ALIGNMENT: usize = 64;
 /// Bytes of local memory that a work-group can have.
 pub const LOCAL_MEMORY_SIZE: u32 = 64 << 10;
 /// Work-items that a work-group can have, at every SIMD width.

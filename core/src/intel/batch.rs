@@ -1,0 +1,244 @@
+//! A batch: the commands of several dispatches, and all the state that they point at, in one allocation.
+//!
+//! Each batch sets all the state that it relies on, so none is lost when the GPU is reset, and building one
+//! allocates nothing.
+
+use core::ops::Range;
+
+use super::commands::{Bases, Commands, SCRATCH_OFFSET, Walk};
+use super::payload::MAX_SURFACES;
+use super::sampler::SAMPLER_STATE_SIZE;
+use super::work::{Tables, Work, scratch_per_thread};
+use super::{Gpu, surface};
+use crate::{Error, Result};
+
+/// The size of a batch's allocation. Its commands start at the first byte.
+pub const BATCH_SIZE: usize = 256 << 10;
+
+const COMMANDS: Range<usize> = 0..28 << 10;
+/// What the GPU writes: the tag, and then timestamps.
+const RESULTS: Range<usize> = 28 << 10..32 << 10;
+/// A binding table's offset has 16 bits.
+const SURFACES: Range<usize> = 32 << 10..96 << 10;
+const DYNAMIC: Range<usize> = 96 << 10..BATCH_SIZE;
+
+/// Room that stays free for a last timestamp and the end of the batch.
+const CLOSING_SIZE: usize = 128;
+/// That of every state.
+const STATE_ALIGNMENT: usize = 64;
+const FINISHED: u64 = 0x600d;
+/// Kernels lie within 4 GiB of the instruction base, so programs that are near each other share one.
+const INSTRUCTION_BASE_ALIGNMENT: u64 = 2 << 30;
+
+/// How much is used, and what the commands so far have told the GPU.
+#[derive(Clone, Copy, Default)]
+struct Progress {
+    commands: usize,
+    surfaces: usize,
+    dynamic: usize,
+    timestamps: usize,
+    bases: Option<Bases>,
+    l3_partition: Option<u32>,
+    scratch_per_thread: Option<u32>,
+    has_dispatched: bool,
+}
+
+/// Why a step did not go in.
+enum Refusal {
+    Full,
+    Error(Error),
+}
+
+impl From<Error> for Refusal {
+    fn from(error: Error) -> Self {
+        Self::Error(error)
+    }
+}
+
+fn write_words(out: &mut [u8], words: &[u32]) {
+    out.as_chunks_mut().0.iter_mut().zip(words).for_each(|(bytes, word)| *bytes = word.to_le_bytes());
+}
+
+/// Takes `size` zeroed bytes from a heap, and gives their offset in it.
+fn take<'m>(heap: &'m mut [u8], used: &mut usize, size: usize) -> Result<(u32, &'m mut [u8]), Refusal> {
+    let offset = used.next_multiple_of(STATE_ALIGNMENT);
+    let bytes = heap.get_mut(offset..offset + size).ok_or(Refusal::Full)?;
+    bytes.fill(0);
+    *used = offset + size;
+    Ok((offset as u32, bytes))
+}
+
+/// A batch that is being built in, or has been run from, the memory `M`.
+pub struct Batch<M> {
+    gpu: Gpu,
+    memory: M,
+    address: u64,
+    progress: Progress,
+}
+
+impl<M: AsMut<[u8]>> Batch<M> {
+    /// Starts a batch in [`BATCH_SIZE`] bytes that the GPU sees at `address`, a multiple of a page.
+    pub fn new(gpu: Gpu, mut memory: M, address: u64) -> Result<Self> {
+        let bytes = memory.as_mut().get_mut(..BATCH_SIZE).ok_or(Error::OutOfDeviceMemory)?;
+        bytes[RESULTS][..8].fill(0);
+        // The first state of each heap serves every dispatch: a null surface, and a border colour of zeros.
+        write_words(&mut bytes[SURFACES], &surface::null(gpu.platform));
+        bytes[DYNAMIC][..STATE_ALIGNMENT].fill(0);
+        let progress = Progress { surfaces: STATE_ALIGNMENT, dynamic: STATE_ALIGNMENT, ..Progress::default() };
+        Ok(Self { gpu, memory, address, progress })
+    }
+
+    /// The memory that the batch is in.
+    pub fn memory(&self) -> &M {
+        &self.memory
+    }
+
+    /// Adds a step whole, or not at all.
+    fn step(&mut self, build: impl FnOnce(&mut Self, &mut Commands) -> Result<(), Refusal>) -> Result<bool> {
+        let before = self.progress;
+        let mut commands = Commands::new(self.gpu.platform);
+        let outcome = build(self, &mut commands).and_then(|()| self.append(&commands, COMMANDS.end - CLOSING_SIZE));
+        if outcome.is_err() {
+            self.progress = before;
+        }
+        match outcome {
+            Ok(()) => Ok(true),
+            Err(Refusal::Full) if before.commands > 0 => Ok(false),
+            Err(Refusal::Full) => Err(Error::Unsupported("the dispatch has more state than a batch holds")),
+            Err(Refusal::Error(error)) => Err(error),
+        }
+    }
+
+    fn append(&mut self, commands: &Commands, limit: usize) -> Result<(), Refusal> {
+        let dwords = commands.dwords()?;
+        let end = self.progress.commands + 4 * dwords.len();
+        write_words(self.memory.as_mut()[..limit].get_mut(self.progress.commands..end).ok_or(Refusal::Full)?, dwords);
+        self.progress.commands = end;
+        Ok(())
+    }
+
+    /// Adds a launch, which sees the results of those before it. Returns false if the batch is too full for it.
+    pub fn dispatch(&mut self, work: &Work<'_>) -> Result<bool> {
+        let platform = self.gpu.platform;
+        work.check(platform)?;
+        self.step(|batch, commands| {
+            let instruction_base = batch.prepare_pipeline(work, commands)?;
+            let tables = batch.write_tables(work)?;
+            let kernel_offset = (work.dispatch.entry - instruction_base) as u32;
+            let (heap, used) = (&mut batch.memory.as_mut()[DYNAMIC], &mut batch.progress.dynamic);
+            for region in work.regions()? {
+                let (descriptor, bytes) = take(heap, used, STATE_ALIGNMENT)?;
+                write_words(bytes, &work.descriptor(platform, &region, kernel_offset, &tables));
+                let (items, lanes) = (region.items(), work.dispatch.kernel.lanes);
+                let payload_size = work.payload_size(items);
+                let (payload, bytes) = take(heap, used, payload_size as usize)?;
+                work.write_payload(&region, bytes)?;
+                commands.walk(&Walk { descriptor, payload, payload_size, lanes, items, first: region.first, end: region.end });
+            }
+            Ok(())
+        })
+    }
+
+    /// Emits the state that differs from the last dispatch's, and returns the instruction base.
+    fn prepare_pipeline(&mut self, work: &Work<'_>, commands: &mut Commands) -> Result<u64> {
+        let progress = &mut self.progress;
+        if core::mem::replace(&mut progress.has_dispatched, true) {
+            commands.barrier();
+        }
+        let scratch = scratch_per_thread(work.dispatch.kernel)?;
+        let kept_general = progress.bases.map_or(0, |bases| bases.general);
+        let bases = Bases {
+            general: if scratch == 0 { kept_general } else { work.resources.scratch().saturating_sub(SCRATCH_OFFSET.into()) },
+            surfaces: self.address + SURFACES.start as u64,
+            dynamic: self.address + DYNAMIC.start as u64,
+            dynamic_size: DYNAMIC.len() as u32,
+            instructions: work.dispatch.entry / INSTRUCTION_BASE_ALIGNMENT * INSTRUCTION_BASE_ALIGNMENT,
+        };
+        if progress.bases != Some(bases) {
+            commands.set_bases(&bases, progress.bases.is_none());
+            (progress.bases, progress.scratch_per_thread) = (Some(bases), None);
+        }
+        if let Some([without_local, with_local]) = self.gpu.platform.pipeline.l3_partitions {
+            // Moving the ways costs a flush, so local memory stays once a batch has needed it.
+            let has_local = work.dispatch.local_memory_size > 0 || progress.l3_partition == Some(with_local);
+            let partition = if has_local { with_local } else { without_local };
+            if progress.l3_partition.replace(partition) != Some(partition) {
+                commands.partition_l3(partition);
+                progress.scratch_per_thread = None;
+            }
+        }
+        if progress.scratch_per_thread.is_none_or(|current| scratch != 0 && scratch != current) {
+            commands.front_end(&self.gpu, scratch);
+            progress.scratch_per_thread = Some(scratch);
+        }
+        Ok(bases.instructions)
+    }
+
+    fn write_tables(&mut self, work: &Work<'_>) -> Result<Tables, Refusal> {
+        let (memory, progress) = (self.memory.as_mut(), &mut self.progress);
+        let surfaces = work.payload.surfaces.iter().map(|surface| surface.index + 1).max().unwrap_or(1);
+        // Entries that nothing fills lead to the null surface.
+        let mut entries = heapless::Vec::<u32, { MAX_SURFACES as usize }>::new();
+        entries.resize(surfaces as usize, 0).map_err(|_| Error::Malformed("a binding table index is out of range"))?;
+        for surface in &work.payload.surfaces {
+            let state = work.surface(self.gpu.platform, surface.source)?;
+            let (offset, bytes) = take(&mut memory[SURFACES], &mut progress.surfaces, size_of_val(&state))?;
+            write_words(bytes, &state);
+            entries[surface.index as usize] = offset;
+        }
+        let (binding_table, bytes) = take(&mut memory[SURFACES], &mut progress.surfaces, 4 * entries.len())?;
+        write_words(bytes, &entries);
+
+        let samplers = work.payload.samplers.iter().map(|sampler| sampler.index + 1).max().unwrap_or(0);
+        let size = samplers.next_multiple_of(4) as usize * SAMPLER_STATE_SIZE;
+        let (sampler_table, bytes) = take(&mut memory[DYNAMIC], &mut progress.dynamic, size)?;
+        for sampler in &work.payload.samplers {
+            let state = work.sampler(sampler.source)?.state(0);
+            write_words(&mut bytes[sampler.index as usize * SAMPLER_STATE_SIZE..], &state);
+        }
+        Ok(Tables { binding_table, surfaces, sampler_table, samplers })
+    }
+
+    fn add_timestamp(&mut self, commands: &mut Commands) {
+        self.progress.timestamps += 1;
+        commands.timestamp(self.address + (RESULTS.start + 8 * self.progress.timestamps) as u64);
+    }
+
+    /// Has the GPU note the time once all work so far is done. Returns false if the batch is too full for that.
+    pub fn timestamp(&mut self) -> Result<bool> {
+        self.step(|batch, commands| {
+            batch.add_timestamp(commands);
+            // The tag and the closing timestamp need their places too.
+            if 8 * (batch.progress.timestamps + 2) > RESULTS.len() { Err(Refusal::Full) } else { Ok(()) }
+        })
+    }
+
+    /// Ends the batch, after one more timestamp if it is `timed`, and returns its commands.
+    pub fn close(&mut self, timed: bool) -> Result<&[u8]> {
+        let mut commands = Commands::new(self.gpu.platform);
+        if timed {
+            self.add_timestamp(&mut commands);
+        }
+        commands.end(self.address + RESULTS.start as u64, FINISHED);
+        if !(self.progress.commands + 4 * commands.dwords()?.len()).is_multiple_of(8) {
+            commands.pad();
+        }
+        self.append(&commands, COMMANDS.end).map_err(|_| Error::Device("the batch was closed twice"))?;
+        Ok(&self.memory.as_mut()[..self.progress.commands])
+    }
+
+    fn results(&mut self) -> impl Iterator<Item = u64> {
+        self.memory.as_mut()[RESULTS].as_chunks().0.iter().map(|&word| u64::from_le_bytes(word))
+    }
+
+    /// Whether the GPU, which is done with the batch, ran it to its end. After a reset it has not.
+    pub fn has_finished(&mut self) -> bool {
+        self.results().next() == Some(FINISHED)
+    }
+
+    /// The timestamps of a finished batch, in ticks.
+    pub fn timestamps(&mut self) -> impl Iterator<Item = u64> {
+        let count = self.progress.timestamps;
+        self.results().skip(1).take(count)
+    }
+}

@@ -1,0 +1,308 @@
+//! One launch of a kernel: what it is given, and the payloads and states that follow from that.
+
+use core::ops::Range;
+
+use super::payload::{ImageProperty, Memory, Payload, REGISTER_SIZE, SamplerSource, Slot, SurfaceSource, Value};
+use super::sampler::{Addressing, SamplerBits};
+use super::surface::{self, SurfaceState};
+use super::{Generation, LOCAL_MEMORY_SIZE, MAX_SCRATCH_SIZE, Platform};
+use crate::abi::ImageDescriptor;
+use crate::program::{ArgumentKind, KernelCode, KernelSignature};
+use crate::{Dispatch, Error, Result};
+
+const NO_SUCH_ARGUMENT: Error = Error::Malformed("the kernel's payload names an argument that it does not have");
+
+/// Where the memory of one launch is, in the GPU's addresses.
+pub trait Resources {
+    /// The whole allocation behind a pointer argument; empty if there is none.
+    fn buffer(&self, argument: u32, pointer: u64) -> Range<u64>;
+
+    /// An image argument, laid out as [`image_layout`](super::image_layout) says.
+    fn image(&self, argument: u32) -> Option<ImageDescriptor>;
+
+    /// Memory that is not an argument; empty if there is none.
+    fn memory(&self, memory: Memory) -> Range<u64>;
+
+    /// The start of [`Gpu::thread_slots`](super::Gpu::thread_slots) times [`scratch_per_thread`] bytes or more, on a
+    /// page other than the first; 0 if there are none.
+    fn scratch(&self) -> u64;
+
+    /// Where a `constant` argument has been copied to in [`Memory::GatheredConstants`].
+    fn gathered_offset(&self, _argument: u32) -> Option<u32> {
+        None
+    }
+
+    /// Whether another device shares an argument's memory, which must then stay out of the last-level cache.
+    fn is_shared(&self, _argument: u32) -> bool {
+        false
+    }
+}
+
+/// The scratch space that the hardware gives each thread of `kernel`: 0, or a power of two from 1 KiB.
+pub fn scratch_per_thread(kernel: &KernelCode) -> Result<u32> {
+    match u32::try_from(kernel.arena_fixed) {
+        Ok(0) => Ok(0),
+        Ok(size @ ..=MAX_SCRATCH_SIZE) => Ok(size.next_power_of_two().max(1024)),
+        _ => Err(Error::Unsupported("the kernel needs more than 2 MiB of scratch space for each thread")),
+    }
+}
+
+/// A launch with all that the hardware must be told about it.
+#[derive(Clone, Copy)]
+pub struct Work<'a> {
+    /// The kernel, its arguments and its range.
+    pub dispatch: &'a Dispatch<'a>,
+    /// The kernel's signature.
+    pub signature: &'a KernelSignature,
+    /// The kernel's payload, which has passed [`Payload::check`].
+    pub payload: &'a Payload,
+    /// Its memory.
+    pub resources: &'a dyn Resources,
+}
+
+/// A box of work-groups that all have one size. A non-uniform range has up to eight.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) struct Region {
+    pub first: [u32; 3],
+    pub end: [u32; 3],
+    pub local_size: [u32; 3],
+}
+
+impl Region {
+    pub fn items(&self) -> u32 {
+        self.local_size.iter().product()
+    }
+
+    fn local_id(&self, item: u32, dimension: u32) -> u32 {
+        let [width, height, _] = self.local_size;
+        [item % width, item / width % height, item / width / height][dimension as usize]
+    }
+}
+
+/// Where the tables of a launch have been put.
+pub(super) struct Tables {
+    pub binding_table: u32,
+    pub surfaces: u32,
+    pub sampler_table: u32,
+    pub samplers: u32,
+}
+
+/// Writes a number, cut or zero-extended to fit.
+fn put(slot: &mut [u8], number: u64) {
+    slot.iter_mut().zip(number.to_le_bytes()).for_each(|(byte, part)| *byte = part);
+}
+
+impl Work<'_> {
+    /// Refuses what would hang the GPU or overflow a field.
+    pub(super) fn check(&self, platform: &Platform) -> Result<()> {
+        let Dispatch { kernel, launch, .. } = self.dispatch;
+        let items = launch.enqueued_local_size.iter().fold(1u32, |items, &size| items.saturating_mul(size));
+        let why = if !matches!(kernel.lanes, 8 | 16 | 32) || !self.dispatch.entry.is_multiple_of(super::KERNEL_ALIGNMENT as u64) {
+            "the kernel's width or start is not one that the GPU has"
+        } else if items == 0 || items > platform.max_group_size(kernel.lanes) {
+            "the work-group is empty or too large"
+        } else if self.dispatch.local_memory_size > LOCAL_MEMORY_SIZE.into() {
+            "the work-group needs more than 64 KiB of local memory"
+        } else if self.payload_size(items) > platform.pipeline.payload_rows * REGISTER_SIZE {
+            "the work-group's payload is too large"
+        } else if kernel.arena_fixed > 0 && self.resources.scratch() == 0 {
+            "the kernel needs scratch space, and has none"
+        } else {
+            return Ok(());
+        };
+        Err(Error::Unsupported(why))
+    }
+
+    pub(super) fn regions(&self) -> Result<impl Iterator<Item = Region>> {
+        let launch = self.dispatch.launch;
+        let sizes = launch.enqueued_local_size;
+        let mut whole_groups = [0; 3];
+        for (dimension, count) in whole_groups.iter_mut().enumerate() {
+            let groups = u32::try_from(launch.global_size[dimension].div_ceil(sizes[dimension].into()));
+            groups.map_err(|_| Error::Unsupported("the range has 2^32 work-groups or more in one dimension"))?;
+            *count = (launch.global_size[dimension] / u64::from(sizes[dimension])) as u32;
+        }
+        Ok((0..8).filter_map(move |edges: u32| {
+            let mut region = Region { end: whole_groups, local_size: sizes, ..Region::default() };
+            for dimension in (0..3).filter(|dimension| edges >> dimension & 1 != 0) {
+                let rest = (launch.global_size[dimension] % u64::from(sizes[dimension])) as u32;
+                region.first[dimension] = whole_groups[dimension];
+                region.end[dimension] += u32::from(rest > 0);
+                region.local_size[dimension] = rest;
+            }
+            (0..3).all(|dimension| region.first[dimension] < region.end[dimension]).then_some(region)
+        }))
+    }
+
+    fn argument(&self, index: u32) -> Result<&[u8]> {
+        let argument = self.signature.arguments.get(index as usize).ok_or(NO_SUCH_ARGUMENT)?;
+        let rest = self.dispatch.arguments.get(argument.offset as usize..);
+        rest.and_then(|rest| rest.get(..argument.size as usize)).ok_or(NO_SUCH_ARGUMENT)
+    }
+
+    fn word_argument(&self, index: u32) -> Result<u64> {
+        self.argument(index)?.first_chunk().map(|&word| u64::from_le_bytes(word)).ok_or(NO_SUCH_ARGUMENT)
+    }
+
+    fn image(&self, argument: u32) -> Result<ImageDescriptor> {
+        self.resources.image(argument).ok_or(NO_SUCH_ARGUMENT)
+    }
+
+    pub(super) fn sampler(&self, source: SamplerSource) -> Result<SamplerBits> {
+        match source {
+            SamplerSource::Literal(bits) => Ok(SamplerBits(bits)),
+            SamplerSource::Argument(index) => Ok(SamplerBits(self.word_argument(index)? as u32)),
+        }
+    }
+
+    pub(super) fn surface(&self, platform: &Platform, source: SurfaceSource) -> Result<SurfaceState> {
+        let pipeline = &platform.pipeline;
+        let caching = |argument| if self.resources.is_shared(argument) { pipeline.shared } else { pipeline.cached };
+        match source {
+            SurfaceSource::Memory(memory) => surface::buffer(platform, self.resources.memory(memory), pipeline.cached),
+            SurfaceSource::Buffer(argument) => {
+                let pointer = self.word_argument(argument)?;
+                let mut bytes = self.resources.buffer(argument, pointer);
+                let adds_offset = self.payload.slots.iter().any(|slot| slot.value == Value::BufferOffset(argument));
+                if !adds_offset && !bytes.is_empty() {
+                    bytes.start = pointer;
+                }
+                surface::buffer(platform, bytes, caching(argument))
+            }
+            SurfaceSource::Image(argument) => match self.signature.arguments.get(argument as usize).map(|it| it.kind) {
+                Some(ArgumentKind::Image(kind, _)) => surface::image(platform, kind, &self.image(argument)?, caching(argument)),
+                _ => Err(NO_SUCH_ARGUMENT),
+            },
+        }
+    }
+
+    /// The hardware needs some per-thread data, so a kernel with neither kind gets a register that it ignores.
+    fn per_thread_registers(&self) -> u32 {
+        self.payload.per_thread_registers.max((self.payload.cross_thread_registers == 0).into())
+    }
+
+    pub(super) fn payload_size(&self, items: u32) -> u32 {
+        let threads = items.div_ceil(self.dispatch.kernel.lanes);
+        let registers = self.payload.cross_thread_registers + threads * self.per_thread_registers();
+        (registers * REGISTER_SIZE).next_multiple_of(64)
+    }
+
+    /// Fills `out`, which is zeroed and of the payload's size: the shared registers, and then each thread's own.
+    pub(super) fn write_payload(&self, region: &Region, out: &mut [u8]) -> Result<()> {
+        let lanes = self.dispatch.kernel.lanes;
+        let own_size = (self.per_thread_registers() * REGISTER_SIZE) as usize;
+        let (shared, own) = out.split_at_mut((self.payload.cross_thread_registers * REGISTER_SIZE) as usize);
+        for slot in &self.payload.slots {
+            match (slot.offset as usize).checked_sub(own_size) {
+                Some(offset) => self.fill(slot, region, 0, shared.get_mut(offset..))?,
+                None => {
+                    for (thread, registers) in (0..region.items().div_ceil(lanes)).zip(own.chunks_mut(own_size)) {
+                        self.fill(slot, region, thread, registers.get_mut(slot.offset as usize..))?;
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn fill(&self, slot: &Slot, region: &Region, thread: u32, out: Option<&mut [u8]>) -> Result<()> {
+        let lanes = self.dispatch.kernel.lanes;
+        let size = slot.size as usize * if slot.value.is_per_lane() { lanes as usize } else { 1 };
+        let out = out.and_then(|out| out.get_mut(..size)).ok_or(Error::Malformed("a payload slot lies outside its registers"))?;
+        if let Value::Argument(index, offset) = slot.value {
+            let bytes = self.argument(index)?.get(offset as usize..).unwrap_or_default();
+            out.iter_mut().zip(bytes).for_each(|(byte, source)| *byte = *source);
+            return Ok(());
+        }
+        for (item, element) in (thread * lanes..).zip(out.chunks_mut(slot.size.max(1) as usize)) {
+            put(element, self.number(slot.value, region, item)?);
+        }
+        Ok(())
+    }
+
+    /// A value as the work-item with the linear local id `item` sees it.
+    fn number(&self, value: Value, region: &Region, item: u32) -> Result<u64> {
+        let Dispatch { kernel, launch, .. } = self.dispatch;
+        let sampler = |index| self.sampler(SamplerSource::Argument(index));
+        let all_ones_if = |condition| if condition { u64::MAX } else { 0 };
+        Ok(match value {
+            Value::Argument(index, _) => self.word_argument(index)?,
+            Value::BufferOffset(index) => {
+                let pointer = self.word_argument(index)?;
+                let allocation = self.resources.buffer(index, pointer);
+                if allocation.is_empty() { 0 } else { pointer.wrapping_sub(allocation.start) }
+            }
+            Value::Image(index, property) => {
+                let image = self.image(index)?;
+                u64::from(match property {
+                    ImageProperty::Width => image.width,
+                    ImageProperty::Height => image.height,
+                    ImageProperty::Depth => image.depth,
+                    ImageProperty::Layers => image.layers,
+                    ImageProperty::ChannelOrder => image.channel_order,
+                    ImageProperty::ChannelType => image.channel_type,
+                })
+            }
+            Value::Address(memory) => self.resources.memory(memory).start,
+            Value::LocalId(dimension) if item < region.items() => region.local_id(item, dimension).into(),
+            Value::LocalId(_) => 0,
+            Value::LocalSize(dimension) => region.local_size[dimension as usize].into(),
+            Value::EnqueuedLocalSize(dimension) => launch.enqueued_local_size[dimension as usize].into(),
+            Value::GlobalSize(dimension) => launch.global_size[dimension as usize],
+            Value::GlobalOffset(dimension) => launch.global_offset[dimension as usize],
+            Value::GroupCount(dimension) => launch.group_count[dimension as usize],
+            Value::WorkDim => launch.work_dim.into(),
+            Value::Constant(number) => number.into(),
+            Value::ThreadCount => region.items().div_ceil(kernel.lanes).into(),
+            Value::ThreadIndex => (item / kernel.lanes).into(),
+            Value::IdleLanes => all_ones_if(item >= region.items()),
+            Value::PrivateSize => {
+                let private = self.resources.memory(Memory::Private);
+                private.end - private.start
+            }
+            Value::GatheredOffset(index) => {
+                let offset = self.resources.gathered_offset(index);
+                offset.ok_or(Error::Unsupported("the kernel needs its constant arguments in one buffer"))?.into()
+            }
+            Value::SamplerSnaps(index) => {
+                let sampler = sampler(index)?;
+                all_ones_if(!sampler.is_linear() && sampler.addressing() == Addressing::Border)
+            }
+            Value::SamplerAddressing(index) => match sampler(index)?.addressing() {
+                Addressing::None => 0,
+                Addressing::Border => 1,
+                Addressing::Edge => 2,
+                Addressing::Repeat => 3,
+                Addressing::Mirror => 4,
+            },
+            Value::SamplerNormalized(index) => u64::from(sampler(index)?.is_normalized()) * 8,
+        })
+    }
+
+    /// The `INTERFACE_DESCRIPTOR_DATA` of a region, for a kernel at `offset` from the instruction base.
+    pub(super) fn descriptor(&self, platform: &Platform, region: &Region, offset: u32, tables: &Tables) -> [u32; 8] {
+        const KERNEL_CONTROLS_DENORMALS: u32 = 1 << 19;
+        const NO_MID_THREAD_PREEMPTION: u32 = 1 << 20;
+        const HAS_BARRIERS: u32 = 1 << 21;
+        let kernel = self.dispatch.kernel;
+        // Stopping a thread half way would need a system routine to save its registers.
+        let preemption = if platform.generation == Generation::Gen12 { NO_MID_THREAD_PREEMPTION } else { 0 };
+        let prefetch = |count: u32| if platform.pipeline.state_prefetch { count } else { 0 };
+        let local_memory = match (self.dispatch.local_memory_size as u32, platform.generation) {
+            (0, _) => 0,
+            (size, Generation::Gen8) => size.next_power_of_two().div_ceil(4096),
+            (size, _) => size.next_power_of_two().max(1024).ilog2() - 9,
+        };
+        let barriers = if kernel.has_barriers { HAS_BARRIERS } else { 0 };
+        [
+            offset,
+            0,
+            KERNEL_CONTROLS_DENORMALS | preemption,
+            tables.sampler_table | prefetch(tables.samplers.div_ceil(4)) << 2,
+            tables.binding_table | prefetch(tables.surfaces.min(31)),
+            self.per_thread_registers() << 16,
+            barriers | local_memory << 16 | region.items().div_ceil(kernel.lanes),
+            self.payload.cross_thread_registers,
+        ]
+    }
+}
