@@ -121,7 +121,14 @@ impl Draft {
         }
         while arguments.len() <= index as usize {
             let (name, type_name, qualifiers) = (String::new(), String::new(), Qualifiers::default());
-            arguments.try_push(Argument { kind: ArgumentKind::Value, offset: 0, size: 0, name, type_name, qualifiers })?;
+            arguments.try_push(Argument {
+                kind: ArgumentKind::Value,
+                offset: 0,
+                size: 0,
+                name,
+                type_name,
+                qualifiers,
+            })?;
         }
         Ok(&mut arguments[index as usize])
     }
@@ -209,7 +216,8 @@ impl Draft {
                 return Err(Error::Malformed("a kernel's arguments take more than 64 KiB"));
             }
         }
-        let is_runtime_object = |argument: &Argument| matches!(argument.kind, ArgumentKind::Pipe(_) | ArgumentKind::Queue);
+        let is_runtime_object =
+            |argument: &Argument| matches!(argument.kind, ArgumentKind::Pipe(_) | ArgumentKind::Queue);
         if self.signature.arguments.iter().any(is_runtime_object) {
             self.refuse("a kernel takes a pipe or a queue, whose layout is its own runtime's");
         }

@@ -5,7 +5,12 @@ pub(crate) mod container;
 mod contents;
 mod cursor;
 mod elf;
+mod fat;
+mod gen_kernel;
+mod genc;
+mod patch_tokens;
 pub(crate) mod spirv;
+mod zebin;
 
 pub use container::{read_response, write_response};
 pub use contents::{BinaryKind, Contents, Format, Native, Section};
@@ -20,6 +25,10 @@ const READERS: &[Reader] = &[
     (container::recognises, container::read),
     (spirv::recognises, spirv::read),
     (bitcode::recognises, bitcode::read),
+    (genc::recognises, genc::read),
+    (patch_tokens::recognises, patch_tokens::read),
+    (zebin::recognises, zebin::read),
+    (fat::recognises, fat::read),
 ];
 
 /// Reads a binary of any [`Format`], which it tells from the content.

@@ -12,9 +12,7 @@ use crate::compiler::{Input, Language};
 use crate::fallible::{TryGrow, try_string, try_to_vec};
 use crate::intel::payload::{ImageProperty, MAX_SAMPLERS, MAX_SURFACES, Memory, SamplerSource, SurfaceSource, Value};
 use crate::intel::sampler::{SAMPLER_STATE_SIZE, SamplerBits};
-use crate::program::{
-    Access, AddressSpace, ArgumentKind, DeviceCode, ImageKind, Relocation, RelocationKind, Segment,
-};
+use crate::program::{Access, AddressSpace, ArgumentKind, DeviceCode, ImageKind, Relocation, RelocationKind, Segment};
 use crate::{Error, Result};
 
 const MAGIC: &[u8] = b"CTNI";
@@ -113,7 +111,8 @@ fn read_program(bytes: &[u8], uniform_groups: bool) -> Result<Native> {
         }
     }
     for relocation in &mut native.code.relocations {
-        let data = if relocation.segment == Segment::Variables { &native.code.variables } else { &native.code.constants };
+        let data =
+            if relocation.segment == Segment::Variables { &native.code.variables } else { &native.code.constants };
         let mut slot = Cursor::new(data, "a pointer lies outside the program's data");
         slot.bytes(relocation.offset)?;
         relocation.addend = slot.u64()?.cast_signed();
@@ -208,7 +207,8 @@ impl<'a> Kernel<'a> {
         self.draft.code.lanes = lanes;
         self.draft.code.has_barriers = barriers != 0;
         // Older compilers end the token before some of these.
-        let field = |index: usize| fields.rest().as_chunks().0.get(index - 11).map_or(0, |&word| u32::from_le_bytes(word));
+        let field =
+            |index: usize| fields.rest().as_chunks().0.get(index - 11).map_or(0, |&word| u32::from_le_bytes(word));
         let (registers, walk_order, bindless, stack_calls) = (field(20), field(21), field(28), field(29));
         if enqueues != 0 || bindless != 0 || stack_calls != 0 || registers > 128 {
             self.draft.refuse(UNKNOWN_INPUT);
@@ -271,7 +271,10 @@ impl<'a> Kernel<'a> {
             }
             token::VARIABLES_SURFACE | token::CONSTANTS_SURFACE => {
                 let [_buffer, place @ ..] = fields.words::<4>()?;
-                self.bind_memory(if id == token::VARIABLES_SURFACE { Memory::Variables } else { Memory::Constants }, place)?;
+                self.bind_memory(
+                    if id == token::VARIABLES_SURFACE { Memory::Variables } else { Memory::Constants },
+                    place,
+                )?;
             }
             token::PRIVATE_SURFACE => {
                 let [place @ .., size, is_per_lane] = fields.words::<5>()?;

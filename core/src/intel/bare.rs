@@ -88,7 +88,8 @@ impl<A: Allocator, R: Ring> BareDevice<'_, A, R> {
         if size == 0 {
             return Ok(0..0);
         }
-        let pages = usize::try_from(size).ok().and_then(|size| size.checked_next_multiple_of(self.allocator.page_size()));
+        let pages =
+            usize::try_from(size).ok().and_then(|size| size.checked_next_multiple_of(self.allocator.page_size()));
         let memory = self.allocator.allocate(pages.ok_or(Error::OutOfDeviceMemory)?)?;
         let start = self.allocator.address(&memory);
         held.try_push(memory).map(|()| start..start + size)

@@ -133,7 +133,15 @@ impl<M: AsMut<[u8]>> Batch<M> {
                 let payload_size = work.payload_size(items);
                 let (payload, bytes) = take(heap, used, payload_size as usize)?;
                 work.write_payload(&region, bytes)?;
-                commands.walk(&Walk { descriptor, payload, payload_size, lanes, items, first: region.first, end: region.end });
+                commands.walk(&Walk {
+                    descriptor,
+                    payload,
+                    payload_size,
+                    lanes,
+                    items,
+                    first: region.first,
+                    end: region.end,
+                });
             }
             Ok(())
         })
@@ -148,7 +156,11 @@ impl<M: AsMut<[u8]>> Batch<M> {
         let scratch = scratch_per_thread(work.dispatch.kernel)?;
         let kept_general = progress.bases.map_or(0, |bases| bases.general);
         let bases = Bases {
-            general: if scratch == 0 { kept_general } else { work.resources.scratch().saturating_sub(SCRATCH_OFFSET.into()) },
+            general: if scratch == 0 {
+                kept_general
+            } else {
+                work.resources.scratch().saturating_sub(SCRATCH_OFFSET.into())
+            },
             surfaces: self.address + SURFACES.start as u64,
             dynamic: self.address + DYNAMIC.start as u64,
             dynamic_size: DYNAMIC.len() as u32,

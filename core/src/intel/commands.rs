@@ -70,7 +70,8 @@ mod pipe {
 
     pub const ANY_WRITE: u32 = WRITE_IMMEDIATE | WRITE_TIMESTAMP;
     pub const FLUSH_ALL: u32 = FLUSH_DEPTH | FLUSH_DATA | FLUSH_RENDER_TARGETS;
-    pub const INVALIDATE_ALL: u32 = INVALIDATE_STATE | INVALIDATE_CONSTANTS | INVALIDATE_TEXTURES | INVALIDATE_INSTRUCTIONS;
+    pub const INVALIDATE_ALL: u32 =
+        INVALIDATE_STATE | INVALIDATE_CONSTANTS | INVALIDATE_TEXTURES | INVALIDATE_INSTRUCTIONS;
 }
 
 const L3_CONTROL_REGISTER: u32 = 0x7034;
@@ -254,7 +255,8 @@ impl Commands {
         }
         // The caching of accesses by address, and then the sizes of all but the surface heap.
         dwords[3] = cached << 16;
-        dwords[12..16].copy_from_slice(&[UNBOUNDED, bases.dynamic_size, bases.dynamic_size, UNBOUNDED].map(|size| size | MODIFY));
+        dwords[12..16]
+            .copy_from_slice(&[UNBOUNDED, bases.dynamic_size, bases.dynamic_size, UNBOUNDED].map(|size| size | MODIFY));
         self.push(Command::StateBaseAddress, 0, &dwords[1..self.platform.pipeline.base_address_dwords as usize]);
     }
 
@@ -280,7 +282,11 @@ impl Commands {
             _ => 0,
         };
         let threads = (gpu.threads() - 1) << 16 | ONE_PAYLOAD_ENTRY | gateway;
-        self.push(Command::MediaVfeState, 0, &[scratch, 0, threads, 0, self.platform.pipeline.payload_rows << 16, 0, 0, 0]);
+        self.push(
+            Command::MediaVfeState,
+            0,
+            &[scratch, 0, threads, 0, self.platform.pipeline.payload_rows << 16, 0, 0, 0],
+        );
     }
 
     pub fn walk(&mut self, walk: &Walk) {
@@ -291,8 +297,22 @@ impl Commands {
         let threads = (walk.lanes / 16) << 30 | (walk.items.div_ceil(walk.lanes) - 1);
         let last_thread_lanes = u32::MAX >> (31 - (walk.items - 1) % walk.lanes);
         let ([x, y, z], [end_x, end_y, end_z]) = (walk.first, walk.end);
-        let body =
-            [0, walk.payload_size, walk.payload, threads, x, 0, end_x, y, 0, end_y, z, end_z, last_thread_lanes, u32::MAX];
+        let body = [
+            0,
+            walk.payload_size,
+            walk.payload,
+            threads,
+            x,
+            0,
+            end_x,
+            y,
+            0,
+            end_y,
+            z,
+            end_z,
+            last_thread_lanes,
+            u32::MAX,
+        ];
         self.push(Command::GpgpuWalker, 0, &body);
         self.push(Command::MediaStateFlush, 0, &[0]);
     }

@@ -13,7 +13,8 @@ pub use bare::{BareDevice, Launched, Ring, segment_range};
 pub use batch::{BATCH_SIZE, Batch};
 pub use commands::decode_commands;
 pub use platform::{
-    Features, Generation, Gpu, KERNEL_ALIGNMENT, LOCAL_MEMORY_SIZE, MAX_GROUP_SIZE, MAX_SCRATCH_SIZE, PLATFORMS, Pipeline, Platform,
+    Features, Generation, Gpu, KERNEL_ALIGNMENT, LOCAL_MEMORY_SIZE, MAX_GROUP_SIZE, MAX_SCRATCH_SIZE, PLATFORMS,
+    Pipeline, Platform,
 };
 pub use surface::{
     ImageFormat, MAX_BUFFER_PIXELS, MAX_BUFFER_SIZE, MAX_IMAGE_DEPTH, MAX_IMAGE_SIDE, image_formats, image_layout,

@@ -162,7 +162,8 @@ pub(super) fn image(
         ImageKind::Volume => (Shape::Volume, image.depth, 0),
     };
     let max_width = if kind == ImageKind::LineBuffer { MAX_BUFFER_PIXELS } else { MAX_IMAGE_SIDE };
-    let sizes = [(image.width, max_width), (image.height, MAX_IMAGE_SIDE), (slices, MAX_IMAGE_DEPTH), (image.pixel_size, 16)];
+    let sizes =
+        [(image.width, max_width), (image.height, MAX_IMAGE_SIDE), (slices, MAX_IMAGE_DEPTH), (image.pixel_size, 16)];
     let pixel_size = u64::from(image.pixel_size);
     if sizes.iter().any(|&(size, most)| !(1..=most).contains(&size))
         || !image.data.is_multiple_of(pixel_size)

@@ -97,7 +97,9 @@ impl Work<'_> {
     pub(super) fn check(&self, platform: &Platform) -> Result<()> {
         let Dispatch { kernel, launch, .. } = self.dispatch;
         let items = launch.enqueued_local_size.iter().fold(1u32, |items, &size| items.saturating_mul(size));
-        let why = if !matches!(kernel.lanes, 8 | 16 | 32) || !self.dispatch.entry.is_multiple_of(super::KERNEL_ALIGNMENT as u64) {
+        let why = if !matches!(kernel.lanes, 8 | 16 | 32)
+            || !self.dispatch.entry.is_multiple_of(super::KERNEL_ALIGNMENT as u64)
+        {
             "the kernel's width or start is not one that the GPU has"
         } else if items == 0 || items > platform.max_group_size(kernel.lanes) {
             "the work-group is empty or too large"
@@ -170,7 +172,9 @@ impl Work<'_> {
                 surface::buffer(platform, bytes, caching(argument))
             }
             SurfaceSource::Image(argument) => match self.signature.arguments.get(argument as usize).map(|it| it.kind) {
-                Some(ArgumentKind::Image(kind, _)) => surface::image(platform, kind, &self.image(argument)?, caching(argument)),
+                Some(ArgumentKind::Image(kind, _)) => {
+                    surface::image(platform, kind, &self.image(argument)?, caching(argument))
+                }
                 _ => Err(NO_SUCH_ARGUMENT),
             },
         }
@@ -208,7 +212,9 @@ impl Work<'_> {
     fn fill(&self, slot: &Slot, region: &Region, thread: u32, out: Option<&mut [u8]>) -> Result<()> {
         let lanes = self.dispatch.kernel.lanes;
         let size = slot.size as usize * if slot.value.is_per_lane() { lanes as usize } else { 1 };
-        let out = out.and_then(|out| out.get_mut(..size)).ok_or(Error::Malformed("a payload slot lies outside its registers"))?;
+        let out = out
+            .and_then(|out| out.get_mut(..size))
+            .ok_or(Error::Malformed("a payload slot lies outside its registers"))?;
         if let Value::Argument(index, offset) = slot.value {
             let bytes = self.argument(index)?.get(offset as usize..).unwrap_or_default();
             out.iter_mut().zip(bytes).for_each(|(byte, source)| *byte = *source);

@@ -37,7 +37,8 @@ pub(super) fn recognises(file: &[u8]) -> bool {
 
 pub(super) fn read(file: &[u8]) -> Result<Contents<'_>> {
     let sections = elf::sections(file)?;
-    let find = |name: &str| sections.iter().find(|section| section.name == name.as_bytes()).map(|section| section.bytes);
+    let find =
+        |name: &str| sections.iter().find(|section| section.name == name.as_bytes()).map(|section| section.bytes);
     let mut contents = Contents::new(Format::Zebin, BinaryKind::Executable);
     contents.sections = elf::listing(&sections)?;
     contents.options = until_nul(find(".misc.buildOptions").unwrap_or_default());
@@ -115,7 +116,8 @@ fn read_relocations(
     let find = |index: u32| sections.get(index as usize).zip(places.get(index as usize).copied().flatten());
     // Debug information has relocations too.
     let Some((patched, (segment, base))) = find(table.info) else { return Ok(()) };
-    let symbols = sections.get(table.link as usize).map_or(&[][..], |symbols| symbols.bytes.as_chunks::<SYMBOL_SIZE>().0);
+    let symbols =
+        sections.get(table.link as usize).map_or(&[][..], |symbols| symbols.bytes.as_chunks::<SYMBOL_SIZE>().0);
     let mut entries = Cursor::new(table.bytes, "a zebin relocation is cut short");
     while !entries.rest().is_empty() {
         let (offset, kind, symbol) = (entries.u64()?, entries.u32()?, entries.u32()?);
@@ -168,7 +170,8 @@ fn read_kernels(info: Node<'_>, sections: &[ElfSection<'_>], places: &[Place], n
     for item in info.get("kernels").items() {
         let name = item.get("name").text();
         if name != SYMBOL_TABLE_KERNEL {
-            let (entry, texts) = entries.remove(name).ok_or(Error::Malformed("a zebin kernel has no code of its own"))?;
+            let (entry, texts) =
+                entries.remove(name).ok_or(Error::Malformed("a zebin kernel has no code of its own"))?;
             let mut kernel = kernel::read(item, texts)?;
             kernel.code.entry = entry;
             kernel.finish(native)?;

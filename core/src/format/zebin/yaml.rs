@@ -45,7 +45,8 @@ fn parts<'a>(
     starts_part: impl Fn(&Line<'a>, &Line<'a>) -> bool,
 ) -> impl Iterator<Item = (Line<'a>, &'a [u8])> {
     let first = lines(block).next();
-    let mut heads = lines(block).filter(move |line| first.as_ref().is_some_and(|first| starts_part(first, line))).peekable();
+    let mut heads =
+        lines(block).filter(move |line| first.as_ref().is_some_and(|first| starts_part(first, line))).peekable();
     core::iter::from_fn(move || {
         let head = heads.next()?;
         let part = block.get(head.start..heads.peek().map_or(block.len(), |next| next.start))?;
@@ -79,7 +80,8 @@ impl<'a> Node<'a> {
 
     /// The items of a sequence of mappings.
     pub fn items(self) -> impl Iterator<Item = Self> {
-        parts(self.block, |first, line| line.dash.is_some() && line.dash <= first.dash).map(|(_, part)| Self::document(part))
+        parts(self.block, |first, line| line.dash.is_some() && line.dash <= first.dash)
+            .map(|(_, part)| Self::document(part))
     }
 
     pub fn text(self) -> &'a [u8] {
