@@ -2,6 +2,8 @@
 
 #[path = "build/glue.rs"]
 mod glue;
+#[path = "build/library.rs"]
+mod library;
 #[path = "build/toolchain.rs"]
 mod toolchain;
 
@@ -12,5 +14,6 @@ fn main() {
     let out_dir = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
     let toolchain = toolchain::Toolchain::find();
     glue::build(&toolchain, &out_dir);
+    library::build(&toolchain, &out_dir);
     toolchain.link();
 }

@@ -5,6 +5,7 @@
 #![deny(missing_docs)]
 
 mod analysis;
+mod builtins;
 mod driver;
 mod dump;
 mod error;

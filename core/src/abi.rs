@@ -79,3 +79,57 @@ pub struct ImageDescriptor {
     /// Always 0.
     pub reserved: u32,
 }
+
+/// The start of the buffer that `printf` appends to.
+///
+/// Records follow it. Each is a `u32` with its whole size in bytes, then an item for the format and one for each
+/// argument. An item is a `u16` [`PrintfKind`], a `u16` element size and a `u32` payload length, then the payload,
+/// padded to 4 bytes. A size of 0 stands for a record that did not fit, and ends the list.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct PrintfHeader {
+    /// The bytes that records have asked for; above `capacity` if some were dropped.
+    pub used: u32,
+    /// The bytes that follow this header, a multiple of 4.
+    pub capacity: u32,
+}
+
+/// The bytes of a `printf` item that come before its payload.
+pub const PRINTF_ITEM_HEADER: usize = 8;
+
+/// What the payload of a `printf` item holds.
+#[repr(u16)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PrintfKind {
+    /// An integer, or the elements of a vector of them.
+    Integer,
+    /// A floating-point number, or the elements of a vector of them.
+    Float,
+    /// An address and then, for the format and for a `%s`, the text there without its NUL.
+    Pointer,
+}
+
+/// Where a pipe's packets start in its memory.
+pub const PIPE_PACKETS_OFFSET: usize = BLOCK_ALIGNMENT;
+
+/// The start of a pipe's memory. Its packets form a ring, whose positions count up to twice `max_packets` so that a
+/// full pipe differs from an empty one.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct PipeHeader {
+    /// Bytes in a packet.
+    pub packet_size: u32,
+    /// Packets that the pipe can hold, below 2^30.
+    pub max_packets: u32,
+    /// The position of the next packet to read.
+    pub read_position: u32,
+    /// The position of the next packet to write.
+    pub write_position: u32,
+}
+
+impl PipeHeader {
+    /// The header of an empty pipe.
+    pub fn new(packet_size: u32, max_packets: u32) -> Self {
+        Self { packet_size, max_packets, read_position: 0, write_position: 0 }
+    }
+}

@@ -262,6 +262,14 @@ impl Value {
         llvm!(LLVMSetMetadata(self.0, self.ty().context().metadata_kind(kind), node));
     }
 
+    /// Marks a load as one from memory that never changes while the kernel runs.
+    pub fn with_invariance(self) -> Value {
+        let context = self.ty().context().0;
+        let empty = llvm!(LLVMMDNodeInContext2(context, std::ptr::null_mut(), 0));
+        self.set_metadata("invariant.load", Some(Value(llvm!(LLVMMetadataAsValue(context, empty)))));
+        self
+    }
+
     /// The source line under `-g`; otherwise 0.
     pub fn line(self) -> u32 {
         llvm!(LLVMGetDebugLocLine(self.0))

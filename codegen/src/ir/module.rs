@@ -1,8 +1,8 @@
 //! Modules: their functions, variables and data layout.
 
-use super::{Context, Function, Type, Value, array, c_string, list};
+use super::{Context, Function, Type, UNNAMED, Value, array, c_string, list};
 pub use inkwell::llvm_sys::LLVMLinkage as Linkage;
-use inkwell::llvm_sys::target;
+use inkwell::llvm_sys::{bit_reader, linker, target};
 
 handle! {
     /// A module that inkwell owns.
@@ -16,6 +16,26 @@ impl Module {
 
     pub fn context(self) -> Context {
         Context(llvm!(LLVMGetModuleContext(self.0)))
+    }
+
+    /// Links from our own `bitcode` the functions that this module declares, and what they use, as `linkonce_odr`.
+    /// The rest is never parsed. Handles of the declarations die. Returns whether it worked.
+    pub fn link_needed(self, bitcode: &'static [u8]) -> bool {
+        let buffer = llvm!(LLVMCreateMemoryBufferWithMemoryRange(bitcode.as_ptr().cast(), bitcode.len(), UNNAMED, 0));
+        let mut source = Module(std::ptr::null_mut());
+        // SAFETY: the bytes live for ever, and the new module takes over the buffer.
+        if unsafe { bit_reader::LLVMGetBitcodeModuleInContext2(self.context().0, buffer, &mut source.0) } != 0 {
+            return false;
+        }
+        llvm!(LLVMSetTarget(source.0, inkwell::llvm_sys::core::LLVMGetTarget(self.0)));
+        llvm!(LLVMSetDataLayout(source.0, inkwell::llvm_sys::core::LLVMGetDataLayoutStr(self.0)));
+        for function in source.functions().map(Function::as_value) {
+            if !function.is_declaration() && function.linkage() == Linkage::LLVMExternalLinkage {
+                function.set_linkage(Linkage::LLVMLinkOnceODRLinkage);
+            }
+        }
+        // SAFETY: both modules are live and share a context; `source` is consumed and not used again.
+        unsafe { linker::LLVMLinkModules2(self.0, source.0) == 0 }
     }
 
     /// The functions in order. The one last returned may be erased.

@@ -1,0 +1,109 @@
+//! The OpenCL C built-in library, for every target.
+//!
+//! OpenCL C has over ten thousand overloads, so none is stored as such. Each one that a program calls is demangled and
+//! given a body: either a few generated instructions, or calls to scalar functions from `opencl/`, which the build
+//! script compiles into small pieces of bitcode. Those call built-ins in turn, and are resolved in the same way.
+
+mod arithmetic;
+mod atomic;
+mod conversion;
+mod emitter;
+mod group;
+mod image;
+mod library;
+mod memory;
+mod printf;
+mod relational;
+mod signature;
+mod work_item;
+
+use crate::ir::{Function, Linkage, Module};
+use crate::{Error, Result};
+use emitter::Emitter;
+use library::Library;
+use signature::Signature;
+
+/// The prefix of the functions that are left for a back end to define.
+const PRIMITIVE_PREFIX: &str = "__cruller_";
+
+/// What the library must know about the device and the build.
+#[derive(Clone, Copy, Debug)]
+pub struct LibraryTarget {
+    /// Whether `llvm.fma` is an instruction.
+    pub has_fma: bool,
+    /// Whether `llvm.floor`, `ceil`, `trunc` and `roundeven` are instructions.
+    pub has_rounding: bool,
+    /// Whether the build options allow the specification's looser error bounds.
+    pub relaxed_math: bool,
+    /// Those of `exp2`, `log2`, `sin`, `cos`, `sqrt`, `rsqrt` and `recip` for which the back end defines
+    /// `__cruller_native_*` about as accurately as a GPU does. Every back end has a rough `__cruller_native_rsqrt`.
+    pub native_functions: &'static [&'static str],
+    /// The most sub-groups that a work-group can have.
+    pub max_sub_groups: u32,
+    /// Whether images go through the device's sampler rather than through software.
+    pub hardware_images: bool,
+}
+
+/// Defines every built-in that `module` uses. Only LLVM's intrinsics and the `__cruller_*` primitives stay undefined.
+pub fn link(module: &inkwell::module::Module<'_>, target: &LibraryTarget) -> Result<()> {
+    let module = Module::of(module);
+    let library = Library::new(*target);
+    // The library's names must not bind to overloads that the program defines for itself.
+    for function in module.functions().filter(|function| !function.is_declaration() && !function.is_kernel()) {
+        let name = function.name();
+        if name.starts_with("_Z") {
+            function.as_value().set_name(&format!("{name}.program"));
+        }
+    }
+
+    let mut wanted = take_undefined(module, &library);
+    if target.relaxed_math {
+        wanted.iter_mut().for_each(|(_, signature)| arithmetic::relax(signature));
+    }
+    while !wanted.is_empty() {
+        for (function, signature) in wanted {
+            define(function, &signature, &library)?;
+        }
+        library.link_requested(module)?;
+        wanted = take_undefined(module, &library);
+    }
+
+    for function in module.functions().filter(|function| library.defines(*function)) {
+        make_inline(function);
+    }
+    Ok(())
+}
+
+/// Lists the functions that still need a body, and moves their names out of the library's way.
+fn take_undefined(module: Module, library: &Library) -> Vec<(Function, Signature)> {
+    let mut undefined = Vec::new();
+    for function in module.functions().filter(|function| function.is_declaration()) {
+        let name = function.name();
+        let signature = if !function.as_value().is_used() {
+            function.erase();
+            None
+        } else if function.is_intrinsic() {
+            arithmetic::replacement_for_intrinsic(function, &library.target)
+        } else {
+            (!name.starts_with(PRIMITIVE_PREFIX)).then(|| Signature::demangle(&name))
+        };
+        if let Some(signature) = signature {
+            function.as_value().set_name(&format!("builtin.{name}"));
+            undefined.push((function, signature));
+        }
+    }
+    undefined
+}
+
+fn define(function: Function, signature: &Signature, library: &Library) -> Result<()> {
+    let defined = match signature.name.as_str() {
+        "printf" => printf::lower_calls(function, library),
+        _ => Emitter::define(function, signature, library),
+    };
+    defined.ok_or_else(|| Error::new(format!("undefined function '{signature}'")))
+}
+
+fn make_inline(function: Function) {
+    function.as_value().set_linkage(Linkage::LLVMInternalLinkage);
+    function.add_attribute("alwaysinline", 0);
+}

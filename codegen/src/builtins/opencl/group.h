@@ -1,0 +1,26 @@
+// What the work-group and sub-group functions share. A set of lanes is a word with a bit for each.
+
+#pragma once
+#include "common.h"
+
+#define ALL_FENCES (CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
+
+// In the order of OPERATIONS and EXTENTS in group.rs.
+enum operation { ADD, MULTIPLY, MINIMUM, MAXIMUM, AND, OR, XOR };
+enum extent { REDUCE, INCLUSIVE, EXCLUSIVE };
+
+// Local memory with a slot for each sub-group.
+local ulong *PURE work_group_scratch(void);
+
+ulong OVERLOAD share_in_work_group(ulong value, ulong x, ulong y, ulong z);
+
+HELPER uint work_group_size(void) { return (uint)get_local_size(0) * (uint)get_local_size(1) * (uint)get_local_size(2); }
+
+HELPER uint active_lanes(void) { return ballot_word(1); }
+
+// For a count from 1 to 32.
+HELPER uint first_lanes(uint count) { return ~0u >> (32 - count); }
+
+HELPER uint own_lane(void) { return 1u << get_sub_group_local_id(); }
+HELPER uint lower_lanes(void) { return own_lane() - 1; }
+HELPER uint lanes_up_to_own(void) { return 2 * own_lane() - 1; }

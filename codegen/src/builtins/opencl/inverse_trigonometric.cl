@@ -1,0 +1,56 @@
+// Inverse sine, cosine and tangent, in radians and in half turns.
+// Compiled for: float, double
+
+#include "real.h"
+
+// `count` right angles less x.
+HELPER real right_angles_less(real count, real x) { return count * (PI / 2) - (x - count * (PI_LOW / 2)); }
+
+// asin(x) for x up to 1/2; above that, acos(x) / 2.
+HELPER real small_arc(real x)
+{
+    bool is_large = x > 0.5f;
+    real square = is_large ? muladd(x, -0.5f, 0.5f) : x * x, sine = is_large ? sqrt(square) : x;
+    return muladd(sine * square, asin_polynomial(square), sine);
+}
+
+real OVERLOAD asin(real x)
+{
+    real arc = small_arc(fabs(x));
+    return copysign(fabs(x) > 0.5f ? right_angles_less(1, 2 * arc) : arc, x);
+}
+
+real OVERLOAD acos(real x)
+{
+    real arc = small_arc(fabs(x));
+    return fabs(x) <= 0.5f ? right_angles_less(1, copysign(arc, x)) : x < 0 ? right_angles_less(2, 2 * arc) : 2 * arc;
+}
+
+// atan(t) for t in [0, 1], or its complement.
+HELPER real first_quadrant(real t, bool is_steep)
+{
+    real square = t * t, arc = muladd(t * square, atan_polynomial(square), t);
+    return is_steep ? right_angles_less(1, arc) : arc;
+}
+
+real OVERLOAD atan(real x)
+{
+    bool is_steep = fabs(x) > 1;
+    return copysign(first_quadrant(is_steep ? 1 / fabs(x) : fabs(x), is_steep), x);
+}
+
+real OVERLOAD atan2(real y, real x)
+{
+    bool is_steep = fabs(y) > fabs(x);
+    real ratio = (is_steep ? fabs(x) : fabs(y)) / (is_steep ? fabs(y) : fabs(x));
+    // Two zeros and two infinities have no quotient.
+    ratio = fabs(x) != fabs(y) ? ratio : x == 0 ? 0 : 1;
+    real arc = first_quadrant(ratio, is_steep);
+    return copysign(as_word(x) & SIGN_MASK ? right_angles_less(2, arc) : arc, y);
+}
+
+// A division, so that right angles come out exact.
+real OVERLOAD asinpi(real x) { return asin(x) / PI; }
+real OVERLOAD acospi(real x) { return acos(x) / PI; }
+real OVERLOAD atanpi(real x) { return atan(x) / PI; }
+real OVERLOAD atan2pi(real y, real x) { return atan2(y, x) / PI; }
