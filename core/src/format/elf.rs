@@ -47,10 +47,13 @@ pub(crate) fn sections(file: &[u8]) -> Result<Vec<ElfSection<'_>>> {
 
 fn sections_of<Header: FileHeader<Endian = Le>>(file: &[u8]) -> Result<Vec<ElfSection<'_>>> {
     let header = Header::parse(file).map_err(|_| Error::Malformed("the ELF header is damaged"))?;
-    let table = header.sections(Le, file).map_err(|_| Error::Malformed("the ELF section table is damaged"))?;
+    let damaged = |_| Error::Malformed("the ELF section table is damaged");
+    // `ocloc link` writes no table of names.
+    let names = (header.e_shstrndx(Le).0 != 0).then(|| header.sections(Le, file)).transpose().map_err(damaged)?;
     let (mut sections, mut name_room, mut content_room) = (Vec::new(), file.len(), file.len());
-    for section in table.iter() {
-        let name = table.section_name(Le, section).map_err(|_| Error::Malformed("an ELF section has no name"))?;
+    for section in header.section_headers(Le, file).map_err(damaged)? {
+        let name = names.as_ref().map_or(Ok(&[][..]), |names| names.section_name(Le, section));
+        let name = name.map_err(|_| Error::Malformed("an ELF section has no name"))?;
         let bytes = section.data(Le, file).map_err(|_| Error::Malformed("an ELF section lies outside the file"))?;
         name_room = name_room.checked_sub(name.len()).ok_or(Error::Malformed("ELF section names overlap"))?;
         content_room = content_room.checked_sub(bytes.len()).ok_or(Error::Malformed("ELF sections overlap"))?;

@@ -1,6 +1,8 @@
 //! Binary formats: a reader for each, and a writer for our own.
 
+mod amd;
 mod bitcode;
+mod cisa;
 pub(crate) mod container;
 mod contents;
 mod cursor;
@@ -8,6 +10,7 @@ mod elf;
 mod fat;
 mod gen_kernel;
 mod genc;
+mod link_inputs;
 mod patch_tokens;
 pub(crate) mod spirv;
 mod zebin;
@@ -25,6 +28,9 @@ const READERS: &[Reader] = &[
     (container::recognises, container::read),
     (spirv::recognises, spirv::read),
     (bitcode::recognises, bitcode::read),
+    (link_inputs::recognises, link_inputs::read),
+    (amd::recognises, amd::read),
+    (cisa::recognises, cisa::read),
     (genc::recognises, genc::read),
     (patch_tokens::recognises, patch_tokens::read),
     (zebin::recognises, zebin::read),

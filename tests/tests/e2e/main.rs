@@ -1,3 +1,4 @@
 //! End-to-end tests: one module for each area, all through the ICD loader.
 
+mod foreign_formats;
 mod harness;

@@ -1,0 +1,5 @@
+int square(int x);
+
+kernel void squares(global int *out) {
+    out[get_global_id(0)] = square(get_global_id(0));
+}

@@ -1,0 +1,104 @@
+//! AMD's ELF, Intel's link inputs and CISA, through `clCreateProgramWithBinary`.
+
+use std::fs;
+
+use cruller_core::format::{self, BinaryKind, Format};
+use cruller_tests::raw::*;
+use cruller_tests::{Cl, Program, Sandbox, project_file};
+
+const AMD_CPU: u16 = 0x7d4;
+
+fn sample(name: &str) -> Vec<u8> {
+    fs::read(project_file(&format!("tests/binaries/{name}"))).unwrap()
+}
+
+fn kernel_names(contents: &format::Contents) -> Vec<String> {
+    contents.kernels().iter().map(|kernel| kernel.name.clone()).collect()
+}
+
+fn assert_squares(cl: &Cl, program: &Program) {
+    let out = cl.buffer(&[0; 5]);
+    cl.run(&program.kernel("squares"), &[&out], &[5], &[]);
+    assert_eq!(cl.read::<i32>(&out), [0, 1, 4, 9, 16]);
+}
+
+/// An ELF file with the sections and symbols of AMD's runtime, put together by the GNU assembler.
+fn amd_file(class: &str, section: &str, content: &[u8]) -> Vec<u8> {
+    let sandbox = Sandbox::new();
+    sandbox.write("content", content);
+    let assembly = format!(
+        r#".section {section}; .incbin "content"
+        .section .comment; .ascii "version"
+        __OpenCL_compile_options: .ascii "-DPOWER(x)=x*x -m64 -fno-bin-amdil"
+        .size __OpenCL_compile_options, . - __OpenCL_compile_options; .ascii " -DPOWER=no_option"
+        .text; __OpenCL_squares_kernel: __OpenCL_squares_metadata: __OpenCL_squares_stub: .byte 0
+        "#
+    );
+    sandbox.write("file.s", assembly);
+    sandbox.execute("as", &[class, "file.s", "-o", "file.o"]).success();
+    let mut file = fs::read(sandbox.folder().join("file.o")).unwrap();
+    file[16..20].copy_from_slice(bytemuck::cast_slice(&[libc::ET_EXEC, AMD_CPU]));
+    file
+}
+
+#[test]
+fn an_amd_file_is_rebuilt_from_its_source_with_its_options() {
+    let source = b"kernel void squares(global int *out) { int i = get_global_id(0); out[i] = POWER(i); }\0";
+    let cl = Cl::new();
+    for class in ["--32", "--64"] {
+        let file = amd_file(class, ".source", source);
+        let contents = format::read(&file).unwrap();
+        assert_eq!((contents.format, kernel_names(&contents)), (Format::Amd, vec!["squares".into()]));
+        assert_eq!(contents.options, b"-DPOWER(x)=x*x -m64 -fno-bin-amdil");
+        assert_squares(&cl, &cl.binary(&file).unwrap().built(""));
+    }
+}
+
+#[test]
+fn an_amd_file_is_rebuilt_from_its_spir() {
+    let sandbox = Sandbox::new();
+    sandbox.write("all.cl", [sample("square.cl"), sample("squares.cl")].concat());
+    sandbox.execute("clang-22", &["--target=spir64", "-cl-std=CL1.2", "-emit-llvm", "-c", "all.cl"]).success();
+    let file = amd_file("--64", ".spir", &fs::read(sandbox.folder().join("all.bc")).unwrap());
+    let cl = Cl::new();
+    assert_squares(&cl, &cl.binary(&file).unwrap().built(""));
+}
+
+#[test]
+fn an_amd_file_with_only_its_own_dialect_is_refused_for_that_reason() {
+    let sandbox = Sandbox::new().env("CRULLER_LOG", "1");
+    sandbox.write("file", amd_file("--64", ".llvmir", b"BC\xc0\xde"));
+    let child = sandbox.run(|| assert_eq!(Cl::new().binary(&fs::read("file").unwrap()).err(), Some(CL_INVALID_BINARY)));
+    assert!(child.stderr.contains("dialect"), "{}", child.stderr);
+}
+
+#[test]
+fn link_inputs_from_ocloc_are_linked_and_run() {
+    let file = sample("ocloc-squares.link");
+    let contents = format::read(&file).unwrap();
+    assert_eq!((contents.format, contents.kind, contents.inputs.len()), (Format::LinkInputs, BinaryKind::Object, 2));
+    assert_eq!(kernel_names(&contents), ["squares"]);
+
+    let cl = Cl::new();
+    let (linked, status) = cl.link(&[&cl.binary(&file).unwrap()], "");
+    assert_eq!(status, Ok(()));
+    assert_squares(&cl, &linked.unwrap());
+}
+
+#[test]
+fn cisa_names_its_kernels_and_says_why_it_does_not_build() {
+    let file = sample("igc-skl-saxpy.cisa");
+    assert_eq!(kernel_names(&format::read(&file).unwrap()), ["saxpy"]);
+    assert!(format::read(&file[..file.len() - 1]).is_err());
+
+    let cl = Cl::new();
+    let program = cl.binary(&file).unwrap();
+    assert_eq!(program.build(""), Err(CL_BUILD_PROGRAM_FAILURE));
+    assert!(program.log().contains("C for Metal"), "{}", program.log());
+}
+
+#[test]
+fn cisa_before_3_7_has_short_name_lengths() {
+    let file = [&b"CISA\x03\x06\x01\x00\x02hi"[..], &[0; 17]].concat();
+    assert_eq!(kernel_names(&format::read(&file).unwrap()), ["hi"]);
+}
