@@ -1,4 +1,5 @@
 //! End-to-end tests: one module for each area, all through the ICD loader.
 
 mod foreign_formats;
+mod freestanding;
 mod harness;

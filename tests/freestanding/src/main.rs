@@ -1,0 +1,95 @@
+//! Runs a Cruller binary with `cruller-core` alone: no standard library, no libc, no compiler.
+//!
+//! Usage: `freestanding-loader [HEAP_BYTES] < BINARY`, where the binary was built from `kernel.cl`. All that it asks of
+//! its surroundings is in [`system`], which is the part to replace in firmware or in a sandbox.
+
+#![no_std]
+#![no_main]
+
+extern crate alloc;
+
+mod runtime;
+mod system;
+
+use alloc::vec::Vec;
+use core::fmt::Write;
+
+use cruller_core::abi::Launch;
+use cruller_core::compiler::{Cpu, Machine};
+use cruller_core::load::{SerialCpu, load};
+use cruller_core::program::{ArgumentBlock, Build, Failure, Value};
+use cruller_core::{Device, Dispatch, Error};
+
+use system::{Console, PageAllocator};
+
+const ITEMS: usize = 60;
+const GROUP: usize = 20;
+const SCALE: i32 = 10;
+
+const EXIT_FAILURE: u8 = 1;
+const EXIT_OUT_OF_HEAP: u8 = 3;
+
+fn main() -> u8 {
+    let outcome = run();
+    let (message, status): (&dyn core::fmt::Display, _) = match &outcome {
+        Ok(()) => (&"the kernel's results are right", 0),
+        Err(error @ Error::OutOfMemory) => (error, EXIT_OUT_OF_HEAP),
+        Err(error) => (error, EXIT_FAILURE),
+    };
+    let _ = writeln!(Console, "{message}");
+    status
+}
+
+fn run() -> Result<(), Error> {
+    let build = Build::adopt(&read_input()?, &Machine::Cpu(Cpu::host()));
+    if matches!(build.result, Err(Failure::OutOfMemory)) {
+        return Err(Error::OutOfMemory);
+    }
+    let _ = Console.write_str(&build.log);
+    let executable = build.executable().ok_or(Error::Unsupported("the binary has no code for this processor"))?;
+    let found = executable.find("mirror").and_then(|index| executable.kernel(index));
+    let (signature, kernel) = found.ok_or(Error::Unsupported("the binary has no kernel `mirror`"))?;
+    let program = load(executable.code(), &PageAllocator)?;
+
+    let mut data: [i32; ITEMS] = core::array::from_fn(|item| item as i32);
+    let values = [
+        Value::Address(data.as_mut_ptr().expose_provenance() as u64),
+        Value::Local(size_of::<[i32; GROUP]>() as u64),
+        Value::Bytes(&SCALE.to_le_bytes()),
+    ];
+    let arguments = ArgumentBlock::pack(signature, kernel, values)?;
+    let launch = Launch {
+        global_size: [ITEMS as u64, 1, 1],
+        group_count: [(ITEMS / GROUP) as u64, 1, 1],
+        enqueued_local_size: [GROUP as u32, 1, 1],
+        work_dim: 1,
+        ..Launch::default()
+    };
+    let dispatch = Dispatch {
+        kernel,
+        entry: program.entry(kernel),
+        arguments: arguments.bytes(),
+        launch: &launch,
+        local_memory_size: arguments.local_memory_size(),
+    };
+    // SAFETY: the binary is trusted as a shared library would be, and `program` and `data` outlive the wait.
+    unsafe { SerialCpu.submit(&dispatch) }.and_then(|ticket| SerialCpu.wait(ticket))?;
+
+    let expected = |item: usize| {
+        let mirrored = item / GROUP * GROUP + GROUP - 1 - item % GROUP;
+        mirrored as i32 * SCALE + [2, 3, 5, 7][item % 4] + 2000
+    };
+    if data == core::array::from_fn(expected) { Ok(()) } else { Err(Error::Device("the kernel's results are wrong")) }
+}
+
+fn read_input() -> Result<Vec<u8>, Error> {
+    let (mut file, mut chunk) = (Vec::new(), [0; 4096]);
+    loop {
+        let read = system::read_input(&mut chunk)?;
+        if read.is_empty() {
+            return Ok(file);
+        }
+        file.try_reserve_exact(read.len())?;
+        file.extend_from_slice(read);
+    }
+}
