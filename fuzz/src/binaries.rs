@@ -1,0 +1,91 @@
+//! Readers never panic, take memory in proportion to the file, and survive running out of it.
+
+use arbitrary::Unstructured;
+use cruller_core::Error;
+use cruller_core::compiler::{Response, digest, wire};
+use cruller_core::format::{self, read_response, write_response};
+use cruller_core::intel::payload::Payload;
+use cruller_core::program::{Build, Failure};
+
+use crate::heap::in_proportion;
+use crate::relocation::check_loading;
+use crate::sample;
+
+/// Reads `file` as any format: SPIR-V, bitcode, GENC, patch tokens, zebin, fat archive, link inputs, AMD's ELF or CISA.
+/// Whatever code it yields is loaded too.
+pub fn foreign_binaries(file: &[u8]) {
+    let contents = in_proportion(file, || format::read(file));
+    assert_ne!(contents.as_ref().err(), Some(&Error::OutOfMemory), "the reader's memory is out of proportion");
+    for native in contents.iter().flat_map(|contents| &contents.natives) {
+        check_loading(&native.code, 0x7000_0000);
+        for kernel in &native.code.kernels {
+            let payload = in_proportion(file, || Payload::decode(&kernel.device_data, kernel.lanes));
+            assert_ne!(payload.err(), Some(Error::OutOfMemory));
+        }
+    }
+    for machine in sample::machines() {
+        let build = in_proportion(file, || Build::adopt(file, &machine));
+        assert_ne!(build.result.as_ref().err(), Some(&Failure::OutOfMemory));
+        assert!(build.result.is_ok() || !build.log.is_empty(), "a refusal must say why");
+        assert!(build.result.is_err() || contents.is_ok(), "a file that cannot be read was taken");
+    }
+}
+
+/// Writes a container and a worker's message, which must read back; then damages them, behind a mended checksum.
+pub fn own_binaries(input: &[u8]) {
+    let mut input = Unstructured::new(input);
+    let Ok(output) = sample::output(&mut input) else { return };
+    let response = Response { output: Some(output), ..Response::default() };
+    let mut container = write_response(&response, sample::machines()[0]).expect("a container");
+    let mut message = wire::encode_response(&response).expect("a message");
+    assert_eq!(read_response(&container).as_ref(), Ok(&response));
+    assert_eq!(wire::decode_response(&message).as_ref(), Ok(&response));
+
+    let intact = container.clone();
+    for &[low, high, flipped] in input.take_rest().as_chunks().0.iter().take(4) {
+        for bytes in [&mut container, &mut message] {
+            let place = usize::from(u16::from_le_bytes([low, high])) % bytes.len();
+            bytes[place] ^= flipped;
+        }
+    }
+    assert!(container == intact || format::read(&container).is_err(), "damage went unnoticed");
+    let (content, checksum) = container.split_last_chunk_mut().expect("a checksum");
+    *checksum = digest(content).to_le_bytes();
+    foreign_binaries(&container);
+    assert_ne!(in_proportion(&container, || read_response(&container)).err(), Some(Error::OutOfMemory));
+    assert_ne!(in_proportion(&message, || wire::decode_response(&message)).err(), Some(Error::OutOfMemory));
+    assert_ne!(in_proportion(&message, || wire::decode_request(&message)).err(), Some(Error::OutOfMemory));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn damaged_samples_of_every_format() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        let folder = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/binaries")).unwrap();
+        let mut paths: Vec<_> = folder.map(|entry| entry.unwrap().path()).collect();
+        paths.retain(|path| !path.extension().is_some_and(|extension| extension == "cl" || extension == "md"));
+        paths.sort();
+        assert!(paths.len() >= 19);
+        for path in paths {
+            let intact = std::fs::read(&path).unwrap();
+            assert!(format::read(&intact).is_ok(), "{}", path.display());
+            for _ in 0..300 {
+                let mut file = intact.clone();
+                for _ in 0..rng.u32(1..4) {
+                    let place = rng.usize(..file.len());
+                    file[place] = [0, 0xff, rng.u8(..)][rng.usize(..3)];
+                }
+                file.truncate(rng.usize(..8 * file.len()));
+                foreign_binaries(&file);
+            }
+        }
+    }
+
+    #[test]
+    fn containers_and_messages() {
+        sample::for_random_inputs(1000, own_binaries);
+    }
+}
