@@ -15,7 +15,7 @@ PYTHON := $(VENV)/bin/python -B
 # The .mk files add to these lists.
 BUILD_PACKAGES := g++ llvm-22-dev clang-22 libclang-22-dev libclang-cpp22-dev libclc-22 ocl-icd-libopencl1
 TEST_PACKAGES := ocl-icd-opencl-dev pocl-opencl-icd clinfo
-TESTS := test-cargo test-python
+TESTS := run test-cargo test-python
 
 .DEFAULT_GOAL := build
 # The suites time out when they compete for cores, and only one apt can run.
@@ -33,6 +33,12 @@ toolchain:
 
 build: toolchain ## build the driver, the compiler and the tools
 	cargo build $(CARGO_FLAGS)
+
+run: toolchain ## build, then render a picture on the CPU and on a simulated Skylake GPU
+	cargo build $(CARGO_FLAGS) --lib --bins --examples
+	@echo; $(OUT)/examples/picture $(TARGET)/cruller.png
+	@echo; CRULLER_DEVICES=gen $(OUT)/gensim --device skl -- $(OUT)/examples/picture $(TARGET)/cruller-skl.png \
+	    $(TARGET)/cruller.png
 
 test: $(TESTS) ## run the tests
 
