@@ -67,10 +67,14 @@ fn answer(message: &[u8]) -> Result<Vec<u8>> {
     Ok(wire::encode_response(&response)?)
 }
 
+/// Also waits for the application's end, since a child that it forked may hold the socket open after that.
 fn wait_for_hang_up() {
-    let mut socket = libc::pollfd { fd: libc::STDIN_FILENO, events: libc::POLLRDHUP, revents: 0 };
-    // SAFETY: `socket` is the one entry that the count promises.
-    while unsafe { libc::poll(&mut socket, 1, -1) } < 0 {}
+    // SAFETY: neither call touches memory. A kernel without the second gives -1, which `poll` skips.
+    let application = unsafe { libc::syscall(libc::SYS_pidfd_open, libc::getppid(), 0) } as libc::c_int;
+    let mut watched = [(libc::STDIN_FILENO, libc::POLLRDHUP), (application, libc::POLLIN)]
+        .map(|(fd, events)| libc::pollfd { fd, events, revents: 0 });
+    // SAFETY: the pointer and the count are an array's.
+    while unsafe { libc::poll(watched.as_mut_ptr(), watched.len() as libc::nfds_t, -1) } < 0 {}
 }
 
 /// Lowers a resource limit. A lower one that is in force already stays.

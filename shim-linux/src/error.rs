@@ -27,6 +27,16 @@ impl fmt::Display for Error {
 
 impl std::error::Error for Error {}
 
+impl From<cruller_core::Error> for Error {
+    fn from(error: cruller_core::Error) -> Self {
+        let code = match error {
+            cruller_core::Error::OutOfMemory => opencl_sys::CL_OUT_OF_HOST_MEMORY,
+            _ => opencl_sys::CL_OUT_OF_RESOURCES,
+        };
+        Self::new(code, error.to_string())
+    }
+}
+
 /// Fails with `code`.
 pub fn fail<T>(code: cl_int, reason: impl Into<Cow<'static, str>>) -> Result<T> {
     Err(Error::new(code, reason))

@@ -16,7 +16,7 @@ variants!(Language { 0 => OpenClC, 1 => SpirV, 2 => Ir, 3 => Llvm, 4 => MachineC
 variants!(Directive { 0 => Define, 1 => Undefine, 2 => IncludeDirectory, 3 => Include, 4 => Warning });
 
 record!(Target { machine, languages, extensions, features, macros });
-record!(BuildOptions { language, directives, source_name, flags, ..BuildOptions::default() });
+record!(BuildOptions { language, directives, source_name, lanes, flags, ..BuildOptions::default() });
 record!(Input<'a> { language, bytes });
 record!(Header<'a> { name, text });
 record!(Specialization { id, bits });

@@ -220,24 +220,25 @@ fn read_native(mut device: &[u8], sections: &[Section<'_>], kernels: Vec<KernelS
     Ok(native)
 }
 
-/// The container in which a cache keeps a successful `response` for `machine`, with its log and its list of files.
-pub fn write_response(response: &Response, machine: Machine) -> Result<Vec<u8>> {
+/// The container in which a cache keeps a successful `response` for `machine`, with its log, its list of files and a
+/// `label` of the cache's own.
+pub fn write_response(response: &Response, machine: Machine, label: &[u8]) -> Result<Vec<u8>> {
     let output = response.output.as_ref().ok_or(Error::Unsupported("a failed build has no binary"))?;
     let code = output.code.as_ref().map(|code| (machine, code));
     let kind = if code.is_some() { BinaryKind::Executable } else { BinaryKind::Object };
     let parts = Parts { kind, options: &[], kernels: &output.kernels, code, ir: &output.ir, source: &[] };
-    write_with(&parts, &(&response.log, &response.files).encoded()?)
+    write_with(&parts, &((&response.log, &response.files), label).encoded()?)
 }
 
-/// The response that [`write_response`] stored.
-pub fn read_response(file: &[u8]) -> Result<Response> {
+/// The response and the label that [`write_response`] stored.
+pub fn read_response(file: &[u8]) -> Result<(Response, &[u8])> {
     let mut contents = read(file)?;
-    let (log, files) = Decode::decode(&mut section(&contents.sections, BUILD))?;
+    let ((log, files), label) = Decode::decode(&mut section(&contents.sections, BUILD))?;
     let (kernels, code) = match contents.natives.pop() {
         Some(Native { unusable: Some(why), .. }) => return Err(Error::Unsupported(why)),
         Some(native) => (native.kernels, Some(native.code)),
         None => (contents.declared, None),
     };
     let output = Output { ir: try_to_vec(section(&contents.sections, IR))?, kernels, code, listing: String::new() };
-    Ok(Response { output: Some(output), log, files, volatile: false })
+    Ok((Response { output: Some(output), log, files, volatile: false }, label))
 }

@@ -1,7 +1,9 @@
 //! Placing device code in memory, and relocating it.
 
+mod debug;
 mod serial;
 
+pub use debug::debug_object;
 pub use serial::SerialCpu;
 
 use crate::program::{DeviceCode, KernelCode, Relocation, RelocationKind, Segment};

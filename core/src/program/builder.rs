@@ -198,7 +198,8 @@ fn followed_by(first: &BuildOptions, second: &BuildOptions) -> Result<BuildOptio
 /// The options that hold for the whole of a linked program. Code is generated under one set, so a relaxation counts only
 /// if every input allows it.
 fn link_options(given: &BuildOptions, inputs: &[Contents<'_>]) -> Result<BuildOptions> {
-    let mut merged = BuildOptions { language: given.language, flags: given.flags, ..BuildOptions::default() };
+    let mut merged =
+        BuildOptions { language: given.language, lanes: given.lanes, flags: given.flags, ..BuildOptions::default() };
     LINK_RELAXATIONS.into_iter().chain(PER_KERNEL).for_each(|flag| merged.set(flag));
     for input in inputs {
         let own = BuildOptions::parse_recorded(input.options)?;
@@ -209,6 +210,7 @@ fn link_options(given: &BuildOptions, inputs: &[Contents<'_>]) -> Result<BuildOp
             }
         }
         DEMANDS.into_iter().filter(|&flag| own.has(flag)).for_each(|flag| merged.set(flag));
+        merged.lanes = merged.lanes.or(own.lanes);
         merged.language = merged.language.max(own.language);
     }
     merged.text = merged.spell()?;

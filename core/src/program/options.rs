@@ -3,6 +3,8 @@
 use alloc::vec::Vec;
 use core::fmt;
 
+use crate::compiler::Cpu;
+
 /// A version of OpenCL C.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct LanguageVersion {
@@ -95,6 +97,10 @@ pub struct BuildOptions {
     pub directives: Vec<(Directive, Vec<u8>)>,
     /// `-s`: the file name of the source in logs and debug information; empty for the default.
     pub source_name: Vec<u8>,
+    /// `-cruller-lanes`: the lane count to use in place of the cost model's choice; a power of two up to 64.
+    pub lanes: Option<u32>,
+    /// `-cruller-cpu`: the processor to build for in place of the host's. The caller puts it in the target.
+    pub cpu: Option<Cpu>,
     pub(crate) flags: u64,
     /// The text that all this was parsed from.
     pub(crate) text: Vec<u8>,

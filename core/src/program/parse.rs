@@ -4,8 +4,11 @@ use alloc::{string::String, vec::Vec};
 use core::fmt;
 
 use super::{BuildOptions, Directive, Flag, LanguageVersion, Stage, words};
+use crate::compiler::Cpu;
 use crate::fallible::{Lossy, TryGrow, try_format, try_to_vec};
 use crate::{Error, Result};
+
+const MAX_LANES: u32 = 64;
 
 /// The first spelling of a flag is the one that we write.
 const FLAGS: [(&str, Flag); 22] = [
@@ -157,6 +160,13 @@ impl BuildOptions {
             }
         } else if let Some(version) = word.strip_prefix(b"-cl-std=") {
             self.language = language_version(version).ok_or_else(|| refuse("names no version of OpenCL C"))?;
+        } else if let Some(count) = word.strip_prefix(b"-cruller-lanes=") {
+            let count = str::from_utf8(count).ok().and_then(|count| count.parse::<u32>().ok());
+            let count = count.filter(|count| count.is_power_of_two() && *count <= MAX_LANES);
+            self.lanes = Some(count.ok_or_else(|| refuse("takes a power of two up to 64"))?);
+        } else if let Some(model) = word.strip_prefix(b"-cruller-cpu=") {
+            let cpu = str::from_utf8(model).ok().and_then(Cpu::named);
+            self.cpu = Some(cpu.ok_or_else(|| refuse("names no processor that Cruller knows"))?);
         } else if let Some(warning @ [_, ..]) = word.strip_prefix(b"-W") {
             self.directives.try_push((Directive::Warning, try_to_vec(warning)?))?;
         } else if word == b"-s" {

@@ -193,6 +193,11 @@ impl<T> Out<T> {
         Out(self.0.cast())
     }
 
+    /// The same memory for reading, where the specification says that the caller has filled it in.
+    pub fn as_input(self) -> In<T> {
+        In(self.0)
+    }
+
     pub fn write(self, value: T) {
         self.write_each([value]);
     }

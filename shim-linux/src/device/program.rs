@@ -1,15 +1,33 @@
 //! Programs once they are placed on a device.
 
-use std::{any::Any, sync::atomic::AtomicU64};
+use std::{any::Any, collections::HashMap, sync::atomic::AtomicU64};
 
-use cruller_core::program::{KernelCode, KernelSignature};
+use cruller_core::program::{DeviceCode, KernelCode, KernelSignature};
 
 /// A program that is ready to run on one device and its sub-devices.
 pub struct LoadedProgram {
-    /// Every kernel, blocks included.
+    /// Every kernel, blocks included, in the order of their signatures.
     pub kernels: Vec<LoadedKernel>,
     /// The back end's own record of the code and data, which frees them when dropped.
     pub placement: Box<dyn Any + Send + Sync>,
+}
+
+impl LoadedProgram {
+    /// The kernels in the order of `signatures`, as a back end must list them. `place` gives the entry and the largest
+    /// group of each.
+    pub fn kernels_of(
+        code: &DeviceCode,
+        signatures: &[KernelSignature],
+        mut place: impl FnMut(&KernelCode) -> (u64, usize),
+    ) -> Vec<LoadedKernel> {
+        let by_name: HashMap<_, _> = code.kernels.iter().map(|kernel| (&kernel.name, kernel)).collect();
+        let load = |signature: &KernelSignature| {
+            let code = *by_name.get(&signature.name)?;
+            let (entry, max_group_size) = place(code);
+            Some(LoadedKernel::new(signature.clone(), code.clone(), entry, max_group_size))
+        };
+        signatures.iter().filter_map(load).collect()
+    }
 }
 
 /// One kernel of a [`LoadedProgram`].

@@ -1,5 +1,6 @@
 //! What the driver needs from Linux, wrapped so that it stays a well-behaved guest in its host process.
 
+mod child;
 pub mod clock;
 pub mod fork;
 pub mod futex;
@@ -7,5 +8,6 @@ mod lock;
 mod pages;
 pub mod thread;
 
+pub use child::Child;
 pub use lock::Lock;
 pub use pages::{PAGE_SIZE, Pages};

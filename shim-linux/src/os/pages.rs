@@ -41,8 +41,13 @@ impl Pages {
 
     /// Makes any access to the whole pages `range` fault.
     pub fn guard(&self, range: Range<usize>) -> io::Result<()> {
+        self.protect(range, libc::PROT_NONE)
+    }
+
+    /// Allows only the `PROT_` accesses `protection` to the whole pages `range`.
+    pub fn protect(&self, range: Range<usize>, protection: libc::c_int) -> io::Result<()> {
         // SAFETY: `part` checks that the range is ours.
-        let status = unsafe { libc::mprotect(self.part(&range), range.len(), libc::PROT_NONE) };
+        let status = unsafe { libc::mprotect(self.part(&range), range.len(), protection) };
         if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
     }
 

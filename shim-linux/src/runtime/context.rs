@@ -43,8 +43,13 @@ impl Context {
     /// Reports an error that no call can return, because it arose while a command ran.
     pub fn report(&self, error: &Error) {
         log!("a command failed: {error}");
+        self.notify(&error.reason);
+    }
+
+    /// Passes `message` to the application's callback.
+    pub fn notify(&self, message: &str) {
         if let Some(listener) = &self.listener {
-            listener(&error.reason);
+            listener(message);
         }
     }
 }

@@ -1,0 +1,63 @@
+//! The compiler as the driver sees it: a disk cache in front of a pool of worker processes.
+
+pub mod built_in;
+pub mod cache;
+mod descriptor;
+mod locate;
+mod pool;
+mod settings;
+mod worker;
+
+use std::{borrow::Cow, os::unix::ffi::OsStringExt};
+
+use cruller_core::{
+    Compiler, Error, Result,
+    compiler::{Machine, Request, Response, Target},
+    program::{Build, BuildOptions, Builder},
+};
+pub use locate::worker_path;
+pub use pool::stop_idle_workers;
+
+/// Whether programs can be compiled and linked. Without the worker, only binaries and cached programs build.
+pub fn is_available() -> bool {
+    worker_path().is_some()
+}
+
+/// Answers from the cache if it can, and otherwise asks a worker.
+pub struct CachingCompiler;
+
+impl Compiler for CachingCompiler {
+    fn run(&self, request: &Request<'_>) -> Result<Response> {
+        let entry = cache::Entry::of(request);
+        if let Some(response) = entry.as_ref().and_then(cache::Entry::fetch) {
+            return Ok(response);
+        }
+        let (response, made_by) = pool::run(worker_path().ok_or(Error::NoCompiler)?, request)?;
+        if let Some(entry) = entry {
+            entry.store(&response, &made_by);
+        }
+        Ok(response)
+    }
+}
+
+/// The directory that relative include paths start from. A build in the background keeps that of its call.
+#[derive(Clone)]
+pub struct WorkingDirectory(Vec<u8>);
+
+impl WorkingDirectory {
+    /// The process's, or none if that has been deleted.
+    pub fn current() -> Self {
+        Self(std::env::current_dir().unwrap_or_default().into_os_string().into_vec())
+    }
+
+    /// Runs `job` with a builder for `target`, or for the processor that `options` name in its place.
+    pub fn build(&self, target: &Target, options: &BuildOptions, job: impl FnOnce(Builder<'_>) -> Build) -> Build {
+        let mut target = Cow::Borrowed(target);
+        if let (Machine::Cpu(_), Some(cpu)) = (target.machine, options.cpu) {
+            let target = target.to_mut();
+            target.machine = Machine::Cpu(cpu);
+            target.macros.retain(|name| cpu.features.has("fma") || !name.starts_with("FP_FAST_FMA"));
+        }
+        job(Builder { compiler: &CachingCompiler, target: &target, working_directory: &self.0 })
+    }
+}
