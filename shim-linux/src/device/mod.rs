@@ -67,6 +67,7 @@ pub struct Discovery {
 /// Every device of one kind: opened, or the reason that it is hidden.
 fn open(kind: &str) -> Vec<Result<Arc<dyn Backend>>> {
     match kind {
+        "cpu" => vec![Ok(Arc::new(cpu::Cpu::default()))],
         _ => vec![fail(CL_DEVICE_NOT_FOUND, "CRULLER_DEVICES takes a comma list of cpu, gen and nvidia")],
     }
 }

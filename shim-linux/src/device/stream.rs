@@ -55,6 +55,8 @@ pub struct Dispatch<'a> {
     pub local_memory: u64,
     /// All memory that the kernel may touch, apart from its program's. Empty for a device that uses the host's memory.
     pub bindings: &'a [Binding],
+    /// The handle of the default device queue, for a kernel that enqueues; 0 if there is none.
+    pub default_queue: u64,
 }
 
 /// Memory that a kernel may touch.

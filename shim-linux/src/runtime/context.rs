@@ -1,9 +1,19 @@
 //! Contexts.
 
+use std::sync::Arc;
+
 use opencl_sys::{CL_INVALID_CONTEXT, cl_context_properties, cl_int};
 
-use super::{Destructors, Device, Kind, Object, Shared};
-use crate::{device::Capabilities, error::Error, log::log};
+use super::{
+    Destructors, Device, Kind, Object, Purpose, Queue, Shared, SharedAllocation, SharedKind, SharedMemory, Storage,
+    Unowned,
+};
+use crate::{
+    device::{Capabilities, HostMemory},
+    error::{Error, Result},
+    log::log,
+    os::{Lock, PAGE_SIZE},
+};
 
 /// The application's `pfn_notify`.
 pub type ErrorListener = Box<dyn Fn(&str) + Send + Sync>;
@@ -14,6 +24,10 @@ pub struct Context {
     /// The property list as it was given, with its terminator.
     pub properties: Vec<cl_context_properties>,
     listener: Option<ErrorListener>,
+    pub shared_memory: SharedMemory,
+    queues: Lock<Vec<Unowned<Queue>>>,
+    /// The default device queue of each device that has had one.
+    default_queues: Lock<Vec<(Shared<Device>, Unowned<Queue>)>>,
     pub destructors: Destructors,
 }
 
@@ -27,7 +41,15 @@ impl Context {
         properties: Vec<cl_context_properties>,
         listener: Option<ErrorListener>,
     ) -> Shared<Self> {
-        Object::new(Self { devices, properties, listener, destructors: Destructors::default() })
+        Object::new(Self {
+            devices,
+            properties,
+            listener,
+            shared_memory: SharedMemory::default(),
+            queues: Lock::default(),
+            default_queues: Lock::default(),
+            destructors: Destructors::default(),
+        })
     }
 
     /// Whether `device` is one of the context's, or a sub-device of one.
@@ -38,6 +60,45 @@ impl Context {
     /// The capabilities of each device.
     pub fn capabilities(&self) -> impl Iterator<Item = &Capabilities> {
         self.devices.iter().map(|device| device.capabilities())
+    }
+
+    /// Whether any device needs allocations of its own.
+    pub(super) fn has_device_memory(&self) -> bool {
+        self.devices.iter().any(|device| !device.backend.uses_host_memory())
+    }
+
+    /// Host memory that suits every device.
+    pub(super) fn allocate(&self, size: usize, alignment: usize) -> Result<HostMemory> {
+        HostMemory::new(size, alignment.max(if self.has_device_memory() { PAGE_SIZE } else { 1 }))
+    }
+
+    /// Makes an allocation that the application knows by its address, which is returned.
+    pub fn allocate_shared(&self, size: usize, alignment: usize, kind: SharedKind) -> Result<*mut u8> {
+        let storage =
+            Storage::new(self.allocate(size, alignment)?, Purpose::SharedVirtual, true, self.has_device_memory());
+        let address = storage.host().start();
+        self.shared_memory.insert(SharedAllocation { storage, kind });
+        Ok(address)
+    }
+
+    pub(super) fn add_queue(&self, queue: &Shared<Queue>) {
+        let mut queues = self.queues.lock();
+        queues.retain(|other| other.strong_count() > 0);
+        queues.push(Arc::downgrade(queue));
+    }
+
+    pub fn queues(&self) -> Vec<Shared<Queue>> {
+        self.queues.lock().iter().filter_map(Unowned::upgrade).collect()
+    }
+
+    pub fn default_queue(&self, device: &Shared<Device>) -> Option<Shared<Queue>> {
+        self.default_queues.lock().iter().find(|entry| entry.0 == *device)?.1.upgrade()
+    }
+
+    pub fn set_default_queue(&self, queue: &Shared<Queue>) {
+        let mut defaults = self.default_queues.lock();
+        defaults.retain(|entry| entry.0 != queue.device);
+        defaults.push((queue.device.clone(), Arc::downgrade(queue)));
     }
 
     /// Reports an error that no call can return, because it arose while a command ran.

@@ -1,12 +1,29 @@
 //! The objects behind OpenCL's handles.
 
+mod action;
 mod context;
 mod device;
-
+mod event;
+mod invocation;
+mod launch;
+mod memory;
 mod object;
 mod platform;
+mod queue;
+mod sampler;
+pub mod trace;
 
+pub use action::{Action, Base, Region, Visit};
 pub use context::Context;
 pub use device::Device;
+pub use event::Event;
+pub use invocation::Invocation;
+pub use launch::{KernelLaunch, NdRange, suggest_local_size};
+pub use memory::{
+    HostPointer, Image, Mapping, Memory, MemoryRequest, Purpose, Shape, SharedAllocation, SharedKind, SharedMemory,
+    Storage, Use, encode_pixel, pixel_size,
+};
 pub use object::{Destructors, Kind, Object, Shared, Unowned};
 pub use platform::{Platform, hidden_devices};
+pub use queue::{Queue, QueueSettings};
+pub use sampler::Sampler;

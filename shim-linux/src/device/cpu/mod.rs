@@ -1,1 +1,107 @@
 //! The host's processor as an OpenCL device.
+
+mod aligned;
+mod describe;
+mod launch;
+mod pool;
+mod share;
+mod transfer;
+mod workspace;
+
+use std::sync::{Arc, LazyLock, OnceLock};
+
+pub use aligned::AlignedBytes;
+use cruller_core::{
+    compiler::{self, Machine, Target},
+    program::{DeviceCode, KernelSignature},
+};
+use opencl_sys::{CL_DEVICE_TYPE_CPU, CL_INVALID_OPERATION, cl_device_type};
+pub use transfer::{copy, fill};
+
+use super::{Allocation, AllocationRequest, Backend, Capabilities, Dispatch, LoadedProgram, Stream};
+use crate::{
+    error::{Result, fail},
+    log::log,
+};
+
+const MAX_THREADS: usize = 1024;
+
+/// `CRULLER_THREADS`, or what the affinity mask and the cgroup quota allow.
+pub fn thread_count() -> usize {
+    static COUNT: LazyLock<usize> = LazyLock::new(|| {
+        let setting = std::env::var("CRULLER_THREADS").ok().filter(|setting| !setting.is_empty());
+        let wanted =
+            setting.as_ref().and_then(|text| text.trim().parse().ok()).filter(|n| (1..=MAX_THREADS).contains(n));
+        if let (Some(setting), None) = (&setting, wanted) {
+            log!("CRULLER_THREADS={setting} is ignored: it takes a number from 1 to {MAX_THREADS}");
+        }
+        wanted.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, |count| count.get().min(MAX_THREADS)))
+    });
+    *COUNT
+}
+
+#[derive(Default)]
+pub struct Cpu {
+    description: OnceLock<(Capabilities, Target)>,
+}
+
+impl Cpu {
+    fn description(&self) -> &(Capabilities, Target) {
+        self.description.get_or_init(|| {
+            let processor = compiler::Cpu::host();
+            let capabilities = describe::capabilities(processor);
+            let target = capabilities.target(Machine::Cpu(processor));
+            (capabilities, target)
+        })
+    }
+}
+
+impl Backend for Cpu {
+    fn device_type(&self) -> cl_device_type {
+        CL_DEVICE_TYPE_CPU
+    }
+
+    fn capabilities(&self) -> &Capabilities {
+        &self.description().0
+    }
+
+    fn target(&self) -> &Target {
+        &self.description().1
+    }
+
+    fn clock_frequency(&self) -> u32 {
+        describe::clock_frequency().unwrap_or(0)
+    }
+
+    fn uses_host_memory(&self) -> bool {
+        true
+    }
+
+    fn allocate(&self, _request: &AllocationRequest<'_>) -> Result<Arc<dyn Allocation>> {
+        fail(CL_INVALID_OPERATION, "the CPU has no memory of its own")
+    }
+
+    fn load(&self, code: &DeviceCode, signatures: &[KernelSignature]) -> Result<LoadedProgram> {
+        let _ = (code, signatures);
+        fail(CL_INVALID_OPERATION, "no loader")
+    }
+
+    fn open_stream(&self, compute_units: u32) -> Result<Box<dyn Stream>> {
+        Ok(Box::new(CpuStream { threads: compute_units as usize }))
+    }
+}
+
+/// Runs each kernel to its end at once, on the calling thread and the pool.
+struct CpuStream {
+    threads: usize,
+}
+
+impl Stream for CpuStream {
+    fn dispatch(&mut self, dispatch: &Dispatch<'_>) -> Result<()> {
+        launch::run(dispatch, self.threads)
+    }
+
+    fn finish(&mut self, _marks: &mut Vec<u64>) -> Result<()> {
+        Ok(())
+    }
+}

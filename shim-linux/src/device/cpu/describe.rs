@@ -1,0 +1,200 @@
+//! What the CPU device reports about itself.
+
+use std::{
+    arch::x86_64::__cpuid,
+    fs,
+    io::{BufRead, BufReader},
+};
+
+use cruller_core::compiler::Cpu;
+use opencl_sys::*;
+
+use super::thread_count;
+use crate::{
+    device::{Capabilities, ImageLimits},
+    os::{PAGE_SIZE, clock},
+};
+
+const EXTENSIONS: &[&str] = &[
+    "cl_khr_3d_image_writes",
+    "cl_khr_depth_images",
+    "cl_khr_device_enqueue_local_arg_types",
+    "cl_khr_expect_assume",
+    "cl_khr_extended_bit_ops",
+    "cl_khr_fp16",
+    "cl_khr_fp64",
+    "cl_khr_il_program",
+    "cl_khr_image2d_from_buffer",
+    "cl_khr_int64_base_atomics",
+    "cl_khr_int64_extended_atomics",
+    "cl_khr_spir",
+    "cl_khr_spirv_linkonce_odr",
+    "cl_khr_spirv_no_integer_wrap_decoration",
+    "cl_khr_spirv_queries",
+    "cl_khr_subgroup_ballot",
+    "cl_khr_subgroup_clustered_reduce",
+    "cl_khr_subgroup_extended_types",
+    "cl_khr_subgroup_non_uniform_arithmetic",
+    "cl_khr_subgroup_non_uniform_vote",
+    "cl_khr_subgroup_rotate",
+    "cl_khr_subgroup_shuffle",
+    "cl_khr_subgroup_shuffle_relative",
+    "cl_ext_float_atomics",
+    "cl_intel_required_subgroup_size",
+    "cl_intel_subgroups",
+    "cl_intel_unified_shared_memory",
+];
+
+const FEATURES: &[&str] = &[
+    "__opencl_c_3d_image_writes",
+    "__opencl_c_atomic_order_acq_rel",
+    "__opencl_c_atomic_order_seq_cst",
+    "__opencl_c_atomic_scope_all_devices",
+    "__opencl_c_atomic_scope_device",
+    "__opencl_c_device_enqueue",
+    "__opencl_c_ext_fp32_global_atomic_add",
+    "__opencl_c_ext_fp32_global_atomic_min_max",
+    "__opencl_c_ext_fp32_local_atomic_add",
+    "__opencl_c_ext_fp32_local_atomic_min_max",
+    "__opencl_c_ext_fp64_global_atomic_add",
+    "__opencl_c_ext_fp64_global_atomic_min_max",
+    "__opencl_c_ext_fp64_local_atomic_add",
+    "__opencl_c_ext_fp64_local_atomic_min_max",
+    "__opencl_c_fp64",
+    "__opencl_c_generic_address_space",
+    "__opencl_c_images",
+    "__opencl_c_int64",
+    "__opencl_c_integer_dot_product_input_4x8bit",
+    "__opencl_c_integer_dot_product_input_4x8bit_packed",
+    "__opencl_c_pipes",
+    "__opencl_c_program_scope_global_variables",
+    "__opencl_c_read_write_images",
+    "__opencl_c_subgroups",
+    "__opencl_c_work_group_collective_functions",
+];
+
+const MAX_GROUP_SIZE: usize = 4096;
+
+pub fn capabilities(processor: Cpu) -> Capabilities {
+    let least = Capabilities::default();
+    let mut extensions = least.extensions.clone();
+    extensions.extend(Capabilities::first_versions(EXTENSIONS));
+    extensions.push(("cl_khr_integer_dot_product", make_version(2, 0, 0)));
+
+    let (vendor, vendor_id) = vendor();
+    let vector_size = if processor.features.has("avx512f") {
+        64
+    } else if processor.features.has("avx") {
+        32
+    } else {
+        16
+    };
+    let ieee = CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST;
+    let all_roundings = ieee | CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF;
+    let atomics = CL_DEVICE_ATOMIC_ORDER_RELAXED
+        | CL_DEVICE_ATOMIC_ORDER_ACQ_REL
+        | CL_DEVICE_ATOMIC_ORDER_SEQ_CST
+        | CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP
+        | CL_DEVICE_ATOMIC_SCOPE_DEVICE
+        | CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES;
+    let global_memory = memory_size();
+    let max_allocation = (global_memory / 2).max(least.max_allocation);
+    let mut uuid = *b"Cruller CPU \0\0\0\0";
+    uuid[12..].copy_from_slice(&__cpuid(1).eax.to_be_bytes());
+
+    Capabilities {
+        name: brand().unwrap_or_else(|| processor.model.into()),
+        vendor,
+        vendor_id,
+        uuid,
+        compute_units: thread_count() as u32,
+        partitionable: true,
+        extensions,
+        features: FEATURES.to_vec(),
+        spirv_versions: (0..=4).map(|minor| make_version(1, minor, 0)).collect(),
+        max_group_size: MAX_GROUP_SIZE,
+        max_item_sizes: [MAX_GROUP_SIZE; 3],
+        max_group_counts: [u64::MAX; 3],
+        preferred_group_size: 1024,
+        preferred_group_multiple: vector_size as usize / 2,
+        sub_group_sizes: vec![4, 8, 16, 32],
+        non_uniform_groups: true,
+        native_kernels: true,
+        vector_size,
+        half: ieee,
+        single: all_roundings
+            | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT
+            | if processor.features.has("fma") { CL_FP_FMA } else { 0 },
+        double: all_roundings | CL_FP_FMA,
+        atomics,
+        fences: atomics | CL_DEVICE_ATOMIC_SCOPE_WORK_ITEM,
+        global_memory,
+        max_allocation,
+        cache_size: [libc::_SC_LEVEL3_CACHE_SIZE, libc::_SC_LEVEL2_CACHE_SIZE]
+            .into_iter()
+            .find_map(setting)
+            .unwrap_or(1 << 20),
+        local_memory: 256 << 10,
+        dedicated_local_memory: false,
+        constant_memory: 4 << 20,
+        constant_arguments: 64,
+        private_memory: 16 << 20,
+        argument_block_size: 4096,
+        host_unified_memory: true,
+        svm: CL_DEVICE_SVM_COARSE_GRAIN_BUFFER
+            | CL_DEVICE_SVM_FINE_GRAIN_BUFFER
+            | CL_DEVICE_SVM_FINE_GRAIN_SYSTEM
+            | CL_DEVICE_SVM_ATOMICS,
+        images: Some(ImageLimits::in_software(max_allocation)),
+        timer_resolution: clock::resolution() as usize,
+        ..least
+    }
+}
+
+fn setting(name: libc::c_int) -> Option<u64> {
+    // SAFETY: `sysconf` takes any name.
+    u64::try_from(unsafe { libc::sysconf(name) }).ok().filter(|value| *value > 0)
+}
+
+/// The machine's memory, or the limit of the container that the process runs in.
+fn memory_size() -> u64 {
+    let physical = setting(libc::_SC_PHYS_PAGES).map_or(1 << 30, |pages| pages * PAGE_SIZE as u64);
+    let limit = fs::read_to_string("/sys/fs/cgroup/memory.max").ok().and_then(|text| text.trim().parse().ok());
+    physical.min(limit.unwrap_or(u64::MAX))
+}
+
+fn text(registers: impl IntoIterator<Item = u32>) -> String {
+    let bytes: Vec<u8> = registers.into_iter().flat_map(u32::to_le_bytes).take_while(|byte| *byte != 0).collect();
+    String::from_utf8_lossy(&bytes).trim().into()
+}
+
+/// The vendor's name and PCI id.
+fn vendor() -> (String, u32) {
+    let leaf = __cpuid(0);
+    let name = text([leaf.ebx, leaf.edx, leaf.ecx]);
+    let id = match name.as_str() {
+        "GenuineIntel" => 0x8086,
+        "AuthenticAMD" => 0x1022,
+        "HygonGenuine" => 0x1d94,
+        "CentaurHauls" => 0x1106,
+        _ => 0,
+    };
+    (name, id)
+}
+
+fn brand() -> Option<String> {
+    const HIGHEST_EXTENDED_LEAF: u32 = 0x8000_0000;
+    const BRAND_LEAVES: [u32; 3] = [0x8000_0002, 0x8000_0003, 0x8000_0004];
+    let leaves = (__cpuid(HIGHEST_EXTENDED_LEAF).eax >= BRAND_LEAVES[2]).then(|| BRAND_LEAVES.map(__cpuid))?;
+    Some(text(leaves.iter().flat_map(|leaf| [leaf.eax, leaf.ebx, leaf.ecx, leaf.edx]))).filter(|name| !name.is_empty())
+}
+
+/// In MHz. A virtual machine has no `cpufreq`, and gives only the current frequency.
+pub fn clock_frequency() -> Option<u32> {
+    let highest = fs::read_to_string("/sys/devices/system/cpu/cpu0/cpufreq/cpuinfo_max_freq").ok();
+    highest.and_then(|kilohertz| kilohertz.trim().parse::<u32>().ok()).map(|kilohertz| kilohertz / 1000).or_else(|| {
+        let mut lines = BufReader::new(fs::File::open("/proc/cpuinfo").ok()?).lines().map_while(Result::ok);
+        let line = lines.find(|line| line.starts_with("cpu MHz"))?;
+        line.split([':', '.']).nth(1)?.trim().parse().ok()
+    })
+}

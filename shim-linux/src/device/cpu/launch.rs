@@ -1,0 +1,171 @@
+//! Running the work-groups of one launch.
+
+use std::{ops::Range, sync::atomic::Ordering::Relaxed};
+
+use cruller_core::abi::{CpuEntry, GroupRun, Launch};
+
+use super::{
+    pool,
+    share::Shares,
+    workspace::{Scratch, Workspace},
+};
+use crate::{
+    device::Dispatch,
+    error::Result,
+    os::{Lock, clock},
+};
+
+/// The most work-items along dimension 0 of one [`GroupRun`].
+const MAX_ROW: u64 = (1 << 30) - 1;
+/// The least work in a chunk, in nanoseconds, against the cost of claiming it.
+const CHUNK_TIME: u64 = 2_000;
+/// A launch that is expected to be short is run in this many steps, to notice if it is not.
+const CAUTIOUS_STEPS: u64 = 8;
+const PICOSECONDS_PER_NANOSECOND: u64 = 1000;
+
+/// The runs that make up the groups `pieces`, which are numbered with dimension 0 fastest.
+fn runs(launch: &Launch, mut pieces: Range<u64>) -> impl Iterator<Item = GroupRun> {
+    let [columns, rows, _] = launch.group_count;
+    let enqueued = launch.enqueued_local_size.map(u64::from);
+    let full_columns = launch.global_size[0] / enqueued[0];
+    let row = pieces.start / columns;
+    let mut next = [pieces.start % columns, row % rows, row / rows];
+    std::iter::from_fn(move || {
+        let first = (!pieces.is_empty()).then_some(next)?;
+        let local_size =
+            [0, 1, 2].map(|axis| enqueued[axis].min(launch.global_size[axis] - first[axis] * enqueued[axis]) as u32);
+        let count =
+            full_columns.saturating_sub(first[0]).min(pieces.end - pieces.start).clamp(1, MAX_ROW / enqueued[0]);
+        pieces.start += count;
+        next = match first {
+            [x, y, z] if x + count < columns => [x + count, y, z],
+            [_, y, z] if y + 1 < rows => [0, y + 1, z],
+            [_, _, z] => [0, 0, z + 1],
+        };
+        Some(GroupRun { first, count: count as u32, local_size })
+    })
+}
+
+/// A launch, as all threads that work on it see it.
+struct Task<'a> {
+    entry: CpuEntry,
+    arguments: &'a [u8],
+    launch: &'a Launch,
+    local_size: usize,
+    arena_size: usize,
+}
+
+impl Task<'_> {
+    /// Runs `chunks` of groups on this thread, and returns how many groups that was.
+    fn run(&self, workspace: &mut Workspace, chunks: impl Iterator<Item = Range<u64>>) -> Result<u64> {
+        let mut done = 0;
+        workspace.enter(self.local_size, self.arena_size, |Scratch { local_memory, arena }| {
+            for groups in chunks.flat_map(|chunk| runs(self.launch, chunk)) {
+                // SAFETY: these are the arguments and sizes that the kernel's calling convention asks for. Beyond
+                // that, a kernel is native code that the application vouches for.
+                unsafe { (self.entry)(self.arguments.as_ptr(), self.launch, &groups, local_memory, arena) };
+                done += u64::from(groups.count);
+            }
+        })?;
+        Ok(done)
+    }
+
+    /// Runs the first of `total` groups on this thread for as long as that stays quick, and returns how many.
+    fn run_while_quick(&self, workspace: &mut Workspace, total: u64, granule: u64, start: u64) -> Result<u64> {
+        let step = total.div_ceil(CAUTIOUS_STEPS).next_multiple_of(granule);
+        let steps = (0..total).step_by(step as usize).map(|first| first..total.min(first + step));
+        self.run(workspace, steps.take_while(|step| step.start == 0 || clock::now() - start < pool::WORTH_WAKING))
+    }
+
+    /// Runs `groups` with the pool's help. Returns how many this thread ran, and when it had finished them.
+    fn run_shared(
+        &self,
+        workspace: &mut Workspace,
+        groups: Range<u64>,
+        granule: u64,
+        threads: usize,
+    ) -> Result<(u64, u64)> {
+        let threads = threads.min((groups.end - groups.start).div_ceil(granule).try_into().unwrap_or(usize::MAX));
+        let shares = Shares::new(groups, granule, threads);
+        let leaders_part = Lock::new(Ok((0, 0)));
+        pool::run(threads, workspace, &|seat, workspace| {
+            // A worker that is short of memory leaves its share to the others.
+            let result = self.run(workspace, shares.chunks(seat));
+            let is_used_up = result.is_ok();
+            if seat == 0 {
+                *leaders_part.lock() = result.map(|done| (done, clock::now()));
+            }
+            is_used_up
+        });
+        leaders_part.lock().clone()
+    }
+}
+
+/// Runs a launch to its end, on up to `threads` threads.
+pub fn run(&Dispatch { kernel, ref launch, arguments, local_memory, .. }: &Dispatch<'_>, threads: usize) -> Result<()> {
+    let task = Task {
+        // SAFETY: the CPU's loader sets `entry` to the address of the kernel's code, and the program is alive.
+        entry: unsafe {
+            std::mem::transmute::<*const (), CpuEntry>(std::ptr::with_exposed_provenance(kernel.entry as usize))
+        },
+        arguments,
+        launch,
+        local_size: local_memory as usize,
+        arena_size: kernel.code.arena_size(launch.enqueued_local_size) as usize,
+    };
+    let total: u64 = launch.group_count.iter().product();
+    if total == 1 || threads == 1 {
+        return Workspace::borrow(|workspace| task.run(workspace, std::iter::once(0..total)).map(drop));
+    }
+
+    let group_items: u64 = launch.enqueued_local_size.iter().map(|size| u64::from(*size)).product();
+    // Picoseconds for a group, going by the last launch.
+    let group_cost = Some(kernel.item_cost.load(Relaxed).saturating_mul(group_items)).filter(|cost| *cost > 0);
+    // Groups narrower than the lanes fill a vector together, so chunks keep such sets whole.
+    let fused = u64::from(kernel.code.lanes.max(1).div_ceil(launch.enqueued_local_size[0]));
+    let fused = if kernel.code.has_barriers { 1 } else { fused.min(total.div_ceil(threads as u64)) };
+    let cheap_groups = group_cost.map_or(1, |cost| CHUNK_TIME * PICOSECONDS_PER_NANOSECOND / cost);
+    let granule = cheap_groups.min(total / threads as u64 / CAUTIOUS_STEPS).max(1).next_multiple_of(fused);
+    let expected = group_cost.map_or(u64::MAX, |cost| cost.saturating_mul(total) / PICOSECONDS_PER_NANOSECOND);
+
+    Workspace::borrow(|workspace| {
+        let start = clock::now();
+        let alone =
+            if pool::is_worth_sharing(expected) { 0 } else { task.run_while_quick(workspace, total, fused, start)? };
+        let (shared, end) =
+            if alone < total { task.run_shared(workspace, alone..total, granule, threads)? } else { (0, clock::now()) };
+        let picoseconds = (end - start).saturating_mul(PICOSECONDS_PER_NANOSECOND);
+        if let Some(cost) = picoseconds.checked_div((alone + shared).saturating_mul(group_items)) {
+            kernel.item_cost.store(cost.max(1), Relaxed);
+        }
+        Ok(())
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn runs_cover_a_non_uniform_range_once_wherever_it_is_cut() {
+        let launch = Launch {
+            global_size: [10, 5, 3],
+            group_count: [3, 3, 2],
+            enqueued_local_size: [4, 2, 2],
+            ..Launch::default()
+        };
+        let mut expected = Vec::new();
+        for (z, depth) in [(0, 2), (1, 1)] {
+            for (y, height) in [(0, 2), (1, 2), (2, 1)] {
+                expected.extend([(0, 4), (1, 4), (2, 2)].map(|(x, width)| ([x, y, z], [width, height, depth])));
+            }
+        }
+        for cut in 0..=18 {
+            let groups = runs(&launch, 0..cut).chain(runs(&launch, cut..18)).flat_map(|run| {
+                let [x, y, z] = run.first;
+                (0..run.count.into()).map(move |index: u64| ([x + index, y, z], run.local_size))
+            });
+            assert_eq!(groups.collect::<Vec<_>>(), expected);
+        }
+    }
+}

@@ -1,0 +1,237 @@
+//! Memory objects: buffers, images and pipes.
+
+mod holders;
+mod image;
+mod pixel;
+mod shared;
+mod storage;
+
+use std::{ops::Range, sync::Arc};
+
+use cruller_core::{
+    abi::{PIPE_PACKETS_OFFSET, PipeHeader},
+    program::{Access, ArgumentKind},
+};
+pub use image::Image;
+use opencl_sys::*;
+pub use pixel::{encode_pixel, pixel_size};
+pub use shared::{SharedAllocation, SharedKind, SharedMemory};
+pub use storage::{Purpose, Storage, Use};
+
+use super::{Context, Destructors, Device, Kind, Object, Shared};
+use crate::{
+    device::{Extent, HostMemory, Layout, cpu},
+    error::{OrFail, Result, ensure, fail},
+    os::Lock,
+};
+
+/// An address in the application's memory.
+#[derive(Clone, Copy)]
+pub struct HostPointer(*mut u8);
+
+// SAFETY: `new`'s terms hold on any thread.
+unsafe impl Send for HostPointer {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for HostPointer {}
+
+impl HostPointer {
+    /// # Safety
+    /// The bytes that the call which passed `pointer` describes stay valid for as long as the specification requires:
+    /// until its command is complete, or its memory object is destroyed.
+    pub unsafe fn new(pointer: *mut u8) -> Self {
+        Self(pointer)
+    }
+
+    pub fn get(self) -> *mut u8 {
+        self.0
+    }
+}
+
+pub enum Shape {
+    Buffer,
+    Image(Image),
+    Pipe { packet_size: u32, max_packets: u32 },
+}
+
+/// What every kind of memory object is created with.
+pub struct MemoryRequest {
+    pub context: Shared<Context>,
+    pub flags: cl_mem_flags,
+    /// The property list as it was given, with its terminator.
+    pub properties: Vec<cl_mem_properties>,
+    /// The memory to use or to copy, as `flags` say.
+    pub host: Option<HostPointer>,
+}
+
+/// A range that the application has mapped.
+pub struct Mapping {
+    pub range: Range<usize>,
+    pub usage: Use,
+}
+
+/// Fields are in the order in which they must be dropped: the application's callbacks may free the host's memory, and
+/// those of a parent or the context must come later.
+pub struct Memory {
+    pub storage: Arc<Storage>,
+    pub destructors: Destructors,
+    /// The buffer or image that this is a view of.
+    pub parent: Option<Shared<Memory>>,
+    pub context: Shared<Context>,
+    pub flags: cl_mem_flags,
+    pub properties: Vec<cl_mem_properties>,
+    pub shape: Shape,
+    /// Where the object starts in its storage.
+    pub offset: usize,
+    pub size: usize,
+    pub mappings: Lock<Vec<Mapping>>,
+}
+
+impl Kind for Memory {
+    const INVALID: cl_int = CL_INVALID_MEM_OBJECT;
+}
+
+impl MemoryRequest {
+    fn borrowed_memory(&self) -> Option<HostPointer> {
+        self.host.filter(|_| self.flags & CL_MEM_USE_HOST_PTR != 0)
+    }
+
+    /// The host's side of an object of `size` bytes: the application's, or new with `extent` copied into `layout`.
+    fn host_memory(&self, size: usize, [source, layout]: [Layout; 2], extent: Extent) -> Result<HostMemory> {
+        if let Some(pointer) = self.borrowed_memory() {
+            // SAFETY: the terms of `HostPointer`.
+            return Ok(unsafe { HostMemory::borrowed(pointer.get(), size) });
+        }
+        let memory = self.context.allocate(size, 1)?;
+        if let Some(pointer) = self.host {
+            // SAFETY: the source is covered by the terms of `HostPointer`, and callers fit `layout` in `size`.
+            unsafe { cpu::copy((pointer.get(), source), (memory.start(), layout), extent, cpu::thread_count()) };
+        }
+        Ok(memory)
+    }
+
+    fn storage(&self, memory: HostMemory, purpose: Purpose) -> Arc<Storage> {
+        Storage::new(memory, purpose, self.host.is_some(), self.context.has_device_memory())
+    }
+
+    fn finish(
+        self,
+        shape: Shape,
+        storage: Arc<Storage>,
+        range: Range<usize>,
+        parent: Option<Shared<Memory>>,
+    ) -> Shared<Memory> {
+        Object::new(Memory {
+            storage,
+            destructors: Destructors::default(),
+            parent,
+            context: self.context,
+            flags: self.flags,
+            properties: self.properties,
+            shape,
+            offset: range.start,
+            size: range.len(),
+            mappings: Lock::default(),
+        })
+    }
+
+    pub fn buffer(self, size: usize) -> Result<Shared<Memory>> {
+        let address = self.borrowed_memory().map(|pointer| pointer.get().addr());
+        if let Some((address, allocation)) = address.and_then(|at| Some((at, self.context.shared_memory.find(at)?))) {
+            let offset = address - allocation.range().start;
+            let fits = size <= allocation.range().len() - offset;
+            ensure(fits, CL_INVALID_BUFFER_SIZE, "the buffer is larger than the shared allocation that it uses")?;
+            return Ok(self.finish(Shape::Buffer, allocation.storage.clone(), offset..offset + size, None));
+        }
+        let storage = self.storage(self.host_memory(size, [Layout::at(0); 2], [size, 1, 1])?, Purpose::Buffer);
+        Ok(self.finish(Shape::Buffer, storage, 0..size, None))
+    }
+
+    /// An image with memory of its own. `image` has the pitches of the application's memory, if there is any.
+    pub fn image(self, given: Image) -> Result<Shared<Memory>> {
+        let mut image = if self.borrowed_memory().is_some() { given } else { given.packed() };
+        let (size, extent) = (image.size()?, image.extent(image.pixels()));
+        let memory = self.host_memory(size, [given.layout([0; 3]), image.layout([0; 3])], extent)?;
+        image.descriptor.data = memory.start().expose_provenance() as u64;
+        let storage = self.storage(memory, Purpose::Image(image.descriptor));
+        Ok(self.finish(Shape::Image(image), storage, 0..size, None))
+    }
+
+    /// A sub-buffer or an image that shares `range` of `parent`.
+    pub fn view(self, parent: Shared<Memory>, range: Range<usize>, mut shape: Shape) -> Shared<Memory> {
+        if let Shape::Image(image) = &mut shape {
+            image.descriptor.data = (parent.host_address().expose_provenance() + range.start) as u64;
+        }
+        self.finish(shape, parent.storage.clone(), parent.in_storage(range), Some(parent))
+    }
+
+    pub fn pipe(self, packet_size: u32, max_packets: u32) -> Result<Shared<Memory>> {
+        let size = PIPE_PACKETS_OFFSET + packet_size as usize * max_packets as usize;
+        let memory = self.context.allocate(size, 1)?;
+        // SAFETY: the memory is new and aligned, and the header ends before the packets.
+        unsafe { memory.start().cast::<PipeHeader>().write(PipeHeader::new(packet_size, max_packets)) };
+        let storage = Storage::new(memory, Purpose::Buffer, true, self.context.has_device_memory());
+        Ok(self.finish(Shape::Pipe { packet_size, max_packets }, storage, 0..size, None))
+    }
+}
+
+impl Memory {
+    /// The first byte of the host's side, whether it is current or not.
+    pub fn host_address(&self) -> *mut u8 {
+        self.storage.host().start().wrapping_add(self.offset)
+    }
+
+    /// The place in the storage of a range of this object.
+    pub fn in_storage(&self, range: Range<usize>) -> Range<usize> {
+        self.offset + range.start..self.offset + range.end
+    }
+
+    pub fn is_buffer(&self) -> bool {
+        matches!(self.shape, Shape::Buffer)
+    }
+
+    pub fn image(&self) -> Option<&Image> {
+        if let Shape::Image(image) = &self.shape { Some(image) } else { None }
+    }
+
+    /// Records a mapping, and returns its address.
+    pub fn map(&self, mapping: Mapping) -> *mut u8 {
+        let address = self.host_address().wrapping_add(mapping.range.start);
+        self.mappings.lock().push(mapping);
+        address
+    }
+
+    /// Forgets the newest mapping at `address`.
+    pub fn unmap(&self, address: *mut u8) -> Result<Mapping> {
+        let mut mappings = self.mappings.lock();
+        let start = address.addr().wrapping_sub(self.host_address().addr());
+        let index = mappings.iter().rposition(|mapping| mapping.range.start == start);
+        Ok(mappings.remove(index.or_fail(CL_INVALID_VALUE, "the object is not mapped at this address")?))
+    }
+
+    /// Checks that one of the context's devices can use the object, as the others may have wider limits.
+    pub fn check_usable_on(&self, device: &Device) -> Result<()> {
+        match &self.shape {
+            Shape::Image(image) if self.context.devices.len() > 1 => {
+                image.check_support(device.capabilities(), self.flags)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Why this object cannot be a kernel argument of `kind`, if it cannot.
+    pub fn argument_error(&self, kind: ArgumentKind) -> Result<()> {
+        match (kind, &self.shape) {
+            (ArgumentKind::Pointer(_), Shape::Buffer) | (ArgumentKind::Pipe(_), Shape::Pipe { .. }) => Ok(()),
+            (ArgumentKind::Image(kind, access), Shape::Image(image)) => {
+                ensure(image.kind == kind, CL_INVALID_ARG_VALUE, "the image is of another type than the argument")?;
+                let forbidden = match access {
+                    Access::Read => CL_MEM_WRITE_ONLY,
+                    Access::Write => CL_MEM_READ_ONLY,
+                    Access::ReadWrite => CL_MEM_READ_ONLY | CL_MEM_WRITE_ONLY,
+                };
+                ensure(self.flags & forbidden == 0, CL_INVALID_ARG_VALUE, "the image's flags forbid this access")
+            }
+            _ => fail(CL_INVALID_MEM_OBJECT, "the memory object is of another kind than the argument"),
+        }
+    }
+}

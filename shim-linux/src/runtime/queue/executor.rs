@@ -1,0 +1,335 @@
+//! Carrying out a queue's commands on its device's stream.
+
+use std::{
+    ops::Range,
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::Arc,
+};
+
+use cruller_core::{
+    abi::ImageDescriptor,
+    program::{Access, AddressSpace, ArgumentKind},
+};
+use opencl_sys::*;
+
+use super::backlog::Command;
+use crate::{
+    device::{Allocation, Backend, Binding, Dispatch, Extent, Layout, Place, Side, Stream, TransferKind, cpu},
+    error::{Error, OrFail, Result, ensure, fail},
+    os::clock,
+    runtime::{Action, Base, Context, Device, KernelLaunch, Memory, Purpose, Region, Shared, Storage, Use, Visit},
+};
+
+/// The most commands that a device is given before their events are brought up to date.
+const BATCH_SIZE: usize = 256;
+
+/// How a command ended.
+pub struct Outcome {
+    pub command: Command,
+    pub result: Result<()>,
+    /// Its start and end, if the queue is timed.
+    pub times: [u64; 2],
+}
+
+pub struct Executor {
+    stream: Box<dyn Stream>,
+    /// Commands that the stream may still be working on, each with the index of its first mark if it has any.
+    in_flight: Vec<(Outcome, Option<usize>)>,
+    /// Whether the stream was given anything since it last finished.
+    is_busy: bool,
+    /// The memory of launches in flight.
+    bindings: Vec<Binding>,
+    marks: Vec<u64>,
+    mark_count: usize,
+    /// An error of the stream, which any of the commands in flight may have suffered from.
+    failure: Option<Error>,
+    arguments: cpu::AlignedBytes,
+    printf_buffer: Option<Arc<Storage>>,
+    context: Shared<Context>,
+    device: Shared<Device>,
+    /// The back end, unless it uses the host's memory.
+    own_memory: Option<Arc<dyn Backend>>,
+    /// Threads for transfers that the host does.
+    host_threads: usize,
+    is_timed: bool,
+}
+
+impl Executor {
+    pub fn new(context: &Shared<Context>, device: &Shared<Device>, is_timed: bool) -> Result<Self> {
+        let own_memory = Some(device.backend.clone()).filter(|backend| !backend.uses_host_memory());
+        Ok(Self {
+            stream: device.backend.open_stream(device.compute_units())?,
+            in_flight: Vec::new(),
+            is_busy: false,
+            bindings: Vec::new(),
+            marks: Vec::new(),
+            mark_count: 0,
+            failure: None,
+            arguments: cpu::AlignedBytes::default(),
+            printf_buffer: None,
+            context: context.clone(),
+            device: device.clone(),
+            host_threads: if own_memory.is_some() { cpu::thread_count() } else { device.compute_units() as usize },
+            own_memory,
+            is_timed,
+        })
+    }
+
+    /// Whether it pays to start another command before [`Executor::drain`].
+    pub fn can_take_more(&self) -> bool {
+        let is_sound = self.in_flight.last().is_some_and(|(outcome, _)| outcome.result.is_ok());
+        self.own_memory.is_some() && self.is_busy && is_sound && self.in_flight.len() < BATCH_SIZE
+    }
+
+    pub fn start(&mut self, command: Command) {
+        let (mut times, mut first_mark) = ([0; 2], None);
+        let run = AssertUnwindSafe(|| {
+            let can_run = command.waits.iter().all(|event| event.status() >= CL_COMPLETE);
+            ensure(can_run, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, "an event in the wait list failed")?;
+            if !self.is_timed {
+                return self.perform(&command.action);
+            }
+            first_mark = self.mark()?;
+            times[0] = clock::now();
+            self.perform(&command.action)?;
+            if first_mark.is_some() { self.mark().map(drop) } else { self.settle() }?;
+            times[1] = clock::now();
+            Ok(())
+        });
+        let result = catch_unwind(run).unwrap_or_else(|_| fail(CL_OUT_OF_RESOURCES, "internal error in the driver"));
+        self.in_flight.push((Outcome { command, result, times }, first_mark));
+    }
+
+    /// Waits for the commands in flight, and appends their outcomes.
+    pub fn drain(&mut self, outcomes: &mut Vec<Outcome>) {
+        let failure = self.settle().err();
+        for (mut outcome, first_mark) in self.in_flight.drain(..) {
+            if let Some(&[start, end]) = first_mark.and_then(|first| self.marks.get(first..first + 2)) {
+                outcome.times = [start, end];
+            }
+            outcome.result = failure.clone().map_or(outcome.result, Err);
+            outcomes.push(outcome);
+        }
+        self.marks.clear();
+        (self.mark_count, self.failure) = (0, None);
+    }
+
+    /// The index of a new mark, if the stream makes them.
+    fn mark(&mut self) -> Result<Option<usize>> {
+        if !self.stream.mark()? {
+            return Ok(None);
+        }
+        self.is_busy = true;
+        self.mark_count += 1;
+        Ok(Some(self.mark_count - 1))
+    }
+
+    /// Waits until the stream is idle.
+    fn settle(&mut self) -> Result<()> {
+        if std::mem::take(&mut self.is_busy) {
+            if let Err(error) = self.stream.finish(&mut self.marks) {
+                self.failure.get_or_insert(error);
+            }
+            self.bindings.clear();
+        }
+        self.failure.clone().map_or(Ok(()), Err)
+    }
+
+    fn perform(&mut self, action: &Action) -> Result<()> {
+        match action {
+            Action::Nothing | Action::Marker | Action::Barrier => Ok(()),
+            Action::Kernel(launch) => self.launch(launch),
+            Action::Copy { extent, .. } | Action::Fill { extent, .. } if extent.contains(&0) => Ok(()),
+            Action::Copy { from, to, extent } => self.copy(from, to, *extent),
+            Action::Fill { to, extent, pattern } => self.fill(to, *extent, pattern),
+            Action::OnHost(visits, call) => {
+                self.settle()?;
+                visits.iter().try_for_each(|visit| bring(None, visit).map(drop))?;
+                call.iter().for_each(|call| call());
+                Ok(())
+            }
+            Action::Migrate(visits) => {
+                visits.iter().try_for_each(|visit| bring(self.own_memory.as_ref(), visit).map(drop))
+            }
+            Action::Sequence(actions) => actions.iter().try_for_each(|action| self.perform(action)),
+        }
+    }
+
+    /// The back end that is to do a transfer. If the host is to, this waits for the stream.
+    fn choose_worker(
+        &mut self,
+        kind: Option<TransferKind>,
+        regions: &[&Region],
+        extent: Extent,
+    ) -> Result<Option<Arc<dyn Backend>>> {
+        let has_image = regions.iter().filter_map(|region| region.memory()).any(|memory| memory.image().is_some());
+        let is_taken = kind.is_some_and(|kind| self.stream.takes(kind, extent.iter().product(), has_image));
+        let worker = self.own_memory.clone().filter(|_| is_taken);
+        if worker.is_some() {
+            self.is_busy = true;
+        } else {
+            self.settle()?;
+        }
+        Ok(worker)
+    }
+
+    fn copy(&mut self, from: &Region, to: &Region, extent: Extent) -> Result<()> {
+        let kind = match (&from.base, &to.base) {
+            (Base::Memory(_), Base::Memory(_)) => Some(TransferKind::Copy),
+            (Base::Memory(_), Base::Host(_)) => Some(TransferKind::Read),
+            (Base::Host(_), Base::Memory(_)) => Some(TransferKind::Write),
+            (Base::Host(_), Base::Host(_)) => None,
+        };
+        let worker = self.choose_worker(kind, &[from, to], extent)?;
+        let from = Located::new(worker.as_ref(), from, extent, Use::Read)?;
+        let to = Located::new(worker.as_ref(), to, extent, Use::Overwrite)?;
+        if worker.is_some() {
+            return self.stream.copy(&from.side(), &to.side(), extent);
+        }
+        // SAFETY: a region lies inside its memory object, or is covered by the terms of `HostPointer`.
+        unsafe { cpu::copy((from.host, from.layout), (to.host, to.layout), extent, self.host_threads) };
+        Ok(())
+    }
+
+    fn fill(&mut self, to: &Region, extent: Extent, pattern: &[u8]) -> Result<()> {
+        let worker = self.choose_worker(to.memory().map(|_| TransferKind::Fill), &[to], extent)?;
+        let to = Located::new(worker.as_ref(), to, extent, Use::Overwrite)?;
+        if worker.is_some() {
+            return self.stream.fill(&to.side(), extent, pattern);
+        }
+        // SAFETY: as in `copy`.
+        unsafe { cpu::fill((to.host, to.layout), extent, pattern, self.host_threads) };
+        Ok(())
+    }
+
+    /// Makes memory ready for the next launch, and returns its address on the device.
+    fn bind(&mut self, storage: &Storage, range: Range<usize>, usage: Use, argument: Option<usize>) -> Result<u64> {
+        let Some(backend) = &self.own_memory else {
+            storage.bring_to_host(range.clone(), usage)?;
+            return Ok((storage.host().start().expose_provenance() + range.start) as u64);
+        };
+        let allocation = storage.bring_to(backend, range.clone(), usage)?;
+        let address = allocation.address() + range.start as u64;
+        self.bindings.push(Binding { argument, allocation, range, image: None });
+        Ok(address)
+    }
+
+    /// Binds a memory object, and returns the word for its slot in the argument block.
+    fn bind_argument(&mut self, index: usize, kind: ArgumentKind, memory: &Memory) -> Result<u64> {
+        let only_reads = memory.flags & CL_MEM_READ_ONLY != 0
+            || matches!(kind, ArgumentKind::Pointer(AddressSpace::Constant) | ArgumentKind::Image(_, Access::Read));
+        let usage = if only_reads { Use::Read } else { Use::Update };
+        let address = self.bind(&memory.storage, memory.in_storage(0..memory.size), usage, Some(index))?;
+        let Some(image) = memory.image() else { return Ok(address) };
+        if let Some(binding) = self.bindings.last_mut() {
+            binding.image = Some(ImageDescriptor { data: address, ..image.descriptor });
+        }
+        Ok(std::ptr::from_ref(&image.descriptor).expose_provenance() as u64)
+    }
+
+    fn launch(&mut self, KernelLaunch { invocation, launch, memory, .. }: &KernelLaunch) -> Result<()> {
+        if launch.global_size.contains(&0) {
+            return Ok(());
+        }
+        let (kernel, mut launch, first_binding) = (invocation.kernel(), *launch, self.bindings.len());
+        self.is_busy = true;
+        self.arguments.assign(&invocation.arguments);
+        for (&(index, _), memory) in invocation.memory.iter().zip(memory) {
+            let argument = &kernel.signature.arguments[index];
+            let word = self.bind_argument(index, argument.kind, memory)?;
+            self.arguments[argument.offset as usize..][..size_of::<u64>()].copy_from_slice(&word.to_le_bytes());
+        }
+        if self.own_memory.is_some() && self.device.capabilities().svm != 0 {
+            // A kernel can reach any shared allocation through the pointers in another.
+            for shared in self.context.shared_memory.all() {
+                self.bind(&shared.storage, 0..shared.range().len(), Use::Update, None)?;
+            }
+        }
+        let may_print = kernel.code.prints
+            || (kernel.code.enqueues && invocation.program.kernels.iter().any(|other| other.code.prints));
+        let printf_buffer = may_print.then(|| self.empty_printf_buffer()).transpose()?;
+        if let Some(buffer) = &printf_buffer {
+            launch.printf_buffer = self.bind(buffer, 0..buffer.host().size(), Use::Update, None)?;
+        }
+        let default_queue = kernel.code.enqueues.then(|| self.context.default_queue(&self.device)).flatten();
+        self.stream.dispatch(&Dispatch {
+            program: &invocation.program,
+            kernel,
+            launch,
+            arguments: &self.arguments,
+            local_memory: invocation.local_memory,
+            bindings: &self.bindings[first_binding..],
+            default_queue: default_queue.map_or(0, |queue| queue.handle().addr() as u64),
+        })?;
+        if let Some(buffer) = printf_buffer {
+            self.settle()?;
+            buffer.bring_to_host(0..buffer.host().size(), Use::Read)?;
+            // SAFETY: the buffer is this executor's own, and the kernel has finished with it.
+            let _flush = unsafe { std::slice::from_raw_parts(buffer.host().start(), buffer.host().size()) };
+        }
+        Ok(())
+    }
+
+    fn empty_printf_buffer(&mut self) -> Result<Arc<Storage>> {
+        let size = self.device.capabilities().printf_buffer_size;
+        let buffer = match &self.printf_buffer {
+            Some(buffer) => buffer.clone(),
+            None => {
+                let memory = self.context.allocate(size, 1)?;
+                // SAFETY: the memory is new, and has this size.
+                unsafe { memory.start().write_bytes(0, size) };
+                self.printf_buffer
+                    .insert(Storage::new(memory, Purpose::Buffer, true, self.own_memory.is_some()))
+                    .clone()
+            }
+        };
+        buffer.bring_to_host(0..size, Use::Overwrite)?;
+        // SAFETY: the buffer is this executor's own, and every launch that prints is waited for.
+        let _reset = unsafe { std::slice::from_raw_parts_mut(buffer.host().start(), size) };
+        Ok(buffer)
+    }
+}
+
+/// Brings memory to a back end's allocation, which is returned, or else to the host.
+fn bring(
+    backend: Option<&Arc<dyn Backend>>,
+    Visit { memory, range, usage }: &Visit,
+) -> Result<Option<Arc<dyn Allocation>>> {
+    let range = memory.in_storage(range.clone());
+    match backend {
+        Some(backend) => memory.storage.bring_to(backend, range, *usage).map(Some),
+        None => memory.storage.bring_to_host(range, *usage).map(|()| None),
+    }
+}
+
+/// A region whose contents are ready for whoever does the transfer.
+struct Located {
+    /// The region is in this allocation if there is one, and otherwise at `host`.
+    allocation: Option<Arc<dyn Allocation>>,
+    host: *mut u8,
+    layout: Layout,
+}
+
+impl Located {
+    fn new(
+        backend: Option<&Arc<dyn Backend>>,
+        Region { base, layout }: &Region,
+        extent: Extent,
+        usage: Use,
+    ) -> Result<Self> {
+        let memory = match base {
+            Base::Host(pointer) => return Ok(Self { allocation: None, host: pointer.get(), layout: *layout }),
+            Base::Memory(memory) => memory,
+        };
+        let range = layout.span(extent).or_fail(CL_INVALID_VALUE, "the region's size overflows")?;
+        let has_gaps = range.len() != extent.iter().product();
+        let usage = if usage == Use::Overwrite && has_gaps { Use::Update } else { usage };
+        let allocation = bring(backend, &Visit { memory: memory.clone(), range, usage })?;
+        let layout = Layout { offset: memory.offset + layout.offset, ..*layout };
+        Ok(Self { allocation, host: memory.storage.host().start(), layout })
+    }
+
+    fn side(&self) -> Side<'_> {
+        Side { place: self.allocation.as_ref().map_or(Place::Host(self.host), Place::Device), layout: self.layout }
+    }
+}
