@@ -17,6 +17,9 @@ mod relational;
 mod signature;
 mod work_item;
 
+use cruller_core::compiler::Machine;
+use cruller_core::program::{BuildOptions, Flag};
+
 use crate::ir::{Function, Linkage, Module};
 use crate::{Error, Result};
 use emitter::Emitter;
@@ -42,6 +45,30 @@ pub struct LibraryTarget {
     pub max_sub_groups: u32,
     /// Whether images go through the device's sampler rather than through software.
     pub hardware_images: bool,
+}
+
+impl LibraryTarget {
+    pub fn new(machine: &Machine, options: &BuildOptions) -> LibraryTarget {
+        let gpu = LibraryTarget {
+            has_fma: true,
+            has_rounding: true,
+            relaxed_math: options.has(Flag::UnsafeMath),
+            native_functions: &["exp2", "log2", "sin", "cos", "sqrt", "rsqrt", "recip"],
+            max_sub_groups: 1024 / 32,
+            hardware_images: false,
+        };
+        match machine {
+            Machine::Cpu(cpu) => LibraryTarget {
+                has_fma: cpu.features.has("fma"),
+                has_rounding: cpu.features.has("sse4.1"),
+                native_functions: &[],
+                max_sub_groups: 4096 / 4,
+                ..gpu
+            },
+            Machine::Gen(_) => LibraryTarget { max_sub_groups: 1024 / 8, ..gpu },
+            Machine::Nvidia { .. } => gpu,
+        }
+    }
 }
 
 /// Defines every built-in that `module` uses. Only LLVM's intrinsics and the `__cruller_*` primitives stay undefined.

@@ -7,7 +7,7 @@ use cruller_core::program::{DeviceCode, KernelSignature};
 use inkwell::{context::Context, module::Module};
 
 use crate::ir::{self, ErrorCollector};
-use crate::{Error, Result, dump, frontend};
+use crate::{Error, Result, builtins, dump, frontend};
 
 /// Carries out a request in this process.
 ///
@@ -49,7 +49,8 @@ fn produce(request: &Request, response: &mut Response) -> Result<Output> {
 }
 
 /// Defines the built-ins that `module` uses, in the way that suits the request's machine.
-pub fn link_builtins(module: &Module, _request: &Request) -> Result<()> {
+pub fn link_builtins(module: &Module, request: &Request) -> Result<()> {
+    builtins::link(module, &builtins::LibraryTarget::new(&request.target.machine, &request.options))?;
     dump::module("builtins", ir::Module::of(module));
     Ok(())
 }
