@@ -22,6 +22,7 @@ pub fn build(toolchain: &Toolchain, out_dir: &Path) {
     println!("cargo::rerun-if-changed={SOURCES}");
     let clang = toolchain.tool("clang");
     let headers = format!("{}/include", run(Command::new(&clang).arg("-print-resource-dir")));
+    println!("cargo::rustc-env=CRULLER_CLANG={}", clang.display());
     let settings = format!("{} {FLAGS}\n", toolchain.query("--version"));
 
     let mut pieces = Vec::new();

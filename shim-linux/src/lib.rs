@@ -12,6 +12,7 @@ mod device;
 mod error;
 mod log;
 mod os;
+mod printf;
 mod runtime;
 #[doc(hidden)]
 pub mod tool;

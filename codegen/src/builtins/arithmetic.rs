@@ -61,7 +61,9 @@ impl Emitter<'_> {
         }
         // Scalar arguments of vector overloads, as in `clamp(float4, float, float)`, apply to each element.
         let spread = |argument: &Operand| match (argument.lanes, first.lanes) {
-            (1, 2..) if matches!(call.name, "min" | "max" | "clamp" | "fmin" | "fmax") || first.element.is_integer() => {
+            (1, 2..)
+                if matches!(call.name, "min" | "max" | "clamp" | "fmin" | "fmax") || first.element.is_integer() =>
+            {
                 self.splat(argument.value, first.lanes)
             }
             _ => argument.value,

@@ -57,8 +57,12 @@ impl Emitter<'_> {
     fn old_atomic(&self, name: &str, object: Operand, rest: &[Value]) -> Option<Value> {
         let one = || self.type_of(object.element).const_int(1);
         Some(match (name, rest) {
-            ("inc", []) if object.element.is_integer() => self.atomic(LLVMAtomicRMWBinOpAdd, object.value, one(), RELAXED),
-            ("dec", []) if object.element.is_integer() => self.atomic(LLVMAtomicRMWBinOpSub, object.value, one(), RELAXED),
+            ("inc", []) if object.element.is_integer() => {
+                self.atomic(LLVMAtomicRMWBinOpAdd, object.value, one(), RELAXED)
+            }
+            ("dec", []) if object.element.is_integer() => {
+                self.atomic(LLVMAtomicRMWBinOpSub, object.value, one(), RELAXED)
+            }
             ("xchg", &[value]) => self.exchange(object, value, RELAXED),
             ("cmpxchg", &[expected, new]) => {
                 let outcome = self.compare_exchange(object.value, self.bits(expected), self.bits(new), [RELAXED; 2]);
@@ -86,7 +90,9 @@ impl Emitter<'_> {
                 load.set_ordering(ordering);
                 self.bitcast(load, ty)
             }),
-            ("exchange", &[value, ref order @ ..]) => self.ordered(order, |ordering| self.exchange(object, value, ordering)),
+            ("exchange", &[value, ref order @ ..]) => {
+                self.ordered(order, |ordering| self.exchange(object, value, ordering))
+            }
             ("flag_test_and_set", order) => {
                 self.is_nonzero(self.ordered(order, |ordering| self.exchange(object, integer.const_int(1), ordering)))
             }

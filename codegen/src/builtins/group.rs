@@ -25,7 +25,8 @@ impl Emitter<'_> {
         match (call.name, call.arguments) {
             ("work_group_scratch", []) => Some(self.scratch()),
             ("work_group_broadcast", [x, ids @ ..]) if x.lanes == 1 && (1..=3).contains(&ids.len()) => {
-                let bits = Operand::new(self.bitcast(x.value, self.bits_type(x.ty())), UINT.with_bits(x.element.bits()));
+                let bits =
+                    Operand::new(self.bitcast(x.value, self.bits_type(x.ty())), UINT.with_bits(x.element.bits()));
                 let mut arguments: Vec<Operand> = [bits].iter().chain(ids).map(|x| self.convert(*x, ULONG)).collect();
                 arguments.resize(4, Operand::new(self.context.i64(0), ULONG));
                 let shared = self.apply("share_in_work_group", &arguments)?;
@@ -41,7 +42,9 @@ impl Emitter<'_> {
                 self.builtin("sub_group_all", &[is_same], call.result)
             }
             (name, _) if name.starts_with("intel_sub_group_block_") => self.block_access(call),
-            (_, [x, ..]) if x.lanes == 1 && x.element.bits() > 0 => self.exchange_lanes(call).or_else(|| self.fold(call)),
+            (_, [x, ..]) if x.lanes == 1 && x.element.bits() > 0 => {
+                self.exchange_lanes(call).or_else(|| self.fold(call))
+            }
             _ => None,
         }
     }
@@ -103,7 +106,8 @@ impl Emitter<'_> {
             let rest = call.name.strip_prefix(scope)?;
             (0..).zip(EXTENTS).find_map(|(extent, name)| Some((function, extent, rest.strip_prefix(name)?)))
         })?;
-        let (operation, is_logical) = operation.strip_prefix("logical_").map_or((operation, false), |rest| (rest, true));
+        let (operation, is_logical) =
+            operation.strip_prefix("logical_").map_or((operation, false), |rest| (rest, true));
         let code = OPERATIONS.iter().position(|name| *name == operation)?;
 
         let mut x = call.arguments[0];

@@ -55,7 +55,9 @@ impl Library {
         overloads
             .filter(|symbol| self.is_override_on(symbol.piece) != Some(false))
             .filter_map(|symbol| Some((symbol, Signature::demangle(symbol.name).parameters?)))
-            .filter(|(_, parameters)| parameters.len() == arguments.len() && parameters.iter().zip(arguments).all(takes))
+            .filter(|(_, parameters)| {
+                parameters.len() == arguments.len() && parameters.iter().zip(arguments).all(takes)
+            })
             .max_by_key(|(symbol, _)| self.is_override_on(symbol.piece))
     }
 

@@ -32,7 +32,9 @@ impl Emitter<'_> {
         let one = Operand::new(self.context.i64(1), ULONG);
         match (call.name, call.arguments) {
             ("prefetch", [_, _]) => Some(self.nothing()),
-            ("async_work_group_copy", &[to, from, count, event]) => self.copy(to, from, count, one).map(|_| event.value),
+            ("async_work_group_copy", &[to, from, count, event]) => {
+                self.copy(to, from, count, one).map(|_| event.value)
+            }
             ("async_work_group_strided_copy", &[to, from, count, stride, event]) => {
                 self.copy(to, from, count, stride).map(|_| event.value)
             }

@@ -15,6 +15,8 @@ mod memory;
 mod printf;
 mod relational;
 mod signature;
+#[cfg(test)]
+mod tests;
 mod work_item;
 
 use cruller_core::compiler::Machine;
@@ -66,7 +68,7 @@ impl LibraryTarget {
                 ..gpu
             },
             Machine::Gen(_) => LibraryTarget { max_sub_groups: 1024 / 8, ..gpu },
-            Machine::Nvidia { .. } => gpu,
+            Machine::Nvidia { .. } | Machine::Other(_) => gpu,
         }
     }
 }

@@ -57,14 +57,16 @@ pub fn lower_calls(printf: Function, library: &Library) -> Option<()> {
 impl Emitter<'_> {
     fn write_record(&self, arguments: &[Value]) -> Option<()> {
         let format = Operand::new(*arguments.first()?, CHAR);
-        let items: Vec<Item> = (0..).zip(arguments).map(|(index, x)| self.item(*x, format, index)).collect::<Option<_>>()?;
+        let items: Vec<Item> =
+            (0..).zip(arguments).map(|(index, x)| self.item(*x, format, index)).collect::<Option<_>>()?;
         let lengths: Vec<Value> = items.iter().map(|item| self.payload_length(item)).collect();
         let size_of = |length| {
             let unaligned = self.add(length, self.uint(PRINTF_ITEM_HEADER as u32 + WORD - 1).value);
             self.and(unaligned, self.uint(!(WORD - 1)).value)
         };
         let size = lengths.iter().fold(self.uint(WORD).value, |size, length| self.add(size, size_of(*length)));
-        let mut cursor = self.builtin("reserve_record", &[Operand::new(size, UINT)], self.context.pointer(space::GLOBAL))?;
+        let mut cursor =
+            self.builtin("reserve_record", &[Operand::new(size, UINT)], self.context.pointer(space::GLOBAL))?;
 
         let [full, write] = [(); 2].map(|()| self.new_block());
         self.branch(self.is_nonzero(cursor), write, full);
@@ -86,7 +88,11 @@ impl Emitter<'_> {
             let length = || self.builtin("printed_length", &[format, self.uint(index), pointer], self.context.int(32));
             let is_string = index == 0 || ty.address_space() == space::CONSTANT;
             let text = if is_string { Some([pointer, Operand::new(length()?, UINT)]) } else { None };
-            return Some(Item { kind: PrintfKind::Pointer, elements: vec![self.reinterpret(value, self.context.int(64))], text });
+            return Some(Item {
+                kind: PrintfKind::Pointer,
+                elements: vec![self.reinterpret(value, self.context.int(64))],
+                text,
+            });
         }
         let kind = if ty.scalar().is_float() { PrintfKind::Float } else { PrintfKind::Integer };
         // Anything else, such as a structure, matches no conversion; it only keeps later arguments in their places.

@@ -7,7 +7,8 @@ impl Emitter<'_> {
     pub(super) fn relational(&self, call: Call) -> Option<Value> {
         Some(match (call.name, call.arguments) {
             ("any" | "all", [x]) => {
-                let combine = |left, right| if call.name == "any" { self.or(left, right) } else { self.and(left, right) };
+                let combine =
+                    |left, right| if call.name == "any" { self.or(left, right) } else { self.and(left, right) };
                 self.truth(self.top_bit(self.elements(x.value).into_iter().reduce(combine)?), call.result)
             }
             ("select", [if_false, if_true, mask]) => {
@@ -76,7 +77,8 @@ impl Emitter<'_> {
             let (index, mut candidates, mut bit) = (self.extract(mask, lane), sources.clone(), 1);
             while candidates.len() > 1 {
                 let is_odd = self.is_nonzero(self.and(index, index.ty().const_int(bit)));
-                candidates = candidates.chunks(2).map(|pair| self.select(is_odd, pair[pair.len() - 1], pair[0])).collect();
+                candidates =
+                    candidates.chunks(2).map(|pair| self.select(is_odd, pair[pair.len() - 1], pair[0])).collect();
                 bit *= 2;
             }
             candidates[0]

@@ -51,7 +51,9 @@ fn take(text: &mut &[u8], byte: u8) -> bool {
 }
 
 fn take_number(text: &mut &[u8]) -> i32 {
-    take_while(text, b"0123456789").iter().fold(0, |number, digit| (number * 10 + i32::from(digit - b'0')).min(MAX_FIELD))
+    take_while(text, b"0123456789")
+        .iter()
+        .fold(0, |number, digit| (number * 10 + i32::from(digit - b'0')).min(MAX_FIELD))
 }
 
 impl<'a> Conversion<'a> {
@@ -71,7 +73,14 @@ impl<'a> Conversion<'a> {
             _ => 64,
         };
         let letter = *text.split_off_first()?;
-        b"diouxXfFeEgGaAcsp".contains(&letter).then_some(Conversion { flags, width, precision, is_vector, bits, letter })
+        b"diouxXfFeEgGaAcsp".contains(&letter).then_some(Conversion {
+            flags,
+            width,
+            precision,
+            is_vector,
+            bits,
+            letter,
+        })
     }
 
     fn print(&self, output: &mut Vec<u8>, argument: Item) {
@@ -93,7 +102,9 @@ impl<'a> Conversion<'a> {
                 b'o' | b'u' | b'x' | b'X' => {
                     self.print_number(output, Number::Integer((element & u64::MAX >> (64 - bits)) as i64));
                 }
-                _ if argument.kind == PrintfKind::Float => self.print_number(output, Number::Float(widen(element, size))),
+                _ if argument.kind == PrintfKind::Float => {
+                    self.print_number(output, Number::Float(widen(element, size)))
+                }
                 _ => self.print_number(output, Number::Float(sign_extend(element, size) as f64)),
             }
         }
