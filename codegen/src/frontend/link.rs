@@ -7,7 +7,7 @@ use crate::ir::{self, Builder, Function, Linkage, Opcode, Type, Value};
 use crate::{Error, Result};
 
 /// Clang puts a kernel's body in a function with this prefix, and has other kernels call that.
-const KERNEL_BODY: &str = "__clang_ocl_kern_imp_";
+pub const KERNEL_BODY: &str = "__clang_ocl_kern_imp_";
 
 /// Links `modules` into one, leaving undefined symbols open.
 pub fn link<'c>(modules: Vec<Module<'c>>, log: &mut String) -> Result<Module<'c>> {
@@ -19,6 +19,7 @@ pub fn link<'c>(modules: Vec<Module<'c>>, log: &mut String) -> Result<Module<'c>
     let module = ir::Module::of(&linked);
     modules.try_for_each(|other| module.absorb(other)).map_err(|why| format!("cannot link: {why}"))?;
     call_bodiless_kernels_directly(module);
+    separate_called_kernels(module);
     for function in module.functions().filter(|function| !function.is_intrinsic()) {
         reconcile_calls(function, log)?;
     }
@@ -62,6 +63,39 @@ fn call_bodiless_kernels_directly(module: ir::Module) {
     }
 }
 
+/// LLVM no longer allows a call to a kernel.
+pub fn separate_called_kernels(module: ir::Module) {
+    let called = module.functions().filter(|function| function.is_kernel() && !function.calls().is_empty());
+    for kernel in called.collect::<Vec<_>>() {
+        let calls = kernel.calls();
+        if !kernel.is_declaration() {
+            wrap_kernel(kernel, &kernel.parameters().map(Value::ty).collect::<Vec<_>>());
+        }
+        kernel.set_convention(ir::FUNCTION_CONVENTION);
+        calls.iter().for_each(|call| call.set_call_convention(ir::FUNCTION_CONVENTION));
+    }
+}
+
+/// Makes `body` an internal function, and puts in its place a kernel that converts `parameters` and calls it.
+pub fn wrap_kernel(body: Function, parameters: &[Type]) {
+    let (module, name) = (body.module(), body.name());
+    body.as_value().set_name(&format!("{name}.body"));
+    let kernel = module.add_function(&name, module.context().void().function(parameters));
+    kernel.copy_interface_of(body);
+    body.set_convention(ir::FUNCTION_CONVENTION);
+    body.as_value().set_linkage(Linkage::LLVMInternalLinkage);
+    // A block's address stands for its kernel.
+    let calls = body.calls();
+    body.as_value().replace_uses_with(kernel.as_value());
+    calls.iter().for_each(|call| call.set_operand(call.operand_count() - 1, body.as_value()));
+
+    let builder = Builder::at_end(kernel.append_block());
+    let pairs = kernel.parameters().zip(body.parameters());
+    let arguments: Vec<Value> = pairs.map(|(value, to)| convert(&builder, value, to.ty()).unwrap_or(value)).collect();
+    builder.call(body, &arguments);
+    builder.ret(None);
+}
+
 /// Makes each call agree with the definition, as inlining needs. A 32-bit object has a narrower `size_t` than ours.
 fn reconcile_calls(function: Function, log: &mut String) -> Result<()> {
     if !function.is_kernel() {
@@ -80,7 +114,7 @@ fn reconcile_calls(function: Function, log: &mut String) -> Result<()> {
 }
 
 /// Replaces `call` by one of `callee`, converting integers and pointers. `None` if the types differ by more than that.
-pub fn redirect_call(call: Value, callee: Function) -> Option<()> {
+fn redirect_call(call: Value, callee: Function) -> Option<()> {
     if call.arguments().count() != callee.parameters().count() {
         return None;
     }

@@ -6,18 +6,24 @@
 //! constant memory whose address is its `CLK_` bits.
 
 mod check;
+mod foreign;
 mod link;
 mod signature;
 mod source;
+mod spirv;
 
 use cruller_core::compiler::{Input, Language, Request, Response};
 use cruller_core::program::{BuildOptions, Flag};
+use inkwell::targets::{TargetData, TargetTriple};
 use inkwell::{context::Context, memory_buffer::MemoryBuffer, module::Module};
 
 pub use check::close;
 pub use signature::signatures;
 
 use crate::{Error, Result, ir};
+
+/// The layout that clang gives spir64.
+const DATA_LAYOUT: &str = "e-i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:256-v512:512-v1024:1024-G1";
 
 /// Reads and links the inputs. The log and the files that were looked for go to `response`.
 pub fn read<'c>(context: &'c Context, request: &Request, response: &mut Response) -> Result<Module<'c>> {
@@ -34,9 +40,9 @@ fn read_input<'c>(
     let module = match input.language {
         Language::Ir => return parse_bitcode(context, input.bytes),
         Language::OpenClC => source::compile(context, request, input.bytes, response)?,
-        Language::SpirV | Language::Llvm | Language::MachineCode => {
-            return Err(Error::new("the input's language cannot be compiled"));
-        }
+        Language::SpirV => spirv::read(context, request, input.bytes)?,
+        Language::Llvm => foreign::read(context, input.bytes)?,
+        Language::MachineCode => return Err(Error::new("machine code cannot be compiled")),
     };
     record_options(ir::Module::of(&module), &request.options);
     Ok(module)
@@ -46,6 +52,16 @@ fn parse_bitcode<'c>(context: &'c Context, bytes: &[u8]) -> Result<Module<'c>> {
     let buffer = MemoryBuffer::create_from_memory_range(bytes, "input");
     Module::parse_bitcode_from_buffer(&buffer, context)
         .map_err(|why| format!("cannot read the LLVM bitcode: {why}").into())
+}
+
+fn set_target(module: &Module) {
+    module.set_triple(&TargetTriple::create("spir64"));
+    module.set_data_layout(&TargetData::create(DATA_LAYOUT).get_data_layout());
+}
+
+/// The verifier's first complaint, with the instruction that it is about.
+fn verify(module: &Module) -> Result<()> {
+    module.verify().map_err(|report| report.to_string().lines().take(3).collect::<Vec<_>>().join("\n").into())
 }
 
 /// Keeps in each kernel the options that must outlast a link with objects that were compiled without them.

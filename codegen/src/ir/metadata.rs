@@ -3,12 +3,12 @@
 use std::ffi::c_void;
 use std::{cell::RefCell, mem::ManuallyDrop, ptr::null_mut};
 
-use inkwell::llvm_sys::prelude::LLVMDiagnosticInfoRef;
+use inkwell::llvm_sys::prelude::{LLVMDiagnosticInfoRef, LLVMMetadataRef};
 use inkwell::llvm_sys::{LLVMCallConv, LLVMDiagnosticSeverity, linker};
 
 use super::function::WHOLE_FUNCTION;
 use super::instruction::attribute_kind;
-use super::{Context, Function, Module, Type, Value, array, borrowed_text, c_string, owned_text};
+use super::{Context, Function, Module, Opcode, Type, Value, array, borrowed_text, c_string, owned_text};
 
 /// The calling convention of kernels.
 pub const KERNEL_CONVENTION: u32 = LLVMCallConv::LLVMSPIRKERNELCallConv as u32;
@@ -48,6 +48,13 @@ impl Value {
         items.into_iter().filter_map(Value::nullable).collect()
     }
 
+    /// Promises that a `getelementptr` instruction stays inside its object. A constant is left as it is.
+    pub fn set_in_bounds(self) {
+        if self.is(Opcode::LLVMGetElementPtr) {
+            llvm!(LLVMSetIsInBounds(self.0, 1));
+        }
+    }
+
     pub fn is_assembly(self) -> bool {
         !llvm!(LLVMIsAInlineAsm(self.0)).is_null()
     }
@@ -74,21 +81,45 @@ impl Type {
 }
 
 impl Function {
+    fn attachments(self) -> Vec<(u32, LLVMMetadataRef)> {
+        let mut count = 0;
+        let entries = llvm!(LLVMGlobalCopyAllMetadata(self.0, &mut count));
+        let kinds = (0..count as u32).map(|index| llvm!(LLVMValueMetadataEntriesGetKind(entries, index)));
+        let nodes = (0..count as u32).map(|index| llvm!(LLVMValueMetadataEntriesGetMetadata(entries, index)));
+        let attachments = kinds.zip(nodes).collect();
+        llvm!(LLVMDisposeValueMetadataEntries(entries));
+        attachments
+    }
+
     /// The items of the node that is attached as `kind`.
     pub fn attachment(self, kind: &str) -> Option<Vec<Value>> {
         let context = self.ty().context();
-        let (kind, mut count) = (context.metadata_kind(kind), 0);
-        let entries = llvm!(LLVMGlobalCopyAllMetadata(self.0, &mut count));
-        let index = (0..count as u32).find(|&index| llvm!(LLVMValueMetadataEntriesGetKind(entries, index)) == kind);
-        let node = index.map(|index| llvm!(LLVMValueMetadataEntriesGetMetadata(entries, index)));
-        llvm!(LLVMDisposeValueMetadataEntries(entries));
-        node.map(|node| Value(llvm!(LLVMMetadataAsValue(context.0, node))).items())
+        let kind = context.metadata_kind(kind);
+        let (_, node) = self.attachments().into_iter().find(|attachment| attachment.0 == kind)?;
+        Some(Value(llvm!(LLVMMetadataAsValue(context.0, node))).items())
     }
 
     pub fn attach(self, kind: &str, items: &[Value]) {
         let context = self.ty().context();
         let node = llvm!(LLVMValueAsMetadata(context.node(items).0));
         llvm!(LLVMGlobalSetMetadata(self.0, context.metadata_kind(kind), node));
+    }
+
+    /// Copies the convention, the linkage, the attributes and all metadata but debug information.
+    pub fn copy_interface_of(self, other: Function) {
+        self.set_convention(other.convention());
+        self.as_value().set_linkage(other.as_value().linkage());
+        let pairs = (1..).zip(self.parameters().zip(other.parameters()));
+        let unchanged = pairs.filter(|(_, (own, theirs))| own.ty() == theirs.ty()).map(|(place, _)| place);
+        for place in unchanged.chain([WHOLE_FUNCTION]) {
+            let mut attributes = vec![null_mut(); llvm!(LLVMGetAttributeCountAtIndex(other.0, place)) as usize];
+            llvm!(LLVMGetAttributesAtIndex(other.0, place, attributes.as_mut_ptr()));
+            attributes.into_iter().for_each(|attribute| llvm!(LLVMAddAttributeAtIndex(self.0, place, attribute)));
+        }
+        let debug_info = self.ty().context().metadata_kind("dbg");
+        for (kind, node) in other.attachments().into_iter().filter(|&(kind, _)| kind != debug_info) {
+            llvm!(LLVMGlobalSetMetadata(self.0, kind, node));
+        }
     }
 
     pub fn text_attribute(self, key: &str) -> Option<String> {
