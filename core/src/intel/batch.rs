@@ -93,6 +93,22 @@ impl<M: AsMut<[u8]>> Batch<M> {
         &self.memory
     }
 
+    /// Whether nothing has been added.
+    pub fn is_empty(&self) -> bool {
+        self.progress.commands == 0
+    }
+
+    /// The bytes of its memory that the GPU writes.
+    pub fn results_range(&self) -> Range<usize> {
+        RESULTS.start..RESULTS.start + 8 * (1 + self.progress.timestamps)
+    }
+
+    /// The bytes of its memory that it uses, for a host that must flush them from its caches.
+    pub fn used(&self) -> [Range<usize>; 4] {
+        let Progress { commands, surfaces, dynamic, .. } = self.progress;
+        [0..commands, self.results_range(), SURFACES.start..SURFACES.start + surfaces, DYNAMIC.start..DYNAMIC.start + dynamic]
+    }
+
     /// Adds a step whole, or not at all.
     fn step(&mut self, build: impl FnOnce(&mut Self, &mut Commands) -> Result<(), Refusal>) -> Result<bool> {
         let before = self.progress;

@@ -1,0 +1,80 @@
+//! The GPU's address space. Every object keeps one address for life, so batches need no relocations.
+
+use std::{collections::BTreeMap, ops::Range};
+
+/// Nothing lies this low, so a null pointer with an offset hits nothing.
+const LOWEST: u64 = 1 << 20;
+/// In a large space, objects go above the heap of an executable and below where Linux maps anything else. That leaves
+/// shared virtual memory the addresses that it has on the host.
+const PREFERRED_START: u64 = (1 << 40) + LOWEST;
+/// Addresses with bit 47 set would have to be sign-extended.
+const HIGHEST: u64 = 1 << 47;
+
+pub struct AddressSpace {
+    /// The end of each free range, by its start.
+    free: BTreeMap<u64, u64>,
+    search_from: u64,
+}
+
+impl AddressSpace {
+    pub fn new(size: u64) -> Self {
+        let end = size.clamp(LOWEST, HIGHEST);
+        let search_from = if end > 2 * PREFERRED_START { PREFERRED_START } else { LOWEST };
+        Self { free: BTreeMap::from([(LOWEST, end)]), search_from }
+    }
+
+    /// Whether every address of a process can be one of the GPU.
+    pub fn can_mirror_host(size: u64) -> bool {
+        size >= HIGHEST
+    }
+
+    /// Takes any `size` bytes.
+    pub fn allocate(&mut self, size: u64) -> Option<Range<u64>> {
+        let range = self.free.iter().find_map(|(&start, &end)| {
+            let start = start.max(self.search_from);
+            (end.checked_sub(start)? >= size).then_some(start..start + size)
+        })?;
+        self.claim(range)
+    }
+
+    /// Takes exactly `range`, if it is free.
+    pub fn claim(&mut self, range: Range<u64>) -> Option<Range<u64>> {
+        let (&start, &end) = self.free.range(..=range.start).next_back().filter(|free| *free.1 >= range.end)?;
+        self.free.remove(&start);
+        self.free.extend([(start, range.start), (range.end, end)].into_iter().filter(|(start, end)| start < end));
+        Some(range)
+    }
+
+    pub fn release(&mut self, range: Range<u64>) {
+        let end = self.free.remove(&range.end).unwrap_or(range.end);
+        let before = self.free.range(..range.start).next_back().filter(|free| *free.1 == range.start);
+        self.free.insert(before.map_or(range.start, |free| *free.0), end);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn released_neighbours_join_up() {
+        let mut space = AddressSpace::new(LOWEST + 300);
+        let [first, second, third] = [0; 3].map(|_| space.allocate(100).unwrap());
+        assert_eq!(space.allocate(1), None);
+        space.release(first);
+        space.release(third);
+        assert_eq!(space.allocate(101), None);
+        space.release(second);
+        assert_eq!(space.allocate(300), Some(LOWEST..LOWEST + 300));
+    }
+
+    #[test]
+    fn a_claim_and_an_allocation_never_overlap() {
+        let mut space = AddressSpace::new(1 << 48);
+        assert!(space.claim(PREFERRED_START..PREFERRED_START + 50).is_some());
+        let taken = space.allocate(100).unwrap();
+        assert_eq!(taken.start, PREFERRED_START + 50);
+        assert_eq!(space.claim(taken.end - 1..taken.end + 1), None);
+        assert!(space.claim(0x40_0000..0x40_1000).is_some());
+    }
+}

@@ -1,0 +1,154 @@
+//! Memory objects on the GPU: the host's memory itself wherever that is safe, and a copy elsewhere.
+
+use std::{any::Any, ops::Range, sync::Arc};
+
+use cruller_core::{abi::ImageDescriptor, intel::image_layout};
+use opencl_sys::CL_INVALID_MEM_OBJECT;
+
+use super::{
+    card::Card,
+    object::{CACHE_LINE, Object},
+};
+use crate::{
+    device::{Allocation, AllocationRequest, HostMemory, Layout},
+    error::{OrFail, Result},
+    log::log,
+};
+
+pub struct GpuMemory {
+    pub object: Arc<Object>,
+    /// The bytes of the object that it is.
+    range: Range<usize>,
+    /// The host's side, unless the object is what holds that. Dropped after the object, which may wrap it.
+    host: Option<Arc<HostMemory>>,
+    is_separate: bool,
+    /// The host's layout and the GPU's, for an image where they differ.
+    layouts: Option<[ImageDescriptor; 2]>,
+}
+
+fn slices(image: &ImageDescriptor) -> usize {
+    image.depth.max(image.layers) as usize
+}
+
+impl GpuMemory {
+    /// The first `size` bytes of an object.
+    pub fn whole(object: Arc<Object>, size: usize) -> Self {
+        Self { object, range: 0..size, host: None, is_separate: false, layouts: None }
+    }
+
+    pub fn of(allocation: &dyn Allocation) -> Result<&Self> {
+        (allocation as &dyn Any).downcast_ref().or_fail(CL_INVALID_MEM_OBJECT, "the memory is another device's")
+    }
+
+    pub fn allocate(card: &Arc<Card>, request: &AllocationRequest<'_>) -> Result<Arc<dyn Allocation>> {
+        let host = request.host;
+        let layouts = request.image.map(|image| [image, image_layout(image)]).filter(|[host, own]| host != own);
+        if layouts.is_none() {
+            let is_ours = |owner: &&Arc<dyn Allocation>| Self::of(owner.as_ref()).is_ok_and(|own| own.object.belongs_to(card));
+            if let Some(owner) = host.device_owner().filter(is_ours).filter(|_| !request.same_address) {
+                return Ok(owner.clone());
+            }
+            // The GPU writes back whole cache lines, which would undo the application's writes beside its buffer.
+            let has_own_lines = !host.is_borrowed() || (host.start().addr() | host.size()).is_multiple_of(CACHE_LINE);
+            if has_own_lines || request.same_address {
+                match Self::wrap(card, host, request.same_address) {
+                    Ok(memory) => return Ok(Arc::new(memory)),
+                    Err(error) if request.same_address => return Err(error),
+                    Err(error) => log!("a buffer gets a copy on the GPU: {}", error.reason),
+                }
+            }
+        }
+        let size = layouts.map_or(host.size(), |[_, own]| {
+            (own.row_pitch as usize * own.height as usize).max(own.slice_pitch as usize * slices(&own))
+        });
+        let copy = Self::whole(Object::new(card, size)?, size);
+        Ok(Arc::new(Self { host: Some(host.clone()), is_separate: true, layouts, ..copy }))
+    }
+
+    fn wrap(card: &Arc<Card>, host: &Arc<HostMemory>, same_address: bool) -> Result<Self> {
+        // SAFETY: the result keeps `host`, and the runtime keeps the result while batches use it.
+        let object = unsafe { Object::wrap(card, host.start(), host.size(), same_address)? };
+        let offset = host.start().addr() - object.start().addr();
+        Ok(Self { range: offset..offset + host.size(), host: Some(host.clone()), ..Self::whole(object, 0) })
+    }
+
+    /// Its bytes, in the GPU's addresses.
+    pub fn addresses(&self) -> Range<u64> {
+        self.address()..self.address() + self.range.len() as u64
+    }
+
+    /// Copies what the GPU has in `range` to `target`.
+    ///
+    /// # Safety
+    /// `target` has room for the range, which lies within the memory, and the GPU is not writing to it.
+    pub unsafe fn read(&self, range: Range<usize>, target: *mut u8) {
+        self.flush(&range);
+        // SAFETY: as the caller promises.
+        unsafe { self.object.start().add(self.range.start + range.start).copy_to(target, range.len()) };
+    }
+
+    fn flush(&self, range: &Range<usize>) {
+        let range = if self.layouts.is_some() { &(0..self.range.len()) } else { range };
+        self.object.flush(self.range.start + range.start..self.range.start + range.end);
+    }
+
+    /// An image of this memory with the GPU's pitches.
+    pub fn image(&self, image: ImageDescriptor) -> ImageDescriptor {
+        self.layouts.map_or(image, |[_, own]| ImageDescriptor { row_pitch: own.row_pitch, slice_pitch: own.slice_pitch, ..image })
+    }
+
+    /// Where the GPU has a box that the host has at `layout`.
+    pub fn translate(&self, layout: Layout) -> Layout {
+        let Some([host, own]) = self.layouts else { return layout };
+        let offset = |at: usize| {
+            let at = at as u64;
+            let (slice, within) = if slices(&host) > 1 { (at / host.slice_pitch, at % host.slice_pitch) } else { (0, at) };
+            (slice * own.slice_pitch + within / host.row_pitch * own.row_pitch + within % host.row_pitch) as usize
+        };
+        Layout { offset: offset(layout.offset), row_pitch: offset(layout.row_pitch), slice_pitch: offset(layout.slice_pitch) }
+    }
+
+    /// Calls `visit` with each stretch of a separate copy: its place on the host, its place on the GPU, and its size.
+    fn each_stretch(&self, range: &Range<usize>, visit: impl Fn(*mut u8, *mut u8, usize)) {
+        let Some(host) = self.host.as_ref().filter(|_| self.is_separate) else { return };
+        let at = |on_host: usize, on_gpu: usize, size| {
+            visit(host.start().wrapping_add(on_host), self.object.start().wrapping_add(on_gpu), size);
+        };
+        let Some([shape, own]) = self.layouts else { return at(range.start, range.start, range.len()) };
+        for slice in 0..slices(&shape) as u64 {
+            for row in 0..u64::from(shape.height) {
+                let offset = |image: &ImageDescriptor| (slice * image.slice_pitch + row * image.row_pitch) as usize;
+                at(offset(&shape), offset(&own), shape.width as usize * shape.pixel_size as usize);
+            }
+        }
+    }
+}
+
+impl Allocation for GpuMemory {
+    fn address(&self) -> u64 {
+        self.object.address() + self.range.start as u64
+    }
+
+    /// Memory that the processor caches apart from the GPU counts as a copy, so that the runtime says when to flush.
+    fn is_copy(&self) -> bool {
+        self.is_separate || self.object.needs_flushes()
+    }
+
+    fn upload(&self, range: Range<usize>) -> Result<()> {
+        // The GPU may have written other bytes of the lines at either end.
+        if self.is_separate {
+            self.flush(&range);
+        }
+        // SAFETY: the runtime gives a range within the memory, which both sides hold, and has no work running on it.
+        self.each_stretch(&range, |host, gpu, size| unsafe { host.copy_to_nonoverlapping(gpu, size) });
+        self.flush(&range);
+        Ok(())
+    }
+
+    fn download(&self, range: Range<usize>) -> Result<()> {
+        self.flush(&range);
+        // SAFETY: as for `upload`.
+        self.each_stretch(&range, |host, gpu, size| unsafe { gpu.copy_to_nonoverlapping(host, size) });
+        Ok(())
+    }
+}

@@ -1,0 +1,96 @@
+//! Loading programs into GPU memory.
+
+use std::{cell::Cell, ops::Range, sync::Arc};
+
+use cruller_core::{
+    Allocator,
+    intel::{KERNEL_ALIGNMENT, payload::Payload, segment_range},
+    load::{self, Loaded},
+    program::{DeviceCode, KernelSignature, Segment},
+};
+use opencl_sys::{CL_INVALID_BINARY, CL_INVALID_PROGRAM_EXECUTABLE, CL_OUT_OF_HOST_MEMORY, CL_OUT_OF_RESOURCES};
+
+use super::{card::Card, object::Object};
+use crate::{
+    device::{LoadedKernel, LoadedProgram},
+    error::{Error, OrFail, Result, ensure},
+    os::PAGE_SIZE,
+};
+
+/// A program on the GPU. The `entry` of each of its kernels is an index into `payloads`.
+pub struct Placement {
+    pub loaded: Loaded<Arc<Object>>,
+    pub constants: Range<u64>,
+    pub variables: Range<u64>,
+    pub payloads: Vec<Payload>,
+}
+
+impl Placement {
+    pub fn of(program: &LoadedProgram) -> Result<&Self> {
+        program.placement.downcast_ref().or_fail(CL_INVALID_PROGRAM_EXECUTABLE, "the program is another device's")
+    }
+}
+
+struct ProgramAllocator<'a> {
+    card: &'a Arc<Card>,
+    /// What the kernel driver said, which the core's error has no room for.
+    failure: Cell<Option<Error>>,
+}
+
+impl Allocator for ProgramAllocator<'_> {
+    type Memory = Arc<Object>;
+
+    fn allocate(&self, size: usize) -> cruller_core::Result<Arc<Object>> {
+        // The execution units fetch ahead of the last instruction.
+        Object::zeroed(self.card, size.saturating_add(PAGE_SIZE)).map_err(|error| {
+            self.failure.set(Some(Error { code: CL_OUT_OF_RESOURCES, ..error }));
+            cruller_core::Error::OutOfDeviceMemory
+        })
+    }
+
+    fn address(&self, object: &Arc<Object>) -> u64 {
+        object.address()
+    }
+
+    fn bytes<'m>(&self, object: &'m mut Arc<Object>) -> &'m mut [u8] {
+        // SAFETY: the loader has the only reference to the object, which keeps its mapping alive.
+        unsafe { std::slice::from_raw_parts_mut(object.start(), object.size()) }
+    }
+
+    fn seal(&self, object: &mut Arc<Object>, _: Segment, pages: Range<usize>) -> cruller_core::Result<()> {
+        object.flush(pages);
+        Ok(())
+    }
+}
+
+fn load_error(error: cruller_core::Error) -> Error {
+    let code = match error {
+        cruller_core::Error::OutOfMemory => CL_OUT_OF_HOST_MEMORY,
+        cruller_core::Error::OutOfDeviceMemory => CL_OUT_OF_RESOURCES,
+        _ => CL_INVALID_BINARY,
+    };
+    Error::new(code, error.to_string())
+}
+
+pub fn load(card: &Arc<Card>, code: &DeviceCode, signatures: &[KernelSignature]) -> Result<LoadedProgram> {
+    let platform = card.gpu.platform;
+    let (mut kernels, mut payloads) = (Vec::new(), Vec::new());
+    for signature in signatures {
+        let kernel = code.kernels.iter().find(|kernel| kernel.name == signature.name);
+        let kernel = kernel.or_fail(CL_INVALID_BINARY, "a kernel has no code")?;
+        let has_entry = kernel.entry < code.code.len() as u64 && kernel.entry.is_multiple_of(KERNEL_ALIGNMENT as u64);
+        ensure(has_entry, CL_INVALID_BINARY, "a kernel does not start at an aligned place in the code")?;
+        ensure(matches!(kernel.lanes, 8 | 16 | 32), CL_INVALID_BINARY, "a kernel is not 8, 16 or 32 lanes wide")?;
+        let payload = Payload::decode(&kernel.device_data, kernel.lanes).map_err(load_error)?;
+        let rows_for_threads = platform.pipeline.payload_rows - payload.cross_thread_registers;
+        let threads = rows_for_threads / payload.per_thread_registers.max(1);
+        let max_group_size = platform.max_group_size(kernel.lanes).min(threads * kernel.lanes);
+        kernels.push(LoadedKernel::new(signature.clone(), kernel.clone(), payloads.len() as u64, max_group_size as usize));
+        payloads.push(payload);
+    }
+    let allocator = ProgramAllocator { card, failure: Cell::new(None) };
+    let loaded = load::load(code, &allocator).map_err(|error| allocator.failure.take().unwrap_or_else(|| load_error(error)))?;
+    let [constants, variables] =
+        [Segment::Constants, Segment::Variables].map(|segment| segment_range(code, loaded.addresses(), segment));
+    Ok(LoadedProgram { kernels, placement: Box::new(Placement { loaded, constants, variables, payloads }) })
+}

@@ -1,0 +1,200 @@
+//! A command queue's stream: turns launches into the core's terms, and finds them their memory.
+
+use std::{ops::Range, sync::Arc};
+
+use cruller_core::{
+    abi::{BLOCK_ALIGNMENT, ImageDescriptor},
+    intel::{
+        Resources, Work,
+        payload::{Memory, Payload, Value},
+        scratch_per_thread,
+    },
+};
+use opencl_sys::{CL_OUT_OF_RESOURCES, cl_int};
+
+use super::{
+    GenDevice,
+    engine::{Engine, emission_error},
+    memory::GpuMemory,
+    object::Object,
+    program::Placement,
+};
+use crate::{
+    device::{Binding, Dispatch, Extent, Side, Stream, TransferKind},
+    error::{Error, Result},
+};
+
+pub struct GenStream {
+    pub(super) device: Arc<GenDevice>,
+    engine: Engine,
+    /// Per-thread memory, which only grows. A stream's kernels run one at a time, so they share it.
+    scratch: Option<Arc<Object>>,
+    private: Option<Arc<Object>>,
+}
+
+/// The constants of a program and the `constant` arguments of a launch, in one buffer.
+struct Gathered {
+    object: Arc<Object>,
+    size: usize,
+    /// The offset of each argument.
+    offsets: Vec<(u32, u32)>,
+}
+
+struct LaunchMemory<'a> {
+    placement: &'a Placement,
+    bindings: Vec<(&'a Binding, &'a GpuMemory)>,
+    printf_buffer: u64,
+    scratch: Option<Arc<Object>>,
+    private: Option<Arc<Object>>,
+    gathered: Option<Gathered>,
+}
+
+impl LaunchMemory<'_> {
+    fn of_argument(&self, argument: u32) -> Option<&(&Binding, &GpuMemory)> {
+        self.bindings.iter().find(|(binding, _)| binding.argument == Some(argument as usize))
+    }
+
+    /// The memory around a pointer, which may point just past its end.
+    fn around(&self, pointer: u64) -> Option<&GpuMemory> {
+        let all = || self.bindings.iter().map(|binding| binding.1);
+        all().find(|memory| memory.addresses().contains(&pointer)).or_else(|| all().find(|memory| memory.addresses().end == pointer))
+    }
+
+    fn objects(&self) -> impl Iterator<Item = &Arc<Object>> {
+        let own = [self.scratch.as_ref(), self.private.as_ref(), self.gathered.as_ref().map(|gathered| &gathered.object)];
+        self.bindings.iter().map(|binding| &binding.1.object).chain([self.placement.loaded.memory()]).chain(own.into_iter().flatten())
+    }
+}
+
+impl Resources for LaunchMemory<'_> {
+    fn buffer(&self, argument: u32, pointer: u64) -> Range<u64> {
+        let memory = self.of_argument(argument).map(|binding| binding.1).or_else(|| self.around(pointer));
+        memory.map_or(0..0, GpuMemory::addresses)
+    }
+
+    fn image(&self, argument: u32) -> Option<ImageDescriptor> {
+        self.of_argument(argument).and_then(|(binding, memory)| Some(memory.image(binding.image?)))
+    }
+
+    fn memory(&self, memory: Memory) -> Range<u64> {
+        let first = |object: &Object, size: usize| object.address()..object.address() + size as u64;
+        match memory {
+            Memory::Constants => self.placement.constants.clone(),
+            Memory::Variables => self.placement.variables.clone(),
+            Memory::Printf => self.around(self.printf_buffer).map_or(0..0, |memory| self.printf_buffer..memory.addresses().end),
+            Memory::Private => self.private.as_ref().map_or(0..0, |object| first(object, object.size())),
+            Memory::GatheredConstants => self.gathered.as_ref().map_or(0..0, |all| first(&all.object, all.size)),
+        }
+    }
+
+    fn scratch(&self) -> u64 {
+        self.scratch.as_ref().map_or(0, |object| object.address())
+    }
+
+    fn gathered_offset(&self, argument: u32) -> Option<u32> {
+        let offsets = &self.gathered.as_ref()?.offsets;
+        Some(offsets.iter().find(|entry| entry.0 == argument).map_or(0, |entry| entry.1))
+    }
+
+    fn is_shared(&self, argument: u32) -> bool {
+        self.of_argument(argument).is_some_and(|binding| binding.1.object.is_shared())
+    }
+}
+
+fn with_code(code: cl_int) -> impl Fn(Error) -> Error {
+    move |error| Error { code, ..error }
+}
+
+/// An object with `per_thread` bytes for each thread of the device, from `kept` if that is large enough.
+fn thread_memory(device: &GenDevice, kept: &mut Option<Arc<Object>>, per_thread: u32) -> Result<Option<Arc<Object>>> {
+    let size = device.card.gpu.thread_slots() as usize * per_thread as usize;
+    if size > kept.as_ref().map_or(0, |object| object.size()) {
+        *kept = None;
+        *kept = Some(Object::new(&device.card, size).map_err(with_code(CL_OUT_OF_RESOURCES))?);
+    }
+    Ok(kept.clone().filter(|_| size > 0))
+}
+
+impl GenStream {
+    pub fn new(device: Arc<GenDevice>) -> Self {
+        Self { engine: Engine::new(device.card.clone()), device, scratch: None, private: None }
+    }
+
+    /// Beignet's kernels find all constant data in one buffer. The host fills it, and so waits for earlier work.
+    fn gather(&mut self, payload: &Payload, memory: &LaunchMemory<'_>) -> Result<Option<Gathered>> {
+        let arguments = payload.slots.iter().filter_map(|slot| match slot.value {
+            Value::GatheredOffset(argument) => Some(argument),
+            _ => None,
+        });
+        if arguments.clone().next().is_none() {
+            return Ok(None);
+        }
+        self.engine.drain()?;
+        let (constants, program) = (&memory.placement.constants, memory.placement.loaded.memory());
+        let own_size = (constants.end - constants.start) as usize;
+        // No argument starts at 0, which is the null pointer.
+        let mut size = own_size.max(1);
+        let mut pieces = Vec::new();
+        for (argument, &(binding, source)) in arguments.filter_map(|index| Some((index, memory.of_argument(index)?))) {
+            let offset = size.next_multiple_of(BLOCK_ALIGNMENT);
+            size = offset + binding.range.len();
+            pieces.push((argument, offset, binding.range.clone(), source));
+        }
+        let object = Object::new(&self.device.card, size)?;
+        // SAFETY: the constants lie within the program's object, and the new object starts with room for them.
+        unsafe { program.start().add((constants.start - program.address()) as usize).copy_to(object.start(), own_size) };
+        for (_, offset, range, source) in &pieces {
+            // SAFETY: the size counted each piece, a binding lies within its memory, and the stream is idle.
+            unsafe { source.read(range.clone(), object.start().add(*offset)) };
+        }
+        object.flush(0..size);
+        Ok(Some(Gathered { object, size, offsets: pieces.iter().map(|piece| (piece.0, piece.1 as u32)).collect() }))
+    }
+}
+
+impl Stream for GenStream {
+    fn dispatch(&mut self, dispatch: &Dispatch<'_>) -> Result<()> {
+        let placement = Placement::of(dispatch.program)?;
+        let (kernel, payload) = (&dispatch.kernel.code, &placement.payloads[dispatch.kernel.entry as usize]);
+        let bindings = dispatch.bindings.iter().map(|binding| Ok((binding, GpuMemory::of(binding.allocation.as_ref())?)));
+        let mut memory = LaunchMemory {
+            placement,
+            bindings: bindings.collect::<Result<_>>()?,
+            printf_buffer: dispatch.launch.printf_buffer,
+            scratch: thread_memory(&self.device, &mut self.scratch, scratch_per_thread(kernel).map_err(emission_error)?)?,
+            private: thread_memory(&self.device, &mut self.private, payload.private_per_thread)?,
+            gathered: None,
+        };
+        memory.gathered = self.gather(payload, &memory)?;
+        let launch = cruller_core::Dispatch {
+            kernel,
+            entry: placement.loaded.entry(kernel),
+            arguments: dispatch.arguments,
+            launch: &dispatch.launch,
+            local_memory_size: dispatch.local_memory,
+        };
+        let work = Work { dispatch: &launch, signature: &dispatch.kernel.signature, payload, resources: &memory };
+        self.engine.add(memory.objects(), |batch| batch.dispatch(&work))
+    }
+
+    fn finish(&mut self, marks: &mut Vec<u64>) -> Result<()> {
+        self.engine.finish(marks)
+    }
+
+    fn mark(&mut self) -> Result<bool> {
+        self.engine.mark().map(|()| true)
+    }
+
+    /// The host reads and writes memory that it has mapped anyway faster than the GPU could be told to.
+    fn takes(&self, kind: TransferKind, _bytes: usize, _has_image: bool) -> bool {
+        matches!(kind, TransferKind::Copy | TransferKind::Fill) && self.device.transfer_kernels().is_some()
+    }
+
+    fn copy(&mut self, from: &Side<'_>, to: &Side<'_>, extent: Extent) -> Result<()> {
+        self.copy_box(&from.try_into()?, &to.try_into()?, extent)
+    }
+
+    fn fill(&mut self, to: &Side<'_>, extent: Extent, pattern: &[u8]) -> Result<()> {
+        self.fill_box(&to.try_into()?, extent, pattern)
+    }
+}
