@@ -106,7 +106,12 @@ impl<M: AsMut<[u8]>> Batch<M> {
     /// The bytes of its memory that it uses, for a host that must flush them from its caches.
     pub fn used(&self) -> [Range<usize>; 4] {
         let Progress { commands, surfaces, dynamic, .. } = self.progress;
-        [0..commands, self.results_range(), SURFACES.start..SURFACES.start + surfaces, DYNAMIC.start..DYNAMIC.start + dynamic]
+        [
+            0..commands,
+            self.results_range(),
+            SURFACES.start..SURFACES.start + surfaces,
+            DYNAMIC.start..DYNAMIC.start + dynamic,
+        ]
     }
 
     /// Adds a step whole, or not at all.

@@ -7,6 +7,7 @@ use std::{
     alloc::{self, Layout},
     any::Any,
     ops::Range,
+    os::fd::OwnedFd,
     sync::{
         Arc,
         atomic::{AtomicUsize, Ordering},
@@ -14,10 +15,10 @@ use std::{
 };
 
 use cruller_core::abi::{BLOCK_ALIGNMENT, ImageDescriptor};
-use opencl_sys::CL_MEM_OBJECT_ALLOCATION_FAILURE;
+use opencl_sys::{CL_INVALID_OPERATION, CL_MEM_OBJECT_ALLOCATION_FAILURE};
 
 use crate::{
-    error::{Error, Result},
+    error::{Error, Result, fail},
     os::{PAGE_SIZE, Pages},
 };
 
@@ -39,6 +40,17 @@ pub trait Allocation: Any + Send + Sync {
     /// Whether this is a copy and not the host's memory itself. Only a copy is uploaded and downloaded.
     fn is_copy(&self) -> bool;
 
+    /// Above 1, the size of the cache lines that are all that sets this copy apart from the host's memory. Then only
+    /// whole lines change hands, and they do so even before they are overwritten.
+    fn granule(&self) -> usize {
+        1
+    }
+
+    /// A new dma-buf that starts with this allocation.
+    fn export(&self) -> Result<OwnedFd> {
+        fail(CL_INVALID_OPERATION, "the device does not export memory")
+    }
+
     /// Copies `range` from the host's memory, and returns when it has arrived. An image is always copied whole.
     fn upload(&self, range: Range<usize>) -> Result<()>;
 
@@ -53,6 +65,7 @@ const SLACK: usize = 128;
 
 enum Owner {
     Application,
+    Device(Arc<dyn Allocation>),
     Heap(Layout),
     Mapping { _pages: Pages },
 }
@@ -112,6 +125,22 @@ impl HostMemory {
     /// `size` bytes at `start` stay valid for as long as commands use the result.
     pub unsafe fn borrowed(start: *mut u8, size: usize) -> Self {
         Self { start, size, owner: Owner::Application }
+    }
+
+    /// A device's memory, as the host has it mapped.
+    ///
+    /// # Safety
+    /// `size` bytes at `start` stay valid for as long as `owner` lives.
+    pub unsafe fn of_device(start: *mut u8, size: usize, owner: Arc<dyn Allocation>) -> Self {
+        Self { start, size, owner: Owner::Device(owner) }
+    }
+
+    pub fn device_owner(&self) -> Option<&Arc<dyn Allocation>> {
+        if let Owner::Device(owner) = &self.owner { Some(owner) } else { None }
+    }
+
+    pub fn is_borrowed(&self) -> bool {
+        matches!(self.owner, Owner::Application)
     }
 
     pub fn start(&self) -> *mut u8 {

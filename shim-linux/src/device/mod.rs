@@ -7,11 +7,12 @@
 
 mod capabilities;
 pub mod cpu;
+pub mod i915;
 mod memory;
 mod program;
 mod stream;
 
-use std::sync::Arc;
+use std::{os::fd::BorrowedFd, sync::Arc};
 
 pub use capabilities::{Capabilities, ImageFormat, ImageLimits, Versioned};
 use cruller_core::{
@@ -46,6 +47,16 @@ pub trait Backend: Send + Sync {
         false
     }
 
+    /// Page-aligned memory for the host's side of a memory object, if the device has some that suits it better.
+    fn host_memory(&self, _size: usize) -> Option<HostMemory> {
+        None
+    }
+
+    /// The first `size` bytes of a dma-buf; none if the device does not import.
+    fn import(&self, _buffer: BorrowedFd<'_>, _size: usize) -> Option<Result<HostMemory>> {
+        None
+    }
+
     /// Makes a memory object reachable from the device, when a command first needs it there.
     fn allocate(&self, request: &AllocationRequest<'_>) -> Result<Arc<dyn Allocation>>;
 
@@ -68,6 +79,7 @@ pub struct Discovery {
 fn open(kind: &str) -> Vec<Result<Arc<dyn Backend>>> {
     match kind {
         "cpu" => vec![Ok(Arc::new(cpu::Cpu::default()))],
+        "gen" => i915::open(),
         _ => vec![fail(CL_DEVICE_NOT_FOUND, "CRULLER_DEVICES takes a comma list of cpu, gen and nvidia")],
     }
 }

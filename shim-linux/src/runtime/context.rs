@@ -68,14 +68,24 @@ impl Context {
     }
 
     /// Host memory that suits every device.
-    pub(super) fn allocate(&self, size: usize, alignment: usize) -> Result<HostMemory> {
+    fn allocate_aligned(&self, size: usize, alignment: usize) -> Result<HostMemory> {
         HostMemory::new(size, alignment.max(if self.has_device_memory() { PAGE_SIZE } else { 1 }))
+    }
+
+    /// The host's side of a memory object: a device's own memory, if one offers that.
+    pub(super) fn allocate(&self, size: usize) -> Result<HostMemory> {
+        let offered = self.devices.iter().find_map(|device| device.backend.host_memory(size));
+        offered.map_or_else(|| self.allocate_aligned(size, 1), Ok)
     }
 
     /// Makes an allocation that the application knows by its address, which is returned.
     pub fn allocate_shared(&self, size: usize, alignment: usize, kind: SharedKind) -> Result<*mut u8> {
-        let storage =
-            Storage::new(self.allocate(size, alignment)?, Purpose::SharedVirtual, true, self.has_device_memory());
+        let storage = Storage::new(
+            self.allocate_aligned(size, alignment)?,
+            Purpose::SharedVirtual,
+            true,
+            self.has_device_memory(),
+        );
         let address = storage.host().start();
         self.shared_memory.insert(SharedAllocation { storage, kind });
         Ok(address)

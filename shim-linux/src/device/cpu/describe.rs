@@ -157,7 +157,7 @@ fn setting(name: libc::c_int) -> Option<u64> {
 }
 
 /// The machine's memory, or the limit of the container that the process runs in.
-fn memory_size() -> u64 {
+pub fn memory_size() -> u64 {
     let physical = setting(libc::_SC_PHYS_PAGES).map_or(1 << 30, |pages| pages * PAGE_SIZE as u64);
     let limit = fs::read_to_string("/sys/fs/cgroup/memory.max").ok().and_then(|text| text.trim().parse().ok());
     physical.min(limit.unwrap_or(u64::MAX))

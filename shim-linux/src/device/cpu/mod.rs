@@ -15,6 +15,7 @@ use cruller_core::{
     compiler::{self, Machine, Target},
     program::{DeviceCode, KernelSignature},
 };
+pub use describe::memory_size;
 use opencl_sys::{CL_DEVICE_TYPE_CPU, CL_INVALID_OPERATION, cl_device_type};
 pub use transfer::{copy, fill};
 

@@ -75,7 +75,8 @@ impl Card {
             return Err("the kernel does not give a process its own GPU address space".into());
         }
         // Without a mask, assume the three slices of the largest parts, so that scratch space is large enough.
-        let from_parameters = || Some((optional(Parameter::SliceMask).unwrap_or(0b111), optional(Parameter::ExecutionUnits)?));
+        let from_parameters =
+            || Some((optional(Parameter::SliceMask).unwrap_or(0b111), optional(Parameter::ExecutionUnits)?));
         let topology = node.topology().ok().and_then(|bytes| read_topology(&bytes));
         let (slice_mask, execution_units) = topology
             .filter(|&(_, units)| units > 0)
@@ -90,7 +91,8 @@ impl Card {
             has_async: optional(Parameter::HasAsync).is_some(),
             maps_by_offset: optional(Parameter::MapVersion) >= Some(FIRST_WITH_MAP_OFFSET),
             address_space_size,
-            timestamp_frequency: optional(Parameter::TimestampFrequency).unwrap_or(platform.pipeline.timestamp_frequency),
+            timestamp_frequency: optional(Parameter::TimestampFrequency)
+                .unwrap_or(platform.pipeline.timestamp_frequency),
             objects: Objects::new(AddressSpace::new(address_space_size)),
             opened_in: fork::generation(),
             node,

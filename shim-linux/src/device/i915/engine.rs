@@ -152,7 +152,8 @@ impl Engine {
         let length = commands.len();
         dump::batch(commands);
         submission.flush();
-        let pins: Vec<_> = submission.objects.values().chain([submission.object()]).map(|object| object.pin()).collect();
+        let pins: Vec<_> =
+            submission.objects.values().chain([submission.object()]).map(|object| object.pin()).collect();
         match card.with_pool_as_reserve(|| card.node.execute(context, &pins, length, card.has_async)) {
             Ok(()) => {
                 self.running.push_back(submission);

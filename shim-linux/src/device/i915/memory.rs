@@ -1,13 +1,13 @@
 //! Memory objects on the GPU: the host's memory itself wherever that is safe, and a copy elsewhere.
 
-use std::{any::Any, ops::Range, sync::Arc};
+use std::{any::Any, ops::Range, os::fd::OwnedFd, sync::Arc};
 
 use cruller_core::{abi::ImageDescriptor, intel::image_layout};
 use opencl_sys::CL_INVALID_MEM_OBJECT;
 
 use super::{
     card::Card,
-    object::{CACHE_LINE, Object},
+    object::{CACHE_LINE, Object, sharing_error},
 };
 use crate::{
     device::{Allocation, AllocationRequest, HostMemory, Layout},
@@ -44,7 +44,8 @@ impl GpuMemory {
         let host = request.host;
         let layouts = request.image.map(|image| [image, image_layout(image)]).filter(|[host, own]| host != own);
         if layouts.is_none() {
-            let is_ours = |owner: &&Arc<dyn Allocation>| Self::of(owner.as_ref()).is_ok_and(|own| own.object.belongs_to(card));
+            let is_ours =
+                |owner: &&Arc<dyn Allocation>| Self::of(owner.as_ref()).is_ok_and(|own| own.object.belongs_to(card));
             if let Some(owner) = host.device_owner().filter(is_ours).filter(|_| !request.same_address) {
                 return Ok(owner.clone());
             }
@@ -94,7 +95,11 @@ impl GpuMemory {
 
     /// An image of this memory with the GPU's pitches.
     pub fn image(&self, image: ImageDescriptor) -> ImageDescriptor {
-        self.layouts.map_or(image, |[_, own]| ImageDescriptor { row_pitch: own.row_pitch, slice_pitch: own.slice_pitch, ..image })
+        self.layouts.map_or(image, |[_, own]| ImageDescriptor {
+            row_pitch: own.row_pitch,
+            slice_pitch: own.slice_pitch,
+            ..image
+        })
     }
 
     /// Where the GPU has a box that the host has at `layout`.
@@ -102,10 +107,15 @@ impl GpuMemory {
         let Some([host, own]) = self.layouts else { return layout };
         let offset = |at: usize| {
             let at = at as u64;
-            let (slice, within) = if slices(&host) > 1 { (at / host.slice_pitch, at % host.slice_pitch) } else { (0, at) };
+            let (slice, within) =
+                if slices(&host) > 1 { (at / host.slice_pitch, at % host.slice_pitch) } else { (0, at) };
             (slice * own.slice_pitch + within / host.row_pitch * own.row_pitch + within % host.row_pitch) as usize
         };
-        Layout { offset: offset(layout.offset), row_pitch: offset(layout.row_pitch), slice_pitch: offset(layout.slice_pitch) }
+        Layout {
+            offset: offset(layout.offset),
+            row_pitch: offset(layout.row_pitch),
+            slice_pitch: offset(layout.slice_pitch),
+        }
     }
 
     /// Calls `visit` with each stretch of a separate copy: its place on the host, its place on the GPU, and its size.
@@ -132,6 +142,14 @@ impl Allocation for GpuMemory {
     /// Memory that the processor caches apart from the GPU counts as a copy, so that the runtime says when to flush.
     fn is_copy(&self) -> bool {
         self.is_separate || self.object.needs_flushes()
+    }
+
+    fn granule(&self) -> usize {
+        if self.object.needs_flushes() && !self.is_separate { CACHE_LINE } else { 1 }
+    }
+
+    fn export(&self) -> Result<OwnedFd> {
+        self.object.export().map_err(|error| sharing_error("export a dma-buf", &error))
     }
 
     fn upload(&self, range: Range<usize>) -> Result<()> {

@@ -139,8 +139,9 @@ pub fn drm_handle(handle: u32) -> io::Result<drm::buffer::Handle> {
 pub fn map_file(file: BorrowedFd<'_>, offset: u64, size: usize) -> io::Result<*mut u8> {
     let protection = libc::PROT_READ | libc::PROT_WRITE;
     // SAFETY: a new mapping at an address of the kernel's choice disturbs nothing.
-    let start =
-        unsafe { libc::mmap(ptr::null_mut(), size, protection, libc::MAP_SHARED, file.as_raw_fd(), offset.cast_signed()) };
+    let start = unsafe {
+        libc::mmap(ptr::null_mut(), size, protection, libc::MAP_SHARED, file.as_raw_fd(), offset.cast_signed())
+    };
     if start == libc::MAP_FAILED { Err(io::Error::last_os_error()) } else { Ok(start.cast()) }
 }
 
@@ -177,7 +178,8 @@ impl Node {
     pub fn topology(&self) -> io::Result<Vec<u8>> {
         const TOPOLOGY: u64 = 1;
         let query = |data: &mut [u8]| {
-            let mut item = uapi::QueryItem { id: TOPOLOGY, length: data.len() as i32, flags: 0, data: data.as_mut_ptr() as u64 };
+            let mut item =
+                uapi::QueryItem { id: TOPOLOGY, length: data.len() as i32, flags: 0, data: data.as_mut_ptr() as u64 };
             // SAFETY: the kernel updates the item, and writes no more than its length.
             unsafe { self.request(uapi::Query { count: 1, flags: 0, items: &raw mut item as u64 })? };
             usize::try_from(item.length).map_err(|_| io::Error::from_raw_os_error(-item.length))
@@ -206,7 +208,9 @@ impl Node {
     pub unsafe fn wrap(&self, start: *mut u8, size: usize) -> io::Result<u32> {
         const PROCESSOR: u32 = 1;
         // SAFETY: the caller vouches for the pages.
-        let handle = unsafe { self.request(uapi::Wrap { start: start as u64, size: size as u64, ..Default::default() })? }.handle;
+        let handle =
+            unsafe { self.request(uapi::Wrap { start: start as u64, size: size as u64, ..Default::default() })? }
+                .handle;
         // Pages that cannot be pinned, such as read-only ones, show up now and not when a batch is submitted.
         // SAFETY: the request holds no address.
         match unsafe { self.request(uapi::SetDomain { handle, read_domains: PROCESSOR, write_domain: 0 }) } {
@@ -222,12 +226,14 @@ impl Node {
     pub fn map(&self, handle: u32, size: usize, caching: Caching, by_offset: bool) -> io::Result<*mut u8> {
         if by_offset {
             // SAFETY: the request holds no address.
-            let request = unsafe { self.request(uapi::MapOffset { handle, flags: caching as u64, ..Default::default() })? };
+            let request =
+                unsafe { self.request(uapi::MapOffset { handle, flags: caching as u64, ..Default::default() })? };
             return map_file(self.as_fd(), request.offset, size);
         }
         let flags = (caching == Caching::WriteCombined).into();
         // SAFETY: the kernel makes a new mapping, which disturbs nothing.
-        Ok(unsafe { self.request(uapi::Map { handle, size: size as u64, flags, ..Default::default() })? }.address as *mut u8)
+        Ok(unsafe { self.request(uapi::Map { handle, size: size as u64, flags, ..Default::default() })? }.address
+            as *mut u8)
     }
 
     pub fn close(&self, handle: u32) {

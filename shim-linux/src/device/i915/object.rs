@@ -148,7 +148,8 @@ impl Object {
     /// An object of at least `size` bytes of unspecified contents.
     pub fn new(card: &Arc<Card>, size: usize) -> Result<Arc<Self>> {
         card.ensure_own()?;
-        let failure = |error| request_error(&format!("allocate {size} bytes"), &error, CL_MEM_OBJECT_ALLOCATION_FAILURE);
+        let failure =
+            |error| request_error(&format!("allocate {size} bytes"), &error, CL_MEM_OBJECT_ALLOCATION_FAILURE);
         let class = size_class(size).filter(|&class| (class as u64) < card.address_space_size);
         let size = class.ok_or_else(|| failure(io::ErrorKind::OutOfMemory.into()))?;
         let mut pool = card.objects.pool.lock();
@@ -184,7 +185,8 @@ impl Object {
         // SAFETY: a page is mapped if any of its bytes is, and kernels may only touch the bytes that were asked for.
         let handle = card.with_pool_as_reserve(|| unsafe { card.node.wrap(first_page, size) });
         let fixed_address = same_address.then_some(first_page as u64);
-        let parts = handle.and_then(|handle| card.settle((handle, size, Origin::Wrapped), fixed_address, || Ok(first_page)));
+        let parts =
+            handle.and_then(|handle| card.settle((handle, size, Origin::Wrapped), fixed_address, || Ok(first_page)));
         let failure = |error| request_error("use the host's memory", &error, CL_MEM_OBJECT_ALLOCATION_FAILURE);
         Ok(Self::from_parts(card, parts.map_err(failure)?, false))
     }
@@ -206,7 +208,9 @@ impl Object {
             }
             // SAFETY: seeking touches no memory. It is how a dma-buf tells its size.
             let end = unsafe { libc::lseek(buffer.as_raw_fd(), 0, libc::SEEK_END) };
-            let size = usize::try_from(end).map_err(|_| io::Error::last_os_error()).inspect_err(|_| card.node.close(handle))?;
+            let size = usize::try_from(end)
+                .map_err(|_| io::Error::last_os_error())
+                .inspect_err(|_| card.node.close(handle))?;
             // Its owner decides how the GPU caches it, and only an uncached mapping is right for every choice. The
             // kernel does not map another driver's memory through this node.
             let through_node = || card.node.map(handle, size, Caching::WriteCombined, card.maps_by_offset);
@@ -219,9 +223,6 @@ impl Object {
 
     /// A new dma-buf of the whole object.
     pub fn export(self: &Arc<Self>) -> io::Result<OwnedFd> {
-        if self.parts.origin == Origin::Wrapped {
-            return Err(io::Error::other("the application's own memory cannot become a dma-buf"));
-        }
         let mut shared = self.card.objects.shared.lock();
         let handle = drm_handle(self.parts.handle)?;
         let buffer = retry(|| self.card.node.buffer_to_prime_fd(handle, drm::CLOEXEC | drm::RDWR))?;

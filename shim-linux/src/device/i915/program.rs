@@ -74,22 +74,22 @@ fn load_error(error: cruller_core::Error) -> Error {
 
 pub fn load(card: &Arc<Card>, code: &DeviceCode, signatures: &[KernelSignature]) -> Result<LoadedProgram> {
     let platform = card.gpu.platform;
-    let (mut kernels, mut payloads) = (Vec::new(), Vec::new());
-    for signature in signatures {
-        let kernel = code.kernels.iter().find(|kernel| kernel.name == signature.name);
-        let kernel = kernel.or_fail(CL_INVALID_BINARY, "a kernel has no code")?;
+    let mut payloads = Vec::new();
+    let mut kernels = LoadedProgram::kernels_of(code, signatures, |_| (0, 0));
+    for LoadedKernel { code: kernel, entry, max_group_size, .. } in &mut kernels {
         let has_entry = kernel.entry < code.code.len() as u64 && kernel.entry.is_multiple_of(KERNEL_ALIGNMENT as u64);
         ensure(has_entry, CL_INVALID_BINARY, "a kernel does not start at an aligned place in the code")?;
         ensure(matches!(kernel.lanes, 8 | 16 | 32), CL_INVALID_BINARY, "a kernel is not 8, 16 or 32 lanes wide")?;
         let payload = Payload::decode(&kernel.device_data, kernel.lanes).map_err(load_error)?;
         let rows_for_threads = platform.pipeline.payload_rows - payload.cross_thread_registers;
         let threads = rows_for_threads / payload.per_thread_registers.max(1);
-        let max_group_size = platform.max_group_size(kernel.lanes).min(threads * kernel.lanes);
-        kernels.push(LoadedKernel::new(signature.clone(), kernel.clone(), payloads.len() as u64, max_group_size as usize));
+        *max_group_size = platform.max_group_size(kernel.lanes).min(threads * kernel.lanes) as usize;
+        *entry = payloads.len() as u64;
         payloads.push(payload);
     }
     let allocator = ProgramAllocator { card, failure: Cell::new(None) };
-    let loaded = load::load(code, &allocator).map_err(|error| allocator.failure.take().unwrap_or_else(|| load_error(error)))?;
+    let loaded =
+        load::load(code, &allocator).map_err(|error| allocator.failure.take().unwrap_or_else(|| load_error(error)))?;
     let [constants, variables] =
         [Segment::Constants, Segment::Variables].map(|segment| segment_range(code, loaded.addresses(), segment));
     Ok(LoadedProgram { kernels, placement: Box::new(Placement { loaded, constants, variables, payloads }) })

@@ -10,10 +10,11 @@ use cruller_core::{
         scratch_per_thread,
     },
 };
-use opencl_sys::{CL_OUT_OF_RESOURCES, cl_int};
+use opencl_sys::CL_OUT_OF_RESOURCES;
 
 use super::{
-    GenDevice,
+    TransferKernels,
+    card::Card,
     engine::{Engine, emission_error},
     memory::GpuMemory,
     object::Object,
@@ -25,7 +26,8 @@ use crate::{
 };
 
 pub struct GenStream {
-    pub(super) device: Arc<GenDevice>,
+    pub(super) card: Arc<Card>,
+    pub(super) transfer_kernels: Arc<TransferKernels>,
     engine: Engine,
     /// Per-thread memory, which only grows. A stream's kernels run one at a time, so they share it.
     scratch: Option<Arc<Object>>,
@@ -57,12 +59,19 @@ impl LaunchMemory<'_> {
     /// The memory around a pointer, which may point just past its end.
     fn around(&self, pointer: u64) -> Option<&GpuMemory> {
         let all = || self.bindings.iter().map(|binding| binding.1);
-        all().find(|memory| memory.addresses().contains(&pointer)).or_else(|| all().find(|memory| memory.addresses().end == pointer))
+        all()
+            .find(|memory| memory.addresses().contains(&pointer))
+            .or_else(|| all().find(|memory| memory.addresses().end == pointer))
     }
 
     fn objects(&self) -> impl Iterator<Item = &Arc<Object>> {
-        let own = [self.scratch.as_ref(), self.private.as_ref(), self.gathered.as_ref().map(|gathered| &gathered.object)];
-        self.bindings.iter().map(|binding| &binding.1.object).chain([self.placement.loaded.memory()]).chain(own.into_iter().flatten())
+        let own =
+            [self.scratch.as_ref(), self.private.as_ref(), self.gathered.as_ref().map(|gathered| &gathered.object)];
+        self.bindings
+            .iter()
+            .map(|binding| &binding.1.object)
+            .chain([self.placement.loaded.memory()])
+            .chain(own.into_iter().flatten())
     }
 }
 
@@ -81,7 +90,9 @@ impl Resources for LaunchMemory<'_> {
         match memory {
             Memory::Constants => self.placement.constants.clone(),
             Memory::Variables => self.placement.variables.clone(),
-            Memory::Printf => self.around(self.printf_buffer).map_or(0..0, |memory| self.printf_buffer..memory.addresses().end),
+            Memory::Printf => {
+                self.around(self.printf_buffer).map_or(0..0, |memory| self.printf_buffer..memory.addresses().end)
+            }
             Memory::Private => self.private.as_ref().map_or(0..0, |object| first(object, object.size())),
             Memory::GatheredConstants => self.gathered.as_ref().map_or(0..0, |all| first(&all.object, all.size)),
         }
@@ -101,23 +112,19 @@ impl Resources for LaunchMemory<'_> {
     }
 }
 
-fn with_code(code: cl_int) -> impl Fn(Error) -> Error {
-    move |error| Error { code, ..error }
-}
-
 /// An object with `per_thread` bytes for each thread of the device, from `kept` if that is large enough.
-fn thread_memory(device: &GenDevice, kept: &mut Option<Arc<Object>>, per_thread: u32) -> Result<Option<Arc<Object>>> {
-    let size = device.card.gpu.thread_slots() as usize * per_thread as usize;
+fn thread_memory(card: &Arc<Card>, kept: &mut Option<Arc<Object>>, per_thread: u32) -> Result<Option<Arc<Object>>> {
+    let size = card.gpu.thread_slots() as usize * per_thread as usize;
     if size > kept.as_ref().map_or(0, |object| object.size()) {
         *kept = None;
-        *kept = Some(Object::new(&device.card, size).map_err(with_code(CL_OUT_OF_RESOURCES))?);
+        *kept = Some(Object::new(card, size).map_err(|error| Error { code: CL_OUT_OF_RESOURCES, ..error })?);
     }
     Ok(kept.clone().filter(|_| size > 0))
 }
 
 impl GenStream {
-    pub fn new(device: Arc<GenDevice>) -> Self {
-        Self { engine: Engine::new(device.card.clone()), device, scratch: None, private: None }
+    pub fn new(card: Arc<Card>, transfer_kernels: Arc<TransferKernels>) -> Self {
+        Self { engine: Engine::new(card.clone()), card, transfer_kernels, scratch: None, private: None }
     }
 
     /// Beignet's kernels find all constant data in one buffer. The host fills it, and so waits for earlier work.
@@ -140,9 +147,11 @@ impl GenStream {
             size = offset + binding.range.len();
             pieces.push((argument, offset, binding.range.clone(), source));
         }
-        let object = Object::new(&self.device.card, size)?;
+        let object = Object::new(&self.card, size)?;
         // SAFETY: the constants lie within the program's object, and the new object starts with room for them.
-        unsafe { program.start().add((constants.start - program.address()) as usize).copy_to(object.start(), own_size) };
+        unsafe {
+            program.start().add((constants.start - program.address()) as usize).copy_to(object.start(), own_size)
+        };
         for (_, offset, range, source) in &pieces {
             // SAFETY: the size counted each piece, a binding lies within its memory, and the stream is idle.
             unsafe { source.read(range.clone(), object.start().add(*offset)) };
@@ -156,13 +165,14 @@ impl Stream for GenStream {
     fn dispatch(&mut self, dispatch: &Dispatch<'_>) -> Result<()> {
         let placement = Placement::of(dispatch.program)?;
         let (kernel, payload) = (&dispatch.kernel.code, &placement.payloads[dispatch.kernel.entry as usize]);
-        let bindings = dispatch.bindings.iter().map(|binding| Ok((binding, GpuMemory::of(binding.allocation.as_ref())?)));
+        let bindings =
+            dispatch.bindings.iter().map(|binding| Ok((binding, GpuMemory::of(binding.allocation.as_ref())?)));
         let mut memory = LaunchMemory {
             placement,
             bindings: bindings.collect::<Result<_>>()?,
             printf_buffer: dispatch.launch.printf_buffer,
-            scratch: thread_memory(&self.device, &mut self.scratch, scratch_per_thread(kernel).map_err(emission_error)?)?,
-            private: thread_memory(&self.device, &mut self.private, payload.private_per_thread)?,
+            scratch: thread_memory(&self.card, &mut self.scratch, scratch_per_thread(kernel).map_err(emission_error)?)?,
+            private: thread_memory(&self.card, &mut self.private, payload.private_per_thread)?,
             gathered: None,
         };
         memory.gathered = self.gather(payload, &memory)?;
@@ -187,7 +197,7 @@ impl Stream for GenStream {
 
     /// The host reads and writes memory that it has mapped anyway faster than the GPU could be told to.
     fn takes(&self, kind: TransferKind, _bytes: usize, _has_image: bool) -> bool {
-        matches!(kind, TransferKind::Copy | TransferKind::Fill) && self.device.transfer_kernels().is_some()
+        matches!(kind, TransferKind::Copy | TransferKind::Fill) && self.transfer_kernels.get().is_some()
     }
 
     fn copy(&mut self, from: &Side<'_>, to: &Side<'_>, extent: Extent) -> Result<()> {

@@ -67,9 +67,14 @@ impl GenStream {
     /// Runs a kernel whose first arguments are `buffers` over exactly `items`, in whole groups and then the rest.
     fn launch(&mut self, name: &str, buffers: &[&GpuSide], values: [&[u8]; 2], items: [usize; 3]) -> Result<()> {
         let missing = "the built-in kernels are missing";
-        let program = self.device.transfer_kernels().or_fail(CL_OUT_OF_RESOURCES, missing)?.clone();
-        let kernel = program.kernels.iter().find(|kernel| kernel.signature.name == name).or_fail(CL_OUT_OF_RESOURCES, missing)?;
-        let values = buffers.iter().map(|side| Value::Address(side.allocation.address())).chain(values.map(Value::Bytes));
+        let program = self.transfer_kernels.get().or_fail(CL_OUT_OF_RESOURCES, missing)?.clone();
+        let kernel = program
+            .kernels
+            .iter()
+            .find(|kernel| kernel.signature.name == name)
+            .or_fail(CL_OUT_OF_RESOURCES, missing)?;
+        let values =
+            buffers.iter().map(|side| Value::Address(side.allocation.address())).chain(values.map(Value::Bytes));
         let arguments = ArgumentBlock::pack(&kernel.signature, &kernel.code, values).map_err(emission_error)?;
         let mut bindings = Vec::new();
         for (index, side) in buffers.iter().enumerate() {
@@ -92,7 +97,15 @@ impl GenStream {
                 ..Launch::default()
             };
             let arguments = arguments.bytes();
-            self.dispatch(&Dispatch { program: &program, kernel, launch, arguments, local_memory: 0, bindings: &bindings })?;
+            self.dispatch(&Dispatch {
+                program: &program,
+                kernel,
+                launch,
+                arguments,
+                local_memory: 0,
+                bindings: &bindings,
+                default_queue: 0,
+            })?;
         }
         Ok(())
     }
@@ -105,7 +118,12 @@ impl GenStream {
             let (from, to, extent) = (from.skip(skipped), to.skip(skipped), [bytes, rows, slices]);
             let alignment = from.alignment(extent) | to.alignment(extent) | bytes;
             if let Some((unit, name)) = COPIES.into_iter().find(|copy| bytes > 0 && alignment.is_multiple_of(copy.0)) {
-                self.launch(name, &[&from, &to], [&from.layout_bytes(), &to.layout_bytes()], [bytes / unit, rows, slices])?;
+                self.launch(
+                    name,
+                    &[&from, &to],
+                    [&from.layout_bytes(), &to.layout_bytes()],
+                    [bytes / unit, rows, slices],
+                )?;
             }
         }
         Ok(())
@@ -121,7 +139,7 @@ impl GenStream {
         }
         // Anything else is a copy of one row of patterns to every row. A long row counts as many short ones.
         let row = repeated(if is_one_row { bytes.min(PAGE_SIZE.next_multiple_of(pattern.len())) } else { bytes });
-        let object = Object::new(&self.device.card, row.len())?;
+        let object = Object::new(&self.card, row.len())?;
         // SAFETY: the new object has room for the row.
         unsafe { row.as_ptr().copy_to_nonoverlapping(object.start(), row.len()) };
         object.flush(0..row.len());

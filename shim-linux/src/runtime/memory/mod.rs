@@ -101,7 +101,7 @@ impl MemoryRequest {
             // SAFETY: the terms of `HostPointer`.
             return Ok(unsafe { HostMemory::borrowed(pointer.get(), size) });
         }
-        let memory = self.context.allocate(size, 1)?;
+        let memory = self.context.allocate(size)?;
         if let Some(pointer) = self.host {
             // SAFETY: the source is covered by the terms of `HostPointer`, and callers fit `layout` in `size`.
             unsafe { cpu::copy((pointer.get(), source), (memory.start(), layout), extent, cpu::thread_count()) };
@@ -166,7 +166,7 @@ impl MemoryRequest {
 
     pub fn pipe(self, packet_size: u32, max_packets: u32) -> Result<Shared<Memory>> {
         let size = PIPE_PACKETS_OFFSET + packet_size as usize * max_packets as usize;
-        let memory = self.context.allocate(size, 1)?;
+        let memory = self.context.allocate(size)?;
         // SAFETY: the memory is new and aligned, and the header ends before the packets.
         unsafe { memory.start().cast::<PipeHeader>().write(PipeHeader::new(packet_size, max_packets)) };
         let storage = Storage::new(memory, Purpose::Buffer, true, self.context.has_device_memory());

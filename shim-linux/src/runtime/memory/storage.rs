@@ -93,8 +93,11 @@ impl Storage {
 
     fn bring(&self, copies: &mut Copies, place: Places, mut range: Range<usize>, mut usage: Use) -> Result<()> {
         let whole = 0..self.host.size();
-        if matches!(self.purpose, Purpose::Image(_)) && range != whole {
-            range = whole;
+        let granule = copies.placements.iter().map(|own| own.allocation.granule()).max().unwrap_or(1);
+        let lines = range.start / granule * granule..range.end.next_multiple_of(granule).min(whole.end);
+        let widened = if matches!(self.purpose, Purpose::Image(_)) { whole } else { lines };
+        if widened != range || granule > 1 {
+            range = widened;
             usage = if usage == Use::Read { Use::Read } else { Use::Update };
         }
         if usage != Use::Overwrite {

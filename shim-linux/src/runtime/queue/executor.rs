@@ -275,7 +275,7 @@ impl Executor {
         let buffer = match &self.printf_buffer {
             Some(buffer) => buffer.clone(),
             None => {
-                let memory = self.context.allocate(size, 1)?;
+                let memory = self.context.allocate(size)?;
                 // SAFETY: the memory is new, and has this size.
                 unsafe { memory.start().write_bytes(0, size) };
                 self.printf_buffer

@@ -1,0 +1,139 @@
+//! What a Gen device reports about itself.
+
+use cruller_core::intel::{
+    self, LOCAL_MEMORY_SIZE, MAX_BUFFER_PIXELS, MAX_BUFFER_SIZE, MAX_GROUP_SIZE, MAX_IMAGE_DEPTH, MAX_IMAGE_SIDE,
+    MAX_SCRATCH_SIZE, Platform, payload::MAX_SAMPLERS,
+};
+use opencl_sys::*;
+
+use super::{addresses::AddressSpace, card::Card};
+use crate::device::{Capabilities, ImageFormat, ImageLimits, cpu};
+
+const INTEL: u16 = 0x8086;
+
+const EXTENSIONS: &[&str] = &[
+    "cl_khr_3d_image_writes",
+    "cl_khr_depth_images",
+    "cl_khr_expect_assume",
+    "cl_khr_extended_bit_ops",
+    "cl_khr_fp16",
+    "cl_khr_il_program",
+    "cl_khr_image2d_from_buffer",
+    "cl_khr_spir",
+    "cl_khr_spirv_linkonce_odr",
+    "cl_khr_spirv_no_integer_wrap_decoration",
+    "cl_khr_spirv_queries",
+    "cl_khr_subgroup_ballot",
+    "cl_khr_subgroup_clustered_reduce",
+    "cl_khr_subgroup_extended_types",
+    "cl_khr_subgroup_non_uniform_arithmetic",
+    "cl_khr_subgroup_non_uniform_vote",
+    "cl_khr_subgroup_rotate",
+    "cl_khr_subgroup_shuffle",
+    "cl_khr_subgroup_shuffle_relative",
+    "cl_intel_required_subgroup_size",
+];
+
+const FEATURES: &[&str] = &[
+    "__opencl_c_3d_image_writes",
+    "__opencl_c_atomic_order_acq_rel",
+    "__opencl_c_atomic_order_seq_cst",
+    "__opencl_c_atomic_scope_all_devices",
+    "__opencl_c_atomic_scope_device",
+    "__opencl_c_generic_address_space",
+    "__opencl_c_images",
+    "__opencl_c_int64",
+    "__opencl_c_program_scope_global_variables",
+    "__opencl_c_subgroups",
+    "__opencl_c_work_group_collective_functions",
+];
+
+fn image_limits() -> ImageLimits {
+    let format = |format: intel::ImageFormat| ImageFormat {
+        order: format.channel_order,
+        data_type: format.channel_type,
+        writable: format.writable,
+        read_write: false,
+    };
+    ImageLimits {
+        side_2d: MAX_IMAGE_SIDE as usize,
+        side_3d: MAX_IMAGE_DEPTH as usize,
+        layers: MAX_IMAGE_DEPTH as usize,
+        buffer_pixels: MAX_BUFFER_PIXELS as usize,
+        read_arguments: 128,
+        write_arguments: 64,
+        read_write_arguments: 0,
+        samplers: MAX_SAMPLERS,
+        buffer_alignment: 4,
+        formats: intel::image_formats().map(format).collect(),
+    }
+}
+
+/// What every GPU of a platform can do, which is all that the compiler is told.
+pub fn of_platform(platform: &Platform) -> Capabilities {
+    const NARROWEST: u32 = 8;
+    let least = Capabilities::default();
+    let (mut extensions, mut features) = (least.extensions.clone(), FEATURES.to_vec());
+    extensions.extend(Capabilities::first_versions(EXTENSIONS));
+    if platform.features.fp64 {
+        extensions.extend(Capabilities::first_versions(&["cl_khr_fp64"]));
+        features.push("__opencl_c_fp64");
+    }
+    let ieee = CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST;
+    let full = ieee | CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF | CL_FP_FMA;
+    let atomics = least.fences
+        | CL_DEVICE_ATOMIC_ORDER_SEQ_CST
+        | CL_DEVICE_ATOMIC_SCOPE_DEVICE
+        | CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES;
+    Capabilities {
+        name: format!("Intel {} Graphics ({:?})", platform.code_name, platform.generation),
+        vendor: "Intel".into(),
+        vendor_id: INTEL.into(),
+        extensions,
+        features,
+        spirv_versions: (0..=4).map(|minor| make_version(1, minor, 0)).collect(),
+        max_group_size: MAX_GROUP_SIZE as usize,
+        max_item_sizes: [MAX_GROUP_SIZE as usize; 3],
+        preferred_group_multiple: 32,
+        sub_group_sizes: vec![8, 16, 32],
+        non_uniform_groups: true,
+        half: ieee,
+        single: full,
+        double: if platform.features.fp64 { full } else { 0 },
+        atomics,
+        fences: atomics | CL_DEVICE_ATOMIC_SCOPE_WORK_ITEM,
+        max_allocation: MAX_BUFFER_SIZE,
+        local_memory: LOCAL_MEMORY_SIZE.into(),
+        constant_memory: 4 << 20,
+        constant_arguments: 64,
+        private_memory: (MAX_SCRATCH_SIZE / NARROWEST).into(),
+        host_unified_memory: true,
+        images: Some(image_limits()),
+        ..least
+    }
+}
+
+pub fn of_card(card: &Card) -> Capabilities {
+    /// The part of a slice's L3 cache that holds data on the smallest parts.
+    const CACHE_PER_SLICE: u64 = 256 << 10;
+    let mut platform = of_platform(card.gpu.platform);
+    // The GPU's pages cannot be swapped while it runs, so some memory must be left to the host.
+    let global_memory = (cpu::memory_size() / 4 * 3).min(card.address_space_size / 4 * 3).min(4 * MAX_BUFFER_SIZE);
+    let max_allocation = (global_memory / 2).clamp(Capabilities::default().max_allocation, MAX_BUFFER_SIZE);
+    if let Some(images) = &mut platform.images {
+        images.buffer_pixels = images.buffer_pixels.min(max_allocation as usize / 16);
+    }
+    let mut uuid = *b"Cruller Gen \0\0\0\0";
+    uuid[12..14].copy_from_slice(&card.pci_id.to_be_bytes());
+    [uuid[14], uuid[15]] = [card.revision as u8, card.minor as u8];
+    Capabilities {
+        uuid,
+        compute_units: card.gpu.execution_units,
+        global_memory,
+        max_allocation,
+        cache_size: u64::from(card.gpu.slices) * CACHE_PER_SLICE,
+        svm: if AddressSpace::can_mirror_host(card.address_space_size) { CL_DEVICE_SVM_COARSE_GRAIN_BUFFER } else { 0 },
+        timer_resolution: 1_000_000_000_u32.div_ceil(card.timestamp_frequency) as usize,
+        ..platform
+    }
+}
