@@ -17,6 +17,7 @@ use crate::{
     device::{Allocation, Backend, Binding, Dispatch, Extent, Layout, Place, Side, Stream, TransferKind, cpu},
     error::{Error, OrFail, Result, ensure, fail},
     os::clock,
+    printf,
     runtime::{Action, Base, Context, Device, KernelLaunch, Memory, Purpose, Region, Shared, Storage, Use, Visit},
 };
 
@@ -265,13 +266,13 @@ impl Executor {
             self.settle()?;
             buffer.bring_to_host(0..buffer.host().size(), Use::Read)?;
             // SAFETY: the buffer is this executor's own, and the kernel has finished with it.
-            let _flush = unsafe { std::slice::from_raw_parts(buffer.host().start(), buffer.host().size()) };
+            printf::flush(unsafe { std::slice::from_raw_parts(buffer.host().start(), buffer.host().size()) });
         }
         Ok(())
     }
 
     fn empty_printf_buffer(&mut self) -> Result<Arc<Storage>> {
-        let size = self.device.capabilities().printf_buffer_size;
+        let size = printf::BUFFER_SIZE;
         let buffer = match &self.printf_buffer {
             Some(buffer) => buffer.clone(),
             None => {
@@ -285,7 +286,7 @@ impl Executor {
         };
         buffer.bring_to_host(0..size, Use::Overwrite)?;
         // SAFETY: the buffer is this executor's own, and every launch that prints is waited for.
-        let _reset = unsafe { std::slice::from_raw_parts_mut(buffer.host().start(), size) };
+        printf::reset(unsafe { std::slice::from_raw_parts_mut(buffer.host().start(), size) });
         Ok(buffer)
     }
 }
