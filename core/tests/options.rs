@@ -1,0 +1,85 @@
+//! Option strings and source text as applications write them.
+
+use cruller_core::program::{BuildOptions, Directive, Flag, LanguageVersion, Source, Stage};
+
+fn parse(text: &str) -> BuildOptions {
+    BuildOptions::parse(text.as_bytes(), Stage::Build).unwrap_or_else(|error| panic!("{text}: {error}"))
+}
+
+#[test]
+fn operands_lose_their_quoting_and_keep_the_rest() {
+    use Directive::{Define, Include, IncludeDirectory, Undefine};
+    let cases = [
+        ("-D A=1", Define, "A=1"),
+        ("\t-DA\r\n", Define, "A"),
+        (r#"-D "SUM=1 + 2""#, Define, "SUM=1 + 2"),
+        (r#"-DTYPE="unsigned int""#, Define, "TYPE=unsigned int"),
+        ("-DTYPE='unsigned int'", Define, "TYPE=unsigned int"),
+        ("-D 'TYPE=unsigned int'", Define, "TYPE=unsigned int"),
+        (r#"-DNAME=\"a b\""#, Define, r#"NAME="a b""#),
+        (r#"-DNAME=\"a\ b\n\""#, Define, r#"NAME="a b\n""#),
+        (r#"-DNAME="\"a b\"""#, Define, r#"NAME="a b""#),
+        (r#"-DNAME='"a b"'"#, Define, r#"NAME="a b""#),
+        ("-DC='a'", Define, "C='a'"),
+        ("-DC=' '", Define, "C=' '"),
+        (r#"-DC='"'"#, Define, r#"C='"'"#),
+        (r"-DC='\''", Define, r"C='\''"),
+        (r"-DC='\x41'", Define, r"C='\x41'"),
+        ("-D F(x)=#x", Define, "F(x)=#x"),
+        ("-D X=1-cl-opt-disable", Define, "X=1-cl-opt-disable"),
+        ("-U A", Undefine, "A"),
+        (r#"-I"two  words""#, IncludeDirectory, "two  words"),
+        ("-I 'two words'", IncludeDirectory, "two words"),
+        (r"-I two\ words", IncludeDirectory, "two words"),
+        ("-I /home/o'neil", IncludeDirectory, "/home/o'neil"),
+        (r#"-I "it's here""#, IncludeDirectory, "it's here"),
+        (r"-I C:\new\table", IncludeDirectory, r"C:\new\table"),
+        ("-include first.h", Include, "first.h"),
+    ];
+    for (text, directive, operand) in cases {
+        let options = parse(&format!("{text} -w"));
+        assert_eq!(options.directives, [(directive, operand.into())], "{text}");
+        assert!(options.has(Flag::NoWarnings) && !options.has(Flag::OptDisable), "{text}");
+    }
+}
+
+#[test]
+fn flags_imply_what_the_specification_says() {
+    let relaxed = parse("-cl-fast-relaxed-math");
+    let implied = [Flag::FiniteMathOnly, Flag::UnsafeMath, Flag::NoSignedZeros, Flag::MadEnable, Flag::DenormsAreZero];
+    assert!(implied.iter().all(|&flag| relaxed.has(flag)));
+    assert!(!parse("-cl-unsafe-math-optimizations").has(Flag::FiniteMathOnly));
+}
+
+#[test]
+fn the_last_of_two_options_wins() {
+    assert_eq!(parse("").language, LanguageVersion { major: 1, minor: 2 });
+    assert_eq!(parse("-cl-std=CL2.0 -cl-std=CL3.0").language, LanguageVersion { major: 3, minor: 0 });
+    assert!(!parse("-fno-bin-llvmir -fbin-llvmir").has(Flag::OmitIr));
+}
+
+#[test]
+fn a_refusal_names_the_option() {
+    let cases = [
+        (Stage::Build, "-w -cl-no-such-option", "-cl-no-such-option"),
+        (Stage::Build, "stray", "stray"),
+        (Stage::Build, "-I", "'-I' needs an operand"),
+        (Stage::Build, "-D -DA", "macro name"),
+        (Stage::Build, "-cl-std=CL1", "-cl-std=CL1"),
+        (Stage::Build, "-I \"open", "quotation mark"),
+        (Stage::Build, "-cruller-lanes=3", "power of two"),
+        (Stage::Compile, "-create-library", "-create-library"),
+        (Stage::Link, "-enable-link-options", "needs '-create-library'"),
+    ];
+    for (stage, text, expected) in cases {
+        let message = BuildOptions::parse(text.as_bytes(), stage).unwrap_err().to_string();
+        assert!(message.contains(expected), "{text}: {message}");
+    }
+}
+
+#[test]
+fn each_string_of_source_may_be_a_whole_file() {
+    let strings: [&[u8]; 5] = [b"\xef\xbb\xbfa\0", b"\xef\xbb\xbfb\r\n\x1a", b"\xff\xfec\0\xe9\0", b"\xfe\xff\0d", b"\xe9"];
+    assert_eq!(Source::join(strings).unwrap().text(), b"ab\r\nc\xc3\xa9d\xe9");
+    assert_eq!(Source::join([&b"\xef\xbb\xbfa\0"[..], b"b"]).unwrap().given(), b"\xef\xbb\xbfab");
+}

@@ -1,0 +1,48 @@
+//! Program and kernel objects, their binaries, the cache and the compiler's worker.
+
+mod binaries;
+mod built_ins;
+mod cache;
+mod debugger;
+mod kernels;
+mod objects;
+mod worker;
+
+use std::{ffi::CString, fs};
+
+use cruller_tests::{Cl, Program, raw::*};
+
+/// A program whose kernel `k` writes `expression`.
+fn writing(expression: impl std::fmt::Display) -> String {
+    format!("kernel void k(global int *out) {{ *out = {expression}; }}\n")
+}
+
+/// What the kernel `k` of `program` writes.
+fn result(cl: &Cl, program: &Program) -> i32 {
+    let out = cl.buffer(&[-1]);
+    cl.run(&program.kernel("k"), &[&out], &[1], &[]);
+    cl.read(&out)[0]
+}
+
+/// Builds and runs a program that no other value shares.
+#[track_caller]
+fn check_build(cl: &Cl, value: i32) {
+    assert_eq!(result(cl, &cl.build(&writing(value), "")), value);
+}
+
+fn build_status(program: &Program) -> cl_build_status {
+    program.build_info(CL_PROGRAM_BUILD_STATUS)[0]
+}
+
+/// The ids of this process's children, dead or alive.
+fn children() -> Vec<libc::pid_t> {
+    let parent = format!("\nPPid:\t{}\n", std::process::id());
+    let ids = fs::read_dir("/proc").unwrap().filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
+    ids.filter(|id| fs::read_to_string(format!("/proc/{id}/status")).is_ok_and(|status| status.contains(&parent))).collect()
+}
+
+/// A named pipe. A build that includes it waits until it has been opened for writing and closed again.
+fn make_pipe(name: &str) {
+    // SAFETY: the name is a C string.
+    assert_eq!(unsafe { libc::mkfifo(CString::new(name).unwrap().as_ptr(), 0o600) }, 0);
+}

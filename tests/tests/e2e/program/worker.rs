@@ -1,0 +1,189 @@
+//! The compiler's worker process: its limits, its death, and hosts that make its life hard.
+
+use std::{
+    fs::{self, File},
+    io::Read,
+    os::fd::{AsRawFd, IntoRawFd},
+    thread,
+    time::{Duration, Instant},
+};
+
+use cruller_tests::{Cl, Sandbox, raw::*};
+
+use super::{check_build, children, make_pipe, writing};
+
+/// Checks that `source` fails with `cause` in its log, and that the next build works.
+#[track_caller]
+fn check_loss(cl: &Cl, source: &str, cause: &str) {
+    let program = cl.source(source);
+    assert_eq!(program.build("-I ."), Err(CL_BUILD_PROGRAM_FAILURE));
+    assert!(program.log().contains(cause), "{}", program.log());
+    check_build(cl, 77);
+}
+
+fn has_ended(process: libc::pid_t) -> bool {
+    !fs::read_to_string(format!("/proc/{process}/status")).is_ok_and(|status| !status.contains("State:\tZ"))
+}
+
+#[track_caller]
+fn wait_for_end(process: libc::pid_t) {
+    let start = Instant::now();
+    while !has_ended(process) {
+        assert!(start.elapsed() < Duration::from_secs(20), "process {process} is still running");
+        thread::sleep(Duration::from_millis(2));
+    }
+}
+
+fn kill(process: libc::pid_t) {
+    // SAFETY: `kill` touches no memory.
+    unsafe { libc::kill(process, libc::SIGKILL) };
+    wait_for_end(process);
+}
+
+/// Kills the worker once in the middle of a build, and once between builds.
+fn survive_killed_workers() {
+    let cl = Cl::new();
+    make_pipe("slow.h");
+    thread::scope(|scope| {
+        scope.spawn(|| {
+            let _opened_by_the_worker = File::create("slow.h").unwrap();
+            kill(children()[0]);
+        });
+        check_loss(&cl, "#include \"slow.h\"", "the compiler died");
+    });
+    kill(children()[0]);
+    check_build(&cl, 2);
+    assert_eq!(children().len(), 1);
+}
+
+#[test]
+fn a_killed_worker_costs_only_its_build() {
+    Sandbox::new().run(survive_killed_workers);
+}
+
+#[test]
+fn the_host_may_ignore_or_handle_sigchld() {
+    extern "C" fn reap_all(_: libc::c_int) {
+        // SAFETY: `waitpid` takes a null status, and is safe in a handler.
+        while unsafe { libc::waitpid(-1, std::ptr::null_mut(), libc::WNOHANG) } > 0 {}
+    }
+    fn survive_with(handler: libc::sighandler_t) {
+        // SAFETY: the handler is one of the two above. With no SA_RESTART, it interrupts system calls.
+        unsafe { libc::sigaction(libc::SIGCHLD, &libc::sigaction { sa_sigaction: handler, ..std::mem::zeroed() }, std::ptr::null_mut()) };
+        survive_killed_workers();
+    }
+    Sandbox::new().run(|| survive_with(libc::SIG_IGN));
+    Sandbox::new().run(|| survive_with(reap_all as extern "C" fn(_) as libc::sighandler_t));
+}
+
+#[test]
+fn a_build_past_the_time_limit_says_so() {
+    Sandbox::new().env("CRULLER_BUILD_TIME_LIMIT", "3").run(|| {
+        make_pipe("never.h");
+        check_loss(&Cl::new(), "#include \"never.h\"", "CRULLER_BUILD_TIME_LIMIT");
+    });
+}
+
+#[test]
+fn a_build_past_the_memory_limit_says_so() {
+    Sandbox::new().env("CRULLER_BUILD_MEMORY_LIMIT", "200M").run(|| {
+        let source = format!("constant int huge[200000000] = {{[199999999] = 1}};\n{}", writing("huge[*out]"));
+        check_loss(&Cl::new(), &source, "CRULLER_BUILD_MEMORY_LIMIT");
+    });
+}
+
+#[test]
+fn descriptors_that_the_host_closed_and_reused_are_left_alone() {
+    Sandbox::new().run(|| {
+        let cl = Cl::new();
+        check_build(&cl, 1);
+        // SAFETY: nothing in this test owns a descriptor.
+        (3..64).for_each(|descriptor| _ = unsafe { libc::close(descriptor) });
+        let files: Vec<_> = (0..8).map(|index| File::create(format!("own-{index}")).unwrap()).collect();
+        check_build(&cl, 2);
+        assert!(files.iter().all(|file| file.metadata().is_ok_and(|file| file.is_file() && file.len() == 0)));
+        assert_eq!(children().len(), 1);
+    });
+}
+
+#[test]
+fn a_host_with_no_standard_streams_cannot_write_into_the_workers_socket() {
+    Sandbox::new().run(|| {
+        // SAFETY: nothing in this test owns these descriptors.
+        (0..3).for_each(|descriptor| _ = unsafe { libc::close(descriptor) });
+        check_build(&Cl::new(), 1);
+        assert_eq!([(); 3].map(|()| File::open("/dev/null").unwrap().into_raw_fd()), [0, 1, 2]);
+    });
+}
+
+#[test]
+fn a_worker_holds_none_of_the_hosts_descriptors() {
+    Sandbox::new().time_limit(Duration::from_secs(50)).run(|| {
+        let (mut reader, writer) = std::io::pipe().unwrap();
+        // SAFETY: this only makes the descriptor inheritable.
+        unsafe { libc::fcntl(writer.as_raw_fd(), libc::F_SETFD, 0) };
+        check_build(&Cl::new(), 1);
+        drop(writer);
+        assert_eq!(reader.read(&mut [0]).unwrap(), 0);
+    });
+}
+
+#[test]
+fn a_forked_child_has_workers_of_its_own() {
+    Sandbox::new().run(|| {
+        let cl = Cl::new();
+        check_build(&cl, 1);
+        let (workers, mut status) = (children(), -1);
+        // SAFETY: the child uses only the driver, whose behaviour after a fork is under test.
+        let child = unsafe { libc::fork() };
+        (2..6).for_each(|value| check_build(&cl, if child == 0 { value } else { -value }));
+        if child == 0 {
+            std::process::exit(0);
+        }
+        // SAFETY: `status` is a place for the status.
+        unsafe { libc::waitpid(child, &mut status, 0) };
+        check_build(&cl, 6);
+        assert_eq!((status, children()), (0, workers));
+    });
+}
+
+#[test]
+fn no_worker_outlives_its_application() {
+    let exited = Sandbox::new().run(|| {
+        check_build(&Cl::new(), 1);
+        print!("{}", children()[0]);
+    });
+    assert!(!fs::exists(format!("/proc/{}", exited.stdout)).unwrap(), "the worker was not reaped");
+
+    // The hardest case: killed in the middle of a build, with a forked child that keeps the socket open.
+    let killed = Sandbox::new().try_run(|| {
+        make_pipe("slow.h");
+        thread::spawn(|| Cl::new().source("#include \"slow.h\"").build("-I ."));
+        let _opened_by_the_worker = File::create("slow.h").unwrap();
+        let worker = children()[0];
+        // SAFETY: the child only sleeps and exits.
+        unsafe {
+            match libc::fork() {
+                0 => libc::_exit(libc::sleep(30) as i32),
+                child => println!("{worker} {child}"),
+            }
+            libc::raise(libc::SIGKILL);
+        }
+    });
+    let ids: Vec<_> = killed.stdout.split_whitespace().map(|id| id.parse().unwrap()).collect();
+    wait_for_end(ids[0]);
+    kill(ids[1]);
+}
+
+#[test]
+fn unloading_the_compiler_stops_idle_workers() {
+    Sandbox::new().run(|| {
+        let cl = Cl::new();
+        (1..4).for_each(|value| check_build(&cl, value));
+        assert_eq!(children().len(), 1);
+        // SAFETY: the platform is live.
+        assert_eq!(unsafe { clUnloadPlatformCompiler(cl.platform) }, CL_SUCCESS);
+        assert_eq!(children(), []);
+        check_build(&cl, 4);
+    });
+}
