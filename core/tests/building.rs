@@ -5,7 +5,8 @@ use std::{cell::RefCell, ops::Range};
 use cruller_core::compiler::{Cpu, Language, Machine, Output, Request, Response, Target, digest, wire};
 use cruller_core::program::{
     AddressSpace, Argument, ArgumentBlock, ArgumentKind, Build, BuildOptions, Builder, DeviceCode, Failure, Flag,
-    KernelCode, KernelSignature, LanguageVersion, Material, Qualifiers, Relocation, RelocationKind, Segment, Stage, Value,
+    KernelCode, KernelSignature, LanguageVersion, Material, Qualifiers, Relocation, RelocationKind, Segment, Stage,
+    Value,
 };
 use cruller_core::{Allocator, Compiler, Error, Result, format, load};
 
@@ -35,7 +36,8 @@ fn output() -> Output {
         kernels: vec![KernelCode { name: "k".into(), entry: 4, lanes: 8, local_size: 6, ..KernelCode::default() }],
         debug_object: Vec::new(),
     };
-    let kernel = KernelSignature { name: "k".into(), arguments, required_group_size: Some([4, 2, 1]), ..Default::default() };
+    let kernel =
+        KernelSignature { name: "k".into(), arguments, required_group_size: Some([4, 2, 1]), ..Default::default() };
     Output { ir: b"the IR".to_vec(), kernels: vec![kernel], code: Some(code), listing: String::new() }
 }
 
@@ -59,13 +61,17 @@ fn machine(model: &str) -> Machine {
 impl StandIn {
     fn with(&self, model: &str, options: &str, job: impl FnOnce(Builder<'_>, &BuildOptions) -> Build) -> Build {
         let languages = vec![LanguageVersion::default()];
-        let target = Target { machine: machine(model), languages, extensions: vec![], features: vec![], macros: vec![] };
+        let target =
+            Target { machine: machine(model), languages, extensions: vec![], features: vec![], macros: vec![] };
         let options = BuildOptions::parse(options.as_bytes(), Stage::Link).unwrap();
         job(Builder { compiler: self, target: &target, working_directory: &[] }, &options)
     }
 
     fn executable(&self, model: &str, options: &str) -> Vec<u8> {
-        self.with(model, options, |builder, options| builder.build(Material::Source(b"text", &[]), options)).result.unwrap().bytes
+        self.with(model, options, |builder, options| builder.build(Material::Source(b"text", &[]), options))
+            .result
+            .unwrap()
+            .bytes
     }
 
     fn object(&self, options: &str) -> Vec<u8> {
@@ -211,7 +217,8 @@ fn loading_places_relocates_and_seals() {
 #[test]
 fn local_arguments_follow_the_kernels_own_variables_aligned() {
     let Output { kernels, code, .. } = output();
-    let pack = |values: &[Value<'_>]| ArgumentBlock::pack(&kernels[0], &code.as_ref().unwrap().kernels[0], values.to_vec());
+    let pack =
+        |values: &[Value<'_>]| ArgumentBlock::pack(&kernels[0], &code.as_ref().unwrap().kernels[0], values.to_vec());
     let block = pack(&[Value::Bytes(&[7, 8]), Value::Local(4), Value::Local(1000)]).unwrap();
     assert_eq!(block.bytes(), [0x0807_u64, 8, 128].map(u64::to_le_bytes).as_flattened());
     assert_eq!((block.local_memory_size(), block.bytes().as_ptr().addr() % 128), (1128, 0));

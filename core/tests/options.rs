@@ -79,7 +79,8 @@ fn a_refusal_names_the_option() {
 
 #[test]
 fn each_string_of_source_may_be_a_whole_file() {
-    let strings: [&[u8]; 5] = [b"\xef\xbb\xbfa\0", b"\xef\xbb\xbfb\r\n\x1a", b"\xff\xfec\0\xe9\0", b"\xfe\xff\0d", b"\xe9"];
+    let strings: [&[u8]; 5] =
+        [b"\xef\xbb\xbfa\0", b"\xef\xbb\xbfb\r\n\x1a", b"\xff\xfec\0\xe9\0", b"\xfe\xff\0d", b"\xe9"];
     assert_eq!(Source::join(strings).unwrap().text(), b"ab\r\nc\xc3\xa9d\xe9");
     assert_eq!(Source::join([&b"\xef\xbb\xbfa\0"[..], b"b"]).unwrap().given(), b"\xef\xbb\xbfab");
 }

@@ -4,7 +4,7 @@ use std::ffi::c_void;
 
 use opencl_sys::cl_icd::cl_icd_dispatch;
 
-use super::{context::*, device::*, platform::*};
+use super::{context::*, device::*, kernel::*, kernel_info::*, platform::*, program::*, program_info::*};
 
 macro_rules! table {
     ($($name:ident),* $(,)?) => {
@@ -31,8 +31,42 @@ pub static DISPATCH: cl_icd_dispatch = table![
     clReleaseContext,
     clGetContextInfo,
     clSetContextDestructorCallback,
+    clCreateProgramWithSource,
+    clCreateProgramWithIL,
+    clCreateProgramWithBinary,
+    clCreateProgramWithBuiltInKernels,
+    clRetainProgram,
+    clReleaseProgram,
+    clSetProgramReleaseCallback,
+    clSetProgramSpecializationConstant,
+    clBuildProgram,
+    clCompileProgram,
+    clLinkProgram,
+    clUnloadCompiler,
+    clUnloadPlatformCompiler,
+    clGetProgramInfo,
+    clGetProgramBuildInfo,
+    clCreateKernel,
+    clCreateKernelsInProgram,
+    clCloneKernel,
+    clRetainKernel,
+    clReleaseKernel,
+    clSetKernelArg,
+    clSetKernelArgSVMPointer,
+    clSetKernelExecInfo,
+    clGetKernelInfo,
+    clGetKernelArgInfo,
+    clGetKernelWorkGroupInfo,
+    clGetKernelSubGroupInfo,
 ];
 
 pub fn extension_function(name: &[u8]) -> Option<*mut c_void> {
-    (name == b"clIcdGetPlatformIDsKHR").then_some(clGetPlatformIDs as *mut c_void)
+    Some(match name {
+        b"clIcdGetPlatformIDsKHR" => clGetPlatformIDs as *mut c_void,
+        b"clCreateProgramWithILKHR" => clCreateProgramWithIL as *mut c_void,
+        b"clCreateProgramWithLLVMIntel" => clCreateProgramWithLLVMIntel as *mut c_void,
+        b"clGetKernelSubGroupInfoKHR" => clGetKernelSubGroupInfo as *mut c_void,
+        b"clSetKernelArgMemPointerINTEL" => clSetKernelArgMemPointerINTEL as *mut c_void,
+        _ => return None,
+    })
 }

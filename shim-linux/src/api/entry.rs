@@ -90,10 +90,10 @@ impl<T: Kind> Created for Shared<T> {
     }
 }
 
-/// An object together with an error code, as a failed link returns its program.
-impl<T: Kind> Created for (Shared<T>, cl_int) {
+/// A retained handle together with an error code, as a failed link returns its program.
+impl Created for (*mut c_void, cl_int) {
     fn hand_over(self) -> (*mut c_void, cl_int) {
-        (self.0.retain(), self.1)
+        self
     }
 }
 

@@ -48,8 +48,14 @@ fn object<T: Kind>(size: usize, value: In<c_void>) -> Result<Option<Shared<T>>> 
     value.cast::<Handle<T>>().read().map_or(Ok(None), Handle::optional)
 }
 
-fn argument_value(context: &Shared<Context>, argument: &Argument, size: usize, value: In<c_void>) -> Result<ArgumentValue> {
-    let same_context = |other: &Shared<Context>| ensure(other == context, CL_INVALID_CONTEXT, "the object belongs to another context");
+fn argument_value(
+    context: &Shared<Context>,
+    argument: &Argument,
+    size: usize,
+    value: In<c_void>,
+) -> Result<ArgumentValue> {
+    let same_context =
+        |other: &Shared<Context>| ensure(other == context, CL_INVALID_CONTEXT, "the object belongs to another context");
     match argument.kind {
         ArgumentKind::Value => {
             ensure(!value.is_null(), CL_INVALID_ARG_VALUE, "arg_value is null")?;
@@ -67,7 +73,8 @@ fn argument_value(context: &Shared<Context>, argument: &Argument, size: usize, v
         ArgumentKind::Pointer(_) | ArgumentKind::Image(..) | ArgumentKind::Pipe(_) => {
             let Some(memory) = object::<Memory>(size, value)? else {
                 let is_pointer = matches!(argument.kind, ArgumentKind::Pointer(_));
-                return ensure(is_pointer, CL_INVALID_MEM_OBJECT, "an image or a pipe cannot be null").map(|()| ArgumentValue::Address(0));
+                return ensure(is_pointer, CL_INVALID_MEM_OBJECT, "an image or a pipe cannot be null")
+                    .map(|()| ArgumentValue::Address(0));
             };
             same_context(&memory.context)?;
             memory.argument_error(argument.kind)?;
@@ -124,7 +131,12 @@ fn clSetKernelArgMemPointerINTEL(kernel: Handle<Kernel>, index: cl_uint, pointer
 
 /// Every launch can reach all shared memory of its context, so these hints are only checked.
 #[apply(entry_point)]
-fn clSetKernelExecInfo(kernel: Handle<Kernel>, name: cl_kernel_exec_info, size: usize, value: In<c_void>) -> Result<()> {
+fn clSetKernelExecInfo(
+    kernel: Handle<Kernel>,
+    name: cl_kernel_exec_info,
+    size: usize,
+    value: In<c_void>,
+) -> Result<()> {
     let kernel = kernel.get()?;
     let flag = || {
         let flag = (size == size_of::<cl_bool>()).then(|| value.cast::<cl_bool>().read()).flatten();

@@ -67,7 +67,8 @@ fn clGetKernelArgInfo(kernel: Handle<Kernel>, index: cl_uint, name: cl_kernel_ar
         _ => return unknown_query(name),
     };
     let is_available = kernel.signature().has_argument_info;
-    ensure(is_available, CL_KERNEL_ARG_INFO_NOT_AVAILABLE, "the program was built without -cl-kernel-arg-info").and(found)
+    ensure(is_available, CL_KERNEL_ARG_INFO_NOT_AVAILABLE, "the program was built without -cl-kernel-arg-info")
+        .and(found)
 }
 
 /// The device that a query is about, which may be left out if there is only one, and the kernel as that has it.
@@ -79,7 +80,11 @@ fn on_device(kernel: &Kernel, device: Handle<Device>) -> Result<(Shared<Device>,
 }
 
 #[apply(entry_point)]
-fn clGetKernelWorkGroupInfo(kernel: Handle<Kernel>, device: Handle<Device>, name: cl_kernel_work_group_info) -> Result<Answer> {
+fn clGetKernelWorkGroupInfo(
+    kernel: Handle<Kernel>,
+    device: Handle<Device>,
+    name: cl_kernel_work_group_info,
+) -> Result<Answer> {
     let kernel = kernel.get()?;
     let (device, loaded) = on_device(&kernel, device)?;
     let required = loaded.signature.required_group_size.map(|size| size.map(|side| side as usize));
@@ -150,7 +155,9 @@ fn clGetKernelSubGroupInfo(
         CL_KERNEL_MAX_NUM_SUB_GROUPS => answer(largest_group(loaded).div_ceil(sub_group_size)),
         // OpenCL C cannot ask for a number of sub-groups.
         CL_KERNEL_COMPILE_NUM_SUB_GROUPS => answer(0usize),
-        CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL => answer(loaded.signature.required_sub_group_size.unwrap_or(0) as usize),
+        CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL => {
+            answer(loaded.signature.required_sub_group_size.unwrap_or(0) as usize)
+        }
         _ => unknown_query(name),
     };
     found?.write(size, value, size_ret)

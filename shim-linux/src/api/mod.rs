@@ -6,7 +6,11 @@ mod context;
 mod device;
 mod dispatch;
 mod entry;
+mod kernel;
+mod kernel_info;
 mod platform;
+mod program;
+mod program_info;
 
 use answer::Answer;
 use argument::{Argument, Out};

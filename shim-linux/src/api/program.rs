@@ -16,7 +16,11 @@ use crate::{
 /// The devices of a list, each of which must be the context's.
 fn devices_in(context: &Context, count: cl_uint, list: In<Handle<Device>>) -> Result<Vec<Shared<Device>>> {
     let devices = list.objects(count, CL_INVALID_VALUE)?;
-    ensure(devices.iter().all(|device| context.has_device(device)), CL_INVALID_DEVICE, "a device is not the context's")?;
+    ensure(
+        devices.iter().all(|device| context.has_device(device)),
+        CL_INVALID_DEVICE,
+        "a device is not the context's",
+    )?;
     Ok(devices)
 }
 
@@ -30,10 +34,10 @@ fn required_devices(context: &Context, count: cl_uint, list: In<Handle<Device>>)
 fn clCreateProgramWithSource(
     context: Handle<Context>,
     count: cl_uint,
-    strings: In<In<c_char>>,
+    strings: Out<In<c_char>>,
     lengths: In<usize>,
 ) -> Result<Shared<Program>> {
-    let context = context.get()?;
+    let (context, strings) = (context.get()?, strings.as_input());
     let strings = strings.list(count, CL_INVALID_VALUE)?;
     ensure(count > 0, CL_INVALID_VALUE, "there are no strings")?;
     let lengths = lengths.slice(strings.len()).unwrap_or_default();
@@ -66,10 +70,10 @@ fn clCreateProgramWithBinary(
     count: cl_uint,
     devices: In<Handle<Device>>,
     lengths: In<usize>,
-    binaries: In<In<u8>>,
+    binaries: Out<In<u8>>,
     statuses: Out<cl_int>,
 ) -> Result<Shared<Program>> {
-    let context = context.get()?;
+    let (context, binaries) = (context.get()?, binaries.as_input());
     let devices = required_devices(&context, count, devices)?;
     let (lengths, binaries) = (lengths.list(count, CL_INVALID_VALUE)?, binaries.list(count, CL_INVALID_VALUE)?);
     let adopt = |(index, device): (usize, &Shared<Device>)| {
@@ -110,7 +114,8 @@ fn clCreateProgramWithLLVMIntel(
     let context = context.get()?;
     let devices = required_devices(&context, count, devices)?;
     let path = OsStr::from_bytes(path.string().or_fail(CL_INVALID_VALUE, "the file name is null")?);
-    let module = std::fs::read(path).map_err(|error| Error::new(CL_INVALID_VALUE, format!("{}: {error}", path.display())))?;
+    let module =
+        std::fs::read(path).map_err(|error| Error::new(CL_INVALID_VALUE, format!("{}: {error}", path.display())))?;
     Program::create(context, devices, Origin::Llvm(module))
 }
 
@@ -131,7 +136,12 @@ fn clSetProgramReleaseCallback(program: Handle<Program>, _callback: Destructor, 
 }
 
 #[apply(entry_point)]
-fn clSetProgramSpecializationConstant(program: Handle<Program>, id: cl_uint, size: usize, value: In<c_void>) -> Result<()> {
+fn clSetProgramSpecializationConstant(
+    program: Handle<Program>,
+    id: cl_uint,
+    size: usize,
+    value: In<c_void>,
+) -> Result<()> {
     let (program, value) = (program.get()?, value.cast::<u8>());
     ensure_takes_il(&program.context)?;
     // No constant is larger, and an empty value has the wrong size for every one.
@@ -148,7 +158,11 @@ struct Notify(Destructor, UserData);
 
 impl Notify {
     fn new(callback: Destructor, user_data: UserData) -> Result<Self> {
-        ensure(callback.is_some() || user_data.get().is_null(), CL_INVALID_VALUE, "user_data comes without a callback")?;
+        ensure(
+            callback.is_some() || user_data.get().is_null(),
+            CL_INVALID_VALUE,
+            "user_data comes without a callback",
+        )?;
         Ok(Self(callback, user_data))
     }
 
@@ -171,7 +185,8 @@ impl Notify {
         }
         // If no thread can be had, the channel hands the job back.
         let (sender, receiver) = mpsc::channel();
-        let _ = thread::spawn("cruller build", move || _ = receiver.recv().map(|job| guard(call, || self.run_here(job))));
+        let _ =
+            thread::spawn("cruller build", move || _ = receiver.recv().map(|job| guard(call, || self.run_here(job))));
         sender.send(job).or_else(|unsent| self.run_here(unsent.0))
     }
 }
@@ -187,7 +202,8 @@ fn clBuildProgram(
 ) -> Result<()> {
     let (program, notify) = (program.get()?, Notify::new(callback, user_data)?);
     let devices = devices.objects(count, CL_INVALID_VALUE)?;
-    notify.run("clBuildProgram", program.begin(Stage::Build, &devices, options.string().unwrap_or_default(), Vec::new())?)
+    notify
+        .run("clBuildProgram", program.begin(Stage::Build, &devices, options.string().unwrap_or_default(), Vec::new())?)
 }
 
 #[apply(entry_point)]
@@ -198,12 +214,13 @@ fn clCompileProgram(
     options: In<c_char>,
     header_count: cl_uint,
     headers: In<Handle<Program>>,
-    header_names: In<In<c_char>>,
+    header_names: Out<In<c_char>>,
     callback: Destructor,
     user_data: UserData,
 ) -> Result<()> {
     let (program, notify) = (program.get()?, Notify::new(callback, user_data)?);
     let devices = devices.objects(count, CL_INVALID_VALUE)?;
+    let header_names = header_names.as_input();
     let names = header_names.list(header_count, CL_INVALID_VALUE)?;
     let mut embedded = Vec::new();
     for (name, header) in names.iter().zip(headers.objects(header_count, CL_INVALID_VALUE)?) {
@@ -211,7 +228,10 @@ fn clCompileProgram(
         ensure(matches!(header.model.origin(), Origin::Source(_)), CL_INVALID_OPERATION, "a header has no source")?;
         embedded.push((name.string().or_fail(CL_INVALID_VALUE, "a header's name is null")?.to_vec(), header));
     }
-    notify.run("clCompileProgram", program.begin(Stage::Compile, &devices, options.string().unwrap_or_default(), embedded)?)
+    notify.run(
+        "clCompileProgram",
+        program.begin(Stage::Compile, &devices, options.string().unwrap_or_default(), embedded)?,
+    )
 }
 
 #[apply(entry_point)]
@@ -230,7 +250,11 @@ fn clLinkProgram(
     let devices = devices.unwrap_or_else(|| context.devices.clone());
     let inputs = inputs.objects(input_count, CL_INVALID_VALUE)?;
     ensure(!inputs.is_empty(), CL_INVALID_VALUE, "there are no input programs")?;
-    ensure(inputs.iter().all(|input| input.context == context), CL_INVALID_CONTEXT, "an input belongs to another context")?;
+    ensure(
+        inputs.iter().all(|input| input.context == context),
+        CL_INVALID_CONTEXT,
+        "an input belongs to another context",
+    )?;
 
     let job = Job::link(context, devices, options.string().unwrap_or_default(), &inputs)?;
     let program = job.program.clone();

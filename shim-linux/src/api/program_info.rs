@@ -56,7 +56,9 @@ fn write_binaries(program: &Program, size: usize, places: In<Out<u8>>, size_ret:
     let needed = program.devices.len() * size_of::<Out<u8>>();
     if !places.is_null() {
         let places = (size >= needed).then(|| places.slice(program.devices.len())).flatten();
-        for (place, built) in places.or_fail(CL_INVALID_VALUE, "param_value is too small")?.iter().zip(program.finished()) {
+        for (place, built) in
+            places.or_fail(CL_INVALID_VALUE, "param_value is too small")?.iter().zip(program.finished())
+        {
             place.write_each(stored_form(program, &built).iter().copied());
         }
     }
@@ -80,7 +82,11 @@ fn clGetProgramInfo(
 }
 
 #[apply(entry_point)]
-fn clGetProgramBuildInfo(program: Handle<Program>, device: Handle<Device>, name: cl_program_build_info) -> Result<Answer> {
+fn clGetProgramBuildInfo(
+    program: Handle<Program>,
+    device: Handle<Device>,
+    name: cl_program_build_info,
+) -> Result<Answer> {
     let slot = program.get()?.slot(&device.get()?)?;
     let build = slot.build.as_ref().filter(|_| slot.status != Status::InProgress).map(|built| &built.build);
     match name {

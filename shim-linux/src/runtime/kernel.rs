@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use cruller_core::program::{AddressSpace, Argument, ArgumentBlock, ArgumentKind, KernelSignature, Origin, Refusal, Value};
+use cruller_core::program::{
+    AddressSpace, Argument, ArgumentBlock, ArgumentKind, KernelSignature, Origin, Refusal, Value,
+};
 use opencl_sys::*;
 
 use super::{Context, Device, Invocation, Kind, Memory, Object, Program, Queue, Shared, Unowned, program::Built};
@@ -96,7 +98,11 @@ impl Executables {
         let agreeing = placed.iter().flatten().filter(|other| shape(other) == shape(&first)).count();
         // Built-in kernels differ among devices by design.
         let is_built_in = matches!(self.attachment.0.model.origin(), Origin::BuiltIn);
-        ensure(agreeing == built_devices || is_built_in, CL_INVALID_KERNEL_DEFINITION, "the kernel differs among devices")?;
+        ensure(
+            agreeing == built_devices || is_built_in,
+            CL_INVALID_KERNEL_DEFINITION,
+            "the kernel differs among devices",
+        )?;
 
         let arguments = Arguments { values: vec![None; first.kernel().signature.arguments.len()], snapshot: None };
         Ok(Object::new(Kernel { attachment: self.attachment.clone(), placed, first, arguments: Lock::new(arguments) }))
@@ -162,7 +168,12 @@ impl Kernel {
     /// The local memory that a launch would take now. A `local` argument that is not set counts as empty.
     pub fn local_memory_size(&self, kernel: &LoadedKernel) -> u64 {
         let arguments = self.arguments.lock();
-        let locals = kernel.signature.arguments.iter().zip(&arguments.values).filter(|pair| pair.0.kind == ArgumentKind::Pointer(AddressSpace::Local));
+        let locals = kernel
+            .signature
+            .arguments
+            .iter()
+            .zip(&arguments.values)
+            .filter(|pair| pair.0.kind == ArgumentKind::Pointer(AddressSpace::Local));
         kernel.code.local_memory_size(locals.map(|(_, value)| match value {
             Some(ArgumentValue::Local(size)) => *size,
             _ => 0,
@@ -171,8 +182,9 @@ impl Kernel {
 
     /// The kernel and its present arguments, for a launch on `device`.
     pub fn invocation(&self, device: &Shared<Device>) -> Result<Arc<Invocation>> {
-        let (number, placed) =
-            self.placed_on(device).or_fail(CL_INVALID_PROGRAM_EXECUTABLE, "the program was not built for the device")?;
+        let (number, placed) = self
+            .placed_on(device)
+            .or_fail(CL_INVALID_PROGRAM_EXECUTABLE, "the program was not built for the device")?;
         let mut arguments = self.arguments.lock();
         match &arguments.snapshot {
             Some((device, snapshot)) if *device == number => Ok(snapshot.clone()),

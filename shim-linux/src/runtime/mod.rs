@@ -5,10 +5,12 @@ mod context;
 mod device;
 mod event;
 mod invocation;
+mod kernel;
 mod launch;
 mod memory;
 mod object;
 mod platform;
+mod program;
 mod queue;
 mod sampler;
 pub mod trace;
@@ -18,6 +20,7 @@ pub use context::Context;
 pub use device::Device;
 pub use event::Event;
 pub use invocation::Invocation;
+pub use kernel::{ArgumentValue, Kernel};
 pub use launch::{KernelLaunch, NdRange, suggest_local_size};
 pub use memory::{
     HostPointer, Image, Mapping, Memory, MemoryRequest, Purpose, Shape, SharedAllocation, SharedKind, SharedMemory,
@@ -25,5 +28,6 @@ pub use memory::{
 };
 pub use object::{Destructors, Kind, Object, Shared, Unowned};
 pub use platform::{Platform, hidden_devices};
+pub use program::{Built, Job, Program};
 pub use queue::{Queue, QueueSettings};
 pub use sampler::Sampler;

@@ -5,7 +5,9 @@ use std::sync::Arc;
 use cruller_core::{
     compiler::{Header, Machine},
     format::BinaryKind,
-    program::{self as model, Build, BuildOptions, Failure, OptionError, Origin, Pending, Refusal, Slot, Stage, Status},
+    program::{
+        self as model, Build, BuildOptions, Failure, OptionError, Origin, Pending, Refusal, Slot, Stage, Status,
+    },
 };
 use opencl_sys::*;
 
@@ -44,7 +46,8 @@ impl AsRef<Build> for Built {
 impl Built {
     /// Loads the executable of `build`, if it has one. A device that refuses it fails the build.
     fn on(device: &Device, mut build: Build) -> Self {
-        let loaded = build.executable().map(|executable| device.backend.load(executable.code(), executable.signatures()));
+        let loaded =
+            build.executable().map(|executable| device.backend.load(executable.code(), executable.signatures()));
         let loaded = loaded.transpose().unwrap_or_else(|error| {
             build.log += &format!("error: the device cannot load the program: {}\n", error.reason);
             build.result = Err(Failure::Program);
@@ -132,12 +135,20 @@ impl Program {
     }
 
     /// A program of one [adopted](Self::adopt) binary for each device.
-    pub fn from_binaries(context: Shared<Context>, devices: Vec<Shared<Device>>, builds: Vec<Built>) -> Result<Shared<Self>> {
+    pub fn from_binaries(
+        context: Shared<Context>,
+        devices: Vec<Shared<Device>>,
+        builds: Vec<Built>,
+    ) -> Result<Shared<Self>> {
         let files = builds.iter().filter_map(|built| Some(built.build.binary()?.bytes.clone())).collect();
         Self::with_builds(context, devices, Origin::Binaries(files), builds.into_iter().map(Some).collect())
     }
 
-    pub fn from_built_ins(context: Shared<Context>, devices: Vec<Shared<Device>>, names: &[&str]) -> Result<Shared<Self>> {
+    pub fn from_built_ins(
+        context: Shared<Context>,
+        devices: Vec<Shared<Device>>,
+        names: &[&str],
+    ) -> Result<Shared<Self>> {
         let offered: Vec<_> = devices.iter().flat_map(|device| built_in::names(device.backend.target())).collect();
         if let Some(name) = names.iter().find(|name| !offered.iter().any(|own| own == *name)) {
             return fail(CL_INVALID_VALUE, format!("no device has a built-in kernel called `{name}`"));
@@ -153,7 +164,8 @@ impl Program {
 
     /// The numbers of the devices whose builds serve `device`: itself first, then those that it is part of.
     pub fn serving(&self, device: &Shared<Device>) -> impl Iterator<Item = usize> {
-        let lineage = std::iter::successors(Some(device), |device| device.partition.as_ref().map(|share| &share.parent));
+        let lineage =
+            std::iter::successors(Some(device), |device| device.partition.as_ref().map(|share| &share.parent));
         lineage.filter_map(|device| self.devices.iter().position(|own| own == device))
     }
 
@@ -187,7 +199,8 @@ impl Object<Program> {
             Ok(options) => Ok(Job::new(self.clone(), pending, stage, options, Work::Translate(headers))),
             Err(error) => {
                 // The log is where applications look for the cause, but a typing error must not cost a binary.
-                let refusal = Built { build: Build::failed(Failure::Options, options, &error.reason).into(), loaded: None };
+                let refusal =
+                    Built { build: Build::failed(Failure::Options, options, &error.reason).into(), loaded: None };
                 for number in numbers {
                     let earlier = self.model.slot(number).and_then(|slot| slot.build);
                     if earlier.is_none_or(|earlier| earlier.build.binary().is_none()) {
@@ -206,7 +219,8 @@ fn link_inputs(device: &Shared<Device>, inputs: &[Shared<Program>]) -> Result<Ve
     let mut objects = Vec::new();
     for slot in inputs.iter().filter_map(|input| input.slot(device).ok()) {
         ensure(slot.status != Status::InProgress, CL_INVALID_OPERATION, "an input is still being compiled")?;
-        let is_linkable = |build: &Arc<Build>| build.binary().is_some_and(|binary| binary.kind != BinaryKind::Executable);
+        let is_linkable =
+            |build: &Arc<Build>| build.binary().is_some_and(|binary| binary.kind != BinaryKind::Executable);
         objects.extend(slot.build.map(|built| built.build).filter(is_linkable));
     }
     let is_all_or_none = objects.is_empty() || objects.len() == inputs.len();
@@ -275,12 +289,14 @@ impl Job {
         }
         Ok(match &self.work {
             Work::Link(objects) => {
-                let files: Vec<_> = objects[number].iter().filter_map(|build| Some(&build.binary()?.bytes[..])).collect();
+                let files: Vec<_> =
+                    objects[number].iter().filter_map(|build| Some(&build.binary()?.bytes[..])).collect();
                 self.directory.build(target, options, |builder| builder.link(&files, options))
             }
             Work::Translate(headers) => {
                 let headers: Vec<_> = headers.iter().filter_map(embedded).collect();
-                let material = self.pending.as_ref().and_then(|pending| self.program.model.material(pending, number, &headers));
+                let material =
+                    self.pending.as_ref().and_then(|pending| self.program.model.material(pending, number, &headers));
                 let material = material.or_fail(CL_INVALID_OPERATION, "the program has nothing to build")?;
                 self.directory.build(target, options, |builder| match self.stage {
                     Stage::Compile => builder.compile(material, options),

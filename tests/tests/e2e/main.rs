@@ -3,3 +3,4 @@
 mod foreign_formats;
 mod freestanding;
 mod harness;
+mod program;

@@ -82,7 +82,12 @@ unsafe impl Sync for Registration {}
 
 impl Registration {
     pub fn new(object: Vec<u8>) -> Self {
-        let entry = Entry { next: ptr::null_mut(), previous: ptr::null_mut(), object: object.as_ptr(), size: object.len() as u64 };
+        let entry = Entry {
+            next: ptr::null_mut(),
+            previous: ptr::null_mut(),
+            object: object.as_ptr(),
+            size: object.len() as u64,
+        };
         let entry = NonNull::from(Box::leak(Box::new(entry)));
         // SAFETY: the lock is held, and every entry in the list is alive.
         announce(Action::Register, entry.as_ptr(), |first| unsafe {

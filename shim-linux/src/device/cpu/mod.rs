@@ -1,8 +1,10 @@
 //! The host's processor as an OpenCL device.
 
 mod aligned;
+mod debugger;
 mod describe;
 mod launch;
+mod load;
 mod pool;
 mod share;
 mod transfer;
@@ -83,8 +85,7 @@ impl Backend for Cpu {
     }
 
     fn load(&self, code: &DeviceCode, signatures: &[KernelSignature]) -> Result<LoadedProgram> {
-        let _ = (code, signatures);
-        fail(CL_INVALID_OPERATION, "no loader")
+        load::load(code, signatures, self.capabilities().max_group_size)
     }
 
     fn open_stream(&self, compute_units: u32) -> Result<Box<dyn Stream>> {

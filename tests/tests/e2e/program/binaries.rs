@@ -54,7 +54,10 @@ fn beignets_objects_link_with_ours() {
     let cl = Cl::new();
     let ours = cl.source(writing(8));
     ours.compile("", &[]).unwrap();
-    for (name, kind) in [("beignet-saxpy.object", CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT), ("beignet-saxpy.library", CL_PROGRAM_BINARY_TYPE_LIBRARY)] {
+    for (name, kind) in [
+        ("beignet-saxpy.object", CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT),
+        ("beignet-saxpy.library", CL_PROGRAM_BINARY_TYPE_LIBRARY),
+    ] {
         let theirs = cl.binary(&sample(name)).unwrap();
         assert_eq!(theirs.build_info::<cl_program_binary_type>(CL_PROGRAM_BINARY_TYPE), [kind]);
         let (program, outcome) = cl.link(&[&theirs, &ours], "");
@@ -77,7 +80,14 @@ fn the_contexts_callback_hears_why_a_binary_is_refused() {
     // SAFETY: there is one device and one binary, with its length.
     unsafe {
         let context = create!(clCreateContext(null(), 1, &cl.device, Some(listen), null_mut())).unwrap();
-        let program = create!(clCreateProgramWithBinary(context, 1, &cl.device, &binary.len(), &mut binary.as_ptr(), &mut verdict));
+        let program = create!(clCreateProgramWithBinary(
+            context,
+            1,
+            &cl.device,
+            &binary.len(),
+            &mut binary.as_ptr(),
+            &mut verdict
+        ));
         assert_eq!((program, verdict), (Err(CL_INVALID_BINARY), CL_INVALID_BINARY));
         clReleaseContext(context);
     }

@@ -37,7 +37,8 @@ fn buffers_are_copied_and_filled() {
 fn images_are_copied_and_filled() {
     let cl = Cl::new();
     let program = built_in(&cl, "cruller_copy_image2d_ui;cruller_fill_image3d_f").unwrap();
-    let [source, target] = [[1u8, 2, 3, 4], [0; 4]].map(|pixels| cl.image(CL_R, CL_UNSIGNED_INT8, &[2, 2], &pixels).unwrap());
+    let [source, target] =
+        [[1u8, 2, 3, 4], [0; 4]].map(|pixels| cl.image(CL_R, CL_UNSIGNED_INT8, &[2, 2], &pixels).unwrap());
     cl.run(&program.kernel("cruller_copy_image2d_ui"), &[&source, &target, &[1, 0, 0, 0], &[0; 4]], &[1, 2], &[]);
     assert_eq!(cl.read_image::<u8>(&target), [2, 0, 4, 0]);
 

@@ -78,7 +78,8 @@ fn an_entry_that_is_damaged_misplaced_or_open_to_others_is_not_used() {
 #[test]
 fn another_compiler_makes_its_own_entries() {
     let sandbox = Sandbox::new();
-    let wrapper = sandbox.write("wrapper", format!("#!/bin/sh\nexec '{}' \"$@\"\n", artifact("cruller-compiler").display()));
+    let wrapper =
+        sandbox.write("wrapper", format!("#!/bin/sh\nexec '{}' \"$@\"\n", artifact("cruller-compiler").display()));
     fs::set_permissions(&wrapper, Permissions::from_mode(0o700)).unwrap();
     sandbox.run(|| check_build(&Cl::new(), 1));
     sandbox.env("CRULLER_COMPILER", wrapper).run(|| assert!(compiles(|| check_build(&Cl::new(), 1))));
@@ -134,7 +135,8 @@ fn without_the_worker_only_cached_programs_and_executables_build() {
     let alone = sandbox.write("lib/alone/libcruller.so", fs::read(artifact("libcruller.so")).unwrap());
     sandbox.env("OCL_ICD_VENDORS", alone).run(|| {
         let cl = Cl::new();
-        let available = [CL_DEVICE_COMPILER_AVAILABLE, CL_DEVICE_LINKER_AVAILABLE].map(|name| cl.device_info::<cl_bool>(name));
+        let available =
+            [CL_DEVICE_COMPILER_AVAILABLE, CL_DEVICE_LINKER_AVAILABLE].map(|name| cl.device_info::<cl_bool>(name));
         assert_eq!((available, cl.device_text(CL_DEVICE_PROFILE).as_str()), ([CL_FALSE; 2], "EMBEDDED_PROFILE"));
         check_build(&cl, 1);
         assert_eq!(result(&cl, &cl.binary(&fs::read("executable").unwrap()).unwrap().built("")), 1);
@@ -150,7 +152,10 @@ fn the_worker_is_found_through_a_relative_link_after_a_change_of_directory() {
     symlink(artifact("libcruller.so"), sandbox.folder().join("link.so")).unwrap();
     sandbox.run(|| {
         let cl = Cl::new();
-        fs::create_dir("gone").and_then(|()| std::env::set_current_dir("gone")).and_then(|()| fs::remove_dir("../gone")).unwrap();
+        fs::create_dir("gone")
+            .and_then(|()| std::env::set_current_dir("gone"))
+            .and_then(|()| fs::remove_dir("../gone"))
+            .unwrap();
         check_build(&cl, 1);
     });
 }

@@ -13,7 +13,10 @@ const SOURCE: &str = "kernel void k(global int *out) {
 #[test]
 fn a_breakpoint_on_a_source_line_stops_in_the_kernel() {
     let commands = ["set breakpoint pending on", "break answer.cl:3", "run", "backtrace", "delete", "continue"];
-    let sandbox = Sandbox::new().under(["gdb", "-batch", "-nx"]).under(commands.iter().flat_map(|command| ["-ex", command])).under(["--args"]);
+    let sandbox = Sandbox::new()
+        .under(["gdb", "-batch", "-nx"])
+        .under(commands.iter().flat_map(|command| ["-ex", command]))
+        .under(["--args"]);
     sandbox.write("answer.cl", SOURCE);
     let session = sandbox.run(|| {
         let cl = Cl::new();

@@ -50,7 +50,10 @@ fn argument_info_and_uniformity_survive_linking_and_binaries() {
     let cl = Cl::new();
     let reloaded = |program: cruller_tests::Program| cl.binary(&program.binary()).unwrap();
     let units = [
-        ("kernel void told(global const float *restrict input) {}".into(), "-cl-std=CL3.0 -cl-kernel-arg-info -cl-uniform-work-group-size"),
+        (
+            "kernel void told(global const float *restrict input) {}".into(),
+            "-cl-std=CL3.0 -cl-kernel-arg-info -cl-uniform-work-group-size",
+        ),
         (writing(1), "-cl-std=CL3.0"),
     ];
     let [told, plain] = units.map(|(source, options)| {
@@ -64,7 +67,10 @@ fn argument_info_and_uniformity_survive_linking_and_binaries() {
     let ask = |name| unsafe { info!(clGetKernelArgInfo(told.0, 0, name)) }.unwrap();
     assert_eq!([CL_KERNEL_ARG_NAME, CL_KERNEL_ARG_TYPE_NAME].map(|name| text(ask(name))), ["input", "float*"]);
     assert_eq!(ask(CL_KERNEL_ARG_ADDRESS_QUALIFIER), CL_KERNEL_ARG_ADDRESS_GLOBAL.to_ne_bytes());
-    assert_eq!(ask(CL_KERNEL_ARG_TYPE_QUALIFIER), (CL_KERNEL_ARG_TYPE_CONST | CL_KERNEL_ARG_TYPE_RESTRICT).to_ne_bytes());
+    assert_eq!(
+        ask(CL_KERNEL_ARG_TYPE_QUALIFIER),
+        (CL_KERNEL_ARG_TYPE_CONST | CL_KERNEL_ARG_TYPE_RESTRICT).to_ne_bytes()
+    );
 
     let launch = |kernel: &Kernel| kernel.set(0, &buffer).and_then(|()| cl.enqueue(kernel, &[], &[5], &[2]));
     assert_eq!([&told, &plain].map(launch), [Err(CL_INVALID_WORK_GROUP_SIZE), Ok(())]);
@@ -81,7 +87,9 @@ fn group_queries_follow_the_source_and_the_arguments() {
     let cl = Cl::new();
     let kernel = cl.build(source, "").kernel("k");
     // SAFETY: the kernel is live.
-    let ask = |name| -> Result<Vec<u64>, _> { unsafe { info!(clGetKernelWorkGroupInfo(kernel.0, std::ptr::null_mut(), name)) } };
+    let ask = |name| -> Result<Vec<u64>, _> {
+        unsafe { info!(clGetKernelWorkGroupInfo(kernel.0, std::ptr::null_mut(), name)) }
+    };
     assert_eq!(ask(CL_KERNEL_COMPILE_WORK_GROUP_SIZE), Ok(vec![4, 2, 1]));
     assert_eq!(ask(CL_KERNEL_GLOBAL_WORK_SIZE), Err(CL_INVALID_VALUE));
     assert_eq!(ask(CL_KERNEL_LOCAL_MEM_SIZE), Ok(vec![256]));

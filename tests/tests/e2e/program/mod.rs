@@ -38,7 +38,8 @@ fn build_status(program: &Program) -> cl_build_status {
 fn children() -> Vec<libc::pid_t> {
     let parent = format!("\nPPid:\t{}\n", std::process::id());
     let ids = fs::read_dir("/proc").unwrap().filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
-    ids.filter(|id| fs::read_to_string(format!("/proc/{id}/status")).is_ok_and(|status| status.contains(&parent))).collect()
+    ids.filter(|id| fs::read_to_string(format!("/proc/{id}/status")).is_ok_and(|status| status.contains(&parent)))
+        .collect()
 }
 
 /// A named pipe. A build that includes it waits until it has been opened for writing and closed again.

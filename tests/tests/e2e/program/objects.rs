@@ -81,13 +81,16 @@ fn each_device_keeps_its_own_status_options_and_binary() {
                 status(clBuildProgram(program, 1, &devices[index], options.as_ptr(), None, null_mut()))
             };
             let statuses = || {
-                devices.map(|device| info!(clGetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_STATUS)).map(|all: Vec<i32>| all[0]))
+                devices.map(|device| {
+                    info!(clGetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_STATUS)).map(|all: Vec<i32>| all[0])
+                })
             };
             assert_eq!(build(1, c"-D VALUE=1"), Ok(()));
             assert_eq!(statuses(), [Ok(CL_BUILD_NONE), Ok(CL_BUILD_SUCCESS)]);
             assert_eq!(build(0, c"-w"), Err(CL_BUILD_PROGRAM_FAILURE));
             assert_eq!(statuses(), [Ok(CL_BUILD_ERROR), Ok(CL_BUILD_SUCCESS)]);
-            let options = devices.map(|device| text(info!(clGetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_OPTIONS)).unwrap()));
+            let options = devices
+                .map(|device| text(info!(clGetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_OPTIONS)).unwrap()));
             assert_eq!(options, ["-w", "-D VALUE=1"]);
             let sizes: Vec<usize> = info!(clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES)).unwrap();
             assert!(sizes[0] == 0 && sizes[1] > 0, "{sizes:?}");
@@ -98,7 +101,8 @@ fn each_device_keeps_its_own_status_options_and_binary() {
 #[test]
 fn each_program_has_its_own_relocated_variables() {
     let cl = Cl::new();
-    let source = format!("global int counts[3] = {{0, 40}}; global int *global count = &counts[1];\n{}", writing("++*count"));
+    let source =
+        format!("global int counts[3] = {{0, 40}}; global int *global count = &counts[1];\n{}", writing("++*count"));
     let first = cl.build(&source, "-cl-std=CL2.0");
     let second = cl.binary(&first.binary()).unwrap().built("");
     assert_eq!([&first, &first, &second, &first].map(|program| result(&cl, program)), [41, 42, 41, 43]);
@@ -108,10 +112,11 @@ fn each_program_has_its_own_relocated_variables() {
 #[test]
 fn link_errors_name_the_symbol() {
     let cl = Cl::new();
-    let [caller, callee] = [format!("int wanted(void);\n{}", writing("wanted()")), "int wanted(void) { return 6; }".into()]
-        .map(|source| cl.source(source));
+    let [caller, callee] =
+        [format!("int wanted(void);\n{}", writing("wanted()")), "int wanted(void) { return 6; }".into()]
+            .map(|source| cl.source(source));
     assert_eq!(cl.link(&[&caller], "").1, Err(CL_INVALID_OPERATION));
-    [&caller, &callee].map(|unit| unit.compile("", &[]).unwrap());
+    [&caller, &callee].iter().for_each(|unit| unit.compile("", &[]).unwrap());
     for inputs in [&[&caller][..], &[&caller, &callee, &callee]] {
         let (program, outcome) = cl.link(inputs, "");
         assert_eq!(outcome, Err(CL_LINK_PROGRAM_FAILURE));
@@ -174,7 +179,8 @@ fn llvm_ir_builds_from_a_file() {
         let cl = Cl::new();
         // SAFETY: the extension's function has this type, and gets one device and a C string.
         let from_file = |path: &std::ffi::CStr| unsafe {
-            let address = clGetExtensionFunctionAddressForPlatform(cl.platform, c"clCreateProgramWithLLVMIntel".as_ptr());
+            let address =
+                clGetExtensionFunctionAddressForPlatform(cl.platform, c"clCreateProgramWithLLVMIntel".as_ptr());
             let function = std::mem::transmute::<*mut c_void, Option<Create>>(address).unwrap();
             create!(function(cl.context, 1, &cl.device, path.as_ptr())).map(Program)
         };

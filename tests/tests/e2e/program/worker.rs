@@ -69,7 +69,13 @@ fn the_host_may_ignore_or_handle_sigchld() {
     }
     fn survive_with(handler: libc::sighandler_t) {
         // SAFETY: the handler is one of the two above. With no SA_RESTART, it interrupts system calls.
-        unsafe { libc::sigaction(libc::SIGCHLD, &libc::sigaction { sa_sigaction: handler, ..std::mem::zeroed() }, std::ptr::null_mut()) };
+        unsafe {
+            libc::sigaction(
+                libc::SIGCHLD,
+                &libc::sigaction { sa_sigaction: handler, ..std::mem::zeroed() },
+                std::ptr::null_mut(),
+            )
+        };
         survive_killed_workers();
     }
     Sandbox::new().run(|| survive_with(libc::SIG_IGN));
