@@ -29,7 +29,7 @@ float OVERLOAD rsqrt(float x)
 {
     float estimate = estimate_rsqrt(x), error = muladd(-x * estimate, estimate, 1);
     // The estimate is infinite or NaN for zero, denormal and negative numbers, and zero for infinity.
-    if (unlikely(!(error > -1)))
+    if (unlikely(!(fabs(error) < 1)))
         return 1 / sqrt(x);
     return muladd(estimate * error, muladd(error, 0.375f, 0.5f), estimate);
 }
