@@ -17,25 +17,30 @@ const FLAGS: &str = "-cc1 -triple spir64 -cl-std=CL3.0 -finclude-default-header 
     -discard-value-names -Wall -Werror -Wno-unused-function -Wno-parentheses -Wno-bitwise-instead-of-logical \
     -emit-llvm-bc";
 
+/// The files that are compiled for several types hold math, whose conditions differ from lane to lane. So all of their
+/// branches become selects, but for those marked as unlikely.
+const FLATTEN: &str = "-mllvm -two-entry-phi-node-folding-threshold=64 -mllvm -phi-node-folding-threshold=64 -mllvm -max-speculation-depth=64";
+
 /// Builds the pieces whose sources have changed, and `library.rs` in `out_dir`.
 pub fn build(toolchain: &Toolchain, out_dir: &Path) {
     println!("cargo::rerun-if-changed={SOURCES}");
     let clang = toolchain.tool("clang");
     let headers = format!("{}/include", run(Command::new(&clang).arg("-print-resource-dir")));
     println!("cargo::rustc-env=CRULLER_CLANG={}", clang.display());
-    let settings = format!("{} {FLAGS}\n", toolchain.query("--version"));
+    let settings = format!("{} {FLAGS} {FLATTEN}\n", toolchain.query("--version"));
 
     let mut pieces = Vec::new();
     for source in sources() {
         let name = source.file_stem().expect("a source has a name").display().to_string();
         let inputs = settings.clone() + &with_includes(&source);
-        let types = inputs.lines().find_map(|line| line.strip_prefix(TYPES_MARK)).unwrap_or("any");
-        for ty in types.split(',').map(str::trim) {
+        let types = inputs.lines().find_map(|line| line.strip_prefix(TYPES_MARK));
+        for ty in types.unwrap_or("any").split(',').map(str::trim) {
             let bitcode = out_dir.join(format!("{name}.{ty}.bc"));
             let stamp = bitcode.with_extension("inputs");
             if !bitcode.exists() || !fs::read_to_string(&stamp).is_ok_and(|earlier| earlier == inputs) {
                 let mut command = Command::new(&clang);
                 command.args(FLAGS.split_whitespace()).args(["-internal-isystem", &headers, &format!("-DTYPE_{ty}")]);
+                command.args(types.iter().flat_map(|_| FLATTEN.split_whitespace()));
                 run(command.arg(&source).arg("-o").arg(&bitcode));
                 fs::write(stamp, &inputs).expect("OUT_DIR is writable");
             }
