@@ -9,7 +9,7 @@ use std::{
 
 use cruller_tests::{Cl, Sandbox, artifact, raw::*};
 
-use super::{check_build, children, result, writing};
+use super::{check_build, children, result, with_worker_after, writing};
 
 fn entries(home: &Path) -> Vec<PathBuf> {
     let files = fs::read_dir(home.join("cache")).unwrap().map(|file| file.unwrap().path());
@@ -78,11 +78,8 @@ fn an_entry_that_is_damaged_misplaced_or_open_to_others_is_not_used() {
 #[test]
 fn another_compiler_makes_its_own_entries() {
     let sandbox = Sandbox::new();
-    let wrapper =
-        sandbox.write("wrapper", format!("#!/bin/sh\nexec '{}' \"$@\"\n", artifact("cruller-compiler").display()));
-    fs::set_permissions(&wrapper, Permissions::from_mode(0o700)).unwrap();
     sandbox.run(|| check_build(&Cl::new(), 1));
-    sandbox.env("CRULLER_COMPILER", wrapper).run(|| assert!(compiles(|| check_build(&Cl::new(), 1))));
+    with_worker_after(sandbox, "").run(|| assert!(compiles(|| check_build(&Cl::new(), 1))));
 }
 
 #[test]

@@ -8,9 +8,9 @@ mod kernels;
 mod objects;
 mod worker;
 
-use std::{ffi::CString, fs};
+use std::fs;
 
-use cruller_tests::{Cl, Program, raw::*};
+use cruller_tests::{Cl, Program, Sandbox, artifact, raw::*};
 
 /// A program whose kernel `k` writes `expression`.
 fn writing(expression: impl std::fmt::Display) -> String {
@@ -42,8 +42,10 @@ fn children() -> Vec<libc::pid_t> {
         .collect()
 }
 
-/// A named pipe. A build that includes it waits until it has been opened for writing and closed again.
-fn make_pipe(name: &str) {
-    // SAFETY: the name is a C string.
-    assert_eq!(unsafe { libc::mkfifo(CString::new(name).unwrap().as_ptr(), 0o600) }, 0);
+/// Has `sandbox` start its workers through a shell script that runs `command` first.
+fn with_worker_after(sandbox: Sandbox, command: &str) -> Sandbox {
+    let script = format!("#!/bin/sh\n{command}\nexec '{}' \"$@\"\n", artifact("cruller-compiler").display());
+    // A shell writes it: a descriptor of ours could leak into another test's child, and make the file busy.
+    sandbox.execute("sh", &["-c", r#"printf %s "$0" > worker && chmod +x worker"#, &script]).success();
+    sandbox.env("CRULLER_COMPILER", "worker")
 }

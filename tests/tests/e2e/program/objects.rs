@@ -4,7 +4,7 @@ use std::{ffi::c_void, fs, ptr::null, ptr::null_mut, sync::mpsc};
 
 use cruller_tests::{Cl, Program, Sandbox, create, info, raw::*};
 
-use super::{build_status, check_build, make_pipe, result, writing};
+use super::{build_status, check_build, result, with_worker_after, writing};
 
 #[test]
 fn strings_are_joined_with_or_without_lengths() {
@@ -43,16 +43,19 @@ unsafe extern "C" fn send_status(program: cl_program, sender: *mut c_void) {
 
 #[test]
 fn a_build_with_a_callback_runs_in_the_background_beside_others() {
-    Sandbox::new().run(|| {
+    // The first worker waits until the pipe `gate` has been opened and closed.
+    let sandbox = with_worker_after(Sandbox::new(), r#"mkdir "$HOME/first" && cat "$HOME/gate""#);
+    sandbox.execute("mkfifo", &["gate"]).success();
+    sandbox.write("late.h", "#define LATE 2\n");
+    sandbox.run(|| {
         let cl = Cl::new();
-        make_pipe("slow.h");
-        let program = cl.source(format!("#include \"slow.h\"\n{}", writing("LATE")));
+        let program = cl.source(format!("#include \"late.h\"\n{}", writing("LATE")));
         let (sender, statuses) = mpsc::channel::<cl_build_status>();
         let sender = Box::into_raw(Box::new(sender)).cast();
         // SAFETY: the callback takes what it is given.
         status(unsafe { clBuildProgram(program.0, 0, null(), c"-I .".as_ptr(), Some(send_status), sender) }).unwrap();
+        let gate = fs::File::create("gate").unwrap();
         // Relative paths are those of the call.
-        let pipe = std::path::absolute("slow.h").unwrap();
         std::env::set_current_dir("/").unwrap();
 
         assert_eq!(build_status(&program), CL_BUILD_IN_PROGRESS);
@@ -60,7 +63,7 @@ fn a_build_with_a_callback_runs_in_the_background_beside_others() {
         assert_eq!(program.try_kernel("k").err(), Some(CL_INVALID_PROGRAM_EXECUTABLE));
         check_build(&cl, 1);
 
-        fs::write(pipe, "#define LATE 2\n").unwrap();
+        drop(gate);
         assert_eq!(statuses.recv(), Ok(CL_BUILD_SUCCESS));
         assert_eq!(result(&cl, &program), 2);
     });

@@ -10,13 +10,30 @@ use std::{
 
 use cruller_tests::{Cl, Sandbox, raw::*};
 
-use super::{check_build, children, make_pipe, writing};
+use super::{check_build, children, writing};
+
+/// Source that takes 2^40 steps to preprocess.
+fn endless() -> &'static str {
+    fs::write("twice.h", "#if __INCLUDE_LEVEL__ < 40\n#include \"twice.h\"\n#include \"twice.h\"\n#endif\n").unwrap();
+    "#include \"twice.h\""
+}
+
+/// The first worker, once it runs the thread that builds.
+fn busy_worker() -> libc::pid_t {
+    loop {
+        let is_busy = |worker: &libc::pid_t| fs::read_dir(format!("/proc/{worker}/task")).unwrap().count() > 1;
+        match children().into_iter().find(is_busy) {
+            Some(worker) => return worker,
+            None => thread::sleep(Duration::from_millis(5)),
+        }
+    }
+}
 
 /// Checks that `source` fails with `cause` in its log, and that the next build works.
 #[track_caller]
 fn check_loss(cl: &Cl, source: &str, cause: &str) {
     let program = cl.source(source);
-    assert_eq!(program.build("-I ."), Err(CL_BUILD_PROGRAM_FAILURE));
+    assert_eq!(program.build(""), Err(CL_BUILD_PROGRAM_FAILURE));
     assert!(program.log().contains(cause), "{}", program.log());
     check_build(cl, 77);
 }
@@ -43,13 +60,9 @@ fn kill(process: libc::pid_t) {
 /// Kills the worker once in the middle of a build, and once between builds.
 fn survive_killed_workers() {
     let cl = Cl::new();
-    make_pipe("slow.h");
     thread::scope(|scope| {
-        scope.spawn(|| {
-            let _opened_by_the_worker = File::create("slow.h").unwrap();
-            kill(children()[0]);
-        });
-        check_loss(&cl, "#include \"slow.h\"", "the compiler died");
+        scope.spawn(|| kill(busy_worker()));
+        check_loss(&cl, endless(), "the compiler died");
     });
     kill(children()[0]);
     check_build(&cl, 2);
@@ -85,8 +98,7 @@ fn the_host_may_ignore_or_handle_sigchld() {
 #[test]
 fn a_build_past_the_time_limit_says_so() {
     Sandbox::new().env("CRULLER_BUILD_TIME_LIMIT", "3").run(|| {
-        make_pipe("never.h");
-        check_loss(&Cl::new(), "#include \"never.h\"", "CRULLER_BUILD_TIME_LIMIT");
+        check_loss(&Cl::new(), endless(), "CRULLER_BUILD_TIME_LIMIT");
     });
 }
 
@@ -163,10 +175,8 @@ fn no_worker_outlives_its_application() {
 
     // The hardest case: killed in the middle of a build, with a forked child that keeps the socket open.
     let killed = Sandbox::new().try_run(|| {
-        make_pipe("slow.h");
-        thread::spawn(|| Cl::new().source("#include \"slow.h\"").build("-I ."));
-        let _opened_by_the_worker = File::create("slow.h").unwrap();
-        let worker = children()[0];
+        thread::spawn(|| Cl::new().source(endless()).build(""));
+        let worker = busy_worker();
         // SAFETY: the child only sleeps and exits.
         unsafe {
             match libc::fork() {
