@@ -60,7 +60,7 @@ pub fn run(program: &Path, request: &Request<'_>) -> Result<(Response, Stamp)> {
         let idle = seat.0.state.lock().idle.pop();
         let is_new = idle.is_none();
         let mut worker = match idle.map_or_else(|| start(program), Ok) {
-            Ok(worker) if worker.is_reachable() => worker,
+            Ok(worker) if is_new || worker.is_reachable() => worker,
             Ok(_) => continue,
             Err(error) => {
                 return failed(format!("error: the compiler {} does not start: {error}\n", program.display()));
