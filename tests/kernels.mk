@@ -1,12 +1,13 @@
 # The kernel files and the differential test.
 
 TESTS += test-kernels test-differential
-TEST_PACKAGES += oclgrind
+TEST_PACKAGES += oclgrind clang-15 llvm-spirv-15 spirv-tools intel-opencl-icd
 CPU_VARIANTS := cpu,cpu:lanes=1,cpu:lanes=4,cpu:lanes=16,cpu:no-opt,cpu:sse2
 .PHONY: test-kernels test-differential fuzz-differential
 
 test-kernels: build ## run the kernel files on the CPU and on simulated GPUs
 	$(OUT)/kernel-tests files --on $(CPU_VARIANTS),bdw,skl,icl,tgl
+	$(OUT)/kernel-tests files --on cpu:from=clang,cpu:from=llvm-spirv,cpu:from=ocloc
 
 test-differential: build test-packages
 	$(OUT)/kernel-tests differential --on $(CPU_VARIANTS),skl,tgl --count 12 --save $(TARGET)/differences

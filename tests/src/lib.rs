@@ -9,10 +9,12 @@ pub mod differential;
 pub mod kernel_file;
 mod objects;
 mod paths;
+mod producer;
 pub mod raw;
 mod sandbox;
 mod startup;
 
 pub use objects::{Arg, Cl, Kernel, Local, Memory, Program, Sampler};
 pub use paths::{artifact, project_file};
+pub use producer::Producer;
 pub use sandbox::{Finished, Sandbox};

@@ -11,6 +11,8 @@ mod link;
 mod signature;
 mod source;
 mod spirv;
+#[cfg(test)]
+mod tests;
 
 use cruller_core::compiler::{Input, Language, Request, Response};
 use cruller_core::program::{BuildOptions, Flag};

@@ -1,6 +1,7 @@
 //! Running cases on a target, in a child process so that a crash or a hang costs only the case that caused it.
 //!
-//! The parent writes `N.cl` for each case. The child answers with one of `N.outputs`, `N.skipped` and `N.failed`.
+//! The parent writes `N.cl` for each case, and `N.spv` if it is to run from SPIR-V.
+//! The child answers with one of `N.outputs`, `N.skipped` and `N.failed`.
 
 use std::fs;
 use std::time::Duration;
@@ -34,6 +35,13 @@ pub fn execute(target: &Target, cases: &[&Case]) -> Vec<Outcome> {
     let mut sandbox = target.sandbox().env("OPTIONS", &target.options).time_limit(limit);
     for (number, case) in cases.iter().enumerate() {
         sandbox.write(&format!("{number}.cl"), &case.source);
+        match target.producer.map(|producer| (producer, producer.translate(&case.source, &case.options))) {
+            Some((_, Ok(module))) => _ = sandbox.write(&format!("{number}.spv"), module),
+            Some((producer, Err(_))) => {
+                _ = sandbox.write(&format!("{number}.skipped"), format!("a valid module from {producer}"))
+            }
+            None => {}
+        }
     }
     let mut outcomes = Vec::new();
     while outcomes.len() < cases.len() {
@@ -68,6 +76,10 @@ fn serve() {
     let cl = Cl::new();
     for number in variable("FIRST").parse::<usize>().expect("a number").. {
         let Ok(source) = fs::read_to_string(format!("{number}.cl")) else { return };
+        if fs::exists(format!("{number}.skipped")).is_ok_and(|exists| exists) {
+            continue;
+        }
+        let module = fs::read(format!("{number}.spv")).ok();
         let case = Case::parse(&source).expect("the parent has read this");
         // SAFETY: this only arms a timer, whose signal ends this process.
         unsafe { libc::alarm(SECONDS_FOR_A_CASE) };
@@ -75,7 +87,7 @@ fn serve() {
             |kind, contents: &[u8]| fs::write(format!("{number}.{kind}"), contents).expect("a writable folder");
         match case.needs.iter().find(|feature| !supports(&cl, feature)) {
             Some(feature) => answer("skipped", feature.as_bytes()),
-            None => match launch(&cl, &case, &variable("OPTIONS")) {
+            None => match launch(&cl, &case, module, &variable("OPTIONS")) {
                 Ok(outputs) => answer("outputs", &outputs.concat()),
                 Err(why) => return answer("failed", why.as_bytes()),
             },
@@ -97,9 +109,10 @@ fn supports(cl: &Cl, feature: &str) -> bool {
     cl.has_extension(feature) || features.iter().any(is_wanted)
 }
 
-fn launch(cl: &Cl, case: &Case, options: &str) -> Result<Outputs, String> {
+fn launch(cl: &Cl, case: &Case, module: Option<Vec<u8>>, options: &str) -> Result<Outputs, String> {
     let failed = |step: &'static str| move |code: cl_int| format!("{step} gave {code}");
-    let program = cl.source(&case.source);
+    let program = module.map_or_else(|| Ok(cl.source(&case.source)), |module| cl.il(&module));
+    let program = program.map_err(failed("clCreateProgramWithIL"))?;
     program
         .build(&format!("{}{options}", case.options))
         .map_err(|code| format!("the build gave {code}\n{}", program.log()))?;

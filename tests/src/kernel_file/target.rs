@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::Sandbox;
+use crate::{Producer, Sandbox};
 
 const SIMULATED: [&str; 7] = ["bdw", "skl", "kbl", "bxt", "icl", "tgl", "adl"];
 
@@ -13,6 +13,8 @@ pub struct Target {
     name: String,
     device: Device,
     pub(super) options: String,
+    /// Who turns the source into SPIR-V first, if anyone.
+    pub(super) producer: Option<Producer>,
 }
 
 #[derive(Clone, Debug)]
@@ -36,13 +38,20 @@ impl FromStr for Target {
             path if path.starts_with('/') => Device::Peer(path.into()),
             other => return Err(format!("`{other}` is not a device")),
         };
+        let (producers, parts): (Vec<_>, Vec<_>) = parts.partition(|modifier| modifier.starts_with("from="));
+        let producer = producers.last().map(|modifier| modifier.trim_start_matches("from=").parse()).transpose()?;
         let option = |modifier: &str| match modifier {
             "no-opt" => Ok(" -cl-opt-disable".into()),
             "sse2" => Ok(" -cruller-cpu=x86-64".into()),
             _ if modifier.starts_with("lanes=") => Ok(format!(" -cruller-{modifier}")),
             _ => Err(format!("`{modifier}` is not a modifier")),
         };
-        Ok(Self { name: name.into(), device, options: parts.map(option).collect::<Result<_, String>>()? })
+        Ok(Self {
+            name: name.into(),
+            device,
+            producer,
+            options: parts.into_iter().map(option).collect::<Result<_, String>>()?,
+        })
     }
 }
 

@@ -6,8 +6,9 @@ use std::path::Path;
 
 use cruller_core::compiler::{Request, Target};
 use cruller_core::program::{BuildOptions, Directive, Flag};
+use memchr::memmem;
 
-use super::files::{PRELUDE, as_path};
+use super::files::{INTEL_SUB_GROUPS, PRELUDE, as_path};
 use crate::{Error, Result, dump};
 
 /// `-O2` runs no pass here: it has clang emit inline functions, lifetimes and aliasing facts.
@@ -41,7 +42,7 @@ pub fn source_name<'a>(request: &'a Request) -> &'a [u8] {
 }
 
 /// The arguments that follow `-cc1`.
-pub fn for_clang(request: &Request) -> Result<Vec<CString>> {
+pub fn for_clang(request: &Request, source: &[u8]) -> Result<Vec<CString>> {
     let options = &*request.options;
     let mut line = CommandLine::default();
     line.words(ALWAYS);
@@ -57,9 +58,20 @@ pub fn for_clang(request: &Request) -> Result<Vec<CString>> {
     line.option("-main-file-name", source_name(request));
     line.0.push([b"-fdebug-compilation-dir=", request.working_directory].concat());
     line.option("-include", PRELUDE.as_bytes());
+    if may_mention(request, source, "intel_sub_group") {
+        line.option("-include", INTEL_SUB_GROUPS.as_bytes());
+    }
     line.add_directives(request);
     let with_terminator = |word| CString::new(word).map_err(|_| Error::new("a build option contains a NUL character"));
     line.0.into_iter().map(with_terminator).collect()
+}
+
+/// Whether the program could contain `word`: if not, the declarations behind it need not be parsed.
+fn may_mention(request: &Request, source: &[u8], word: &str) -> bool {
+    let directives = &request.options.directives;
+    let mut texts = directives.iter().map(|(_, operand)| &operand[..]).chain([source]);
+    directives.iter().any(|(directive, _)| *directive == Directive::Include)
+        || texts.any(|text| [word, "include", "##"].iter().any(|sign| memmem::find(text, sign.as_bytes()).is_some()))
 }
 
 #[derive(Default)]
@@ -78,7 +90,7 @@ impl CommandLine {
     fn describe_device(&mut self, target: &Target, options: &BuildOptions) {
         let supported: String =
             target.extensions.iter().chain(&target.features).map(|name| format!(",+{name}")).collect();
-        self.words(&format!("-cl-ext=-all{supported}"));
+        self.words(&format!("-cl-ext=-all,+__cl_clang_variadic_functions{supported}"));
         let exists = |feature: &&String| {
             options.language.major >= 2 || EXTENSION_FEATURES.iter().any(|prefix| feature.starts_with(prefix))
         };

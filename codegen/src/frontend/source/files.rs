@@ -16,9 +16,12 @@ use crate::glue::{Entry, Environment};
 
 /// The header that precedes every program.
 pub const PRELUDE: &str = "/<cruller>/prelude.h";
+/// The declarations of Intel's sub-group extensions, which clang does not have built in.
+pub const INTEL_SUB_GROUPS: &str = "/<cruller>/intel_sub_groups.h";
 
-const OWN_HEADERS: [(&str, &[u8]); 2] = [
+const OWN_HEADERS: [(&str, &[u8]); 3] = [
     (PRELUDE, include_bytes!("prelude.h")),
+    (INTEL_SUB_GROUPS, include_bytes!("intel_sub_groups.h")),
     ("/<cruller>/opencl-c-base.h", include_bytes!(env!("CRULLER_OPENCL_BASE_HEADER"))),
 ];
 

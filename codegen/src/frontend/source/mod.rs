@@ -21,7 +21,7 @@ pub fn compile<'c>(
 ) -> Result<Module<'c>> {
     let source = text::tidy(source);
     dump::file("source.cl", || &source);
-    let arguments = arguments::for_clang(request)?;
+    let arguments = arguments::for_clang(request, &source)?;
     let mut files = Files::new(&request.headers);
     let module = glue::compile_source(context, &arguments, arguments::source_name(request), &source, &mut files);
     response.volatile |= text::names_the_time(&source)

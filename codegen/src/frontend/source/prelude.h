@@ -1,3 +1,10 @@
 // What precedes every OpenCL C program.
 #pragma clang system_header
 #include "opencl-c-base.h"
+
+// Most drivers offered printf before OpenCL C 1.2 did.
+#if __OPENCL_C_VERSION__ < CL_VERSION_1_2
+#pragma OPENCL EXTENSION __cl_clang_variadic_functions : enable
+int printf(__constant const char *format, ...);
+#pragma OPENCL EXTENSION __cl_clang_variadic_functions : disable
+#endif

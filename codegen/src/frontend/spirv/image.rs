@@ -1,12 +1,12 @@
 //! Images and samplers.
 
-use spirv::{ImageOperands, Op};
+use spirv::{ImageChannelDataType, ImageOperands, Op};
 
-use super::call::Argument;
+use super::call::{Argument, add_function, call_builtin};
 use super::composite::{check_members, from_lanes, lanes};
 use super::types::{Image, Shape};
 use super::{Operation, Reader, ensure};
-use crate::ir::{Type, Value};
+use crate::ir::{Builder, Linkage, Type, Value};
 use crate::{Error, Result};
 
 /// `CL_R` and `CL_SNORM_INT8`, from which SPIR-V counts channel orders and channel types.
@@ -60,9 +60,24 @@ impl Reader<'_> {
         }
         let (value, image) = self.image()?;
         let (coordinate, texel) = (self.coordinate(image)?, self.value()?);
-        let (suffix, is_signed) = self.colour_kind(texel.ty())?;
-        let texel = Argument::number(self.with_lane_count(texel, channels(image)), is_signed);
-        self.procedure(&format!("write_image{suffix}"), &[Argument::Image(value, image), coordinate, texel]).map(Some)
+        let operands = [value, coordinate, self.with_lane_count(texel, channels(image))];
+        if let Some(suffix) = self.colour_suffix(texel.ty())? {
+            return write(self, image, suffix, operands).map(Some);
+        }
+        // The choice needs blocks, which the module's phis do not expect, so it gets a function of its own.
+        let function =
+            add_function(self.module, "write_integers", self.context.void().function(&operands.map(Value::ty)));
+        function.as_value().set_linkage(Linkage::LLVMInternalLinkage);
+        let parameters = [0, 1, 2].map(|index| function.parameter(index));
+        let [entry, unsigned, signed] = [(); 3].map(|()| function.append_block());
+        let builder = Builder::at_end(entry);
+        builder.branch(has_unsigned_channels(&builder, parameters[0], image)?, unsigned, signed);
+        for (block, suffix) in [(unsigned, "ui"), (signed, "i")] {
+            builder.move_to_end(block);
+            write(&builder, image, suffix, parameters)?;
+            builder.ret(None);
+        }
+        Ok(Some(self.call(function, &operands)))
     }
 
     /// Cuts a vector short, or pads it with zeros.
@@ -76,20 +91,20 @@ impl Reader<'_> {
     }
 
     /// The next operand, with as many components as OpenCL C has for this image.
-    fn coordinate(&self, image: Image) -> Result<Argument> {
+    fn coordinate(&self, image: Image) -> Result<Value> {
         let coordinate = self.value_that("a coordinate", |ty| ty.scalar_bits() == 32)?;
         let count = (image.dimensions + u32::from(image.is_array)).next_power_of_two();
-        Ok(Argument::Signed(self.with_lane_count(coordinate, count)))
+        Ok(self.with_lane_count(coordinate, count))
     }
 
-    /// Reads the image operands. Gives the end of the built-in's name, and whether integers are signed.
-    fn colour_kind(&self, texel: Type) -> Result<(&'static str, bool)> {
+    /// Reads the image operands. Gives the end of the built-in's name; `None` if the image's channel type decides.
+    fn colour_suffix(&self, texel: Type) -> Result<Option<&'static str>> {
         let operands = ImageOperands::from_bits_retain(self.operands.optional().unwrap_or(0));
         Ok(match (texel.scalar().float_bits(), texel.scalar().int_bits()) {
-            (Some(16), _) => ("h", true),
-            (Some(32), _) => ("f", true),
-            (_, Some(32)) if operands.contains(ImageOperands::ZERO_EXTEND) => ("ui", false),
-            (_, Some(32)) => ("i", true),
+            (Some(16), _) => Some("h"),
+            (Some(32), _) => Some("f"),
+            (_, Some(32)) if operands.contains(ImageOperands::ZERO_EXTEND) => Some("ui"),
+            (_, Some(32)) => operands.contains(ImageOperands::SIGN_EXTEND).then_some("i"),
             _ => return Err(Error::new("no image has texels of this type")),
         })
     }
@@ -97,10 +112,13 @@ impl Reader<'_> {
     fn read_image(&self, value: Value, image: Image, sampler: Option<Value>, result: Type) -> Result<Value> {
         let mut arguments = vec![Argument::Image(value, image)];
         arguments.extend(sampler.map(|sampler| Argument::Named(sampler, "ocl_sampler")));
-        arguments.push(self.coordinate(image)?);
-        let (suffix, _) = self.colour_kind(result)?;
+        arguments.push(Argument::Signed(self.coordinate(image)?));
         let texel = if image.is_depth { result.scalar() } else { result.scalar().vector(channels(image)) };
-        let texel = self.builtin(&format!("read_image{suffix}"), &arguments, texel)?;
+        let read = |suffix| self.builtin(&format!("read_image{suffix}"), &arguments, texel);
+        let texel = match self.colour_suffix(result)? {
+            Some(suffix) => read(suffix)?,
+            None => self.select(has_unsigned_channels(self, value, image)?, read("ui")?, read("i")?),
+        };
         Ok(self.with_lane_count(texel, result.member_count() as u32))
     }
 
@@ -116,6 +134,19 @@ impl Reader<'_> {
         let sizes = extents.chain(image.is_array.then_some(("array_size", 64))).map(ask).collect::<Result<Vec<_>>>()?;
         Ok(self.with_lane_count(from_lanes(self, &sizes), result.member_count() as u32))
     }
+}
+
+fn has_unsigned_channels(builder: &Builder, value: Value, image: Image) -> Result<Value> {
+    let int = builder.context.int(32);
+    let channel_type = call_builtin(builder, "get_image_channel_data_type", &[Argument::Image(value, image)], int)?;
+    let first_unsigned = FIRST_CHANNEL_TYPE + ImageChannelDataType::UnsignedInt8 as i64;
+    Ok(builder.not(builder.below(channel_type, int.const_int(first_unsigned))))
+}
+
+fn write(builder: &Builder, image: Image, suffix: &str, [value, coordinate, texel]: [Value; 3]) -> Result<Value> {
+    let arguments =
+        [Argument::Image(value, image), Argument::Signed(coordinate), Argument::number(texel, suffix != "ui")];
+    call_builtin(builder, &format!("write_image{suffix}"), &arguments, builder.context.void())
 }
 
 fn channels(image: Image) -> u32 {

@@ -157,7 +157,7 @@ impl<'a> Reader<'a> {
 
     /// A type, a constant or a program-scope variable.
     fn declaration(&mut self, op: Op) -> Result<()> {
-        if op == Op::TypeForwardPointer || format!("{op:?}").starts_with("Type") {
+        if format!("{op:?}").starts_with("Type") {
             return self.declare_type(op);
         }
         let (ty, id) = (self.type_info()?, self.operands.word()?);
