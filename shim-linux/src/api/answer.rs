@@ -1,12 +1,11 @@
 //! The one writer behind every `clGet*Info`.
 
-use std::ffi::c_void;
+use std::ffi::{CStr, c_void};
 
-use opencl_sys::{CL_INVALID_VALUE, CL_NAME_VERSION_MAX_NAME_SIZE, cl_bool, cl_uint};
+use opencl_sys::{CL_INVALID_VALUE, CL_NAME_VERSION_MAX_NAME_SIZE, cl_bool, cl_uint, cl_version};
 
 use super::Out;
 use crate::{
-    device::Versioned,
     error::{Result, ensure, fail},
     runtime::{Kind, Shared},
 };
@@ -64,6 +63,13 @@ impl<T> Info for *mut T {
     }
 }
 
+/// A `const char *` to a string that outlives the call.
+impl Info for CStr {
+    fn append_to(&self, bytes: &mut Vec<u8>) {
+        self.as_ptr().cast_mut().append_to(bytes);
+    }
+}
+
 impl Info for str {
     fn append_to(&self, bytes: &mut Vec<u8>) {
         bytes.extend(self.bytes().chain([0]));
@@ -77,7 +83,7 @@ impl Info for String {
 }
 
 /// A `cl_name_version`.
-impl Info for Versioned {
+impl Info for (&str, cl_version) {
     fn append_to(&self, bytes: &mut Vec<u8>) {
         self.1.append_to(bytes);
         let name = self.0.bytes().take(CL_NAME_VERSION_MAX_NAME_SIZE - 1);

@@ -13,7 +13,7 @@ use opencl_sys::*;
 
 use crate::{
     error::{OrFail, Result, ensure},
-    runtime::{Kind, Object, Shared},
+    runtime::{HostPointer, Kind, Memory, Object, Shared},
 };
 
 /// A type that stands for `Raw` in a C signature.
@@ -162,6 +162,28 @@ impl<T: Kind> In<Handle<T>> {
     }
 }
 
+impl In<c_void> {
+    /// The application's memory for a command to read; none for a null pointer.
+    pub fn host(self) -> Option<HostPointer> {
+        Out(self.0.cast_mut()).host()
+    }
+}
+
+impl Out<c_void> {
+    /// The application's memory for a command or a memory object to use; none for a null pointer.
+    pub fn host(self) -> Option<HostPointer> {
+        // SAFETY: the caller's word.
+        (!self.is_null()).then(|| unsafe { HostPointer::new(self.0.cast()) })
+    }
+}
+
+impl In<cl_image_desc> {
+    /// The description's `mem_object`, which is part of the caller's word.
+    pub fn image_parent(self) -> Handle<Memory> {
+        Handle(self.read().map_or(std::ptr::null_mut(), |description| description.buffer), PhantomData)
+    }
+}
+
 impl In<std::ffi::c_char> {
     /// A string without its terminator; none for a null pointer.
     pub fn string(&self) -> Option<&[u8]> {
@@ -195,6 +217,11 @@ impl<T> Out<T> {
 
     /// The same memory for reading, where the specification says that the caller has filled it in.
     pub fn as_input(self) -> In<T> {
+        In(self.0)
+    }
+
+    /// For an argument that the call reads although C does not declare it `const`.
+    pub fn contents(self) -> In<T> {
         In(self.0)
     }
 

@@ -21,6 +21,8 @@ use crate::{
 /// |---|---|---|
 /// | `Result<()>` | | the error code |
 /// | `Result<Answer>` | `param_value_size`, `param_value`, `param_value_size_ret` | the error code |
+/// | `Result<Submission>` | the wait list with its count, `event` | the error code |
+/// | `Result<Recording>` | the sync points with their count, `sync_point`, `mutable_handle` | the error code |
 /// | `Result<Shared<T>>`, `Result<*mut c_void>` | `errcode_ret` | the retained handle or the pointer; null on error |
 /// | any other type | | that value; its default after a panic |
 macro_rules! entry_point {
@@ -35,6 +37,22 @@ macro_rules! entry_point {
         ) -> opencl_sys::cl_int {
             let query = move || -> $crate::error::Result<$crate::api::Answer> { $body };
             $crate::api::entry::status(stringify!($name), move || query()?.write(size, value, size_ret))
+        });
+    };
+    ($(#[$meta:meta])* fn $name:ident($($argument:ident: $type:ty),* $(,)?) -> Result<Submission> $body:block) => {
+        entry_point!(@export $(#[$meta])* $name(
+            $($argument: $type,)* count: u32, waits: In<Handle<$crate::runtime::Event>>, event: Out<opencl_sys::cl_event>
+        ) -> opencl_sys::cl_int {
+            let command = move || -> $crate::error::Result<$crate::api::enqueue::Submission> { $body };
+            $crate::api::entry::status(stringify!($name), move || command()?.submit(count, waits, event))
+        });
+    };
+    ($(#[$meta:meta])* fn $name:ident($($argument:ident: $type:ty),* $(,)?) -> Result<Recording> $body:block) => {
+        entry_point!(@export $(#[$meta])* $name(
+            $($argument: $type,)* count: u32, waits: In<u32>, point: Out<u32>, mutable: Out<*mut std::ffi::c_void>
+        ) -> opencl_sys::cl_int {
+            let command = move || -> $crate::error::Result<$crate::api::command_buffer::Recording> { $body };
+            $crate::api::entry::status(stringify!($name), move || command()?.record(count, waits, point, mutable))
         });
     };
     ($(#[$meta:meta])* fn $name:ident($($argument:ident: $type:ty),* $(,)?) -> Result<$made:ty> $body:block) => {

@@ -1,16 +1,32 @@
 //! The C entry points. Each checks its arguments as the specification words it, then calls the runtime.
 
+mod absent;
 mod answer;
 mod argument;
+mod command_buffer;
 mod context;
 mod device;
+mod device_info;
 mod dispatch;
+mod enqueue;
 mod entry;
+mod event;
+mod image;
 mod kernel;
 mod kernel_info;
+mod launch;
+mod map;
+mod memory;
 mod platform;
 mod program;
 mod program_info;
+mod queue;
+mod region;
+mod sampler;
+mod spirv_support;
+mod svm;
+mod transfer;
+mod unified;
 
 use answer::Answer;
 use argument::{Argument, Out};

@@ -19,7 +19,7 @@ pub struct ImageFormat {
     pub read_write: bool,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct ImageLimits {
     /// The most pixels along a side of a 1D or 2D image.
     pub side_2d: usize,

@@ -99,6 +99,11 @@ impl Layout {
         Self { offset, ..Self::default() }
     }
 
+    /// Whether anything lies between the box's rows.
+    pub fn has_gaps(&self, extent: Extent) -> bool {
+        self.span(extent).is_none_or(|span| span.len() != extent.iter().product())
+    }
+
     /// The offsets from the box's first byte to just past its last; none if they overflow.
     pub fn span(&self, [bytes, rows, slices]: Extent) -> Option<Range<usize>> {
         let last_slice = self.slice_pitch.checked_mul(slices.saturating_sub(1))?;

@@ -11,6 +11,16 @@ pub enum Base {
     Memory(Shared<Memory>),
 }
 
+impl Base {
+    /// The first byte in the host's memory.
+    pub fn address(&self) -> *mut u8 {
+        match self {
+            Self::Host(pointer) => pointer.get(),
+            Self::Memory(memory) => memory.host_address(),
+        }
+    }
+}
+
 /// The source or the destination of a transfer. Its box has been checked to lie inside the memory object.
 #[derive(Clone)]
 pub struct Region {
@@ -57,6 +67,12 @@ pub enum Action {
     },
     /// Brings memory to the host, then calls the function if there is one.
     OnHost(Vec<Visit>, Option<Box<dyn Fn() + Send + Sync>>),
+    /// Brings `size` bytes to the host, or as many as there are, if they are in a shared allocation.
+    MapShared {
+        region: Region,
+        size: usize,
+        usage: Use,
+    },
     /// Brings memory to the queue's device.
     Migrate(Vec<Visit>),
     /// The actions of a command buffer, in order.

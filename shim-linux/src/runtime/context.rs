@@ -6,7 +6,7 @@ use opencl_sys::{CL_INVALID_CONTEXT, cl_context_properties, cl_int};
 
 use super::{
     Destructors, Device, Kind, Object, Purpose, Queue, Shared, SharedAllocation, SharedKind, SharedMemory, Storage,
-    Unowned,
+    Unowned, Use,
 };
 use crate::{
     device::{Capabilities, HostMemory},
@@ -89,6 +89,14 @@ impl Context {
         let address = storage.host().start();
         self.shared_memory.insert(SharedAllocation { storage, kind });
         Ok(address)
+    }
+
+    /// Makes `size` bytes at `address`, or as many as there are, ready for the host if they are in a shared allocation.
+    pub(super) fn bring_shared_to_host(&self, address: *mut u8, size: usize, usage: Use) -> Result<()> {
+        let allocation = self.has_device_memory().then(|| self.shared_memory.find(address.addr())).flatten();
+        let Some(allocation) = allocation else { return Ok(()) };
+        let start = address.addr() - allocation.range().start;
+        allocation.storage.bring_to_host(start..start.saturating_add(size).min(allocation.range().len()), usage)
     }
 
     pub(super) fn add_queue(&self, queue: &Shared<Queue>) {

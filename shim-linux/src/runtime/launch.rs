@@ -19,6 +19,16 @@ pub struct NdRange {
     pub local: Option<[usize; 3]>,
 }
 
+impl NdRange {
+    /// Checks that every id can be counted.
+    pub fn check(&self) -> Result<()> {
+        let fits = (0..3).all(|axis| self.offset[axis].checked_add(self.global[axis]).is_some());
+        ensure(fits, CL_INVALID_GLOBAL_OFFSET, "the global offset plus the global size overflows")?;
+        let items = self.global.iter().try_fold(1usize, |items, size| items.checked_mul(*size));
+        ensure(items.is_some(), CL_INVALID_GLOBAL_WORK_SIZE, "the number of work-items overflows")
+    }
+}
+
 /// A launch that has passed every check, with the objects that it keeps alive.
 pub struct KernelLaunch {
     pub invocation: Arc<Invocation>,
@@ -32,11 +42,7 @@ impl KernelLaunch {
     pub fn new(invocation: Arc<Invocation>, device: &Device, range: &NdRange) -> Result<Self> {
         const RELEASED: &str = "an argument of the kernel has been released";
         let (kernel, limits) = (invocation.kernel(), device.capabilities());
-        let fits = (0..3).all(|axis| range.offset[axis].checked_add(range.global[axis]).is_some());
-        ensure(fits, CL_INVALID_GLOBAL_OFFSET, "the global offset plus the global size overflows")?;
-        let items = range.global.iter().try_fold(1usize, |items, size| items.checked_mul(*size));
-        items.or_fail(CL_INVALID_GLOBAL_WORK_SIZE, "the number of work-items overflows")?;
-
+        range.check()?;
         let local = range.local.unwrap_or_else(|| suggest_local_size(&invocation, device, range.global));
         check_local_size(kernel, device, range.global, local)?;
         let launch = Launch {

@@ -1,6 +1,7 @@
 //! The objects behind OpenCL's handles.
 
 mod action;
+mod command_buffer;
 mod context;
 mod device;
 mod event;
@@ -16,6 +17,7 @@ mod sampler;
 pub mod trace;
 
 pub use action::{Action, Base, Region, Visit};
+pub use command_buffer::CommandBuffer;
 pub use context::Context;
 pub use device::Device;
 pub use event::Event;

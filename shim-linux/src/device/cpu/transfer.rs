@@ -20,16 +20,12 @@ impl Rows {
         let Self(base, layout) = self;
         base.wrapping_add(layout.offset + slice * layout.slice_pitch + row * layout.row_pitch + byte)
     }
-
-    fn has_gaps(&self, extent: Extent) -> bool {
-        self.1.span(extent).is_none_or(|span| span.len() != extent.iter().product())
-    }
 }
 
 /// Calls `visit` with the position and the length of pieces of rows that together make up the box.
 fn for_each_piece(boxes: &[Rows], extent: Extent, threads: usize, visit: impl Fn([usize; 3], usize) + Sync) {
     let total: usize = extent.iter().product();
-    let [width, rows, _] = if boxes.iter().any(|rows| rows.has_gaps(extent)) { extent } else { [total, 1, 1] };
+    let [width, rows, _] = if boxes.iter().any(|rows| rows.1.has_gaps(extent)) { extent } else { [total, 1, 1] };
     let visit_range = |mut start: usize, end: usize| {
         while start < end {
             let (row, byte) = (start / width, start % width);

@@ -66,6 +66,7 @@ pub struct MemoryRequest {
 /// A range that the application has mapped.
 pub struct Mapping {
     pub range: Range<usize>,
+    /// What the host has done to it by the time that it is unmapped.
     pub usage: Use,
 }
 

@@ -7,7 +7,7 @@ use opencl_sys::CL_OUT_OF_RESOURCES;
 
 use super::holders::{Holders, Places};
 use crate::{
-    device::{Allocation, AllocationRequest, Backend, HostMemory},
+    device::{Allocation, AllocationRequest, Backend, Extent, HostMemory, Layout},
     error::{OrFail, Result},
     os::Lock,
 };
@@ -19,6 +19,13 @@ pub enum Use {
     Update,
     /// Writes every byte, so that the old contents need not move.
     Overwrite,
+}
+
+impl Use {
+    /// The use of all bytes from the first of a box to its last. Those between its rows are never overwritten.
+    pub fn of_box(self, layout: Layout, extent: Extent) -> Self {
+        if self == Self::Overwrite && layout.has_gaps(extent) { Self::Update } else { self }
+    }
 }
 
 /// What the bytes are for.

@@ -149,6 +149,10 @@ impl Executor {
                 call.iter().for_each(|call| call());
                 Ok(())
             }
+            Action::MapShared { region, size, usage } => {
+                self.settle()?;
+                self.context.bring_shared_to_host(region.base.address(), *size, *usage)
+            }
             Action::Migrate(visits) => {
                 visits.iter().try_for_each(|visit| bring(self.own_memory.as_ref(), visit).map(drop))
             }
@@ -174,6 +178,24 @@ impl Executor {
         Ok(worker)
     }
 
+    fn locate(
+        &self,
+        backend: Option<&Arc<dyn Backend>>,
+        Region { base, layout }: &Region,
+        extent: Extent,
+        usage: Use,
+    ) -> Result<Located> {
+        let range = layout.span(extent).or_fail(CL_INVALID_VALUE, "the region's size overflows")?;
+        let usage = usage.of_box(*layout, extent);
+        let Base::Memory(memory) = base else {
+            self.context.bring_shared_to_host(base.address().wrapping_add(range.start), range.len(), usage)?;
+            return Ok(Located { allocation: None, host: base.address(), layout: *layout });
+        };
+        let allocation = bring(backend, &Visit { memory: memory.clone(), range, usage })?;
+        let layout = Layout { offset: memory.offset + layout.offset, ..*layout };
+        Ok(Located { allocation, host: memory.storage.host().start(), layout })
+    }
+
     fn copy(&mut self, from: &Region, to: &Region, extent: Extent) -> Result<()> {
         let kind = match (&from.base, &to.base) {
             (Base::Memory(_), Base::Memory(_)) => Some(TransferKind::Copy),
@@ -182,8 +204,8 @@ impl Executor {
             (Base::Host(_), Base::Host(_)) => None,
         };
         let worker = self.choose_worker(kind, &[from, to], extent)?;
-        let from = Located::new(worker.as_ref(), from, extent, Use::Read)?;
-        let to = Located::new(worker.as_ref(), to, extent, Use::Overwrite)?;
+        let from = self.locate(worker.as_ref(), from, extent, Use::Read)?;
+        let to = self.locate(worker.as_ref(), to, extent, Use::Overwrite)?;
         if worker.is_some() {
             return self.stream.copy(&from.side(), &to.side(), extent);
         }
@@ -194,7 +216,7 @@ impl Executor {
 
     fn fill(&mut self, to: &Region, extent: Extent, pattern: &[u8]) -> Result<()> {
         let worker = self.choose_worker(to.memory().map(|_| TransferKind::Fill), &[to], extent)?;
-        let to = Located::new(worker.as_ref(), to, extent, Use::Overwrite)?;
+        let to = self.locate(worker.as_ref(), to, extent, Use::Overwrite)?;
         if worker.is_some() {
             return self.stream.fill(&to.side(), extent, pattern);
         }
@@ -312,24 +334,6 @@ struct Located {
 }
 
 impl Located {
-    fn new(
-        backend: Option<&Arc<dyn Backend>>,
-        Region { base, layout }: &Region,
-        extent: Extent,
-        usage: Use,
-    ) -> Result<Self> {
-        let memory = match base {
-            Base::Host(pointer) => return Ok(Self { allocation: None, host: pointer.get(), layout: *layout }),
-            Base::Memory(memory) => memory,
-        };
-        let range = layout.span(extent).or_fail(CL_INVALID_VALUE, "the region's size overflows")?;
-        let has_gaps = range.len() != extent.iter().product();
-        let usage = if usage == Use::Overwrite && has_gaps { Use::Update } else { usage };
-        let allocation = bring(backend, &Visit { memory: memory.clone(), range, usage })?;
-        let layout = Layout { offset: memory.offset + layout.offset, ..*layout };
-        Ok(Self { allocation, host: memory.storage.host().start(), layout })
-    }
-
     fn side(&self) -> Side<'_> {
         Side { place: self.allocation.as_ref().map_or(Place::Host(self.host), Place::Device), layout: self.layout }
     }

@@ -1,0 +1,193 @@
+//! `cl_intel_unified_shared_memory`, on top of shared virtual memory.
+
+use std::sync::Arc;
+
+use super::{
+    enqueue::Submission,
+    map::migration_usage,
+    memory::is_allocatable,
+    prelude::*,
+    region::fill,
+    svm::{at_address, copy_between},
+};
+use crate::{
+    device::Capabilities,
+    os::PAGE_SIZE,
+    runtime::{Action, Context, Device, Queue, SharedAllocation, SharedKind},
+};
+
+pub fn has_unified_memory(device: &Capabilities) -> bool {
+    device.has_extension("cl_intel_unified_shared_memory")
+}
+
+fn allocation_flags(
+    properties: In<cl_mem_properties_intel>,
+    memory_type: cl_unified_shared_memory_type_intel,
+) -> Result<u64> {
+    const PLACEMENTS: u64 = CL_MEM_ALLOC_INITIAL_PLACEMENT_DEVICE_INTEL | CL_MEM_ALLOC_INITIAL_PLACEMENT_HOST_INTEL;
+    let allowed =
+        CL_MEM_ALLOC_WRITE_COMBINED_INTEL | if memory_type == CL_MEM_TYPE_SHARED_INTEL { PLACEMENTS } else { 0 };
+    match property_pairs(&properties.terminated(2), CL_INVALID_PROPERTY)?[..] {
+        [] => Ok(0),
+        [(CL_MEM_ALLOC_FLAGS_INTEL, flags)] if flags & !allowed == 0 && flags & PLACEMENTS != PLACEMENTS => Ok(flags),
+        _ => fail(CL_INVALID_PROPERTY, "the allocation's properties are unknown or do not go together"),
+    }
+}
+
+fn allocate(
+    context: Shared<Context>,
+    device: Option<Shared<Device>>,
+    memory_type: cl_unified_shared_memory_type_intel,
+    properties: In<cl_mem_properties_intel>,
+    size: usize,
+    alignment: cl_uint,
+) -> Result<*mut c_void> {
+    let is_supported = match &device {
+        Some(device) if !context.has_device(device) => {
+            return fail(CL_INVALID_DEVICE, "the device is not in the context");
+        }
+        Some(device) => has_unified_memory(device.capabilities()),
+        None => context.capabilities().any(has_unified_memory),
+    };
+    ensure(is_supported, CL_INVALID_OPERATION, "the device has no unified shared memory")?;
+    let (flags, alignment) = (allocation_flags(properties, memory_type)?, alignment.max(1) as usize);
+    let is_valid = alignment.is_power_of_two() && alignment <= 16 * PAGE_SIZE;
+    ensure(is_valid, CL_INVALID_VALUE, "the alignment is not a power of two up to 64 KiB")?;
+    ensure(is_allocatable(&context, size), CL_INVALID_BUFFER_SIZE, "the size is 0 or too large")?;
+    Ok(context.allocate_shared(size, alignment, SharedKind::Unified { memory_type, flags, device })?.cast())
+}
+
+#[apply(entry_point)]
+fn clHostMemAllocINTEL(
+    context: Handle<Context>,
+    properties: In<cl_mem_properties_intel>,
+    size: usize,
+    alignment: cl_uint,
+) -> Result<*mut c_void> {
+    allocate(context.get()?, None, CL_MEM_TYPE_HOST_INTEL, properties, size, alignment)
+}
+
+#[apply(entry_point)]
+fn clDeviceMemAllocINTEL(
+    context: Handle<Context>,
+    device: Handle<Device>,
+    properties: In<cl_mem_properties_intel>,
+    size: usize,
+    alignment: cl_uint,
+) -> Result<*mut c_void> {
+    allocate(context.get()?, Some(device.get()?), CL_MEM_TYPE_DEVICE_INTEL, properties, size, alignment)
+}
+
+#[apply(entry_point)]
+fn clSharedMemAllocINTEL(
+    context: Handle<Context>,
+    device: Handle<Device>,
+    properties: In<cl_mem_properties_intel>,
+    size: usize,
+    alignment: cl_uint,
+) -> Result<*mut c_void> {
+    allocate(context.get()?, device.optional()?, CL_MEM_TYPE_SHARED_INTEL, properties, size, alignment)
+}
+
+fn find(context: &Context, address: usize) -> Option<Arc<SharedAllocation>> {
+    context.shared_memory.find(address).filter(|allocation| matches!(allocation.kind, SharedKind::Unified { .. }))
+}
+
+/// Frees an allocation, after `prepare` has succeeded.
+fn free(context: Handle<Context>, address: *mut c_void, prepare: impl FnOnce(&Context) -> Result<()>) -> Result<()> {
+    let context = context.get()?;
+    if !address.is_null() {
+        let is_start =
+            find(&context, address.addr()).is_some_and(|allocation| allocation.range().start == address.addr());
+        ensure(is_start, CL_INVALID_VALUE, "the pointer is not the start of an allocation")?;
+        prepare(&context)?;
+        context.shared_memory.remove(address.addr());
+    }
+    Ok(())
+}
+
+#[apply(entry_point)]
+fn clMemFreeINTEL(context: Handle<Context>, address: *mut c_void) -> Result<()> {
+    free(context, address, |_| Ok(()))
+}
+
+/// Any command may reach the allocation through a pointer, so this waits for all.
+#[apply(entry_point)]
+fn clMemBlockingFreeINTEL(context: Handle<Context>, address: *mut c_void) -> Result<()> {
+    free(context, address, |context| context.queues().iter().try_for_each(|queue| queue.finish()))
+}
+
+#[apply(entry_point)]
+fn clGetMemAllocInfoINTEL(context: Handle<Context>, address: *const c_void, name: cl_mem_info_intel) -> Result<Answer> {
+    let allocation = find(&*context.get()?, address.addr());
+    let range = allocation.as_ref().map_or(0..0, |allocation| allocation.range());
+    let (memory_type, flags, device) = match allocation.as_ref().map(|allocation| &allocation.kind) {
+        Some(SharedKind::Unified { memory_type, flags, device }) => (*memory_type, *flags, device.as_ref()),
+        _ => (CL_MEM_TYPE_UNKNOWN_INTEL, 0, None),
+    };
+    match name {
+        CL_MEM_ALLOC_TYPE_INTEL => answer(memory_type),
+        CL_MEM_ALLOC_BASE_PTR_INTEL => answer(range.start),
+        CL_MEM_ALLOC_SIZE_INTEL => answer(range.len()),
+        CL_MEM_ALLOC_DEVICE_INTEL => answer(device),
+        _ if u64::from(name) == CL_MEM_ALLOC_FLAGS_INTEL => answer(flags),
+        _ => unknown_query(name),
+    }
+}
+
+#[apply(entry_point)]
+fn clEnqueueMemFillINTEL(
+    queue: Handle<Queue>,
+    to: Out<c_void>,
+    pattern: In<c_void>,
+    pattern_size: usize,
+    size: usize,
+) -> Result<Submission> {
+    Submission::new(queue, CL_COMMAND_MEMFILL_INTEL, |queue| {
+        fill(at_address(queue, to.host(), size)?, size, pattern, pattern_size)
+    })
+}
+
+#[apply(entry_point)]
+fn clEnqueueMemsetINTEL(queue: Handle<Queue>, to: Out<c_void>, value: cl_int, size: usize) -> Result<Submission> {
+    Submission::new(queue, CL_COMMAND_MEMFILL_INTEL, |queue| {
+        Ok(Action::Fill { to: at_address(queue, to.host(), size)?, extent: [size, 1, 1], pattern: vec![value as u8] })
+    })
+}
+
+#[apply(entry_point)]
+fn clEnqueueMemcpyINTEL(
+    queue: Handle<Queue>,
+    blocking: cl_bool,
+    to: Out<c_void>,
+    from: In<c_void>,
+    size: usize,
+) -> Result<Submission> {
+    Submission::new(queue, CL_COMMAND_MEMCPY_INTEL, |queue| copy_between(queue, from, to, size))?.blocking(blocking)
+}
+
+#[apply(entry_point)]
+fn clEnqueueMigrateMemINTEL(
+    queue: Handle<Queue>,
+    address: In<c_void>,
+    size: usize,
+    flags: cl_mem_migration_flags,
+) -> Result<Submission> {
+    Submission::new(queue, CL_COMMAND_MIGRATEMEM_INTEL, |queue| {
+        migration_usage(flags)?;
+        at_address(queue, address.host(), size).map(|_| Action::Nothing)
+    })
+}
+
+#[apply(entry_point)]
+fn clEnqueueMemAdviseINTEL(
+    queue: Handle<Queue>,
+    address: In<c_void>,
+    size: usize,
+    advice: cl_mem_advice_intel,
+) -> Result<Submission> {
+    Submission::new(queue, CL_COMMAND_MEMADVISE_INTEL, |queue| {
+        ensure(advice == 0, CL_INVALID_VALUE, "the extension defines no advice")?;
+        at_address(queue, address.host(), size).map(|_| Action::Nothing)
+    })
+}
