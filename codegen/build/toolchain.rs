@@ -2,13 +2,13 @@
 
 use std::{env, path::PathBuf, process::Command};
 
-const PACKAGES: &str = "llvm-22-dev, clang-22, libclang-22-dev and libclang-cpp22-dev";
+const PACKAGES: &str = "g++, llvm-22-dev, clang-22, libclang-22-dev and libclang-cpp22-dev";
 
 /// The parts of clang that the glue needs, for a static link.
 const CLANG_LIBRARIES: &str = "CodeGen Frontend Options Serialization Parse Sema APINotes Edit \
     AnalysisLifetimeSafety Analysis ASTMatchers AST Lex Support Basic";
-const LLVM_COMPONENTS: &str = "x86 nvptx passes irreader linker bitwriter mcdisassembler option coverage lto \
-    frontendopenmp frontendhlsl frontenddriver frontendoffloading windowsdriver executionengine plugins";
+const LLVM_COMPONENTS: &str = "x86 nvptx passes irreader linker bitwriter mcdisassembler option coverage \
+    frontendopenmp frontendhlsl frontenddriver frontendoffloading windowsdriver executionengine";
 
 /// An installation of LLVM and clang.
 pub struct Toolchain {
@@ -49,12 +49,14 @@ impl Toolchain {
         let llvm = self.query(&format!("--link-static --libs {LLVM_COMPONENTS}"));
         let llvm = llvm.split_whitespace().filter_map(|word| word.strip_prefix("-l")).map(String::from);
         let clang = CLANG_LIBRARIES.split_whitespace().map(|name| format!("clang{name}"));
-        for name in clang.chain(llvm).filter(|name| !name.starts_with("Polly")) {
+        for name in clang.chain(llvm) {
             println!("cargo::rustc-link-lib=static:-bundle={name}");
         }
         for name in ["libz.so.1", "libzstd.so.1"] {
             println!("cargo::rustc-link-lib=dylib:+verbatim={name}");
         }
+        // Relocating LLVM's tables would take a third of the worker's start.
+        println!("cargo::rustc-link-arg-bins=-no-pie");
     }
 }
 
