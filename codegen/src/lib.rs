@@ -6,6 +6,7 @@
 
 mod analysis;
 mod builtins;
+mod cpu;
 mod driver;
 mod dump;
 mod error;

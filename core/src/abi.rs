@@ -10,6 +10,13 @@ pub const CONVENTION: u32 = 1;
 /// The alignment of argument blocks, local memory and arenas: that of `long16`.
 pub const BLOCK_ALIGNMENT: usize = 128;
 
+/// The bytes of local memory that a CPU thread sets aside, whatever the kernel needs of them. A kernel tells a `local`
+/// pointer from others by whether it lies in this range.
+pub const CPU_LOCAL_MEMORY: usize = 256 << 10;
+
+/// The bytes before and after its local memory and its arena that a CPU kernel may read, and write back unchanged.
+pub const CPU_MEMORY_SLACK: usize = 1024;
+
 /// What all work-groups of one launch share. Unused dimensions have size 1 and offset 0.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -39,6 +39,10 @@ pub fn guess_of(instruction: Value, shape: &dyn Fn(Value) -> Shape, lanes: u32) 
     };
     let literal = other.and_then(Value::as_uint);
     let step = if let Stride::Constant(step) = stride { Some(step) } else { None };
+    // Such a stride is a hash's, not an index's, and is meant to wrap.
+    if step.is_some_and(|step| step.unsigned_abs() >> step.trailing_zeros().min(63) >= 1 << 20) {
+        return None;
+    }
     // A period that is shorter than the lanes' span would fail every time.
     let spans = |period: u64| step.is_some_and(|step| period / u64::from(lanes) >= step.unsigned_abs());
     let guess = |signed, stride_shift, fails_rarely| Some(Guess { operand, signed, stride_shift, fails_rarely });

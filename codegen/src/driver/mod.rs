@@ -58,6 +58,7 @@ pub fn link_builtins(module: &Module, request: &Request) -> Result<()> {
 fn generate(module: &Module, kernels: &[KernelSignature], request: &Request, log: &mut String) -> Result<DeviceCode> {
     let errors = ErrorCollector::install(ir::Module::of(module).context());
     let code = match &request.target.machine {
+        Machine::Cpu(model) => crate::cpu::compile(module, kernels, &request.options, *model, log),
         machine => Err(format!("there is no back end for {machine}").into()),
     };
     errors.take().into_iter().next().map_or(code, |error| Err(error.into()))

@@ -34,6 +34,7 @@ macro_rules! handle {
 
 mod block;
 mod builder;
+mod compound;
 mod function;
 mod instruction;
 mod metadata;

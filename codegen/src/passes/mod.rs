@@ -4,6 +4,7 @@ mod bulk_memory;
 mod primitive;
 mod undefined;
 
+pub use bulk_memory::lower as lower_bulk_memory;
 pub use primitive::{Primitive, Query, is_pure};
 
 use crate::ir::{self, Function, Linkage, Opcode, space};

@@ -1,0 +1,236 @@
+//! Estimates the cycles that one work-item spends in a region, for a number of lanes.
+//!
+//! Each loop is bound either by throughput or by the latency of its longest recurrence. More lanes spread that latency
+//! over more work-items, until the registers run out or the lanes stop agreeing.
+
+use super::input::is_pure;
+use super::machine::Machine;
+use super::widen::{Access, Pattern};
+use crate::analysis::{Node, Shape, Shapes, Structure};
+use crate::ir::{Opcode, Value};
+use rustc_hash::FxHashMap;
+
+const TRIPS: f64 = 16.0;
+/// The share of a straight path's latency that is not hidden by the next work-items' starting early.
+const EXPOSED_LATENCY: f64 = 0.3;
+const SLICE_OVERHEAD: f64 = 2.0;
+const MISPREDICTION: f64 = 2.0;
+const GATHER_PER_LANE: f64 = 1.2;
+const LOOP_PER_LANE: f64 = 2.0;
+/// The slow-down of code in which all values are spilled.
+const SPILL_PENALTY: f64 = 0.7;
+
+pub struct Model<'a> {
+    pub structure: &'a Structure,
+    pub machine: &'a Machine,
+    pub shapes: &'a Shapes,
+    pub lanes: u32,
+}
+
+/// The instructions of one loop, less those of the loops within it.
+#[derive(Default)]
+struct Level {
+    instructions: Vec<Value>,
+    cycles: f64,
+    /// How often it runs for one run of the region.
+    frequency: f64,
+}
+
+impl Model<'_> {
+    pub fn cycles_per_item(&self) -> f64 {
+        let structure = self.structure;
+        let mut levels =
+            FxHashMap::from_iter([(None, Level { cycles: SLICE_OVERHEAD, frequency: 1.0, ..Level::default() })]);
+        let mut shares: FxHashMap<Node, f64> = FxHashMap::default();
+        for node in structure.nodes() {
+            let share = structure[node].parent.map_or(1.0, |parent| shares[&parent] * self.chance(parent, node));
+            shares.insert(node, share);
+            let level = levels.entry(structure.level_of(node)).or_default();
+            if node.is_loop() {
+                // Lanes that have left a loop wait for the slowest.
+                let waiting = if self.shapes.diverges(node) { 1.0 + 0.25 * f64::from(self.lanes.ilog2()) } else { 1.0 };
+                let frequency = level.frequency * share * TRIPS * waiting;
+                levels.insert(Some(node.number()), Level { frequency, ..Level::default() });
+            } else {
+                let block = structure.cfg.blocks[node.number()];
+                level.cycles +=
+                    share * block.instructions().map(|instruction| self.throughput(instruction)).sum::<f64>();
+                level.instructions.extend(block.instructions().filter(|_| share > 0.05));
+            }
+        }
+        let time = |(header, level): (&Option<usize>, &Level)| {
+            let demand = self.peak_registers(&level.instructions);
+            let spilled = (demand - f64::from(self.machine.registers)).max(0.0) / demand.max(1.0);
+            level.frequency
+                * (level.cycles * (1.0 + SPILL_PENALTY * spilled)).max(self.latency(*header, &level.instructions))
+        };
+        levels.iter().map(time).sum::<f64>() / f64::from(self.lanes)
+    }
+
+    /// How often `node` runs for one run of its parent.
+    fn chance(&self, parent: Node, node: Node) -> f64 {
+        let (blocks, deciders) = (&self.structure.cfg.blocks, &self.structure[node].deciders);
+        let is_unlikely = || {
+            let branch = blocks[parent.number()];
+            let weights = branch.terminator().metadata("prof")?;
+            let weights: Vec<u64> = weights.operands().filter_map(Value::as_uint).collect();
+            let own = weights.get(branch.successors().position(|target| target == blocks[node.number()])?)?;
+            Some(own * 100 < weights.iter().sum())
+        };
+        if deciders.is_empty() {
+            1.0
+        } else if is_unlikely() == Some(true) {
+            0.01
+        } else if self.lanes > 1 && self.shapes.any_diverges(deciders) {
+            0.9
+        } else {
+            0.6
+        }
+    }
+
+    fn is_vector(&self, value: Value) -> bool {
+        self.lanes > 1 && self.shapes.of(value) == Shape::Varying
+    }
+
+    /// The registers that a varying value takes.
+    fn registers(&self, value: Value) -> f64 {
+        let ty = if value.is(Opcode::LLVMStore) { value.operand(0).ty() } else { value.ty() };
+        let bits = if ty.scalar().is_bool() { 32 } else { ty.scalar_bits() };
+        f64::from((bits * self.lanes).div_ceil(self.machine.register_bits)) * ty.member_count() as f64
+    }
+
+    fn throughput(&self, instruction: Value) -> f64 {
+        use Opcode::*;
+        let lanes = f64::from(self.lanes);
+        let scalar = match instruction.opcode() {
+            _ if is_free(instruction) => return 0.0,
+            Some(LLVMBr) => {
+                let diverges =
+                    instruction.condition().is_some_and(|condition| self.shapes.of(condition) == Shape::Varying);
+                return if diverges { MISPREDICTION + lanes / f64::from(self.machine.native_lanes()) } else { 0.3 };
+            }
+            _ if is_slow_float(instruction) => f64::from(instruction.ty().scalar_bits()) / 8.0,
+            _ if instruction.is_division() => {
+                if instruction.operand(1).is_constant() {
+                    1.5
+                } else {
+                    6.0
+                }
+            }
+            Some(LLVMAtomicRMW | LLVMAtomicCmpXchg) => 4.0,
+            Some(LLVMLoad | LLVMStore) => 0.5,
+            _ => 0.35,
+        };
+        if self.lanes == 1
+            || instruction.operands().chain([instruction]).all(|value| self.shapes.of(value).is_uniform())
+        {
+            return scalar;
+        }
+        let registers = self.registers(instruction);
+        match Access::of(instruction, self.shapes, self.lanes) {
+            Some(access) => match access.pattern {
+                Pattern::Dense(1) | Pattern::Shared => 0.6 * registers,
+                Pattern::Dense(step) => 1.5 * registers * step.abs() as f64 / access.count as f64,
+                Pattern::Scattered => lanes * GATHER_PER_LANE * (1.0 + 0.3 * (access.count - 1) as f64),
+            },
+            None if instruction.address().is_some_and(|address| self.shapes.of(address).is_uniform()) => {
+                scalar + lanes / 2.0
+            }
+            None if !is_pure(instruction) => lanes * (scalar + LOOP_PER_LANE / 2.0),
+            None if !self.is_vector(instruction) => scalar,
+            None if instruction.ty().scalar_bits() > 32 && instruction.is_division() => {
+                lanes * (scalar + LOOP_PER_LANE)
+            }
+            None if instruction.is_division() || (instruction.is(LLVMMul) && instruction.ty().scalar_bits() > 32) => {
+                2.5 * scalar * registers
+            }
+            None => scalar * registers,
+        }
+    }
+
+    /// The most vector registers that the level's own values take at once.
+    fn peak_registers(&self, instructions: &[Value]) -> f64 {
+        let mut last_use: FxHashMap<Value, usize> = FxHashMap::default();
+        for (position, user) in instructions.iter().enumerate() {
+            last_use.extend(user.operands().map(|operand| (operand, position)));
+        }
+        let mut changes = vec![0.0; instructions.len() + 1];
+        for (position, &value) in instructions
+            .iter()
+            .enumerate()
+            .filter(|&(_, &value)| self.is_vector(value) && (value.is_phi() || !is_free(value)))
+        {
+            // A use that comes earlier is a phi's, in the next pass of the loop.
+            let end =
+                last_use.get(&value).map_or(position, |&end| if end < position { instructions.len() } else { end });
+            changes[position] += self.registers(value);
+            changes[end] -= self.registers(value);
+        }
+        changes
+            .into_iter()
+            .fold((0.0, 0.0), |(live, peak): (f64, f64), change| (live + change, peak.max(live + change)))
+            .1
+    }
+
+    /// How much later each pass of a loop can start than the one before.
+    fn latency(&self, header: Option<usize>, instructions: &[Value]) -> f64 {
+        let mut ready: FxHashMap<Value, f64> = FxHashMap::default();
+        let mut pass = || {
+            let schedule = |&instruction: &Value| {
+                let start =
+                    instruction.operands().filter_map(|operand| ready.get(&operand).copied()).fold(0.0, f64::max);
+                ready.insert(instruction, start + delay(instruction));
+                start
+            };
+            instructions.iter().map(schedule).collect::<Vec<f64>>()
+        };
+        let first = pass();
+        if header.is_none() {
+            return EXPOSED_LATENCY * first.into_iter().fold(0.0, f64::max);
+        }
+        let [earlier, _, later] = [pass(), pass(), pass()];
+        earlier.into_iter().zip(later).map(|(earlier, later)| (later - earlier) / 2.0).fold(0.0, f64::max)
+    }
+}
+
+/// What vanishes into an address, or into the choice of a register.
+fn is_free(instruction: Value) -> bool {
+    use Opcode::*;
+    let is_index = || instruction.users().all(|user| user.is(LLVMGetElementPtr));
+    match instruction.opcode() {
+        Some(LLVMSExt | LLVMZExt) => is_index(),
+        Some(LLVMCall) => super::input::Input::of(instruction).is_some(),
+        Some(opcode) => matches!(
+            opcode,
+            LLVMPHI
+                | LLVMGetElementPtr
+                | LLVMBitCast
+                | LLVMFreeze
+                | LLVMAddrSpaceCast
+                | LLVMExtractElement
+                | LLVMInsertElement
+                | LLVMRet
+        ),
+        None => true,
+    }
+}
+
+fn is_slow_float(instruction: Value) -> bool {
+    instruction.is(Opcode::LLVMFDiv)
+        || instruction.callee().and_then(|callee| callee.intrinsic_name()).is_some_and(|name| name == "llvm.sqrt")
+}
+
+/// The cycles until an instruction's result is ready.
+fn delay(instruction: Value) -> f64 {
+    match instruction.opcode() {
+        _ if is_free(instruction) => 0.0,
+        _ if is_slow_float(instruction) || instruction.is_division() => {
+            8.0 + f64::from(instruction.ty().scalar_bits()) / 8.0
+        }
+        Some(Opcode::LLVMLoad) => 5.0,
+        Some(Opcode::LLVMSelect) => 1.0,
+        Some(Opcode::LLVMMul) => 3.0,
+        _ if instruction.ty().scalar().is_float() => 4.0,
+        _ => 1.0,
+    }
+}

@@ -1,0 +1,225 @@
+//! Loads and stores whose lanes lie close together: whole vectors, with shuffles where they interleave.
+
+use super::{Mask, Widener};
+use crate::analysis::{Shape, Shapes, Stride};
+use crate::cpu::input::Input;
+use crate::ir::{Opcode, Type, Value, space};
+use cruller_core::abi::CPU_MEMORY_SLACK;
+
+/// Beyond this many elements from one lane to the next, loading what lies between costs more than it saves.
+const WIDEST_INTERLEAVE: i64 = 8;
+
+/// How the lanes' addresses lie, if their stride is as expected.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Pattern {
+    /// All the same.
+    Shared,
+    /// This many elements apart: 1 or -1, or more where the lanes' data is interleaved.
+    Dense(i64),
+    Scattered,
+}
+
+/// A plain load or store of a number, or of a vector of them.
+#[derive(Clone, Copy)]
+pub struct Access {
+    pub instruction: Value,
+    pub address: Value,
+    pub element: Type,
+    /// The bytes in an element.
+    pub size: i64,
+    /// The elements in each lane.
+    pub count: i64,
+    pub pattern: Pattern,
+    /// Whether no other thread can see this memory, and it has slack at both ends. Lanes that are off may then be read,
+    /// and written back unchanged.
+    pub is_own: bool,
+}
+
+impl Access {
+    pub fn of(instruction: Value, shapes: &Shapes, lanes: u32) -> Option<Access> {
+        let is_load = instruction.is(Opcode::LLVMLoad);
+        let address = instruction.address().filter(|_| is_load || instruction.is(Opcode::LLVMStore))?;
+        let ty = if is_load { instruction.ty() } else { instruction.operand(0).ty() };
+        let (size, count) = (i64::from(ty.scalar_bits() / 8), ty.member_count() as i64);
+        if !instruction.is_plain_access() || !matches!(ty.scalar_bits(), 8 | 16 | 32 | 64) {
+            return None;
+        }
+        let stride = match shapes.of(address).stride() {
+            Some(Stride::Constant(stride)) => Some(stride),
+            // A stride that is an argument, as in BLAS, is most often 1.
+            Some(Stride::Dynamic) => Some(size * count),
+            None => None,
+        };
+        let step = stride.filter(|stride| stride % size == 0).map(|stride| stride / size);
+        let is_own = is_own_memory(address)
+            && step.is_some_and(|step| {
+                (step.abs().saturating_mul(lanes.into()).saturating_add(count)).saturating_mul(size)
+                    <= CPU_MEMORY_SLACK as i64
+            });
+        let pattern = match step {
+            Some(0) => Pattern::Shared,
+            Some(step @ (1 | -1)) if is_load || count == 1 => Pattern::Dense(step),
+            Some(step) if step == count => Pattern::Dense(step),
+            Some(step @ 2..=WIDEST_INTERLEAVE) if step > count && (is_load || is_own) => Pattern::Dense(step),
+            _ => Pattern::Scattered,
+        };
+        Some(Access { instruction, address, element: ty.scalar(), size, count, pattern, is_own })
+    }
+
+    pub fn is_load(&self) -> bool {
+        self.instruction.is(Opcode::LLVMLoad)
+    }
+
+    pub(super) fn alignment(&self) -> u32 {
+        self.instruction.alignment().min(self.size as u32)
+    }
+}
+
+fn is_own_memory(mut address: Value) -> bool {
+    while address.is(Opcode::LLVMGetElementPtr) {
+        address = address.operand(0);
+    }
+    address.ty().address_space() == space::LOCAL || Input::of(address) == Some(Input::Chunk)
+}
+
+impl Widener<'_> {
+    /// Returns `None` for an access that must run lane by lane.
+    pub(super) fn emit_access(&self, instruction: Value) -> Option<Vec<Value>> {
+        let builder = self.builder;
+        let access = Access::of(instruction, self.shapes, self.lanes)?;
+        if access.pattern == Pattern::Scattered {
+            return Some(self.emit_scattered(&access));
+        }
+        let shape = self.shapes.of(access.address);
+        let is_dense = (shape.stride() == Some(Stride::Dynamic))
+            .then(|| builder.equal(self.stride(access.address), builder.context.i64(access.size * access.count)));
+        let holds =
+            self.guard(access.address).into_iter().chain(is_dense).reduce(|a, b| builder.and(a, builder.freeze(b)));
+        let fallback = || match shape {
+            Shape::Linear(Stride::Constant(_)) | Shape::Likely { stride: Stride::Constant(_), fails_rarely: true } => {
+                self.run_in_each_lane(instruction, false)
+            }
+            _ => self.emit_scattered(&access),
+        };
+        let guarded = |holds: Option<Value>, mask: Mask| match holds {
+            None => self.emit_near(&access, mask),
+            Some(holds) if is_dense.is_some() => builder.if_else(holds, || self.emit_near(&access, mask), fallback),
+            Some(holds) => builder.if_else(builder.likely(holds), || self.emit_near(&access, mask), fallback),
+        };
+
+        let mask = self.mask.get();
+        // AVX's masked stores are slow on some processors, so they are the second choice.
+        let is_cheap =
+            self.machine.has_mask_registers || (access.is_load() && self.machine.can_mask(access.size as u64));
+        if mask.is_full() || access.is_own || is_cheap || access.pattern == Pattern::Shared {
+            return Some(guarded(holds, mask));
+        }
+        let all_on = holds.map_or(self.all(mask), |holds| builder.and(holds, self.all(mask)));
+        let some_off = || if self.machine.can_mask(access.size as u64) { guarded(holds, mask) } else { fallback() };
+        Some(builder.if_else(builder.likely(all_on), || self.emit_near(&access, Mask::FULL), some_off))
+    }
+
+    fn emit_near(&self, access: &Access, mask: Mask) -> Vec<Value> {
+        let (builder, base) = (self.builder, self.base(access.address));
+        match access.pattern {
+            Pattern::Dense(step) if access.is_load() => {
+                self.load_dense(access, step, if access.is_own { Mask::FULL } else { mask })
+            }
+            Pattern::Dense(step) => {
+                self.store_dense(access, step, mask);
+                Vec::new()
+            }
+            _ if access.is_load() => {
+                self.broadcast(builder.load(access.instruction.ty(), base, access.instruction.alignment()))
+            }
+            _ => {
+                builder.store(
+                    self.in_an_active_lane(access.instruction.operand(0), mask),
+                    base,
+                    access.instruction.alignment(),
+                );
+                Vec::new()
+            }
+        }
+    }
+
+    /// Where work-items race to store, any one of them may win.
+    fn in_an_active_lane(&self, value: Value, mask: Mask) -> Value {
+        let builder = self.builder;
+        if self.shapes.of(value).is_uniform() {
+            return self.base(value);
+        }
+        let bits = builder.resize(self.bits(mask), builder.context.int(64), false);
+        let last = builder.xor(builder.math("llvm.ctlz", &[bits, builder.context.bool(true)]), builder.context.i64(63));
+        let leaves: Vec<Value> =
+            self.vectors(value).into_iter().map(|vector| builder.extract_lane(vector, last)).collect();
+        builder.from_leaves(value.ty(), &leaves)
+    }
+
+    /// The mask for a run of elements, given the lane that each belongs to, if any.
+    fn spread_mask(&self, mask: Mask, owners: impl Iterator<Item = Option<i64>>) -> Option<Value> {
+        let owners: Vec<i32> = owners.map(|owner| owner.unwrap_or(self.lanes.into()) as i32).collect();
+        let is_all_on = mask.is_full() && !owners.contains(&(self.lanes as i32));
+        (!is_all_on)
+            .then(|| self.predicate(self.builder.shuffle(self.mask_vector(mask), self.mask_type().zero(), owners)))
+    }
+
+    /// Loads `length` elements, from `first` elements past lane 0's address.
+    fn load_run(&self, access: &Access, first: i64, length: i64, predicate: Option<Value>) -> Value {
+        let builder = self.builder;
+        let (ty, address) =
+            (access.element.vector(length as u32), builder.offset_by(self.base(access.address), first * access.size));
+        let Some(predicate) = predicate else { return builder.load(ty, address, access.alignment()) };
+        let load = builder.intrinsic("llvm.masked.load", &[ty, address.ty()], &[address, predicate, ty.zero()]);
+        load.set_argument_alignment(0, access.alignment());
+        load
+    }
+
+    fn load_dense(&self, access: &Access, step: i64, mask: Mask) -> Vec<Value> {
+        let (builder, lanes) = (self.builder, i64::from(self.lanes));
+        if step.abs() == 1 {
+            let order = || (0..lanes).map(move |lane| if step == 1 { lane } else { lanes - 1 - lane });
+            let predicate = self.spread_mask(mask, order().map(Some));
+            let first = (step * (lanes - 1)).min(0);
+            let load = |element| {
+                builder
+                    .permute(self.load_run(access, first + element, lanes, predicate), order().map(|lane| lane as i32))
+            };
+            return (0..access.count).map(load).collect();
+        }
+        // Two halves, the second moved back so that nothing past the last lane's data is touched.
+        let (half, overlap) = (lanes * step / 2, step - access.count);
+        let [front, back] = [0, half - overlap].map(|first| {
+            let owners =
+                (first..first + half).map(|position| (position % step < access.count).then_some(position / step));
+            self.load_run(access, first, half, self.spread_mask(mask, owners).filter(|_| !mask.is_full()))
+        });
+        let place = |position: i64| (if position < half { position } else { position + overlap }) as i32;
+        (0..access.count)
+            .map(|element| builder.shuffle(front, back, (0..lanes).map(|lane| place(lane * step + element))))
+            .collect()
+    }
+
+    fn store_dense(&self, access: &Access, step: i64, mask: Mask) {
+        let (builder, lanes) = (self.builder, i64::from(self.lanes));
+        let length = lanes * step.abs();
+        let owner = |position: i64| if step < 0 { lanes - 1 - position } else { position / step };
+        let element = |position: i64| Some(position % step.abs()).filter(|&element| element < access.count);
+        let source = |position: i64| element(position).map_or(-1, |element| (element * lanes + owner(position)) as i32);
+        let mut run =
+            builder.permute(builder.concatenate(&self.vectors(access.instruction.operand(0))), (0..length).map(source));
+        let first = (step * (lanes - 1)).min(0);
+        let address = builder.offset_by(self.base(access.address), first * access.size);
+        if let Some(predicate) =
+            self.spread_mask(mask, (0..length).map(|position| element(position).map(|_| owner(position))))
+        {
+            if !access.is_own || self.machine.has_mask_registers {
+                let store =
+                    builder.intrinsic("llvm.masked.store", &[run.ty(), address.ty()], &[run, address, predicate]);
+                return store.set_argument_alignment(1, access.alignment());
+            }
+            run = builder.select(predicate, run, self.load_run(access, first, length, None));
+        }
+        builder.store(run, address, access.alignment());
+    }
+}
