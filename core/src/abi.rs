@@ -10,10 +10,6 @@ pub const CONVENTION: u32 = 1;
 /// The alignment of argument blocks, local memory and arenas: that of `long16`.
 pub const BLOCK_ALIGNMENT: usize = 128;
 
-/// The bytes of local memory that a CPU thread sets aside, whatever the kernel needs of them. A kernel tells a `local`
-/// pointer from others by whether it lies in this range.
-pub const CPU_LOCAL_MEMORY: usize = 256 << 10;
-
 /// The bytes before and after its local memory and its arena that a CPU kernel may read, and write back unchanged.
 pub const CPU_MEMORY_SLACK: usize = 1024;
 
@@ -50,7 +46,9 @@ pub struct GroupRun {
 }
 
 /// A CPU kernel. `local_memory` holds the kernel's own `local` variables and then its `local` arguments; `arena` has
-/// [`KernelCode::arena_size`](crate::program::KernelCode::arena_size) bytes. Both belong to the calling thread.
+/// [`KernelCode::arena_size`](crate::program::KernelCode::arena_size) bytes. Both belong to the calling thread, and
+/// have [`CPU_MEMORY_SLACK`] around them. The arena comes after local memory, with no buffer between: that is how a
+/// kernel tells what a generic pointer points to.
 pub type CpuEntry = unsafe extern "C" fn(
     arguments: *const u8,
     launch: *const Launch,

@@ -4,7 +4,7 @@ use super::input::Input;
 use crate::ir::{Builder, Function, Opcode, Value, space};
 use crate::passes::{Primitive, Query};
 use crate::{Error, Result};
-use cruller_core::abi::{BLOCK_ALIGNMENT, CPU_LOCAL_MEMORY};
+use cruller_core::abi::BLOCK_ALIGNMENT;
 use cruller_core::program::KernelSignature;
 use rustc_hash::FxHashMap;
 
@@ -147,9 +147,9 @@ pub fn bind_primitives(kernel: Function, signature: &KernelSignature, sub_group_
 fn address_space(builder: &Builder, pointer: Value) -> Value {
     let number = |pointer: Value| builder.reinterpret(pointer, builder.context.int(64));
     let [arena, arena_end] = [Input::Arena, Input::ArenaEnd].map(|input| number(input.read_address(builder)));
-    let within = |start: Value, size: Value| builder.below(builder.sub(number(pointer), start), size);
-    let is_private = within(arena, builder.sub(arena_end, arena));
-    let is_local = within(number(local_memory(builder)), builder.context.i64(CPU_LOCAL_MEMORY as i64));
+    let within = |start: Value, end: Value| builder.below(builder.sub(number(pointer), start), builder.sub(end, start));
+    let is_private = within(arena, arena_end);
+    let is_local = within(number(local_memory(builder)), arena);
     let [private, local, global] =
         [space::PRIVATE, space::LOCAL, space::GLOBAL].map(|space| builder.context.i32(space.into()));
     builder.select(is_private, private, builder.select(is_local, local, global))

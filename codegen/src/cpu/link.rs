@@ -94,7 +94,9 @@ impl<'a> Placed<'a> {
                         RelocationTarget::Symbol(symbol),
                     ) => (RelocationKind::Relative32, symbol),
                     (flags, _) => {
-                        return Err(Error::new(format!("the code needs a relocation that is not supported: {flags:?}")));
+                        return Err(Error::new(format!(
+                            "the code needs a relocation that is not supported: {flags:?}"
+                        )));
                     }
                 };
                 let symbol = self.file.symbol_by_index(symbol).map_err(unreadable)?;

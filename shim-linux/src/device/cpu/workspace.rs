@@ -2,7 +2,7 @@
 
 use std::{arch::asm, io};
 
-use cruller_core::abi::BLOCK_ALIGNMENT;
+use cruller_core::abi::{BLOCK_ALIGNMENT, CPU_MEMORY_SLACK as MARGIN};
 use opencl_sys::CL_OUT_OF_RESOURCES;
 
 use crate::{
@@ -14,8 +14,6 @@ use crate::{
 const STACK_SIZE: usize = 8 << 20;
 /// Large, so that a big frame does not step over it.
 const GUARD_SIZE: usize = 1 << 20;
-/// Kernels read and write back whole vectors, which may reach this far around local memory and the arena.
-const MARGIN: usize = 1024;
 /// More local memory and arena than this is given back after the launch.
 const KEPT_MEMORY: usize = 32 << 20;
 /// MXCSR with every exception masked, rounding to nearest, and denormals on.
