@@ -1,0 +1,298 @@
+//! `GPGPU_WALKER`: it starts the threads of each group, and runs them until they have all ended.
+
+use std::io::Write;
+use std::ops::Range;
+use std::time::Instant;
+
+use super::pipeline::{FrontEnd, State};
+use super::{Streamer, check_watchdog};
+use crate::bits::{Bits, low_lanes, qword};
+use crate::eu::{Program, Status, Thread, Unit};
+use crate::isa::file::{self, REGISTER};
+use crate::memory::{ADDRESS_MASK, Memory};
+use crate::message::{Barrier, Ports, Tables, Traffic};
+use crate::report::{Locate, Outcome, fail, require};
+use crate::{Check, Config, Model, Stats};
+
+const L3_CONTROL: u32 = 0x7034;
+const DISPATCH_DIMENSIONS: [u32; 3] = [0x2500, 0x2504, 0x2508];
+const BARRIER_COUNT: u64 = 16;
+/// What local memory holds before a group writes it.
+const LOCAL_GARBAGE: u8 = 0xa5;
+
+/// An `INTERFACE_DESCRIPTOR_DATA`.
+struct Descriptor {
+    kernel: u64,
+    samplers: u32,
+    binding_table: u32,
+    /// These three count registers.
+    constant_offset: usize,
+    per_thread: usize,
+    cross_thread: usize,
+    threads: usize,
+    local_size: usize,
+    has_barrier: bool,
+    rounding_mode: u32,
+}
+
+impl Descriptor {
+    fn new(dwords: &[u32; 8], generation: u8) -> Outcome<Self> {
+        require!(!dwords[2].bit(16), Unknown, "the alternate floating-point mode is not simulated");
+        require!(!dwords[2].bit(18), Unknown, "single program flow is not simulated");
+        let local_size = match (dwords[6].bits(20, 16) as usize, generation) {
+            (0, _) => 0,
+            (pages @ (1 | 2 | 4 | 8 | 16), 8) => 4096 * pages,
+            (exponent @ 1..=7, 9..) => 512 << exponent,
+            (other, _) => fail!(State, "{other} does not encode a size of local memory on Gen{generation}"),
+        };
+        Ok(Descriptor {
+            kernel: qword(dwords, 0) & ADDRESS_MASK & !0x3f,
+            samplers: dwords[3] & !0x1f,
+            binding_table: dwords[4] & 0xffe0,
+            constant_offset: dwords[5].bits(15, 0) as usize,
+            per_thread: dwords[5].bits(31, 16) as usize,
+            cross_thread: dwords[7].bits(7, 0) as usize,
+            threads: dwords[6].bits(9, 0) as usize,
+            local_size,
+            has_barrier: dwords[6].bit(21),
+            rounding_mode: dwords[6].bits(23, 22),
+        })
+    }
+}
+
+/// What all the groups of one walker have in common.
+struct Launch {
+    model: Model,
+    descriptor: Descriptor,
+    front_end: FrontEnd,
+    simd: u32,
+    /// The enabled channels of each thread of a group.
+    channels: Vec<u32>,
+    groups: [Range<u32>; 3],
+    /// The cross-thread registers, then each thread's own.
+    payload: Vec<u8>,
+    deadline: Option<Instant>,
+}
+
+pub fn run(streamer: &mut Streamer, dwords: &[u32]) -> Outcome {
+    if dwords[0].bit(8) && !streamer.state.predicate {
+        return Ok(());
+    }
+    let launch = Launch::new(streamer, dwords)?;
+    let (config, state) = (streamer.config, &streamer.state.pipeline);
+    let kernel = state.instruction.locate("instruction", launch.descriptor.kernel, 8)?;
+    if config.trace {
+        eprintln!("gensim:     kernel at {kernel:#x}: {}", launch.describe());
+    }
+    let mut program =
+        Program::new(config, streamer.memory, kernel - launch.descriptor.kernel, launch.descriptor.kernel as u32);
+    let counting = streamer.dispatches.is_some() || config.stats_file.is_some();
+    let mut ports = Ports {
+        config,
+        memory: streamer.memory,
+        tables: launch.tables(state)?,
+        local: vec![0; launch.descriptor.local_size],
+        barrier: None,
+        stats: Stats { kernel, simd: launch.simd, ..Stats::default() },
+        traffic: Traffic::new(config.enforces(Check::Flush).then_some(&mut streamer.unflushed), counting),
+    };
+    launch
+        .run_groups(&mut program, &mut ports, &mut streamer.state.groups_started)
+        .within(|| format!("the kernel at {kernel:#x} ({})", launch.describe()))?;
+    let stats = ports.stats;
+    (streamer.walker_running, streamer.walker_holds_state) = (true, true);
+    publish(config, &stats);
+    if let Some(dispatches) = &mut streamer.dispatches {
+        dispatches.push(stats);
+    }
+    Ok(())
+}
+
+fn publish(config: &Config, stats: &Stats) {
+    let Some(path) = &config.stats_file else { return };
+    // One write for each line, so that processes can share the file.
+    let line = stats.to_json(config.model.name) + "\n";
+    let file = std::fs::File::options().create(true).append(true).open(path);
+    if let Err(error) = file.and_then(|mut file| file.write_all(line.as_bytes())) {
+        eprintln!("gensim: cannot write {}: {error}", path.display());
+    }
+}
+
+/// The last thread of each row gets the right mask, and the threads of the last row get the bottom mask.
+fn thread_channels(dwords: &[u32], simd: u32) -> Vec<u32> {
+    let [width, height, depth] = [0, 8, 16].map(|low| dwords[4].bits(low + 5, low) + 1);
+    let mask_if = |last: bool, mask: u32| if last { mask } else { u32::MAX };
+    let channels = |thread: u32| {
+        let (right, bottom) = (thread % width == width - 1, thread / width % height == height - 1);
+        low_lanes(simd) & mask_if(right, dwords[13]) & mask_if(bottom, dwords[14])
+    };
+    (0..width * height * depth).map(channels).collect()
+}
+
+fn read_payload(
+    state: &State,
+    memory: &Memory,
+    dwords: &[u32],
+    descriptor: &Descriptor,
+    threads: usize,
+) -> Outcome<Vec<u8>> {
+    let registers = descriptor.cross_thread + descriptor.per_thread;
+    require!(registers < 128, State, "a payload of {registers} registers does not fit after r0");
+    let needed = REGISTER * (descriptor.cross_thread + threads * descriptor.per_thread);
+    let indirect = dwords[2].bits(16, 0) as usize;
+    if indirect == 0 {
+        let loaded = state.constants.get(REGISTER * descriptor.constant_offset..).unwrap_or_default();
+        let Some(payload) = loaded.get(..needed) else {
+            fail!(State, "the threads need {needed} bytes of constants, but MEDIA_CURBE_LOAD gave {}", loaded.len());
+        };
+        return Ok(payload.to_vec());
+    }
+    require!(needed <= indirect, State, "the threads need {needed} bytes of indirect data, but there are {indirect}");
+    require!(dwords[3].is_multiple_of(64), State, "the indirect data is not aligned to 64 bytes");
+    let mut payload = vec![0; needed];
+    memory.read(state.indirect.locate("indirect object", dwords[3].into(), needed as u64)?, &mut payload)?;
+    Ok(payload)
+}
+
+impl Launch {
+    fn new(streamer: &Streamer, dwords: &[u32]) -> Outcome<Self> {
+        let (model, state) = (streamer.config.model, &streamer.state.pipeline);
+        streamer.require_gpgpu()?;
+        let Some(front_end) = state.front_end else { fail!(State, "no MEDIA_VFE_STATE has been sent") };
+        let index = dwords[1].bits(5, 0) as usize;
+        let Some(descriptor) = state.descriptors.get(index) else {
+            fail!(State, "no MEDIA_INTERFACE_DESCRIPTOR_LOAD has loaded descriptor {index}");
+        };
+        let descriptor = Descriptor::new(descriptor, model.generation)?;
+        let simd = 8 << dwords[4].bits(31, 30);
+        require!(simd <= 32, State, "SIMD size 3 does not exist");
+        let channels = thread_channels(dwords, simd);
+        let threads = channels.len();
+        require!(
+            threads == descriptor.threads,
+            State,
+            "the walker starts {threads} threads a group, but the interface descriptor says {}",
+            descriptor.threads
+        );
+        if descriptor.has_barrier || descriptor.local_size != 0 {
+            let room = (model.eus_per_subslice * model.threads_per_eu).min(front_end.max_threads);
+            require!(threads <= room as usize, Barrier, "a group of {threads} threads cannot run at once: {room} fit");
+        }
+        require!(
+            descriptor.local_size == 0 || model.generation >= 11 || streamer.register(L3_CONTROL).bit(0),
+            State,
+            "the kernel uses local memory, but L3CNTLREG gives it no part of the cache"
+        );
+        let ends = if dwords[0].bit(10) {
+            DISPATCH_DIMENSIONS.map(|offset| streamer.register(offset))
+        } else {
+            [dwords[7], dwords[10], dwords[12]]
+        };
+        let groups = [dwords[5]..ends[0], dwords[8]..ends[1], dwords[11]..ends[2]];
+        let payload = read_payload(state, streamer.memory, dwords, &descriptor, threads)?;
+        Ok(Launch { model, descriptor, front_end, simd, channels, groups, payload, deadline: streamer.deadline })
+    }
+
+    fn describe(&self) -> String {
+        let (simd, threads, groups, local) = (self.simd, self.channels.len(), &self.groups, self.descriptor.local_size);
+        format!("SIMD{simd}, groups {groups:?} of {threads} threads, {local} bytes of local memory")
+    }
+
+    fn tables(&self, state: &State) -> Outcome<Tables> {
+        Ok(Tables {
+            general_base: state.general.base.unwrap_or(0),
+            general_size: state.general.size,
+            surface_base: state.surface.base.unwrap_or(0),
+            bindless_base: state.bindless.base.unwrap_or(0),
+            dynamic_base: state.dynamic.require_base("dynamic state")?,
+            binding_table: self.descriptor.binding_table,
+            samplers: self.descriptor.samplers,
+        })
+    }
+
+    /// Groups run one after another, which is one of the orders that the hardware may choose.
+    fn run_groups(&self, program: &mut Program, ports: &mut Ports, groups_started: &mut u64) -> Outcome {
+        let mut threads: Vec<Thread> = self.channels.iter().map(|_| Thread::new()).collect();
+        let mut unit = Unit::default();
+        let [xs, ys, zs] = &self.groups;
+        for group in zs.clone().flat_map(|z| ys.clone().flat_map(move |y| xs.clone().map(move |x| [x, y, z]))) {
+            let barrier = (*groups_started % BARRIER_COUNT) as u32;
+            for (index, thread) in threads.iter_mut().enumerate() {
+                let slot = Slot::new(&self.model, *groups_started * self.channels.len() as u64 + index as u64);
+                self.start_thread(thread, index, group, barrier, slot);
+            }
+            *groups_started += 1;
+            ports.local.fill(LOCAL_GARBAGE);
+            ports.barrier = self.descriptor.has_barrier.then_some(Barrier { id: barrier, arrived: 0 });
+            ports.stats.groups += 1;
+            ports.stats.threads += threads.len() as u64;
+            self.run_group(&mut threads, program, &mut unit, ports).within(|| format!("group {group:?}"))?;
+        }
+        Ok(())
+    }
+
+    fn start_thread(&self, thread: &mut Thread, index: usize, [x, y, z]: [u32; 3], barrier: u32, slot: Slot) {
+        let (descriptor, front_end) = (&self.descriptor, &self.front_end);
+        let channels = self.channels[index];
+        thread.start(descriptor.kernel as u32, channels);
+        let scratch_size = 1024 << front_end.scratch_exponent;
+        let scratch = front_end.scratch_offset + u64::from(slot.id) * scratch_size;
+        thread.scratch.assign(scratch, scratch_size);
+        let samplers = descriptor.samplers | front_end.scratch_exponent;
+        let header = [0, x, barrier << 24, samplers, descriptor.binding_table, scratch as u32 | slot.id, y, z];
+        let registers = &mut thread.registers;
+        registers.set_bytes(0, header.map(u32::to_le_bytes).as_flattened());
+        let (shared, own) = self.payload.split_at(REGISTER * descriptor.cross_thread);
+        let own_size = REGISTER * descriptor.per_thread;
+        registers.set_bytes(REGISTER, &own[index * own_size..][..own_size]);
+        registers.set_bytes(REGISTER + own_size, shared);
+        registers.set_bytes(file::STATE, [slot.position, 0, channels, channels].map(u32::to_le_bytes).as_flattened());
+        registers.set_dword(file::CONTROL, descriptor.rounding_mode << 4);
+    }
+
+    fn run_group(&self, threads: &mut [Thread], program: &mut Program, unit: &mut Unit, ports: &mut Ports) -> Outcome {
+        loop {
+            let mut progressed = false;
+            for (index, thread) in threads.iter_mut().enumerate().filter(|(_, thread)| thread.status == Status::Running)
+            {
+                thread.run(program, unit, ports).within(|| format!("thread {index}"))?;
+                progressed = true;
+            }
+            if let Some(barrier) = ports.barrier.as_mut().filter(|barrier| barrier.arrived >= threads.len()) {
+                barrier.arrived -= threads.len();
+                threads.iter_mut().for_each(Thread::notify);
+                progressed = true;
+            }
+            let Some(unfinished) = threads.iter().find(|thread| thread.status != Status::Ended) else { return Ok(()) };
+            let check = || {
+                let arrived = ports.barrier.as_ref().map_or(0, |barrier| barrier.arrived);
+                require!(progressed, Barrier, "the wait cannot end: {arrived} of {} threads came", threads.len());
+                check_watchdog(self.deadline)
+            };
+            check().within(|| program.describe(unfinished.ip()))?;
+        }
+    }
+}
+
+/// One of the GPU's hardware threads.
+#[derive(Clone, Copy)]
+struct Slot {
+    /// The fixed-function thread id, which also picks the thread's scratch space.
+    id: u32,
+    /// Its subslice, EU and thread, as `sr0.0` holds them.
+    position: u32,
+}
+
+impl Slot {
+    /// Hands slots out from the highest down, so that too small a scratch buffer shows at once.
+    fn new(model: &Model, threads_started: u64) -> Self {
+        let number = model.threads() - 1 - (threads_started % u64::from(model.threads())) as u32;
+        let (global_eu, thread) = (number / model.threads_per_eu, number % model.threads_per_eu);
+        let (subslice, eu) = (global_eu / model.eus_per_subslice, global_eu % model.eus_per_subslice);
+        match model.generation {
+            ..11 => Slot { id: number, position: subslice << 12 | eu << 8 | thread },
+            // From Gen11 on, ids leave room for eight threads an EU, and EUs are numbered in rows of four.
+            _ => Slot { id: global_eu * 8 + thread, position: (global_eu / 4 * 8 + global_eu % 4) << 4 | thread },
+        }
+    }
+}

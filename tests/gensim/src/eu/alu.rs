@@ -1,0 +1,177 @@
+//! What all arithmetic and logic instructions share: reading sources, and delivering results and flags.
+
+use std::cmp::Ordering;
+
+use super::flags::Flags;
+use super::float::{self, FloatMode};
+use super::{Registers, integer, rounding, undefined};
+use crate::bits::{Bits, mask_where, sign_extend};
+use crate::isa::{Condition, Instruction, Location, Math, Opcode, Operand, Type, file};
+use crate::report::Outcome;
+
+/// The lanes of the instruction in progress.
+#[derive(Default)]
+pub struct Alu {
+    pub integers: [[i64; 32]; 3],
+    pub floats: [[f64; 32]; 3],
+    pub float_result: [f64; 32],
+    /// Finally the destination's bits, sign-extended or not.
+    pub result: [i64; 32],
+    /// What goes to the accumulator or the next register, where that differs from the result.
+    pub second_result: [i64; 32],
+    pub undefined: [[i64; 32]; 3],
+    /// The lanes in which a `sel` or a `csel` takes its first source.
+    pub choice: u32,
+    /// The lanes in which the conditional modifier holds.
+    pub flags: u32,
+}
+
+/// One execution of an instruction.
+pub struct Operation<'a> {
+    pub instruction: &'a Instruction,
+    pub accumulator: &'a Operand,
+    pub registers: &'a Registers,
+    pub generation: u8,
+    /// The execution size.
+    pub lanes: usize,
+}
+
+impl Alu {
+    pub fn execute(
+        &mut self,
+        instruction: &Instruction,
+        accumulator: &Operand,
+        registers: &mut Registers,
+        enabled: u32,
+        predicate: Flags,
+        generation: u8,
+    ) -> Outcome {
+        let (opcode, lanes) = (instruction.opcode, instruction.exec_size.min(32));
+        let operation = Operation { instruction, accumulator, registers, generation, lanes };
+        self.choice = predicate.set;
+        if instruction.sources[0].ty.is_float() {
+            float::compute(self, &operation, FloatMode::of(registers.dword(file::CONTROL))?)?;
+        } else {
+            integer::compute(self, &operation)?;
+        }
+        let undefined_lanes = undefined::propagate(self, &operation);
+        let undefined = undefined_lanes.map(|_| &self.undefined[0][..lanes]);
+
+        let written = if opcode == Opcode::Sel { enabled } else { enabled & predicate.set };
+        let second = &self.second_result[..lanes];
+        registers.write(&instruction.destination, written, &self.result[..lanes], undefined);
+        match opcode {
+            Opcode::Addc | Opcode::Subb | Opcode::Mach if instruction.writes_accumulator => {
+                registers.write(accumulator, written, second, undefined);
+            }
+            Opcode::Math(Math::Idiv) => {
+                let next = instruction.destination.grf().map(|start| Location::Direct(start + file::REGISTER));
+                let remainder = Operand { location: next.unwrap_or(Location::Null), ..instruction.destination };
+                registers.write(&remainder, written, second, undefined);
+            }
+            _ if instruction.writes_accumulator => {
+                registers.write(accumulator, written, &self.result[..lanes], undefined);
+            }
+            _ => {}
+        }
+
+        let uncertain = enabled & predicate.undefined;
+        if uncertain != 0 {
+            registers.mark(&instruction.destination, uncertain, &[-1; 32][..lanes]);
+        }
+        let selects = matches!(opcode, Opcode::Sel | Opcode::Csel);
+        if instruction.condition.is_some() && !selects || matches!(opcode, Opcode::Math(Math::Invm | Math::Rsqtm)) {
+            let flags = Flags { set: self.flags, undefined: undefined_lanes.unwrap_or(0) | uncertain };
+            flags.write(instruction, written, registers);
+        }
+        Ok(())
+    }
+
+    /// Fills the result with the first or the second of the integer sources, by `choice`.
+    pub fn select_integers(&mut self, lanes: usize) {
+        let [first, second, _] = &self.integers;
+        for (lane, result) in self.result[..lanes].iter_mut().enumerate() {
+            *result = if self.choice >> lane & 1 != 0 { first[lane] } else { second[lane] };
+        }
+    }
+
+    /// Makes the result of a comparison: the flags, and all ones in the destination where they are set.
+    pub fn deliver_comparison(&mut self, operation: &Operation, flags: u32) {
+        self.flags = flags;
+        if operation.instruction.destination.location != Location::Null {
+            for (lane, result) in self.result[..operation.lanes].iter_mut().enumerate() {
+                *result = -i64::from(flags >> lane & 1);
+            }
+        }
+    }
+}
+
+impl Operation<'_> {
+    /// Reads a source without its modifiers. A float is read as its bits.
+    #[inline]
+    pub fn read_integers(&self, source: &Operand, out: &mut [i64; 32]) {
+        let out = &mut out[..self.lanes];
+        match source.location {
+            Location::Direct(start) => self.registers.values.integers(start, source, out),
+            Location::Immediate(bits) => out.fill(source.ty.extend(bits)),
+            Location::Vector(bits) => {
+                for (lane, out) in out.iter_mut().enumerate() {
+                    *out = vector_element(bits, source.ty, lane as u32);
+                }
+            }
+            Location::Null | Location::Indirect { .. } => out.fill(0),
+        }
+    }
+
+    /// Reads a float source without its modifiers.
+    #[inline]
+    pub fn read_floats(&self, source: &Operand, out: &mut [f64; 32]) {
+        let out = &mut out[..self.lanes];
+        match source.location {
+            Location::Direct(start) => self.registers.values.floats(start, source, out),
+            Location::Immediate(bits) => out.fill(rounding::widen(source.ty, bits)),
+            Location::Vector(bits) => {
+                for (lane, out) in out.iter_mut().enumerate() {
+                    *out = rounding::widen(Type::F, vector_element(bits, Type::F, lane as u32) as u64);
+                }
+            }
+            Location::Null | Location::Indirect { .. } => out.fill(0.0),
+        }
+    }
+
+    /// The lanes in which the conditional modifier holds between the two values that `pair` gives.
+    #[inline]
+    pub fn compare<T: PartialOrd>(&self, pair: impl Fn(usize) -> (T, T)) -> u32 {
+        let lanes_where = |test: fn(Option<Ordering>) -> bool| {
+            mask_where(self.lanes, |lane| {
+                let (a, b) = pair(lane);
+                test(a.partial_cmp(&b))
+            })
+        };
+        match self.instruction.condition {
+            Some(Condition::Eq) => lanes_where(|order| order.is_some_and(Ordering::is_eq)),
+            Some(Condition::Ne) => lanes_where(|order| !order.is_some_and(Ordering::is_eq)),
+            Some(Condition::Gt) => lanes_where(|order| order.is_some_and(Ordering::is_gt)),
+            Some(Condition::Ge) => lanes_where(|order| order.is_some_and(Ordering::is_ge)),
+            Some(Condition::Lt) => lanes_where(|order| order.is_some_and(Ordering::is_lt)),
+            Some(Condition::Le) => lanes_where(|order| order.is_some_and(Ordering::is_le)),
+            Some(Condition::Unordered) => lanes_where(|order| order.is_none()),
+            Some(Condition::Overflow) | None => 0,
+        }
+    }
+}
+
+/// An element of a packed immediate: a four-bit integer, or the bits of the float that an eight-bit float stands for.
+fn vector_element(bits: u32, ty: Type, lane: u32) -> i64 {
+    let nibble = u64::from(bits >> (lane % 8 * 4) & 0xf);
+    match ty {
+        Type::F => {
+            const EXPONENT_REBIAS: u32 = (127 - 3) << 23;
+            let byte = bits >> (lane % 4 * 8);
+            let magnitude = if byte.bits(6, 0) == 0 { 0 } else { (byte.bits(6, 0) << 19) + EXPONENT_REBIAS };
+            (byte.bits(7, 7) << 31 | magnitude).into()
+        }
+        Type::W => sign_extend(nibble, 4),
+        _ => nibble as i64,
+    }
+}

@@ -1,0 +1,108 @@
+//! Watches the addresses that messages use: to count cache lines, and to catch a dispatch that reads what an earlier
+//! one wrote with no stall between them.
+
+use std::collections::HashSet;
+use std::ops::Range;
+
+use crate::Stats;
+use crate::report::{Outcome, require};
+
+const CACHE_LINE: u64 = 64;
+/// Writes past this many separate ranges go unwatched, to bound the memory used.
+const MAX_RANGES: usize = 1 << 18;
+
+/// What the dispatches since the last stall have written. Silicon may not have written it yet.
+#[derive(Default)]
+pub struct Unflushed {
+    ranges: Vec<Range<u64>>,
+}
+
+impl Unflushed {
+    pub fn clear(&mut self) {
+        self.ranges.clear();
+    }
+
+    /// Sorts the ranges, and joins those that touch.
+    fn normalize(&mut self) {
+        self.ranges.sort_by_key(|range| range.start);
+        self.ranges.dedup_by(|next, kept| {
+            let joins = next.start <= kept.end;
+            kept.end = if joins { kept.end.max(next.end) } else { kept.end };
+            joins
+        });
+    }
+}
+
+/// The traffic of one dispatch.
+pub struct Traffic<'a> {
+    /// Absent when the check is off.
+    unflushed: Option<&'a mut Unflushed>,
+    /// How many of its ranges, which are sorted, belong to earlier dispatches.
+    earlier: usize,
+    /// Addresses in those ranges that this dispatch has since written itself, as it does with private memory.
+    rewritten: HashSet<u64>,
+    counting: bool,
+    message_lines: Vec<u64>,
+    dispatch_lines: HashSet<u64>,
+}
+
+impl<'a> Traffic<'a> {
+    pub fn new(mut unflushed: Option<&'a mut Unflushed>, counting: bool) -> Self {
+        let earlier = unflushed.as_mut().map_or(0, |unflushed| {
+            unflushed.normalize();
+            unflushed.ranges.len()
+        });
+        let (rewritten, dispatch_lines) = Default::default();
+        Traffic { unflushed, earlier, rewritten, counting, message_lines: Vec::new(), dispatch_lines }
+    }
+
+    #[inline]
+    pub fn touch(&mut self, address: u64) {
+        if self.counting && !self.message_lines.contains(&(address / CACHE_LINE)) {
+            self.message_lines.push(address / CACHE_LINE);
+        }
+    }
+
+    fn written_earlier(&self, address: u64, size: usize) -> bool {
+        let Some(unflushed) = &self.unflushed else { return false };
+        let ranges = &unflushed.ranges[..self.earlier];
+        let next = ranges.get(ranges.partition_point(|range| range.end <= address));
+        next.is_some_and(|range| range.start < address.saturating_add(size as u64))
+    }
+
+    #[inline]
+    pub fn read(&mut self, address: u64, size: usize) -> Outcome {
+        self.touch(address);
+        require!(
+            self.earlier == 0 || !self.written_earlier(address, size) || self.rewritten.contains(&address),
+            Flush,
+            "it reads {address:#x}, which an earlier walker wrote, and no PIPE_CONTROL between them stalls"
+        );
+        Ok(())
+    }
+
+    #[inline]
+    pub fn write(&mut self, address: u64, size: usize) {
+        self.touch(address);
+        let written = address..address.saturating_add(size as u64);
+        if self.earlier != 0 && self.written_earlier(address, size) {
+            self.rewritten.extend(written.clone());
+        }
+        let Some(unflushed) = &mut self.unflushed else { return };
+        let room = unflushed.ranges.len() < MAX_RANGES;
+        match unflushed.ranges[self.earlier..].last_mut() {
+            Some(last) if last.end == address => last.end = written.end,
+            _ if room => unflushed.ranges.push(written),
+            _ => {}
+        }
+    }
+
+    pub fn end_message(&mut self, kind: &'static str, stats: &mut Stats) {
+        if self.counting {
+            *stats.messages.entry(kind).or_default() += 1;
+            stats.cache_lines += self.message_lines.len() as u64;
+            self.dispatch_lines.extend(self.message_lines.drain(..));
+            stats.distinct_cache_lines = self.dispatch_lines.len() as u64;
+        }
+    }
+}

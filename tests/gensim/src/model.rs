@@ -1,0 +1,94 @@
+//! The GPUs that can be simulated.
+
+use std::str::FromStr;
+use std::sync::OnceLock;
+use std::time::Instant;
+
+/// One GPU product.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Model {
+    pub name: &'static str,
+    pub pci_id: u16,
+    /// 8, 9, 11 or 12.
+    pub generation: u8,
+    pub(crate) revision: u8,
+    pub(crate) subslices: u32,
+    pub(crate) eus_per_subslice: u32,
+    pub(crate) threads_per_eu: u32,
+    /// An Atom part: it shares no cache with the CPU, and restricts the regions of 64-bit operands.
+    pub(crate) low_power: bool,
+    pub(crate) timestamp_hz: u32,
+}
+
+const SKYLAKE: Model = Model {
+    name: "skl",
+    pci_id: 0x1912,
+    generation: 9,
+    revision: 6,
+    subslices: 3,
+    eus_per_subslice: 8,
+    threads_per_eu: 7,
+    low_power: false,
+    timestamp_hz: 12_000_000,
+};
+
+const TIGER_LAKE: Model = Model {
+    name: "tgl",
+    pci_id: 0x9a49,
+    generation: 12,
+    revision: 1,
+    subslices: 6,
+    eus_per_subslice: 16,
+    timestamp_hz: 19_200_000,
+    ..SKYLAKE
+};
+
+impl Model {
+    pub const ALL: [Model; 7] = [
+        Model { name: "bdw", pci_id: 0x1616, generation: 8, revision: 9, timestamp_hz: 12_500_000, ..SKYLAKE },
+        SKYLAKE,
+        Model { name: "kbl", pci_id: 0x5916, revision: 2, ..SKYLAKE },
+        Model {
+            name: "bxt",
+            pci_id: 0x5a84,
+            revision: 11,
+            eus_per_subslice: 6,
+            threads_per_eu: 6,
+            low_power: true,
+            timestamp_hz: 19_200_000,
+            ..SKYLAKE
+        },
+        Model { name: "icl", pci_id: 0x8a52, generation: 11, revision: 7, subslices: 8, ..SKYLAKE },
+        TIGER_LAKE,
+        Model { name: "adl", pci_id: 0x46a6, revision: 12, ..TIGER_LAKE },
+    ];
+
+    pub(crate) fn has_64_bit_types(&self) -> bool {
+        self.generation < 11
+    }
+
+    pub(crate) fn eus(&self) -> u32 {
+        self.subslices * self.eus_per_subslice
+    }
+
+    pub(crate) fn threads(&self) -> u32 {
+        self.eus() * self.threads_per_eu
+    }
+
+    /// The command streamer's 36-bit clock. It follows the host's.
+    pub(crate) fn timestamp(&self) -> u64 {
+        static START: OnceLock<Instant> = OnceLock::new();
+        let nanoseconds = START.get_or_init(Instant::now).elapsed().as_nanos();
+        let ticks = nanoseconds * u128::from(self.timestamp_hz) / 1_000_000_000;
+        // It starts at one second, because drivers take a small value for "not yet written".
+        (ticks as u64 + u64::from(self.timestamp_hz)) & ((1 << 36) - 1)
+    }
+}
+
+impl FromStr for Model {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        crate::config::choose("device", name, Self::ALL.map(|model| (model.name, model)))
+    }
+}
