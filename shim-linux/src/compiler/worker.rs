@@ -172,6 +172,8 @@ impl Worker {
         } else if last_words.contains("memory") {
             let limit = SETTINGS.memory_limit >> 20;
             format!("ran out of memory at its limit of {limit} MiB; CRULLER_BUILD_MEMORY_LIMIT sets it")
+        } else if last_words.contains("overflowed its stack") {
+            "ran out of stack: the program nests its expressions, statements or types too deeply".into()
         } else if is_unread || error.kind() == ErrorKind::UnexpectedEof {
             format!("died{ending}")
         } else {

@@ -111,6 +111,13 @@ fn a_build_past_the_memory_limit_says_so() {
 }
 
 #[test]
+fn source_that_nests_too_deeply_says_so() {
+    let cl = Cl::new();
+    check_loss(&cl, &writing(&format!("{}1", "~".repeat(500_000))), "too deeply");
+    cl.build(&writing(&format!("{}1", "~".repeat(5_000))), "");
+}
+
+#[test]
 fn descriptors_that_the_host_closed_and_reused_are_left_alone() {
     Sandbox::new().run(|| {
         let cl = Cl::new();
