@@ -1,13 +1,15 @@
 //! Runs a Cruller binary with `cruller-core` alone: no standard library, no libc, no compiler.
 //!
 //! Usage: `freestanding-loader [HEAP_BYTES] < BINARY`, where the binary was built from `kernel.cl`. All that it asks of
-//! its surroundings is in [`system`], which is the part to replace in firmware or in a sandbox.
+//! its surroundings is in [`system`], which is the part to replace in firmware or in a sandbox. For a Gen binary it
+//! emits the batch that runs the kernel: see [`intel`].
 
 #![no_std]
 #![no_main]
 
 extern crate alloc;
 
+mod intel;
 mod runtime;
 mod system;
 
@@ -16,9 +18,9 @@ use core::fmt::Write;
 
 use cruller_core::abi::Launch;
 use cruller_core::compiler::{Cpu, Machine};
-use cruller_core::load::{SerialCpu, load};
-use cruller_core::program::{ArgumentBlock, Build, Failure, Value};
-use cruller_core::{Device, Dispatch, Error};
+use cruller_core::load::{Loaded, SerialCpu, load};
+use cruller_core::program::{ArgumentBlock, Build, Executable, Failure, Value};
+use cruller_core::{Device, Dispatch, Error, format};
 
 use system::{Console, PageAllocator};
 
@@ -32,7 +34,7 @@ const EXIT_OUT_OF_HEAP: u8 = 3;
 fn main() -> u8 {
     let outcome = run();
     let (message, status): (&dyn core::fmt::Display, _) = match &outcome {
-        Ok(()) => (&"the kernel's results are right", 0),
+        Ok(message) => (message, 0),
         Err(error @ Error::OutOfMemory) => (error, EXIT_OUT_OF_HEAP),
         Err(error) => (error, EXIT_FAILURE),
     };
@@ -40,23 +42,38 @@ fn main() -> u8 {
     status
 }
 
-fn run() -> Result<(), Error> {
-    let build = Build::adopt(&read_input()?, &Machine::Cpu(Cpu::host()));
+fn run() -> Result<&'static str, Error> {
+    let file = read_input()?;
+    let machine = match format::read(&file)?.natives.first().map(|native| native.machine) {
+        Some(gpu @ Machine::Gen(_)) => gpu,
+        _ => Machine::Cpu(Cpu::host()),
+    };
+    let build = Build::adopt(&file, &machine);
     if matches!(build.result, Err(Failure::OutOfMemory)) {
         return Err(Error::OutOfMemory);
     }
     let _ = Console.write_str(&build.log);
     let executable = build.executable().ok_or(Error::Unsupported("the binary has no code for this processor"))?;
+    let mut data: [i32; ITEMS] = core::array::from_fn(|item| item as i32);
+    if let Machine::Gen(platform) = machine {
+        return intel::emit(executable, platform, data.map(i32::to_le_bytes).as_flattened()).map(|()| "");
+    }
+
+    let program = load(executable.code(), &PageAllocator)?;
+    launch(&mut SerialCpu, executable, &program, data.as_mut_ptr().expose_provenance() as u64)?;
+    let expected = |item: usize| {
+        let mirrored = item / GROUP * GROUP + GROUP - 1 - item % GROUP;
+        mirrored as i32 * SCALE + [2, 3, 5, 7][item % 4] + 2000
+    };
+    let is_right = data == core::array::from_fn(expected);
+    is_right.then_some("the kernel's results are right").ok_or(Error::Device("the kernel's results are wrong"))
+}
+
+/// Runs the kernel on the items at `data`, an address of the device.
+fn launch<M>(device: &mut impl Device, executable: &Executable, program: &Loaded<M>, data: u64) -> Result<(), Error> {
     let found = executable.find("mirror").and_then(|index| executable.kernel(index));
     let (signature, kernel) = found.ok_or(Error::Unsupported("the binary has no kernel `mirror`"))?;
-    let program = load(executable.code(), &PageAllocator)?;
-
-    let mut data: [i32; ITEMS] = core::array::from_fn(|item| item as i32);
-    let values = [
-        Value::Address(data.as_mut_ptr().expose_provenance() as u64),
-        Value::Local(size_of::<[i32; GROUP]>() as u64),
-        Value::Bytes(&SCALE.to_le_bytes()),
-    ];
+    let values = [Value::Address(data), Value::Local(size_of::<[i32; GROUP]>() as u64), Value::Bytes(&SCALE.to_le_bytes())];
     let arguments = ArgumentBlock::pack(signature, kernel, values)?;
     let launch = Launch {
         global_size: [ITEMS as u64, 1, 1],
@@ -72,14 +89,8 @@ fn run() -> Result<(), Error> {
         launch: &launch,
         local_memory_size: arguments.local_memory_size(),
     };
-    // SAFETY: the binary is trusted as a shared library would be, and `program` and `data` outlive the wait.
-    unsafe { SerialCpu.submit(&dispatch) }.and_then(|ticket| SerialCpu.wait(ticket))?;
-
-    let expected = |item: usize| {
-        let mirrored = item / GROUP * GROUP + GROUP - 1 - item % GROUP;
-        mirrored as i32 * SCALE + [2, 3, 5, 7][item % 4] + 2000
-    };
-    if data == core::array::from_fn(expected) { Ok(()) } else { Err(Error::Device("the kernel's results are wrong")) }
+    // SAFETY: the binary is trusted as a shared library would be, and the program and the data outlive the wait.
+    unsafe { device.submit(&dispatch) }.and_then(|ticket| device.wait(ticket))
 }
 
 fn read_input() -> Result<Vec<u8>, Error> {

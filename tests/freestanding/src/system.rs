@@ -49,18 +49,21 @@ pub fn read_input(buffer: &mut [u8]) -> Result<&[u8], Error> {
     Ok(&buffer[..length.ok_or(Error::Device("standard input cannot be read"))?])
 }
 
-/// Standard output.
+pub fn write_output(mut rest: &[u8]) -> Result<(), Error> {
+    while !rest.is_empty() {
+        // SAFETY: the system only reads `rest`.
+        let written = unsafe { call(WRITE, [STANDARD_OUTPUT, rest.as_ptr().expose_provenance(), rest.len(), 0]) };
+        rest = &rest[written.ok_or(Error::Device("standard output cannot be written"))?..];
+    }
+    Ok(())
+}
+
+/// Standard output, for text.
 pub struct Console;
 
 impl fmt::Write for Console {
     fn write_str(&mut self, text: &str) -> fmt::Result {
-        let mut rest = text.as_bytes();
-        while !rest.is_empty() {
-            // SAFETY: the system only reads `rest`.
-            let written = unsafe { call(WRITE, [STANDARD_OUTPUT, rest.as_ptr().expose_provenance(), rest.len(), 0]) };
-            rest = &rest[written.ok_or(fmt::Error)?..];
-        }
-        Ok(())
+        write_output(text.as_bytes()).map_err(|_| fmt::Error)
     }
 }
 

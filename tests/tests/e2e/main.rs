@@ -3,5 +3,7 @@
 mod builtins;
 mod foreign_formats;
 mod freestanding;
+mod gen_faults;
+mod gen_foreign;
 mod harness;
 mod program;
