@@ -3,6 +3,7 @@
 mod builtins;
 mod foreign_formats;
 mod freestanding;
+mod gen_device;
 mod gen_faults;
 mod gen_foreign;
 mod harness;

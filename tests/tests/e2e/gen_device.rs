@@ -1,0 +1,195 @@
+//! The runtime's side of the Gen device, on simulated GPUs with every check on.
+
+use std::ffi::c_void;
+use std::ptr::{null, null_mut};
+
+use cruller_tests::raw::*;
+use cruller_tests::{Cl, Memory, Sandbox, create, info};
+
+/// One GPU with a shared last-level cache and one without, which also completes its work late.
+fn on_both_kinds(child: fn()) {
+    Sandbox::new().gensim("tgl", &[]).run(child);
+    Sandbox::new().gensim("apl", &["--async"]).run(child);
+}
+
+const ADD: &str = "kernel void add(global int *numbers, int amount) { numbers[get_global_id(0)] += amount; }";
+
+fn pattern(size: usize) -> Vec<u8> {
+    (0..size).map(|index| (index % 251) as u8).collect()
+}
+
+#[test]
+fn copies_and_fills_run_on_the_gpu_at_every_alignment() {
+    let sandbox = Sandbox::new().env("CRULLER_DUMP", "dump").gensim("apl", &["--async"]);
+    sandbox.run(|| {
+        const SIZE: usize = 12_800;
+        let cl = Cl::new();
+        let (original, mut expected) = (pattern(SIZE), vec![0xee; SIZE]);
+        let (source, target) = (cl.buffer(&original), cl.buffer(&expected));
+        for (from, to, size) in [(0, 0, 4112), (4, 8, 100), (3, 19, 9000), (1, 2, 4200), (7, 7, 1)] {
+            // SAFETY: the buffers are live.
+            status(unsafe { clEnqueueCopyBuffer(cl.queue, source.0, target.0, from, to, size, 0, null(), null_mut()) }).unwrap();
+            expected[to..to + size].copy_from_slice(&original[from..from + size]);
+            assert_eq!(cl.read::<u8>(&target), expected, "a copy of {size} bytes from {from} to {to}");
+        }
+        for (width, to, size) in [(1, 5, 4099), (2, 16, 64), (4, 4, 8), (16, 32, 4800), (128, 128, 8960)] {
+            let data = original[9..].as_ptr().cast();
+            // SAFETY: the buffer is live, and the pattern has the size that is given.
+            status(unsafe { clEnqueueFillBuffer(cl.queue, target.0, data, width, to, size, 0, null(), null_mut()) }).unwrap();
+            expected[to..to + size].chunks_mut(width).for_each(|chunk| chunk.copy_from_slice(&original[9..9 + width]));
+            assert_eq!(cl.read::<u8>(&target), expected, "a fill of {size} bytes at {to} with {width}");
+        }
+    });
+    let batches = std::fs::read_dir(sandbox.folder().join("dump")).unwrap().map(|entry| entry.unwrap().path());
+    let batches = batches.filter(|path| path.file_name().unwrap().to_string_lossy().starts_with("batch-"));
+    assert_eq!(batches.filter(|path| std::fs::read_to_string(path).unwrap().contains("GPGPU_WALKER")).count(), 10);
+}
+
+#[test]
+fn images_with_padded_slices_are_copied_filled_and_sampled() {
+    on_both_kinds(|| {
+        let cl = Cl::new();
+        let pixels = Vec::from_iter(0..45);
+        let source = cl.image(CL_R, CL_SIGNED_INT32, &[5, 3, 3], &pixels).unwrap();
+        let target = cl.image(CL_R, CL_SIGNED_INT32, &[5, 3, 3], &[0; 45]).unwrap();
+        let (from, to, size, colour) = ([0, 0, 0], [1, 1, 1], [4, 2, 2], [-7; 4]);
+        // SAFETY: the images are live, and each array has the three or four elements that are read.
+        unsafe {
+            let (from, to, size, colour) = (from.as_ptr(), to.as_ptr(), size.as_ptr(), colour.as_ptr().cast());
+            status(clEnqueueCopyImage(cl.queue, source.0, target.0, from, to, size, 0, null(), null_mut())).unwrap();
+            status(clEnqueueFillImage(cl.queue, target.0, colour, from, [2, 2, 2].as_ptr(), 0, null(), null_mut())).unwrap();
+        }
+        let expected = Vec::from_iter((0..45).map(|index| match [index % 5, index / 5 % 3, index / 15] {
+            [..2, ..2, ..2] => -7,
+            [1.., 1.., 1..] => index - 21,
+            _ => 0,
+        }));
+        let source = "kernel void flatten(read_only image3d_t image, global int *out) {
+            int i = get_global_id(0);
+            out[i] = read_imagei(image, (int4)(i % 5, i / 5 % 3, i / 15, 0)).x;
+        }";
+        let out = cl.buffer(&[1; 45]);
+        cl.run(&cl.build(source, "").kernel("flatten"), &[&target, &out], &[45], &[]);
+        assert_eq!((&cl.read::<i32>(&out), &cl.read_image::<i32>(&target)), (&expected, &expected));
+    });
+}
+
+#[test]
+fn the_applications_memory_is_used_in_place_only_where_it_fills_its_cache_lines() {
+    #[repr(align(64))]
+    struct Aligned([i32; 96]);
+    let child = || {
+        let cl = Cl::new();
+        let kernel = cl.build(ADD, "").kernel("add");
+        for (first, count, is_in_place) in [(16, 32, true), (17, 32, false), (16, 31, false)] {
+            let mut host = Box::new(Aligned([1; 96]));
+            let start = host.0[first..].as_mut_ptr();
+            // SAFETY: the buffer is released before `host`, and the host reads only when the queue is idle.
+            unsafe {
+                let buffer = Memory(create!(clCreateBuffer(cl.context, CL_MEM_USE_HOST_PTR, 4 * count, start.cast())).unwrap());
+                cl.run(&kernel, &[&buffer, &2], &[count], &[]);
+                assert_eq!(start.read_volatile() == 3, is_in_place);
+                let mapped = create!(clEnqueueMapBuffer(cl.queue, buffer.0, CL_TRUE, CL_MAP_READ, 0, 4 * count, 0, null(), null_mut()));
+                assert_eq!(mapped, Ok(start.cast()));
+            }
+            assert_eq!(host.0, std::array::from_fn(|index| if (first..first + count).contains(&index) { 3 } else { 1 }));
+        }
+    };
+    Sandbox::new().gensim("skl", &[]).run(child);
+}
+
+#[test]
+fn many_launches_share_batches_and_have_ordered_times() {
+    const LAUNCHES: usize = 300;
+    let sandbox = Sandbox::new().env("CRULLER_DUMP", "dump").gensim("bdw", &["--async"]);
+    sandbox.run(|| {
+        let cl = Cl::new();
+        let (kernel, numbers) = (cl.build(ADD, "").kernel("add"), cl.buffer(&[0; 8]));
+        kernel.set(0, &numbers).and(kernel.set(1, &1)).unwrap();
+        // SAFETY: every object is live, and each list has the length that is given.
+        let times = unsafe {
+            let queue = create!(clCreateCommandQueue(cl.context, cl.device, CL_QUEUE_PROFILING_ENABLE)).unwrap();
+            let gate = create!(clCreateUserEvent(cl.context)).unwrap();
+            let mut events = [null_mut(); LAUNCHES];
+            for event in &mut events {
+                status(clEnqueueNDRangeKernel(queue, kernel.0, 1, null(), &8, null(), 1, &gate, event)).unwrap();
+            }
+            status(clSetUserEventStatus(gate, CL_COMPLETE)).and(status(clFinish(queue))).unwrap();
+            let moments = [CL_PROFILING_COMMAND_QUEUED, CL_PROFILING_COMMAND_SUBMIT, CL_PROFILING_COMMAND_START, CL_PROFILING_COMMAND_END];
+            events.map(|event| moments.map(|moment| -> u64 { info!(clGetEventProfilingInfo(event, moment)).unwrap()[0] }))
+        };
+        assert!(times.iter().all(|times| times.is_sorted() && times[2] < times[3]), "{times:?}");
+        assert!(times.windows(2).all(|pair| pair[0][3] <= pair[1][2]), "{times:?}");
+        assert_eq!(cl.read::<i32>(&numbers), [LAUNCHES as i32; 8]);
+    });
+    let names = std::fs::read_dir(sandbox.folder().join("dump")).unwrap().map(|entry| entry.unwrap().file_name());
+    let batches = names.filter(|name| name.to_string_lossy().starts_with("batch-")).count();
+    assert!((2..10).contains(&batches), "{batches} batches");
+}
+
+#[test]
+fn the_edges_of_a_non_uniform_range_have_their_own_sizes() {
+    on_both_kinds(|| {
+        let source = "kernel void sizes(global int *out) {
+            out[get_global_linear_id()] = get_local_size(0) + 10 * get_local_size(1) + 100 * get_local_size(2)
+                + 1000 * (get_group_id(0) + get_group_id(1) + get_group_id(2)) + 10000 * get_enqueued_local_size(0);
+        }";
+        let cl = Cl::new();
+        let out = cl.buffer(&[0; 9 * 5 * 3]);
+        cl.run(&cl.build(source, "-cl-std=CL3.0").kernel("sizes"), &[&out], &[9, 5, 3], &[4, 3, 2]);
+        let expected = (0..9 * 5 * 3).map(|index| {
+            let (x, y, z) = (index % 9 / 4, index / 9 % 5 / 3, index / 45 / 2);
+            (9 - 4 * x).min(4) + 10 * (3 - y) + 100 * (2 - z) + 1000 * (x + y + z) + 40000
+        });
+        assert_eq!(cl.read::<i32>(&out), Vec::from_iter(expected));
+    });
+}
+
+#[test]
+fn shared_virtual_memory_has_the_hosts_addresses() {
+    on_both_kinds(|| {
+        let cl = Cl::new();
+        let source = "kernel void follow(global ulong *cell, global int *middle) { *(global int *)*cell += middle[-1]; }";
+        let kernel = cl.build(source, "").kernel("follow");
+        // SAFETY: each allocation has 64 bytes, and the host touches them only while they are mapped.
+        unsafe {
+            let [cell, far, near] = [0; 3].map(|_| clSVMAlloc(cl.context, CL_MEM_READ_WRITE, 64, 0));
+            let mapped = |pointer: *mut c_void, touch: &dyn Fn()| {
+                status(clEnqueueSVMMap(cl.queue, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, pointer, 64, 0, null(), null_mut())).unwrap();
+                touch();
+                status(clEnqueueSVMUnmap(cl.queue, pointer, 0, null(), null_mut())).unwrap();
+            };
+            mapped(cell, &|| cell.cast::<*mut c_void>().write(far));
+            mapped(far, &|| far.cast::<i32>().write(40));
+            mapped(near, &|| near.cast::<i32>().write(2));
+            status(clSetKernelArgSVMPointer(kernel.0, 0, cell)).unwrap();
+            status(clSetKernelArgSVMPointer(kernel.0, 1, near.byte_add(4))).unwrap();
+            cl.run(&kernel, &[], &[1], &[]);
+            mapped(far, &|| assert_eq!(far.cast::<i32>().read(), 42));
+        }
+    });
+}
+
+#[test]
+fn a_context_holds_the_cpu_and_the_gpu_together() {
+    let child = || {
+        let platform = Cl::new().platform;
+        let mut devices = [null_mut(); 2];
+        // SAFETY: the list has room for two devices, and each `Cl` is given a reference of its own to the context.
+        let [cpu, gpu] = unsafe {
+            status(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 2, devices.as_mut_ptr(), null_mut())).unwrap();
+            let context = create!(clCreateContext(null(), 2, devices.as_ptr(), None, null_mut())).unwrap();
+            status(clRetainContext(context)).unwrap();
+            devices.map(|device| Cl { platform, device, context, queue: create!(clCreateCommandQueue(context, device, 0)).unwrap() })
+        };
+        assert_eq!(gpu.device_info::<cl_device_type>(CL_DEVICE_TYPE), CL_DEVICE_TYPE_GPU);
+        let (kernel, numbers) = (cpu.build(ADD, "").kernel("add"), cpu.buffer(&[0; 100]));
+        for (device, amount) in [(&gpu, 1), (&cpu, 20), (&gpu, 300), (&cpu, 4000)] {
+            device.run(&kernel, &[&numbers, &amount], &[100], &[]);
+        }
+        assert_eq!(gpu.read::<i32>(&numbers), [4321; 100]);
+    };
+    for device in ["icl", "apl"] {
+        Sandbox::new().gensim(device, &[]).env("CRULLER_DEVICES", "cpu,gen").run(child);
+    }
+}
