@@ -12,6 +12,7 @@ use super::{
     device_info::*,
     enqueue::*,
     event::*,
+    external::*,
     image::*,
     kernel::*,
     kernel_info::*,
@@ -92,6 +93,7 @@ pub fn extension_function(wanted: &[u8]) -> Option<*mut c_void> {
         clCommandSVMMemFillKHR, clHostMemAllocINTEL, clDeviceMemAllocINTEL, clSharedMemAllocINTEL, clMemFreeINTEL,
         clMemBlockingFreeINTEL, clGetMemAllocInfoINTEL, clSetKernelArgMemPointerINTEL, clEnqueueMemFillINTEL,
         clEnqueueMemsetINTEL, clEnqueueMemcpyINTEL, clEnqueueMigrateMemINTEL, clEnqueueMemAdviseINTEL,
+        clEnqueueAcquireExternalMemObjectsKHR, clEnqueueReleaseExternalMemObjectsKHR, clGetMemObjectFdIntel,
     };
     functions.into_iter().find(|(name, _)| name.as_bytes() == wanted).map(|(_, address)| address)
 }

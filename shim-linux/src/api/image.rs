@@ -63,9 +63,10 @@ fn create_own(
     invalid: cl_int,
 ) -> Result<Shared<Memory>> {
     let request = request(context, properties, flags, host)?;
-    ensure(!host.is_null() || pitches[0] == 0, invalid, "there is a row pitch but no host pointer")?;
+    let has_layout = !host.is_null() || request.dma_buf.is_some();
+    ensure(has_layout || pitches[0] == 0, invalid, "there is a row pitch but no host pointer")?;
     ensure(
-        !host.is_null() || pitches[1] == 0 || !image.has_slices(),
+        has_layout || pitches[1] == 0 || !image.has_slices(),
         invalid,
         "there is a slice pitch but no host pointer",
     )?;
@@ -179,7 +180,7 @@ fn clCreateImageWithProperties(
     description: In<cl_image_desc>,
     host: Out<c_void>,
 ) -> Result<Shared<Memory>> {
-    create(context, properties.terminated(2), flags, format, description, host)
+    create(context, super::external::memory_properties(properties), flags, format, description, host)
 }
 
 #[apply(entry_point)]

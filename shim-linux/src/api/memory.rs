@@ -4,6 +4,7 @@ use cruller_core::abi::{BLOCK_ALIGNMENT, PIPE_PACKETS_OFFSET};
 
 use super::{
     context::{Destructor, destructor},
+    external,
     prelude::*,
 };
 use crate::runtime::{Context, Memory, MemoryRequest, Shape};
@@ -29,8 +30,9 @@ pub fn request(
     flags: cl_mem_flags,
     host: Out<c_void>,
 ) -> Result<MemoryRequest> {
-    ensure(properties.len() <= 1, CL_INVALID_PROPERTY, "unknown memory property")?;
+    let dma_buf = external::dma_buf(&context, &properties)?;
     check_flags(flags)?;
+    ensure(dma_buf.is_none() || flags & HOST_POINTER == 0, CL_INVALID_VALUE, "a dma-buf takes no host pointer flags")?;
     let takes_pointer = flags & (CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR) != 0;
     ensure(takes_pointer != host.is_null(), CL_INVALID_HOST_PTR, "host_ptr and the flags disagree")?;
     Ok(MemoryRequest {
@@ -38,6 +40,7 @@ pub fn request(
         flags: if flags == 0 { CL_MEM_READ_WRITE } else { flags },
         properties,
         host: host.host(),
+        dma_buf,
     })
 }
 
@@ -51,7 +54,7 @@ pub fn view_request(parent: &Memory, properties: Vec<cl_mem_properties>, flags: 
     let narrows_host = parent.flags & HOST_ACCESS & !host == 0 || host == CL_MEM_HOST_NO_ACCESS;
     ensure(narrows_kernel && narrows_host, CL_INVALID_VALUE, "a view allows what its parent forbids")?;
     let flags = kernel | host | parent.flags & HOST_POINTER;
-    Ok(MemoryRequest { context: parent.context.clone(), flags, properties, host: None })
+    Ok(MemoryRequest { context: parent.context.clone(), flags, properties, host: None, dma_buf: None })
 }
 
 /// Whether some device of the context takes an allocation of `size` bytes.
@@ -82,7 +85,7 @@ fn clCreateBufferWithProperties(
     size: usize,
     host: Out<c_void>,
 ) -> Result<Shared<Memory>> {
-    create_buffer(request(context.get()?, properties.terminated(2), flags, host)?, size)
+    create_buffer(request(context.get()?, external::memory_properties(properties), flags, host)?, size)
 }
 
 #[apply(entry_point)]
@@ -132,7 +135,7 @@ fn clCreatePipe(
     let fits = max_packets <= MAX_PACKETS && is_allocatable(&context, size);
     ensure(fits, CL_MEM_OBJECT_ALLOCATION_FAILURE, "the pipe is too large")?;
     let flags = if flags == 0 { FLAGS } else { flags };
-    MemoryRequest { context, flags, properties: Vec::new(), host: None }.pipe(packet_size, max_packets)
+    MemoryRequest { context, flags, properties: Vec::new(), host: None, dma_buf: None }.pipe(packet_size, max_packets)
 }
 
 #[apply(entry_point)]

@@ -11,6 +11,7 @@ mod dispatch;
 mod enqueue;
 mod entry;
 mod event;
+mod external;
 mod image;
 mod kernel;
 mod kernel_info;

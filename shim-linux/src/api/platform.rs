@@ -42,6 +42,11 @@ fn clGetPlatformInfo(platform: Handle<Platform>, name: cl_platform_info) -> Resu
         CL_PLATFORM_EXTENSIONS_WITH_VERSION => answer(common_extensions()),
         CL_PLATFORM_HOST_TIMER_RESOLUTION => answer(clock::resolution()),
         CL_PLATFORM_ICD_SUFFIX_KHR => answer("CRULLER"),
+        CL_PLATFORM_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR
+            if common_extensions().iter().any(|(name, _)| *name == "cl_khr_external_memory_dma_buf") =>
+        {
+            answer(CL_EXTERNAL_MEMORY_HANDLE_DMA_BUF_KHR)
+        }
         _ => unknown_query(name),
     }
 }

@@ -26,7 +26,8 @@ impl Allocator for GpuMemory {
     type Memory = Range<usize>;
 
     fn allocate(&self, size: usize) -> Result<Range<usize>, Error> {
-        let end = self.used.get().checked_add(size).filter(|&end| end <= MEMORY_SIZE).ok_or(Error::OutOfDeviceMemory)?;
+        let end =
+            self.used.get().checked_add(size).filter(|&end| end <= MEMORY_SIZE).ok_or(Error::OutOfDeviceMemory)?;
         Ok(self.used.replace(end)..end)
     }
 

@@ -73,7 +73,8 @@ fn run() -> Result<&'static str, Error> {
 fn launch<M>(device: &mut impl Device, executable: &Executable, program: &Loaded<M>, data: u64) -> Result<(), Error> {
     let found = executable.find("mirror").and_then(|index| executable.kernel(index));
     let (signature, kernel) = found.ok_or(Error::Unsupported("the binary has no kernel `mirror`"))?;
-    let values = [Value::Address(data), Value::Local(size_of::<[i32; GROUP]>() as u64), Value::Bytes(&SCALE.to_le_bytes())];
+    let values =
+        [Value::Address(data), Value::Local(size_of::<[i32; GROUP]>() as u64), Value::Bytes(&SCALE.to_le_bytes())];
     let arguments = ArgumentBlock::pack(signature, kernel, values)?;
     let launch = Launch {
         global_size: [ITEMS as u64, 1, 1],

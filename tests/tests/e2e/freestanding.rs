@@ -91,7 +91,8 @@ fn the_gen_batch_that_it_emits_runs_on_the_simulator() {
     for device in ["skl", "tgl"] {
         let sandbox = Sandbox::new().gensim(device, &[]);
         sandbox.run(|| fs::write("kernel.bin", kernel_binary()).unwrap());
-        let emitted = Command::new(&loader).stdin(File::open(sandbox.folder().join("kernel.bin")).unwrap()).output().unwrap();
+        let emitted =
+            Command::new(&loader).stdin(File::open(sandbox.folder().join("kernel.bin")).unwrap()).output().unwrap();
         assert!(emitted.status.success(), "{}", String::from_utf8_lossy(&emitted.stdout));
         sandbox.write("image", emitted.stdout);
         sandbox.run(submit_image);

@@ -1,10 +1,11 @@
 //! The runtime's side of the Gen device, on simulated GPUs with every check on.
 
-use std::ffi::c_void;
+use std::ffi::{CStr, c_void};
+use std::mem::transmute;
 use std::ptr::{null, null_mut};
 
 use cruller_tests::raw::*;
-use cruller_tests::{Cl, Memory, Sandbox, create, info};
+use cruller_tests::{Cl, Memory, Sandbox, artifact, create, info};
 
 /// One GPU with a shared last-level cache and one without, which also completes its work late.
 fn on_both_kinds(child: fn()) {
@@ -28,14 +29,16 @@ fn copies_and_fills_run_on_the_gpu_at_every_alignment() {
         let (source, target) = (cl.buffer(&original), cl.buffer(&expected));
         for (from, to, size) in [(0, 0, 4112), (4, 8, 100), (3, 19, 9000), (1, 2, 4200), (7, 7, 1)] {
             // SAFETY: the buffers are live.
-            status(unsafe { clEnqueueCopyBuffer(cl.queue, source.0, target.0, from, to, size, 0, null(), null_mut()) }).unwrap();
+            status(unsafe { clEnqueueCopyBuffer(cl.queue, source.0, target.0, from, to, size, 0, null(), null_mut()) })
+                .unwrap();
             expected[to..to + size].copy_from_slice(&original[from..from + size]);
             assert_eq!(cl.read::<u8>(&target), expected, "a copy of {size} bytes from {from} to {to}");
         }
         for (width, to, size) in [(1, 5, 4099), (2, 16, 64), (4, 4, 8), (16, 32, 4800), (128, 128, 8960)] {
             let data = original[9..].as_ptr().cast();
             // SAFETY: the buffer is live, and the pattern has the size that is given.
-            status(unsafe { clEnqueueFillBuffer(cl.queue, target.0, data, width, to, size, 0, null(), null_mut()) }).unwrap();
+            status(unsafe { clEnqueueFillBuffer(cl.queue, target.0, data, width, to, size, 0, null(), null_mut()) })
+                .unwrap();
             expected[to..to + size].chunks_mut(width).for_each(|chunk| chunk.copy_from_slice(&original[9..9 + width]));
             assert_eq!(cl.read::<u8>(&target), expected, "a fill of {size} bytes at {to} with {width}");
         }
@@ -57,7 +60,8 @@ fn images_with_padded_slices_are_copied_filled_and_sampled() {
         unsafe {
             let (from, to, size, colour) = (from.as_ptr(), to.as_ptr(), size.as_ptr(), colour.as_ptr().cast());
             status(clEnqueueCopyImage(cl.queue, source.0, target.0, from, to, size, 0, null(), null_mut())).unwrap();
-            status(clEnqueueFillImage(cl.queue, target.0, colour, from, [2, 2, 2].as_ptr(), 0, null(), null_mut())).unwrap();
+            status(clEnqueueFillImage(cl.queue, target.0, colour, from, [2, 2, 2].as_ptr(), 0, null(), null_mut()))
+                .unwrap();
         }
         let expected = Vec::from_iter((0..45).map(|index| match [index % 5, index / 5 % 3, index / 15] {
             [..2, ..2, ..2] => -7,
@@ -86,13 +90,27 @@ fn the_applications_memory_is_used_in_place_only_where_it_fills_its_cache_lines(
             let start = host.0[first..].as_mut_ptr();
             // SAFETY: the buffer is released before `host`, and the host reads only when the queue is idle.
             unsafe {
-                let buffer = Memory(create!(clCreateBuffer(cl.context, CL_MEM_USE_HOST_PTR, 4 * count, start.cast())).unwrap());
+                let buffer =
+                    Memory(create!(clCreateBuffer(cl.context, CL_MEM_USE_HOST_PTR, 4 * count, start.cast())).unwrap());
                 cl.run(&kernel, &[&buffer, &2], &[count], &[]);
                 assert_eq!(start.read_volatile() == 3, is_in_place);
-                let mapped = create!(clEnqueueMapBuffer(cl.queue, buffer.0, CL_TRUE, CL_MAP_READ, 0, 4 * count, 0, null(), null_mut()));
+                let mapped = create!(clEnqueueMapBuffer(
+                    cl.queue,
+                    buffer.0,
+                    CL_TRUE,
+                    CL_MAP_READ,
+                    0,
+                    4 * count,
+                    0,
+                    null(),
+                    null_mut()
+                ));
                 assert_eq!(mapped, Ok(start.cast()));
             }
-            assert_eq!(host.0, std::array::from_fn(|index| if (first..first + count).contains(&index) { 3 } else { 1 }));
+            assert_eq!(
+                host.0,
+                std::array::from_fn(|index| if (first..first + count).contains(&index) { 3 } else { 1 })
+            );
         }
     };
     Sandbox::new().gensim("skl", &[]).run(child);
@@ -115,8 +133,14 @@ fn many_launches_share_batches_and_have_ordered_times() {
                 status(clEnqueueNDRangeKernel(queue, kernel.0, 1, null(), &8, null(), 1, &gate, event)).unwrap();
             }
             status(clSetUserEventStatus(gate, CL_COMPLETE)).and(status(clFinish(queue))).unwrap();
-            let moments = [CL_PROFILING_COMMAND_QUEUED, CL_PROFILING_COMMAND_SUBMIT, CL_PROFILING_COMMAND_START, CL_PROFILING_COMMAND_END];
-            events.map(|event| moments.map(|moment| -> u64 { info!(clGetEventProfilingInfo(event, moment)).unwrap()[0] }))
+            let moments = [
+                CL_PROFILING_COMMAND_QUEUED,
+                CL_PROFILING_COMMAND_SUBMIT,
+                CL_PROFILING_COMMAND_START,
+                CL_PROFILING_COMMAND_END,
+            ];
+            events
+                .map(|event| moments.map(|moment| -> u64 { info!(clGetEventProfilingInfo(event, moment)).unwrap()[0] }))
         };
         assert!(times.iter().all(|times| times.is_sorted() && times[2] < times[3]), "{times:?}");
         assert!(times.windows(2).all(|pair| pair[0][3] <= pair[1][2]), "{times:?}");
@@ -149,13 +173,24 @@ fn the_edges_of_a_non_uniform_range_have_their_own_sizes() {
 fn shared_virtual_memory_has_the_hosts_addresses() {
     on_both_kinds(|| {
         let cl = Cl::new();
-        let source = "kernel void follow(global ulong *cell, global int *middle) { *(global int *)*cell += middle[-1]; }";
+        let source =
+            "kernel void follow(global ulong *cell, global int *middle) { *(global int *)*cell += middle[-1]; }";
         let kernel = cl.build(source, "").kernel("follow");
         // SAFETY: each allocation has 64 bytes, and the host touches them only while they are mapped.
         unsafe {
             let [cell, far, near] = [0; 3].map(|_| clSVMAlloc(cl.context, CL_MEM_READ_WRITE, 64, 0));
             let mapped = |pointer: *mut c_void, touch: &dyn Fn()| {
-                status(clEnqueueSVMMap(cl.queue, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, pointer, 64, 0, null(), null_mut())).unwrap();
+                status(clEnqueueSVMMap(
+                    cl.queue,
+                    CL_TRUE,
+                    CL_MAP_READ | CL_MAP_WRITE,
+                    pointer,
+                    64,
+                    0,
+                    null(),
+                    null_mut(),
+                ))
+                .unwrap();
                 touch();
                 status(clEnqueueSVMUnmap(cl.queue, pointer, 0, null(), null_mut())).unwrap();
             };
@@ -180,7 +215,12 @@ fn a_context_holds_the_cpu_and_the_gpu_together() {
             status(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 2, devices.as_mut_ptr(), null_mut())).unwrap();
             let context = create!(clCreateContext(null(), 2, devices.as_ptr(), None, null_mut())).unwrap();
             status(clRetainContext(context)).unwrap();
-            devices.map(|device| Cl { platform, device, context, queue: create!(clCreateCommandQueue(context, device, 0)).unwrap() })
+            devices.map(|device| Cl {
+                platform,
+                device,
+                context,
+                queue: create!(clCreateCommandQueue(context, device, 0)).unwrap(),
+            })
         };
         assert_eq!(gpu.device_info::<cl_device_type>(CL_DEVICE_TYPE), CL_DEVICE_TYPE_GPU);
         let (kernel, numbers) = (cpu.build(ADD, "").kernel("add"), cpu.buffer(&[0; 100]));
@@ -192,4 +232,49 @@ fn a_context_holds_the_cpu_and_the_gpu_together() {
     for device in ["icl", "apl"] {
         Sandbox::new().gensim(device, &[]).env("CRULLER_DEVICES", "cpu,gen").run(child);
     }
+}
+
+#[test]
+fn a_dma_buf_carries_a_buffer_to_another_context() {
+    type Export = unsafe extern "C" fn(cl_context, cl_mem, *mut i32) -> cl_int;
+    type HandOver =
+        unsafe extern "C" fn(cl_command_queue, u32, *const cl_mem, u32, *const cl_event, *mut cl_event) -> cl_int;
+    Sandbox::new().gensim("skl", &["--async"]).run(|| {
+        let (owner, user) = (Cl::new(), Cl::new());
+        let (original, mut descriptor) = (owner.buffer(&[5; 64]), -1);
+        // SAFETY: each function has the type that its extension gives it, and the objects are live.
+        unsafe {
+            let find = |name: &CStr| clGetExtensionFunctionAddressForPlatform(owner.platform, name.as_ptr());
+            let export = transmute::<*mut c_void, Option<Export>>(find(c"clGetMemObjectFdIntel")).unwrap();
+            let [acquire, release] =
+                [c"clEnqueueAcquireExternalMemObjectsKHR", c"clEnqueueReleaseExternalMemObjectsKHR"]
+                    .map(|name| transmute::<*mut c_void, Option<HandOver>>(find(name)).unwrap());
+            status(export(owner.context, original.0, &mut descriptor)).unwrap();
+            let import = |descriptor: i32, size| {
+                let (devices, dma_buf) = (CL_MEM_DEVICE_HANDLE_LIST_KHR, CL_EXTERNAL_MEMORY_HANDLE_DMA_BUF_KHR.into());
+                let properties = [devices, user.device as u64, 0, dma_buf, descriptor as u64, 0];
+                create!(clCreateBufferWithProperties(user.context, properties.as_ptr(), 0, size, null_mut()))
+                    .map(Memory)
+            };
+            assert_eq!(import(libc::STDIN_FILENO, 256).err(), Some(CL_INVALID_VALUE));
+            assert_eq!(import(descriptor, 1 << 20).err(), Some(CL_INVALID_BUFFER_SIZE));
+            let imported = import(descriptor, 256).unwrap();
+            assert_eq!(libc::fcntl(descriptor, libc::F_GETFD), -1, "a successful import takes the descriptor");
+
+            assert_eq!(acquire(owner.queue, 1, &original.0, 0, null(), null_mut()), CL_INVALID_MEM_OBJECT);
+            status(acquire(user.queue, 1, &imported.0, 0, null(), null_mut())).unwrap();
+            user.run(&user.build(ADD, "").kernel("add"), &[&imported, &2], &[64], &[]);
+            status(release(user.queue, 1, &imported.0, 0, null(), null_mut())).and(user.finish()).unwrap();
+        }
+        assert_eq!(owner.read::<i32>(&original), [7; 64]);
+    });
+}
+
+#[test]
+fn the_selftest_passes_and_stops_at_a_hang() {
+    let report = Sandbox::new().gensim("skl", &[]).execute(artifact("cruller"), &["selftest"]).success().stdout;
+    assert!(report.contains("8086:1912") && report.ends_with("19 passed, 0 failed, 0 skipped\n"), "{report}");
+    let hung = Sandbox::new().gensim("skl", &["--fault", "hang:2"]).execute(artifact("cruller"), &["selftest"]);
+    assert_eq!(hung.status.code(), Some(1));
+    assert!(hung.stdout.ends_with("1 passed, 1 failed, 17 skipped\n"), "{}", hung.stdout);
 }

@@ -37,7 +37,17 @@ impl Adder {
         let (mut event, list) = (null_mut(), if after.is_empty() { null() } else { after.as_ptr() });
         // SAFETY: the objects are live, and the list has the length that is given.
         let code = unsafe {
-            clEnqueueNDRangeKernel(self.cl.queue, self.kernel.0, 1, null(), &64, null(), after.len() as u32, list, &mut event)
+            clEnqueueNDRangeKernel(
+                self.cl.queue,
+                self.kernel.0,
+                1,
+                null(),
+                &64,
+                null(),
+                after.len() as u32,
+                list,
+                &mut event,
+            )
         };
         status(code).map(|()| event).unwrap()
     }

@@ -122,7 +122,9 @@ fn run_every_input() {
     let (out, picks) = (cl.buffer(&[0; 6 * 128]), cl.buffer(&[500, 2]));
     let image = cl.image(CL_R, CL_SIGNED_INT32, &[4, 1], &[10, 20, 30, 40]).unwrap();
     // SAFETY: the context is live.
-    let clamp = Sampler(unsafe { create!(clCreateSampler(cl.context, CL_FALSE, CL_ADDRESS_CLAMP, CL_FILTER_NEAREST)) }.unwrap());
+    let clamp = Sampler(
+        unsafe { create!(clCreateSampler(cl.context, CL_FALSE, CL_ADDRESS_CLAMP, CL_FILTER_NEAREST)) }.unwrap(),
+    );
     let record = bytemuck::cast_slice::<i32, u8>(&[0x7f7f_7f09, 0, 0, 0, 1, 2, 3, 4000]).to_vec();
     cl.run(&kernel, &[&out, &image, &clamp, &record, &-3i8, &picks, &Local(256), &out], &[64], &[64]);
     cl.enqueue(&kernel, &[1000], &[128], &[64]).unwrap();
@@ -136,14 +138,20 @@ fn run_every_input() {
 fn compiled_by_ocloc(source: &str, device: &str, format: &str) -> Vec<u8> {
     let sandbox = Sandbox::new();
     sandbox.write("kernel.cl", source);
-    let words = format!("compile -q -file kernel.cl -device {device} --format {format} -output kernel.bin -output_no_suffix");
+    let words =
+        format!("compile -q -file kernel.cl -device {device} --format {format} -output kernel.bin -output_no_suffix");
     sandbox.execute("ocloc", &Vec::from_iter(words.split(' '))).success();
     fs::read(sandbox.folder().join("kernel.bin")).unwrap()
 }
 
 #[test]
 fn intels_code_gets_every_kind_of_input() {
-    let cases = [("bdw", "bdw", "zebin"), ("skl", "skl", "patchtokens"), ("icl", "icllp", "zebin"), ("tgl", "tgllp", "patchtokens")];
+    let cases = [
+        ("bdw", "bdw", "zebin"),
+        ("skl", "skl", "patchtokens"),
+        ("icl", "icllp", "zebin"),
+        ("tgl", "tgllp", "patchtokens"),
+    ];
     for (device, intel_name, format) in cases {
         let file = compiled_by_ocloc(EVERY_INPUT, intel_name, format);
         let contents = format::read(&file).unwrap();

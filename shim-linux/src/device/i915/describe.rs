@@ -16,6 +16,7 @@ const EXTENSIONS: &[&str] = &[
     "cl_khr_depth_images",
     "cl_khr_expect_assume",
     "cl_khr_extended_bit_ops",
+    "cl_khr_external_memory_dma_buf",
     "cl_khr_fp16",
     "cl_khr_il_program",
     "cl_khr_image2d_from_buffer",
@@ -75,6 +76,7 @@ pub fn of_platform(platform: &Platform) -> Capabilities {
     let least = Capabilities::default();
     let (mut extensions, mut features) = (least.extensions.clone(), FEATURES.to_vec());
     extensions.extend(Capabilities::first_versions(EXTENSIONS));
+    extensions.push(("cl_khr_external_memory", make_version(1, 0, 1)));
     if platform.features.fp64 {
         extensions.extend(Capabilities::first_versions(&["cl_khr_fp64"]));
         features.push("__opencl_c_fp64");
@@ -109,6 +111,9 @@ pub fn of_platform(platform: &Platform) -> Capabilities {
         private_memory: (MAX_SCRATCH_SIZE / NARROWEST).into(),
         host_unified_memory: true,
         images: Some(image_limits()),
+        other_queries: [CL_DEVICE_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR, CL_DEVICE_EXTERNAL_MEMORY_IMPORT_ASSUME_LINEAR_IMAGES_HANDLE_TYPES_KHR]
+            .map(|query| (query, CL_EXTERNAL_MEMORY_HANDLE_DMA_BUF_KHR.to_le_bytes().to_vec()))
+            .to_vec(),
         ..least
     }
 }

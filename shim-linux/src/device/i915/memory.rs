@@ -149,6 +149,10 @@ impl Allocation for GpuMemory {
     }
 
     fn export(&self) -> Result<OwnedFd> {
+        if !self.object.is_shared() {
+            // SAFETY: the bytes are the object's and no memory object's. They may hold what an earlier one left.
+            unsafe { self.object.start().add(self.range.end).write_bytes(0, self.object.size() - self.range.end) };
+        }
         self.object.export().map_err(|error| sharing_error("export a dma-buf", &error))
     }
 

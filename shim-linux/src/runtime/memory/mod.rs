@@ -6,7 +6,11 @@ mod pixel;
 mod shared;
 mod storage;
 
-use std::{ops::Range, sync::Arc};
+use std::{
+    ops::Range,
+    os::fd::{AsFd, FromRawFd, IntoRawFd, OwnedFd, RawFd},
+    sync::Arc,
+};
 
 use cruller_core::{
     abi::{PIPE_PACKETS_OFFSET, PipeHeader},
@@ -61,6 +65,8 @@ pub struct MemoryRequest {
     pub properties: Vec<cl_mem_properties>,
     /// The memory to use or to copy, as `flags` say.
     pub host: Option<HostPointer>,
+    /// The dma-buf to use, which the application gives up if the object is created.
+    pub dma_buf: Option<RawFd>,
 }
 
 /// A range that the application has mapped.
@@ -102,6 +108,9 @@ impl MemoryRequest {
             // SAFETY: the terms of `HostPointer`.
             return Ok(unsafe { HostMemory::borrowed(pointer.get(), size) });
         }
+        if let Some(dma_buf) = self.dma_buf {
+            return self.import(dma_buf, size);
+        }
         let memory = self.context.allocate(size)?;
         if let Some(pointer) = self.host {
             // SAFETY: the source is covered by the terms of `HostPointer`, and callers fit `layout` in `size`.
@@ -110,8 +119,16 @@ impl MemoryRequest {
         Ok(memory)
     }
 
+    fn import(&self, dma_buf: RawFd, size: usize) -> Result<HostMemory> {
+        // SAFETY: the application hands the descriptor over, and gets it back unless the import works.
+        let dma_buf = unsafe { OwnedFd::from_raw_fd(dma_buf) };
+        let imported = self.context.devices.iter().find_map(|device| device.backend.import(dma_buf.as_fd(), size));
+        let imported = imported.or_fail(CL_INVALID_PROPERTY, "no device imports dma-bufs").flatten();
+        imported.inspect_err(|_| _ = dma_buf.into_raw_fd())
+    }
+
     fn storage(&self, memory: HostMemory, purpose: Purpose) -> Arc<Storage> {
-        Storage::new(memory, purpose, self.host.is_some(), self.context.has_device_memory())
+        Storage::new(memory, purpose, self.host.is_some() || self.dma_buf.is_some(), self.context.has_device_memory())
     }
 
     fn finish(
@@ -149,7 +166,7 @@ impl MemoryRequest {
 
     /// An image with memory of its own. `image` has the pitches of the application's memory, if there is any.
     pub fn image(self, given: Image) -> Result<Shared<Memory>> {
-        let mut image = if self.borrowed_memory().is_some() { given } else { given.packed() };
+        let mut image = if self.borrowed_memory().is_some() || self.dma_buf.is_some() { given } else { given.packed() };
         let (size, extent) = (image.size()?, image.extent(image.pixels()));
         let memory = self.host_memory(size, [given.layout([0; 3]), image.layout([0; 3])], extent)?;
         image.descriptor.data = memory.start().expose_provenance() as u64;

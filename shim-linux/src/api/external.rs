@@ -1,0 +1,120 @@
+//! Sharing memory as dma-bufs: `cl_khr_external_memory_dma_buf` imports, and Beignet's extension exports.
+
+use std::{
+    ffi::c_int,
+    os::fd::{IntoRawFd, RawFd},
+};
+
+use super::{enqueue::Submission, prelude::*, region::object};
+use crate::runtime::{Action, Context, Memory, Queue, Use, Visit};
+
+const DMA_BUF: cl_mem_properties = CL_EXTERNAL_MEMORY_HANDLE_DMA_BUF_KHR as cl_mem_properties;
+const EXTENSION: &str = "cl_khr_external_memory_dma_buf";
+
+/// A memory object's properties with their terminator. A list of devices among them has a terminator of its own.
+pub fn memory_properties(list: In<cl_mem_properties>) -> Vec<cl_mem_properties> {
+    let at = |index: usize| list.slice(index + 1).map_or(0, |values| values[index]);
+    let mut end = 0;
+    while at(end) != 0 {
+        let is_list = at(end) == CL_MEM_DEVICE_HANDLE_LIST_KHR;
+        end += 1;
+        while is_list && at(end) != 0 {
+            end += 1;
+        }
+        end += 1;
+    }
+    list.slice(end + 1).unwrap_or_default().to_vec()
+}
+
+/// What the properties of a memory object ask for.
+#[derive(Default)]
+struct Import<'a> {
+    dma_buf: Option<RawFd>,
+    devices: Option<&'a [cl_mem_properties]>,
+}
+
+fn parse(mut properties: &[cl_mem_properties]) -> Result<Import<'_>> {
+    let mut import = Import::default();
+    loop {
+        properties = match properties {
+            [] | [0] => return Ok(import),
+            [DMA_BUF, descriptor, rest @ ..] if import.dma_buf.is_none() => {
+                let descriptor = RawFd::try_from(*descriptor).ok();
+                import.dma_buf = Some(descriptor.or_fail(CL_INVALID_PROPERTY, "the dma-buf is not a file descriptor")?);
+                rest
+            }
+            [CL_MEM_DEVICE_HANDLE_LIST_KHR, rest @ ..] if import.devices.is_none() => {
+                let (devices, rest) = rest.split_at(rest.iter().position(|&device| device == 0).unwrap_or(0));
+                import.devices = Some(devices);
+                rest.get(1..).unwrap_or_default()
+            }
+            _ => return fail(CL_INVALID_PROPERTY, "a memory property is unknown or repeated"),
+        };
+    }
+}
+
+/// Checks the properties of a new memory object, and gives the dma-buf that they name.
+pub fn dma_buf(context: &Context, properties: &[cl_mem_properties]) -> Result<Option<RawFd>> {
+    let Import { dma_buf, devices } = parse(properties)?;
+    ensure(dma_buf.is_some() || devices.is_none(), CL_INVALID_PROPERTY, "there are devices but no dma-buf")?;
+    let can_import = context.capabilities().any(|device| device.has_extension(EXTENSION));
+    ensure(dma_buf.is_none() || can_import, CL_INVALID_PROPERTY, "no device of the context imports dma-bufs")?;
+    let is_importer = |&handle: &cl_mem_properties| {
+        let mut devices = context.devices.iter();
+        devices.any(|device| device.handle().addr() as u64 == handle && device.capabilities().has_extension(EXTENSION))
+    };
+    let are_importers = devices.unwrap_or_default().iter().all(is_importer);
+    ensure(are_importers, CL_INVALID_DEVICE, "a listed device is not of the context, or does not import dma-bufs")?;
+    Ok(dma_buf)
+}
+
+/// Hands imported objects over. The dma-buf is their host's side, so that is what must be current.
+fn hand_over(queue: &Queue, objects: &[Handle<Memory>], usage: Use) -> Result<Action> {
+    let visit = |&memory| {
+        let memory = object(queue, memory).or_else(|error| match error.code {
+            CL_INVALID_CONTEXT => fail(CL_INVALID_COMMAND_QUEUE, error.reason),
+            _ => Err(error),
+        })?;
+        let import = parse(&memory.properties)?;
+        ensure(import.dma_buf.is_some(), CL_INVALID_MEM_OBJECT, "the object was not made from a dma-buf")?;
+        let is_listed = import.devices.is_none_or(|devices| devices.contains(&(queue.device.handle().addr() as u64)));
+        ensure(is_listed, CL_INVALID_COMMAND_QUEUE, "the object was not imported for the queue's device")?;
+        Ok(Visit::whole(memory, usage))
+    };
+    Ok(Action::OnHost(objects.iter().map(visit).collect::<Result<_>>()?, None))
+}
+
+#[apply(entry_point)]
+fn clEnqueueAcquireExternalMemObjectsKHR(
+    queue: Handle<Queue>,
+    object_count: cl_uint,
+    objects: In<Handle<Memory>>,
+) -> Result<Submission> {
+    Submission::new(queue, CL_COMMAND_ACQUIRE_EXTERNAL_MEM_OBJECTS_KHR, |queue| {
+        hand_over(queue, objects.list(object_count, CL_INVALID_VALUE)?, Use::Overwrite)
+    })
+}
+
+#[apply(entry_point)]
+fn clEnqueueReleaseExternalMemObjectsKHR(
+    queue: Handle<Queue>,
+    object_count: cl_uint,
+    objects: In<Handle<Memory>>,
+) -> Result<Submission> {
+    Submission::new(queue, CL_COMMAND_RELEASE_EXTERNAL_MEM_OBJECTS_KHR, |queue| {
+        hand_over(queue, objects.list(object_count, CL_INVALID_VALUE)?, Use::Read)
+    })
+}
+
+#[apply(entry_point)]
+fn clGetMemObjectFdIntel(context: Handle<Context>, memory: Handle<Memory>, descriptor: Out<c_int>) -> Result<()> {
+    let (context, memory) = (context.get()?, memory.get()?);
+    ensure(memory.context == context, CL_INVALID_CONTEXT, "the object belongs to another context")?;
+    ensure(!descriptor.is_null(), CL_INVALID_VALUE, "fd is null")?;
+    let is_whole = memory.parent.is_none() && !memory.image().is_some_and(|image| image.has_slices());
+    ensure(is_whole, CL_INVALID_MEM_OBJECT, "only a whole buffer or an image without slices can be exported")?;
+    let owner = memory.storage.host().device_owner();
+    let owner = owner.or_fail(CL_INVALID_MEM_OBJECT, "the object is in the host's memory, not a Gen GPU's")?;
+    descriptor.write(owner.export()?.into_raw_fd());
+    Ok(())
+}
