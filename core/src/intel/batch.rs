@@ -275,3 +275,91 @@ impl<M: AsMut<[u8]>> Batch<M> {
         self.results().skip(1).take(count)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use alloc::{vec, vec::Vec};
+
+    use super::*;
+    use crate::Dispatch;
+    use crate::abi::{ImageDescriptor, Launch};
+    use crate::intel::payload::{Memory, Payload};
+    use crate::intel::{PLATFORMS, Platform, Resources, decode_commands};
+    use crate::program::{KernelCode, KernelSignature};
+
+    struct OnlyScratch;
+
+    impl Resources for OnlyScratch {
+        fn buffer(&self, _: u32, _: u64) -> Range<u64> {
+            0..0
+        }
+
+        fn image(&self, _: u32) -> Option<ImageDescriptor> {
+            None
+        }
+
+        fn memory(&self, _: Memory) -> Range<u64> {
+            0..0
+        }
+
+        fn scratch(&self) -> u64 {
+            0x80_0000
+        }
+    }
+
+    fn batch(platform: &'static Platform) -> Batch<Vec<u8>> {
+        Batch::new(Gpu { platform, slices: 1, execution_units: 24 }, vec![0xff; BATCH_SIZE], 0x10_0000).unwrap()
+    }
+
+    /// Adds a launch in groups of 4 by 4 by 4.
+    fn add(batch: &mut Batch<Vec<u8>>, global_size: [u64; 3], local_memory_size: u64, scratch: u64) -> Result<bool> {
+        let kernel = KernelCode { lanes: 16, arena_fixed: scratch, ..KernelCode::default() };
+        let launch = Launch { global_size, enqueued_local_size: [4; 3], ..Launch::default() };
+        let dispatch = Dispatch { kernel: &kernel, entry: 0x4000, arguments: &[], launch: &launch, local_memory_size };
+        let (signature, payload) = (KernelSignature::default(), Payload::default());
+        batch.dispatch(&Work { dispatch: &dispatch, signature: &signature, payload: &payload, resources: &OnlyScratch })
+    }
+
+    fn commands_named(bytes: &[u8], wanted: &str) -> Vec<Vec<u32>> {
+        decode_commands(bytes).filter(|command| command.0 == wanted).map(|command| command.1.collect()).collect()
+    }
+
+    #[test]
+    fn state_changes_only_when_it_must_and_has_the_values_of_intels_runtime() {
+        let mut batch = batch(Platform::named("skl").unwrap());
+        for (local_memory, scratch) in [(0, 0), (0, 0), (64, 0), (0, 0), (0, 40_000), (0, 0)] {
+            assert_eq!(add(&mut batch, [8; 3], local_memory, scratch), Ok(true));
+        }
+        let bytes = batch.close(false).unwrap();
+        assert_eq!(commands_named(bytes, "PIPELINE_SELECT"), [[0x6904_1312]]);
+        let partitions = [[0x1100_0001, 0x7034, 0x8000_0340], [0x1100_0001, 0x7034, 0x6000_0321]];
+        assert_eq!(commands_named(bytes, "MI_LOAD_REGISTER_IMM"), partitions);
+        let scratch_fields = Vec::from_iter(commands_named(bytes, "MEDIA_VFE_STATE").iter().map(|dwords| dwords[1]));
+        assert_eq!(scratch_fields, [0, 0, 0x1006]);
+        assert!(commands_named(bytes, "GPGPU_WALKER").iter().map(|dwords| dwords[0]).eq([0x7105_000d; 6]));
+    }
+
+    #[test]
+    fn a_full_batch_refuses_a_step_whole_and_still_closes() {
+        for platform in PLATFORMS {
+            let mut batch = batch(platform);
+            let launches = (0..).take_while(|_| add(&mut batch, [5, 6, 7], 64, 1024).unwrap()).count();
+            let timestamps = (0..).take_while(|_| batch.timestamp().unwrap()).count();
+            let bytes = batch.close(true).unwrap();
+            assert!(launches > 16 && bytes.len().is_multiple_of(8));
+            assert_eq!(commands_named(bytes, "GPGPU_WALKER").len(), 8 * launches);
+            assert_eq!(commands_named(bytes, "MI_BATCH_BUFFER_END").len(), 1);
+            assert_eq!(batch.timestamps().count(), timestamps + 1);
+            assert!(!batch.has_finished());
+        }
+    }
+
+    #[test]
+    fn a_launch_beyond_the_hardware_adds_nothing() {
+        let mut batch = batch(Platform::named("tgl").unwrap());
+        assert!(add(&mut batch, [8; 3], 65537, 0).is_err());
+        assert!(add(&mut batch, [8; 3], 0, (2 << 20) + 1).is_err());
+        assert!(add(&mut batch, [4 << 32, 4, 4], 0, 0).is_err());
+        assert!(batch.is_empty());
+    }
+}

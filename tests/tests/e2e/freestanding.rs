@@ -80,9 +80,9 @@ fn submit_image() {
     request(EXECUTE, &mut [object.as_mut_ptr() as u64, batch << 32 | 1, batch_size, 0, 0, RENDER_ENGINE, 0, 0]);
     request(WAIT, &mut [handle, u64::MAX]);
 
-    let results: [i32; 60] = bytemuck::pod_read_unaligned(&pages[data as usize / 4096].0[..240]);
+    let results: &[i32] = bytemuck::cast_slice(&pages[data as usize / 4096].0[..240]);
     let expected = |item: usize| (item / 20 * 20 + 19 - item % 20) as i32 * 10 + [2, 3, 5, 7][item % 4] + 2000;
-    assert_eq!(results, std::array::from_fn(expected));
+    assert_eq!(results, Vec::from_iter((0..60).map(expected)));
 }
 
 #[test]

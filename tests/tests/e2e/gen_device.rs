@@ -64,8 +64,8 @@ fn images_with_padded_slices_are_copied_filled_and_sampled() {
                 .unwrap();
         }
         let expected = Vec::from_iter((0..45).map(|index| match [index % 5, index / 5 % 3, index / 15] {
-            [..2, ..2, ..2] => -7,
-            [1.., 1.., 1..] => index - 21,
+            place if place.iter().all(|&at| at < 2) => -7,
+            place if !place.contains(&0) => index - 21,
             _ => 0,
         }));
         let source = "kernel void flatten(read_only image3d_t image, global int *out) {

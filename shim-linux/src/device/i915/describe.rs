@@ -111,9 +111,12 @@ pub fn of_platform(platform: &Platform) -> Capabilities {
         private_memory: (MAX_SCRATCH_SIZE / NARROWEST).into(),
         host_unified_memory: true,
         images: Some(image_limits()),
-        other_queries: [CL_DEVICE_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR, CL_DEVICE_EXTERNAL_MEMORY_IMPORT_ASSUME_LINEAR_IMAGES_HANDLE_TYPES_KHR]
-            .map(|query| (query, CL_EXTERNAL_MEMORY_HANDLE_DMA_BUF_KHR.to_le_bytes().to_vec()))
-            .to_vec(),
+        other_queries: [
+            CL_DEVICE_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR,
+            CL_DEVICE_EXTERNAL_MEMORY_IMPORT_ASSUME_LINEAR_IMAGES_HANDLE_TYPES_KHR,
+        ]
+        .map(|query| (query, CL_EXTERNAL_MEMORY_HANDLE_DMA_BUF_KHR.to_le_bytes().to_vec()))
+        .to_vec(),
         ..least
     }
 }
