@@ -138,3 +138,69 @@ impl PipeHeader {
         Self { packet_size, max_packets, read_position: 0, write_position: 0 }
     }
 }
+
+/// What [`Launch::enqueue_state`] points at. Kernels never call the host: they append [`EnqueueRecord`]s after this
+/// header, and the host acts on them once the launch has ended.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct EnqueueHeader {
+    /// `get_default_queue`.
+    pub default_queue: u64,
+    /// Bytes of records so far.
+    pub used: u32,
+    /// The most bytes of records.
+    pub capacity: u32,
+    /// Events so far. They are numbered from 1.
+    pub event_count: u32,
+    /// `get_kernel_work_group_size`.
+    pub max_group_size: u32,
+    /// `get_kernel_preferred_work_group_size_multiple`.
+    pub preferred_group_multiple: u32,
+    /// The size of a full sub-group in any block.
+    pub sub_group_size: u32,
+}
+
+/// One request of a kernel. After it come the events to wait for and the sizes of `local` arguments, each a `u64`, and
+/// then the block literal.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct EnqueueRecord {
+    /// Bytes from this record to the next, a multiple of 8.
+    pub size: u32,
+    /// One of the constants of this type.
+    pub kind: u32,
+    /// The event that it makes or is about; 0 if there is none.
+    pub event: u64,
+    /// As the kind says.
+    pub value: u64,
+    /// How many events it waits for.
+    pub wait_count: u32,
+    /// How many `local` arguments the block has.
+    pub local_count: u32,
+    /// Bytes in the block literal.
+    pub literal_size: u32,
+    /// Dimensions of the range.
+    pub work_dim: u32,
+    /// The range's offset.
+    pub global_offset: [u64; 3],
+    /// The range's size.
+    pub global_size: [u64; 3],
+    /// The range's group size; 0 where it is left open.
+    pub local_size: [u64; 3],
+}
+
+impl EnqueueRecord {
+    /// `enqueue_kernel`. The value is a [`block_id`].
+    pub const KERNEL: u32 = 0;
+    /// `enqueue_marker`.
+    pub const MARKER: u32 = 1;
+    /// `set_user_event_status`. The value is the status.
+    pub const STATUS: u32 = 2;
+    /// `capture_event_profiling_info`. The value is the address to write to.
+    pub const CAPTURE: u32 = 3;
+}
+
+/// The number by which kernels refer to the block kernel `name`: its 64-bit FNV-1a hash.
+pub fn block_id(name: &str) -> u64 {
+    name.bytes().fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
+}

@@ -8,6 +8,7 @@ mod arithmetic;
 mod atomic;
 mod conversion;
 mod emitter;
+mod enqueue;
 mod group;
 mod image;
 mod library;
@@ -85,6 +86,7 @@ pub fn link(module: &inkwell::module::Module<'_>, target: &LibraryTarget) -> Res
         }
     }
 
+    enqueue::prepare(module);
     let mut wanted = take_undefined(module, &library);
     if target.relaxed_math {
         wanted.iter_mut().for_each(|(_, signature)| arithmetic::relax(signature));

@@ -220,11 +220,6 @@ impl<T> Out<T> {
         In(self.0)
     }
 
-    /// For an argument that the call reads although C does not declare it `const`.
-    pub fn contents(self) -> In<T> {
-        In(self.0)
-    }
-
     pub fn write(self, value: T) {
         self.write_each([value]);
     }

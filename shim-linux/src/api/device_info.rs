@@ -79,6 +79,7 @@ fn languages(device: &Device, name: cl_device_info) -> Family {
     Some(match name {
         CL_DEVICE_COMPILER_AVAILABLE | CL_DEVICE_LINKER_AVAILABLE => answer(compiler::is_available()),
         CL_DEVICE_OPENCL_C_VERSION => answer("OpenCL C 1.2 Cruller"),
+        CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR => answer(make_version(1, 2, 0)),
         CL_DEVICE_OPENCL_C_ALL_VERSIONS => {
             let versions =
                 limits.languages().into_iter().map(|own| make_version(own.major.into(), own.minor.into(), 0));

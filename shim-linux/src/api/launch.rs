@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::{enqueue::Submission, prelude::*, region::object, transfer::recordable};
 use crate::{
-    device::cpu::AlignedBytes,
-    runtime::{Action, Invocation, Kernel, KernelLaunch, Memory, NdRange, Queue, Use, Visit, suggest_local_size},
+    device::{NdRange, cpu::AlignedBytes},
+    runtime::{Action, Invocation, Kernel, KernelLaunch, Memory, Queue, Use, Visit},
 };
 
 fn invocation(queue: &Queue, kernel: Handle<Kernel>) -> Result<Arc<Invocation>> {
@@ -60,8 +60,9 @@ fn clGetKernelSuggestedLocalWorkSize(
     ensure(!range.global.contains(&0), CL_INVALID_GLOBAL_WORK_SIZE, "the global size is null or 0")?;
     range.check()?;
     ensure(!local_ret.is_null(), CL_INVALID_VALUE, "suggested_local_work_size is null")?;
-    local_ret
-        .write_each(suggest_local_size(&invocation, &queue.device, range.global).into_iter().take(dimensions as usize));
+    local_ret.write_each(
+        invocation.planner(&queue.device).suggest_local_size(range.global).into_iter().take(dimensions as usize),
+    );
     Ok(())
 }
 
@@ -79,8 +80,8 @@ fn clEnqueueNativeKernel(
         ensure(queue.device.capabilities().native_kernels, CL_INVALID_OPERATION, "the device runs no native kernels")?;
         let function = function.or_fail(CL_INVALID_VALUE, "user_func is null")?;
         ensure(arguments.is_null() == (size == 0), CL_INVALID_VALUE, "args and cb_args disagree")?;
-        let mut block = arguments.contents().cast::<u8>().slice(size).unwrap_or_default().to_vec();
-        let (slots, mut visits) = (slots.contents(), Vec::new());
+        let mut block = arguments.as_input().cast::<u8>().slice(size).unwrap_or_default().to_vec();
+        let (slots, mut visits) = (slots.as_input(), Vec::new());
         let slots = slots.list(buffer_count, CL_INVALID_VALUE)?;
         for (buffer, slot) in buffers.list(buffer_count, CL_INVALID_VALUE)?.iter().zip(slots) {
             let offset = slot.addr().wrapping_sub(arguments.as_ptr().addr());

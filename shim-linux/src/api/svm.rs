@@ -74,7 +74,7 @@ fn clEnqueueSVMFree(
 ) -> Result<Submission> {
     Submission::new(queue, CL_COMMAND_SVM_FREE, |queue| {
         check_svm(queue)?;
-        let (pointers, queue) = (pointers.contents().list(pointer_count, CL_INVALID_VALUE)?.to_vec(), queue.clone());
+        let (pointers, queue) = (pointers.as_input().list(pointer_count, CL_INVALID_VALUE)?.to_vec(), queue.clone());
         let free = move || match callback {
             Some(callback) => {
                 let mut pointers: Vec<_> = pointers.iter().map(|pointer| pointer.get()).collect();
@@ -160,7 +160,7 @@ fn clEnqueueSVMMigrateMem(
         check_svm(queue)?;
         migration_usage(flags)?;
         ensure(pointer_count > 0, CL_INVALID_VALUE, "there are no pointers")?;
-        let (pointers, sizes) = (pointers.contents(), sizes.slice(pointer_count as usize).unwrap_or_default());
+        let (pointers, sizes) = (pointers.as_input(), sizes.slice(pointer_count as usize).unwrap_or_default());
         for (index, pointer) in pointers.list(pointer_count, CL_INVALID_VALUE)?.iter().enumerate() {
             at_address(queue, pointer.host(), sizes.get(index).copied().unwrap_or(0))?;
         }

@@ -10,6 +10,7 @@ pub mod cpu;
 pub mod i915;
 mod memory;
 mod program;
+mod range;
 mod stream;
 
 use std::{os::fd::BorrowedFd, sync::Arc};
@@ -22,6 +23,7 @@ use cruller_core::{
 pub use memory::{Allocation, AllocationRequest, HostMemory};
 use opencl_sys::{CL_DEVICE_NOT_FOUND, cl_device_type};
 pub use program::{LoadedKernel, LoadedProgram};
+pub use range::{NdRange, Planner};
 pub use stream::{Binding, Dispatch, Extent, Layout, Place, Side, Stream, TransferKind};
 
 use crate::{
@@ -78,7 +80,7 @@ pub struct Discovery {
 /// Every device of one kind: opened, or the reason that it is hidden.
 fn open(kind: &str) -> Vec<Result<Arc<dyn Backend>>> {
     match kind {
-        "cpu" => vec![Ok(Arc::new(cpu::Cpu::default()))],
+        "cpu" => vec![Ok(Arc::new(cpu::Cpu))],
         "gen" => i915::open(),
         _ => vec![fail(CL_DEVICE_NOT_FOUND, "CRULLER_DEVICES takes a comma list of cpu, gen and nvidia")],
     }

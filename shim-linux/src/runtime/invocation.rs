@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::{Memory, Queue, Unowned};
-use crate::device::{LoadedKernel, LoadedProgram};
+use super::{Device, Memory, Queue, Unowned};
+use crate::device::{LoadedKernel, LoadedProgram, Planner};
 
 /// A snapshot of a kernel's arguments for one device. It is immutable, so launches share it until an argument changes.
 #[derive(Clone)]
@@ -24,5 +24,14 @@ pub struct Invocation {
 impl Invocation {
     pub fn kernel(&self) -> &LoadedKernel {
         &self.program.kernels[self.kernel]
+    }
+
+    pub fn planner<'a>(&'a self, device: &'a Device) -> Planner<'a> {
+        Planner {
+            kernel: self.kernel(),
+            local_memory: self.local_memory,
+            limits: device.capabilities(),
+            compute_units: device.compute_units(),
+        }
     }
 }

@@ -23,7 +23,7 @@ pub use device::Device;
 pub use event::Event;
 pub use invocation::Invocation;
 pub use kernel::{ArgumentValue, Kernel};
-pub use launch::{KernelLaunch, NdRange, suggest_local_size};
+pub use launch::KernelLaunch;
 pub use memory::{
     HostPointer, Image, Mapping, Memory, MemoryRequest, Purpose, Shape, SharedAllocation, SharedKind, SharedMemory,
     Storage, Use, encode_pixel, pixel_size,

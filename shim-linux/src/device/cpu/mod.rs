@@ -3,6 +3,7 @@
 mod aligned;
 mod debugger;
 mod describe;
+mod enqueue;
 mod launch;
 mod load;
 mod pool;
@@ -10,7 +11,7 @@ mod share;
 mod transfer;
 mod workspace;
 
-use std::sync::{Arc, LazyLock, OnceLock};
+use std::sync::{Arc, LazyLock};
 
 pub use aligned::AlignedBytes;
 use cruller_core::{
@@ -43,21 +44,14 @@ pub fn thread_count() -> usize {
     *COUNT
 }
 
-#[derive(Default)]
-pub struct Cpu {
-    description: OnceLock<(Capabilities, Target)>,
-}
+static DESCRIPTION: LazyLock<(Capabilities, Target)> = LazyLock::new(|| {
+    let processor = compiler::Cpu::host();
+    let capabilities = describe::capabilities(processor);
+    let target = capabilities.target(Machine::Cpu(processor));
+    (capabilities, target)
+});
 
-impl Cpu {
-    fn description(&self) -> &(Capabilities, Target) {
-        self.description.get_or_init(|| {
-            let processor = compiler::Cpu::host();
-            let capabilities = describe::capabilities(processor);
-            let target = capabilities.target(Machine::Cpu(processor));
-            (capabilities, target)
-        })
-    }
-}
+pub struct Cpu;
 
 impl Backend for Cpu {
     fn device_type(&self) -> cl_device_type {
@@ -65,11 +59,11 @@ impl Backend for Cpu {
     }
 
     fn capabilities(&self) -> &Capabilities {
-        &self.description().0
+        &DESCRIPTION.0
     }
 
     fn target(&self) -> &Target {
-        &self.description().1
+        &DESCRIPTION.1
     }
 
     fn clock_frequency(&self) -> u32 {
@@ -100,7 +94,11 @@ struct CpuStream {
 
 impl Stream for CpuStream {
     fn dispatch(&mut self, dispatch: &Dispatch<'_>) -> Result<()> {
-        launch::run(dispatch, self.threads)
+        if dispatch.kernel.code.enqueues {
+            enqueue::run(dispatch, &DESCRIPTION.0, self.threads)
+        } else {
+            launch::run(dispatch, self.threads)
+        }
     }
 
     fn finish(&mut self, _marks: &mut Vec<u64>) -> Result<()> {
