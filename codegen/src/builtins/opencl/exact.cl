@@ -7,9 +7,10 @@ real OVERLOAD round(real x) { return trunc(x + copysign(0.5f - EPSILON / 4, x));
 
 real OVERLOAD fdim(real x, real y) { return x <= y ? 0 : x - y; }
 
-real OVERLOAD maxmag(real x, real y) { return fabs(x) > fabs(y) ? x : fabs(y) > fabs(x) ? y : fmax(x, y); }
+// Between equal sizes the sign decides, and a NaN never wins.
+real OVERLOAD maxmag(real x, real y) { return fabs(x) > fabs(y) | (fabs(x) == fabs(y) & x > y) | y != y ? x : y; }
 
-real OVERLOAD minmag(real x, real y) { return fabs(x) < fabs(y) ? x : fabs(y) < fabs(x) ? y : fmin(x, y); }
+real OVERLOAD minmag(real x, real y) { return fabs(x) < fabs(y) | (fabs(x) == fabs(y) & x < y) | y != y ? x : y; }
 
 real OVERLOAD nan(word code) { return as_real(as_word(NAN) | (code & FRACTION_MASK)); }
 

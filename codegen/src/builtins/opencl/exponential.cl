@@ -62,5 +62,6 @@ real OVERLOAD log1p(real x)
     bool is_near_zero = o.exponent == 0;
     real fraction = is_near_zero ? x : o.fraction, lost = is_near_zero ? 0 : (x - (sum - 1)) / sum;
     real result = muladd(o.exponent, LN2_HIGH, fraction + (log_tail(fraction) + muladd(o.exponent, LN2_LOW, lost)));
-    return is_finite_nonzero(x) & (sum > 0) ? result : sum == 0 ? -INF : sum < 0 ? NAN : x;
+    real at_edge = sum == 0 ? -INF : x, special = sum < 0 ? NAN : at_edge;
+    return is_finite_nonzero(x) & (sum > 0) ? result : special;
 }

@@ -77,7 +77,8 @@ HELPER struct pair log_as_pair(real x)
 
     struct pair square = exact_product(s, s), cube = times(square, s);
     struct pair term = times(cube, (real)2 / 3);
-    real rest = muladd(square.high, log_extended_polynomial(square.high), BY_TYPE(-0x1.555556p-26f, 0x1.5555555555555p-55));
+    real rest =
+        muladd(square.high, log_extended_polynomial(square.high), BY_TYPE(-0x1.555556p-26f, 0x1.5555555555555p-55));
     real low = muladd(cube.high, rest, muladd(2 * s_low, 1 + square.high, term.low));
 
     struct pair first = ordered_sum(o.exponent * LN2_HIGH, 2 * s), second = ordered_sum(first.high, term.high);

@@ -58,7 +58,9 @@ def exponentials(unit: float) -> list[Fit]:
     limit = 0.347
 
     def tail(name: str, weight: Callable[[Real], Real]) -> Fit:
-        return Fit(name, "e^r = 1 + r + r^2 P(r)", (-limit, limit), lambda r: (mp.expm1(r) - r) / r**2, weight, unit / 3)
+        return Fit(
+            name, "e^r = 1 + r + r^2 P(r)", (-limit, limit), lambda r: (mp.expm1(r) - r) / r**2, weight, unit / 3
+        )
 
     return [
         tail("exp", lambda r: r**2 / mp.exp(r)),
@@ -83,7 +85,9 @@ def logarithms(unit: float, is_double: bool) -> list[Fit]:
     return [
         Fit("log", "2 atanh(s) = 2s + s^3 P(s^2)", squares, series, lambda z: z / 2, unit / 3)
         if is_double
-        else Fit("log", "log(1 + f) = f + f^2 P(f)", (-0.293, 0.415), tail, lambda f: f**2 / abs(mp.log1p(f)), unit / 3),
+        else Fit(
+            "log", "log(1 + f) = f + f^2 P(f)", (-0.293, 0.415), tail, lambda f: f**2 / abs(mp.log1p(f)), unit / 3
+        ),
         Fit(
             "log_extended",
             "2 atanh(s) = 2s + 2/3 s^3 + s^5 P(s^2)",
@@ -125,7 +129,14 @@ def special_functions(unit: float, is_double: bool) -> list[Fit]:
             lambda _: 1,
             unit,
         ),
-        Fit("gamma", "1 / gamma(1 + r) = 1 + r P(r)", (-0.5, 0.5), lambda r: (mp.rgamma(1 + r) - 1) / r, lambda _: 1, unit),
+        Fit(
+            "gamma",
+            "1 / gamma(1 + r) = 1 + r P(r)",
+            (-0.5, 0.5),
+            lambda r: (mp.rgamma(1 + r) - 1) / r,
+            lambda _: 1,
+            unit,
+        ),
         Fit("stirling", "the rest of Stirling's series is P(1 / x^2) / x", (0, 1 / 64), stirling, mp.sqrt, unit / 4),
     ]
 
@@ -134,7 +145,9 @@ def float_only(unit: float) -> list[Fit]:
     """Those of native.cl and of the sRGB curve. The decoding keeps white exact."""
     return [
         Fit("rough_exp2", "2^r = 1 + r P(r)", (0, 1), lambda r: (2**r - 1) / r, lambda r: r / 2**r, unit * 2),
-        Fit("srgb_decode", "s^0.8 = 1 + (s - 1) P(s)", (0.3, 1), lambda s: (s**0.8 - 1) / (s - 1), lambda s: 1 / s, 1e-5),
+        Fit(
+            "srgb_decode", "s^0.8 = 1 + (s - 1) P(s)", (0.3, 1), lambda s: (s**0.8 - 1) / (s - 1), lambda s: 1 / s, 1e-5
+        ),
         Fit("srgb_encode", "q^(5/3) = P(q)", (0.23, 1), lambda q: q ** (5 / 3), lambda _: 1, 2e-5),
     ]
 

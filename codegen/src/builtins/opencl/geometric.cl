@@ -92,7 +92,7 @@ real OVERLOAD hypot(real x, real y) { return fabs(x) == INF | fabs(y) == INF ? I
 #define FAST_FUNCTIONS(vector)                                                      \
     float OVERLOAD fast_length(vector v) { return half_sqrt(dot(v, v)); }           \
     float OVERLOAD fast_distance(vector a, vector b) { return fast_length(a - b); } \
-    vector OVERLOAD fast_normalize(vector v) { return dot(v, v) < FLT_MIN ? v : v * native_rsqrt(dot(v, v)); }
+    vector OVERLOAD fast_normalize(vector v) { return v * native_rsqrt(dot(v, v) < FLT_MIN ? 1 : dot(v, v)); }
 
 FAST_FUNCTIONS(float)
 FAST_FUNCTIONS(float2)

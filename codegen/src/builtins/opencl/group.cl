@@ -75,16 +75,18 @@ ulong OVERLOAD share_in_work_group(ulong value, ulong x, ulong y, ulong z)
 }
 
 // Each work-item copies its share at once, and waiting is a barrier. An element is `words` words.
-#define COPY_AS_GROUP(word, to_space, to_index, from_space, from_index)                                            \
-    void OVERLOAD copy_as_group(to_space word *to, from_space word *from, ulong count, ulong stride, uint words)   \
-    {                                                                                                              \
-        for (uint packed = get_local_linear_id(); packed < (uint)count * words; packed += work_group_size()) {     \
-            ulong strided = stride == 1 ? packed : packed / words * stride * words + packed % words;               \
-            to[to_index] = from[from_index];                                                                       \
-        }                                                                                                          \
+#define COPY_AS_GROUP(word, to_space, to_index, from_space, from_index)                                          \
+    void OVERLOAD copy_as_group(to_space word *to, from_space word *from, ulong count, ulong stride, uint words) \
+    {                                                                                                            \
+        for (uint packed = get_local_linear_id(); packed < (uint)count * words; packed += work_group_size()) {   \
+            ulong strided = stride == 1 ? packed : packed / words * stride * words + packed % words;             \
+            to[to_index] = from[from_index];                                                                     \
+        }                                                                                                        \
     }
 
-#define COPIES(word) COPY_AS_GROUP(word, local, packed, global, strided) COPY_AS_GROUP(word, global, strided, local, packed)
+#define COPIES(word)                                    \
+    COPY_AS_GROUP(word, local, packed, global, strided) \
+    COPY_AS_GROUP(word, global, strided, local, packed)
 
 COPIES(uchar)
 COPIES(ushort)

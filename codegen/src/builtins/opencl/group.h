@@ -14,7 +14,10 @@ local ulong *PURE work_group_scratch(void);
 
 ulong OVERLOAD share_in_work_group(ulong value, ulong x, ulong y, ulong z);
 
-HELPER uint work_group_size(void) { return (uint)get_local_size(0) * (uint)get_local_size(1) * (uint)get_local_size(2); }
+HELPER uint work_group_size(void)
+{
+    return (uint)get_local_size(0) * (uint)get_local_size(1) * (uint)get_local_size(2);
+}
 
 HELPER uint active_lanes(void) { return ballot_word(1); }
 

@@ -3,98 +3,104 @@
 #include "group.h"
 
 // Sums and products are made unsigned, where overflow is defined.
-#define COMBINE_INTEGERS(type, unsigned_type)                                                      \
-    HELPER type combine(type a, type b, uint operation)                                            \
-    {                                                                                              \
-        switch (operation) {                                                                       \
-        case ADD: return (unsigned_type)a + (unsigned_type)b;                                      \
-        case MULTIPLY: return (unsigned_type)a * (unsigned_type)b;                                 \
-        case MINIMUM: return a < b ? a : b;                                                        \
-        case MAXIMUM: return a > b ? a : b;                                                        \
-        case AND: return a & b;                                                                    \
-        case OR: return a | b;                                                                     \
-        default: return a ^ b;                                                                     \
-        }                                                                                          \
+#define COMBINE_INTEGERS(type, unsigned_type)                      \
+    HELPER type combine(type a, type b, uint operation)            \
+    {                                                              \
+        switch (operation) {                                       \
+        case ADD: return (unsigned_type)a + (unsigned_type)b;      \
+        case MULTIPLY: return (unsigned_type)a * (unsigned_type)b; \
+        case MINIMUM: return a < b ? a : b;                        \
+        case MAXIMUM: return a > b ? a : b;                        \
+        case AND: return a & b;                                    \
+        case OR: return a | b;                                     \
+        default: return a ^ b;                                     \
+        }                                                          \
     }
 
-#define COMBINE_REALS(type)                                                                        \
-    HELPER type combine(type a, type b, uint operation)                                            \
-    {                                                                                              \
-        switch (operation) {                                                                       \
-        case ADD: return a + b;                                                                    \
-        case MULTIPLY: return a * b;                                                               \
-        case MINIMUM: return __builtin_elementwise_minnum(a, b);                                   \
-        default: return __builtin_elementwise_maxnum(a, b);                                        \
-        }                                                                                          \
+#define COMBINE_REALS(type)                                      \
+    HELPER type combine(type a, type b, uint operation)          \
+    {                                                            \
+        switch (operation) {                                     \
+        case ADD: return a + b;                                  \
+        case MULTIPLY: return a * b;                             \
+        case MINIMUM: return __builtin_elementwise_minnum(a, b); \
+        default: return __builtin_elementwise_maxnum(a, b);      \
+        }                                                        \
     }
 
 // Every lane of the sub-group takes part, so a scan can double its reach at each step.
-#define FOLD_SUB_GROUP(type)                                                                       \
-    HELPER type scan_sub_group(type x, uint operation)                                             \
-    {                                                                                              \
-        for (uint reach = 1; reach < get_max_sub_group_size(); reach *= 2) {                       \
-            type lower = sub_group_shuffle_up(x, reach);                                           \
-            x = get_sub_group_local_id() >= reach ? combine(lower, x, operation) : x;              \
-        }                                                                                          \
-        return x;                                                                                  \
-    }                                                                                              \
-                                                                                                   \
-    HELPER type from_scan(type inclusive, type identity, uint extent)                              \
-    {                                                                                              \
-        if (extent == INCLUSIVE)                                                                   \
-            return inclusive;                                                                      \
-        uint end = extent == REDUCE ? get_sub_group_size() : get_sub_group_local_id();             \
-        type last = sub_group_shuffle(inclusive, end - 1);                                         \
-        return extent == EXCLUSIVE & end == 0 ? identity : last;                                   \
-    }                                                                                              \
-                                                                                                   \
-    type OVERLOAD fold_sub_group(type x, type identity, uint operation, uint extent)               \
-    {                                                                                              \
-        return from_scan(scan_sub_group(x, operation), identity, extent);                          \
+#define FOLD_SUB_GROUP(type)                                                           \
+    HELPER type scan_sub_group(type x, uint operation)                                 \
+    {                                                                                  \
+        for (uint reach = 1; reach < get_max_sub_group_size(); reach *= 2) {           \
+            type lower = sub_group_shuffle_up(x, reach);                               \
+            x = get_sub_group_local_id() >= reach ? combine(lower, x, operation) : x;  \
+        }                                                                              \
+        return x;                                                                      \
+    }                                                                                  \
+                                                                                       \
+    HELPER type from_scan(type inclusive, type identity, uint extent)                  \
+    {                                                                                  \
+        if (extent == INCLUSIVE)                                                       \
+            return inclusive;                                                          \
+        uint end = extent == REDUCE ? get_sub_group_size() : get_sub_group_local_id(); \
+        type last = sub_group_shuffle(inclusive, end - 1);                             \
+        return extent == EXCLUSIVE & end == 0 ? identity : last;                       \
+    }                                                                                  \
+                                                                                       \
+    type OVERLOAD fold_sub_group(type x, type identity, uint operation, uint extent)   \
+    {                                                                                  \
+        return from_scan(scan_sub_group(x, operation), identity, extent);              \
     }
 
 // Any lanes may be missing, so those that are there take turns to offer their value to their cluster.
-#define FOLD_ACTIVE_LANES(type)                                                                    \
-    type OVERLOAD fold_active_lanes(type x, type identity, uint operation, uint extent, uint cluster) \
-    {                                                                                              \
-        uint wanted = extent == INCLUSIVE   ? lanes_up_to_own()                                    \
-                      : extent == EXCLUSIVE ? lower_lanes()                                        \
+#define FOLD_ACTIVE_LANES(type)                                                                              \
+    type OVERLOAD fold_active_lanes(type x, type identity, uint operation, uint extent, uint cluster)        \
+    {                                                                                                        \
+        uint wanted = extent == INCLUSIVE   ? lanes_up_to_own()                                              \
+                      : extent == EXCLUSIVE ? lower_lanes()                                                  \
                                             : first_lanes(cluster) << (get_sub_group_local_id() & -cluster); \
-        type result = identity;                                                                    \
-        for (uint waiting = active_lanes(); waiting; waiting &= waiting - 1) {                     \
-            type offered = sub_group_shuffle(x, ctz(waiting));                                     \
-            result = wanted & waiting & -waiting ? combine(result, offered, operation) : result;   \
-        }                                                                                          \
-        return result;                                                                             \
+        type result = identity;                                                                              \
+        for (uint waiting = active_lanes(); waiting; waiting &= waiting - 1) {                               \
+            type offered = sub_group_shuffle(x, ctz(waiting));                                               \
+            result = wanted & waiting & -waiting ? combine(result, offered, operation) : result;             \
+        }                                                                                                    \
+        return result;                                                                                       \
     }
 
 // Each sub-group posts its total, and one work-item turns the totals into running ones.
-#define FOLD_WORK_GROUP(type)                                                                      \
-    type OVERLOAD fold_work_group(type x, type identity, uint operation, uint extent)              \
-    {                                                                                              \
-        local type *totals = (local type *)work_group_scratch();                                   \
-        uint id = get_sub_group_id(), count = get_num_sub_groups();                                \
-        type inclusive = scan_sub_group(x, operation);                                             \
-        type within = extent == REDUCE ? identity : from_scan(inclusive, identity, extent);        \
-        if (get_sub_group_local_id() == get_sub_group_size() - 1)                                  \
-            totals[id] = inclusive;                                                                \
-        barrier(CLK_LOCAL_MEM_FENCE);                                                              \
-        if (get_local_linear_id() == 0)                                                            \
-            for (uint next = 1; next < count; next++)                                              \
-                totals[next] = combine(totals[next - 1], totals[next], operation);                 \
-        barrier(CLK_LOCAL_MEM_FENCE);                                                              \
-        type result = extent == REDUCE ? totals[count - 1]                                         \
-                      : id == 0        ? within                                                    \
-                                       : combine(totals[id - 1], within, operation);               \
-        barrier(CLK_LOCAL_MEM_FENCE);                                                              \
-        return result;                                                                             \
+#define FOLD_WORK_GROUP(type)                                                               \
+    type OVERLOAD fold_work_group(type x, type identity, uint operation, uint extent)       \
+    {                                                                                       \
+        local type *totals = (local type *)work_group_scratch();                            \
+        uint id = get_sub_group_id(), count = get_num_sub_groups();                         \
+        type inclusive = scan_sub_group(x, operation);                                      \
+        type within = extent == REDUCE ? identity : from_scan(inclusive, identity, extent); \
+        if (get_sub_group_local_id() == get_sub_group_size() - 1)                           \
+            totals[id] = inclusive;                                                         \
+        barrier(CLK_LOCAL_MEM_FENCE);                                                       \
+        if (get_local_linear_id() == 0)                                                     \
+            for (uint next = 1; next < count; next++)                                       \
+                totals[next] = combine(totals[next - 1], totals[next], operation);          \
+        barrier(CLK_LOCAL_MEM_FENCE);                                                       \
+        type result = extent == REDUCE ? totals[count - 1]                                  \
+                      : id == 0        ? within                                             \
+                                       : combine(totals[id - 1], within, operation);        \
+        barrier(CLK_LOCAL_MEM_FENCE);                                                       \
+        return result;                                                                      \
     }
 
 #define FOLDS(type) FOLD_SUB_GROUP(type) FOLD_ACTIVE_LANES(type) FOLD_WORK_GROUP(type)
 
-COMBINE_INTEGERS(int, uint) FOLDS(int)
-COMBINE_INTEGERS(uint, uint) FOLDS(uint)
-COMBINE_INTEGERS(long, ulong) FOLDS(long)
-COMBINE_INTEGERS(ulong, ulong) FOLDS(ulong)
-COMBINE_REALS(float) FOLDS(float)
-COMBINE_REALS(double) FOLDS(double)
+COMBINE_INTEGERS(int, uint)
+FOLDS(int)
+COMBINE_INTEGERS(uint, uint)
+FOLDS(uint)
+COMBINE_INTEGERS(long, ulong)
+FOLDS(long)
+COMBINE_INTEGERS(ulong, ulong)
+FOLDS(ulong)
+COMBINE_REALS(float)
+FOLDS(float)
+COMBINE_REALS(double)
+FOLDS(double)

@@ -39,8 +39,8 @@ real OVERLOAD asinh(real x)
 
 real OVERLOAD acosh(real x)
 {
-    real t = x - 1;
-    return log1p(x > FAR ? t : x < 1 ? NAN : t + sqrt(muladd(t, t, 2 * t))) + (x > FAR ? LN2 : 0);
+    real t = x < 1 ? NAN : x - 1;
+    return log1p(x > FAR ? t : t + sqrt(muladd(t, t, 2 * t))) + (x > FAR ? LN2 : 0);
 }
 
 real OVERLOAD atanh(real x)

@@ -46,7 +46,8 @@ HELPER global uchar *address_of(image picture, struct place at)
 // Whether pixels are whole words that an int can index, which lets a vector unit gather twice as many at once.
 HELPER bool has_word_indices(image picture, struct place size)
 {
-    ulong bytes = (uint)size.row * descriptor_row_pitch(picture) + (uint)(size.slice - 1) * descriptor_slice_pitch(picture);
+    ulong bytes =
+        (uint)size.row * descriptor_row_pitch(picture) + (uint)(size.slice - 1) * descriptor_slice_pitch(picture);
     return descriptor_pixel_size(picture) >= 4 & bytes < (ulong)INT_MAX * 4;
 }
 

@@ -37,7 +37,8 @@ HELPER uint4 raised_shorts(uint4 raw) { return raw.xxyy << (uint4)(16, 0, 16, 0)
 HELPER float from_srgb(float encoded)
 {
     float base = muladd(encoded - 1, 1 / 1.055f, 1), root = sqrt(base);
-    return encoded <= 0.04045f ? encoded * (1 / 12.92f) : base * base * muladd(root - 1, srgb_decode_polynomial(root), 1);
+    return encoded <= 0.04045f ? encoded * (1 / 12.92f)
+                               : base * base * muladd(root - 1, srgb_decode_polynomial(root), 1);
 }
 
 // The channels in the order in which they are stored. The last argument only chooses the overload.
@@ -66,34 +67,37 @@ HELPER float4 decode(image picture, uint4 raw, float kind)
 HELPER int4 decode(image picture, uint4 raw, int kind)
 {
     uint type = descriptor_channel_type(picture);
-    return type == CLK_SIGNED_INT8 ? as_int4(raised_bytes(raw)) >> 24
-           : type == CLK_SIGNED_INT16 ? as_int4(raised_shorts(raw)) >> 16 : as_int4(raw);
+    return type == CLK_SIGNED_INT8    ? as_int4(raised_bytes(raw)) >> 24
+           : type == CLK_SIGNED_INT16 ? as_int4(raised_shorts(raw)) >> 16
+                                      : as_int4(raw);
 }
 
 HELPER uint4 decode(image picture, uint4 raw, uint kind)
 {
     uint type = descriptor_channel_type(picture);
-    return type == CLK_UNSIGNED_INT8 ? raised_bytes(raw) >> 24 : type == CLK_UNSIGNED_INT16 ? raised_shorts(raw) >> 16 : raw;
+    return type == CLK_UNSIGNED_INT8    ? raised_bytes(raw) >> 24
+           : type == CLK_UNSIGNED_INT16 ? raised_shorts(raw) >> 16
+                                        : raw;
 }
 
 // Stored channels as red, green, blue and alpha. Channels of zero give each order's border colour.
-#define AS_RGBA(colour)                                                   \
-    HELPER colour as_rgba(image picture, colour stored)                   \
-    {                                                                     \
-        uint order = descriptor_channel_order(picture);                   \
-        if (order == CLK_RGBA | order == CLK_sRGBA)                       \
-            return stored;                                                \
-        switch (order) {                                                  \
-        case CLK_BGRA:                                                    \
-        case CLK_sBGRA: return stored.zyxw;                               \
-        case CLK_ARGB: return stored.yzwx;                                \
-        case CLK_ABGR: return stored.wzyx;                                \
-        case CLK_A: return (colour)(0, 0, 0, stored.x);                   \
-        case CLK_RA: return (colour)(stored.x, 0, 0, stored.y);           \
-        case CLK_INTENSITY: return stored.xxxx;                           \
-        case CLK_LUMINANCE: return (colour)(stored.xxx, 1);               \
-        default: return (colour)(stored.xyz, 1);                          \
-        }                                                                 \
+#define AS_RGBA(colour)                                         \
+    HELPER colour as_rgba(image picture, colour stored)         \
+    {                                                           \
+        uint order = descriptor_channel_order(picture);         \
+        if (order == CLK_RGBA | order == CLK_sRGBA)             \
+            return stored;                                      \
+        switch (order) {                                        \
+        case CLK_BGRA:                                          \
+        case CLK_sBGRA: return stored.zyxw;                     \
+        case CLK_ARGB: return stored.yzwx;                      \
+        case CLK_ABGR: return stored.wzyx;                      \
+        case CLK_A: return (colour)(0, 0, 0, stored.x);         \
+        case CLK_RA: return (colour)(stored.x, 0, 0, stored.y); \
+        case CLK_INTENSITY: return stored.xxxx;                 \
+        case CLK_LUMINANCE: return (colour)(stored.xxx, 1);     \
+        default: return (colour)(stored.xyz, 1);                \
+        }                                                       \
     }
 
 AS_RGBA(float4)
@@ -105,8 +109,8 @@ HELPER int nearest_inside(int index, int size) { return index < 0 ? 0 : index < 
 // Reads never leave the image, whatever the sampler.
 HELPER struct place nearest_inside(struct place at, struct place size)
 {
-    return (struct place){
-        nearest_inside(at.column, size.column), nearest_inside(at.row, size.row), nearest_inside(at.slice, size.slice)};
+    return (struct place){nearest_inside(at.column, size.column), nearest_inside(at.row, size.row),
+                          nearest_inside(at.slice, size.slice)};
 }
 
 // The pixel at `at`. Outside the image, that is the border or the nearest one; a layer is always the nearest.
@@ -151,7 +155,8 @@ struct box {
     struct span column, row, slice;
 };
 
-HELPER struct box box_at(float4 position, struct place size, uint dimensions, uint is_array, uint sampler, bool is_linear)
+HELPER struct box box_at(float4 position, struct place size, uint dimensions, uint is_array, uint sampler,
+                         bool is_linear)
 {
     struct box box = {span_at(position.x, size.column, sampler, is_linear)};
     if (dimensions > 1)
@@ -166,8 +171,8 @@ HELPER struct box box_at(float4 position, struct place size, uint dimensions, ui
 // Bits 0, 1 and 2 of a corner choose the second column, row and slice.
 HELPER struct place corner_of(struct box box, uint corner)
 {
-    return (struct place){corner & 1 ? box.column.second : box.column.first, corner & 2 ? box.row.second : box.row.first,
-                          corner & 4 ? box.slice.second : box.slice.first};
+    return (struct place){corner & 1 ? box.column.second : box.column.first,
+                          corner & 2 ? box.row.second : box.row.first, corner & 4 ? box.slice.second : box.slice.first};
 }
 
 HELPER float share(struct span span, bool is_second) { return is_second ? span.weight : 1 - span.weight; }
@@ -221,7 +226,8 @@ HELPER float4 filter(image picture, struct place size, struct box box, uint dime
         return as_rgba(picture, decode(picture, raw, kind));                                                        \
     }                                                                                                               \
                                                                                                                     \
-    type##4 OVERLOAD sample_pixel(image picture, uint dimensions, uint is_array, uint sampler, int4 position, type kind) \
+    type##4 OVERLOAD sample_pixel(image picture, uint dimensions, uint is_array, uint sampler, int4 position,       \
+                                  type kind)                                                                        \
     {                                                                                                               \
         return read_at(picture, dimensions, is_array, sampler, place_of(position, dimensions, is_array), kind);     \
     }                                                                                                               \
@@ -236,11 +242,13 @@ NEAREST_READS(int)
 NEAREST_READS(uint)
 
 // Integer images cannot be filtered.
-#define NEAREST_SAMPLE(type)                                                                                        \
-    type##4 OVERLOAD sample_pixel(image picture, uint dimensions, uint is_array, uint sampler, float4 position, type kind) \
-    {                                                                                                               \
-        struct box box = box_at(position, size_of(picture, dimensions, is_array), dimensions, is_array, sampler, false); \
-        return read_at(picture, dimensions, is_array, sampler, corner_of(box, 0), kind);                            \
+#define NEAREST_SAMPLE(type)                                                                                    \
+    type##4 OVERLOAD sample_pixel(image picture, uint dimensions, uint is_array, uint sampler, float4 position, \
+                                  type kind)                                                                    \
+    {                                                                                                           \
+        struct box box =                                                                                        \
+            box_at(position, size_of(picture, dimensions, is_array), dimensions, is_array, sampler, false);     \
+        return read_at(picture, dimensions, is_array, sampler, corner_of(box, 0), kind);                        \
     }
 
 NEAREST_SAMPLE(int)

@@ -84,7 +84,8 @@ HELPER bool is_inside(struct place at, struct place size)
 // Each size has its own store, so that neighbouring work-items are seen to write neighbouring pixels.
 HELPER void store(image picture, struct place at, uint4 raw)
 {
-    global uchar *row = descriptor_data(picture) + at.row * descriptor_row_pitch(picture) + at.slice * descriptor_slice_pitch(picture);
+    global uchar *row =
+        descriptor_data(picture) + at.row * descriptor_row_pitch(picture) + at.slice * descriptor_slice_pitch(picture);
     switch (descriptor_pixel_size(picture)) {
     case 1: row[at.column] = raw.x; break;
     case 2: ((global ushort *)row)[at.column] = raw.x; break;
@@ -94,12 +95,12 @@ HELPER void store(image picture, struct place at, uint4 raw)
     }
 }
 
-#define WRITE_PIXEL(type)                                                                                    \
-    void OVERLOAD write_pixel(image picture, uint dimensions, uint is_array, int4 position, type##4 colour)  \
-    {                                                                                                        \
-        struct place at = place_of(position, dimensions, is_array);                                          \
-        if (is_inside(at, size_of(picture, dimensions, is_array)))                                           \
-            store(picture, at, encode(picture, as_stored(picture, as_uint4(colour)), (type)0));              \
+#define WRITE_PIXEL(type)                                                                                   \
+    void OVERLOAD write_pixel(image picture, uint dimensions, uint is_array, int4 position, type##4 colour) \
+    {                                                                                                       \
+        struct place at = place_of(position, dimensions, is_array);                                         \
+        if (is_inside(at, size_of(picture, dimensions, is_array)))                                          \
+            store(picture, at, encode(picture, as_stored(picture, as_uint4(colour)), (type)0));             \
     }
 
 WRITE_PIXEL(float)

@@ -22,16 +22,13 @@ long OVERLOAD mad_sat(long a, long b, long c)
     return high == (long)low >> 63 ? (long)low : high < 0 ? LONG_MIN : LONG_MAX;
 }
 
-#define DOT_PRODUCTS(signs, result, left, right)                                                        \
-    result OVERLOAD dot(left a, right b) { return a.x * b.x + a.y * b.y + a.z * b.z + a.w * b.w; }      \
-    result OVERLOAD dot_acc_sat(left a, right b, result sum) { return add_sat(dot(a, b), sum); }        \
-    result OVERLOAD dot_4x8packed_##signs##_##result(uint a, uint b)                                    \
-    {                                                                                                   \
-        return dot(as_##left(a), as_##right(b));                                                        \
-    }                                                                                                   \
-    result OVERLOAD dot_acc_sat_4x8packed_##signs##_##result(uint a, uint b, result sum)                \
-    {                                                                                                   \
-        return dot_acc_sat(as_##left(a), as_##right(b), sum);                                           \
+#define DOT_PRODUCTS(signs, result, left, right)                                                                  \
+    result OVERLOAD dot(left a, right b) { return a.x * b.x + a.y * b.y + a.z * b.z + a.w * b.w; }                \
+    result OVERLOAD dot_acc_sat(left a, right b, result sum) { return add_sat(dot(a, b), sum); }                  \
+    result OVERLOAD dot_4x8packed_##signs##_##result(uint a, uint b) { return dot(as_##left(a), as_##right(b)); } \
+    result OVERLOAD dot_acc_sat_4x8packed_##signs##_##result(uint a, uint b, result sum)                          \
+    {                                                                                                             \
+        return dot_acc_sat(as_##left(a), as_##right(b), sum);                                                     \
     }
 
 DOT_PRODUCTS(uu, uint, uchar4, uchar4)

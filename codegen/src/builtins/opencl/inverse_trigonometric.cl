@@ -23,7 +23,8 @@ real OVERLOAD asin(real x)
 real OVERLOAD acos(real x)
 {
     real arc = small_arc(fabs(x));
-    return fabs(x) <= 0.5f ? right_angles_less(1, copysign(arc, x)) : x < 0 ? right_angles_less(2, 2 * arc) : 2 * arc;
+    bool is_large = fabs(x) > 0.5f;
+    return right_angles_less(is_large ? 1 - copysign((real)1, x) : 1, copysign(arc, x) * (is_large ? -2 : 1));
 }
 
 // atan(t) for t in [0, 1], or its complement.

@@ -69,29 +69,30 @@ static int transfer(pipe_memory memory, uint position, uint index, uchar *packet
     return 0;
 }
 
-#define RESERVATIONS(prefix, direction, reserver, is_reading)                                                       \
-    reservation prefix##reserve_##direction##_pipe(pipe_memory memory, uint count, uint size, uint alignment)       \
-    {                                                                                                               \
-        return as_reservation(reserver(memory, count, is_reading));                                                 \
-    }                                                                                                               \
+#define RESERVATIONS(prefix, direction, reserver, is_reading)                                                 \
+    reservation prefix##reserve_##direction##_pipe(pipe_memory memory, uint count, uint size, uint alignment) \
+    {                                                                                                         \
+        return as_reservation(reserver(memory, count, is_reading));                                           \
+    }                                                                                                         \
     void prefix##commit_##direction##_pipe(pipe_memory memory, reservation id, uint size, uint alignment) {}
 
-#define PIPE_END(direction, access, is_reading)                                                                     \
-    RESERVATIONS(__, direction, reserve, is_reading)                                                                \
-    RESERVATIONS(__work_group_, direction, reserve_for_work_group, is_reading)                                      \
-    RESERVATIONS(__sub_group_, direction, reserve_for_sub_group, is_reading)                                        \
-    int __##direction##_pipe_2(pipe_memory memory, void *packet, uint size, uint alignment)                         \
-    {                                                                                                               \
-        return transfer(memory, reserve(memory, 1, is_reading), 0, packet, size, is_reading);                       \
-    }                                                                                                               \
-    int __##direction##_pipe_4(pipe_memory memory, reservation id, uint index, void *packet, uint size, uint alignment) \
-    {                                                                                                               \
-        return transfer(memory, position_of(id), index, packet, size, is_reading);                                  \
-    }                                                                                                               \
-    uint __get_pipe_num_packets_##access(pipe_memory memory, uint size, uint alignment)                             \
-    {                                                                                                               \
-        return packets_between(memory, memory->read_position, memory->write_position);                              \
-    }                                                                                                               \
+#define PIPE_END(direction, access, is_reading)                                                         \
+    RESERVATIONS(__, direction, reserve, is_reading)                                                    \
+    RESERVATIONS(__work_group_, direction, reserve_for_work_group, is_reading)                          \
+    RESERVATIONS(__sub_group_, direction, reserve_for_sub_group, is_reading)                            \
+    int __##direction##_pipe_2(pipe_memory memory, void *packet, uint size, uint alignment)             \
+    {                                                                                                   \
+        return transfer(memory, reserve(memory, 1, is_reading), 0, packet, size, is_reading);           \
+    }                                                                                                   \
+    int __##direction##_pipe_4(pipe_memory memory, reservation id, uint index, void *packet, uint size, \
+                               uint alignment)                                                          \
+    {                                                                                                   \
+        return transfer(memory, position_of(id), index, packet, size, is_reading);                      \
+    }                                                                                                   \
+    uint __get_pipe_num_packets_##access(pipe_memory memory, uint size, uint alignment)                 \
+    {                                                                                                   \
+        return packets_between(memory, memory->read_position, memory->write_position);                  \
+    }                                                                                                   \
     uint __get_pipe_max_packets_##access(pipe_memory memory, uint size, uint alignment) { return memory->max_packets; }
 
 PIPE_END(read, ro, true)

@@ -6,11 +6,17 @@ enum address_space { PRIVATE_SPACE = 0, GLOBAL_SPACE = 1, LOCAL_SPACE = 3 };
 
 uint PURE address_space_of(void *pointer);
 
-global void *__to_global(void *pointer) { return address_space_of(pointer) == GLOBAL_SPACE ? (global void *)pointer : 0; }
+global void *__to_global(void *pointer)
+{
+    return address_space_of(pointer) == GLOBAL_SPACE ? (global void *)pointer : 0;
+}
 
 local void *__to_local(void *pointer) { return address_space_of(pointer) == LOCAL_SPACE ? (local void *)pointer : 0; }
 
-private void *__to_private(void *pointer) { return address_space_of(pointer) == PRIVATE_SPACE ? (private void *)pointer : 0; }
+private void *__to_private(void *pointer)
+{
+    return address_space_of(pointer) == PRIVATE_SPACE ? (private void *)pointer : 0;
+}
 
 cl_mem_fence_flags OVERLOAD get_fence(void *pointer)
 {

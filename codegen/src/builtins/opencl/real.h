@@ -65,14 +65,15 @@ HELPER real muladd(real a, real b, real c)
 // a * b + c, for finite values, with no digit of the product lost where c cancels it. Cheap even without FMA.
 real PURE fused(real a, real b, real c);
 
-#define POLYNOMIAL(name, ...)                                                                 \
-    HELPER real name##_polynomial(real x)                                                     \
-    {                                                                                         \
-        const real coefficients[] = {__VA_ARGS__};                                            \
-        real sum = coefficients[0];                                                           \
-        _Pragma("unroll") for (uint k = 1; k < sizeof(coefficients) / sizeof(real); k++)      \
-            sum = muladd(sum, x, coefficients[k]);                                            \
-        return sum;                                                                           \
+#define POLYNOMIAL(name, ...)                                          \
+    HELPER real name##_polynomial(real x)                              \
+    {                                                                  \
+        const real coefficients[] = {__VA_ARGS__};                     \
+        real sum = coefficients[0];                                    \
+        _Pragma("unroll")                                              \
+        for (uint k = 1; k < sizeof(coefficients) / sizeof(real); k++) \
+            sum = muladd(sum, x, coefficients[k]);                     \
+        return sum;                                                    \
     }
 #include "polynomials.h"
 

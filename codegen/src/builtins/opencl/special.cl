@@ -49,7 +49,8 @@ HELPER struct pair log_gamma_far(real x)
     real a = fabs(x), inverse = 1 / a;
     struct pair log_less_1 = plus(log_as_pair(a), (struct pair){-1, 0});
     // (a - 1/2) (log(a) - 1) + log(2 pi) / 2 - 1/2 + the series.
-    struct pair rest = {BY_TYPE(0x1.d67f1cp-1f, 0x1.d67f1c864beb5p-1) - 0.5f, BY_TYPE(0x1.0c97d6p-26f, -0x1.65b5a1b7ff5dfp-55)};
+    struct pair rest = {BY_TYPE(0x1.d67f1cp-1f, 0x1.d67f1c864beb5p-1) - 0.5f,
+                        BY_TYPE(0x1.0c97d6p-26f, -0x1.65b5a1b7ff5dfp-55)};
     rest.low = muladd(inverse, stirling_polynomial(inverse * inverse), rest.low);
     struct pair sum = plus(times(log_less_1, a - 0.5f), rest);
     if (x < 0) {

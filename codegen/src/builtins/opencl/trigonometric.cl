@@ -93,7 +93,8 @@ HELPER struct angle reduce_half_turns(real x)
 HELPER real2 on_circle(struct angle a)
 {
     real square = a.rest * a.rest;
-    real sine = muladd(a.rest * square, sin_polynomial(square), a.rest), cosine = muladd(square, cos_polynomial(square), 1);
+    real sine = muladd(a.rest * square, sin_polynomial(square), a.rest),
+         cosine = muladd(square, cos_polynomial(square), 1);
     bool is_odd = a.quadrant & 1;
     return (real2)(flip_sign(is_odd ? cosine : sine, a.quadrant << (WORD_BITS - 2)),
                    flip_sign(is_odd ? sine : cosine, (a.quadrant + 1) << (WORD_BITS - 2)));

@@ -58,7 +58,8 @@ double OVERLOAD fma(double a, double b, double c)
     struct parts x = split(a), y = split(b), z = split(c);
     ulong left = digits_of(x) << 10, right = digits_of(y) << 10;
     int exponent = max(x.exponent + y.exponent, z.exponent);
-    struct wide product = shift_sticky((struct wide){mul_hi(left, right), left * right}, exponent - x.exponent - y.exponent);
+    struct wide product =
+        shift_sticky((struct wide){mul_hi(left, right), left * right}, exponent - x.exponent - y.exponent);
     struct wide addend = shift_sticky((struct wide){digits_of(z) << 8, 0}, exponent - z.exponent);
 
     ulong sign = as_ulong(a) ^ as_ulong(b);
