@@ -20,6 +20,10 @@
 #define JOIN_TOKENS(left, right) left##right
 #define JOIN(left, right) JOIN_TOKENS(left, right)
 
+// Clang writes a constant null as a cast from the generic address space, which back ends do not expect.
+HELPER ulong no_address(void) { return 0; }
+#define NULL_IN(space) ((space void *)no_address())
+
 // Defined by the resolver.
 uint OVERLOAD ballot_word(int is_set);
 uint OVERLOAD shuffle_word(uint word, uint lane);

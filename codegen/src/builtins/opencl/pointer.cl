@@ -8,14 +8,14 @@ uint PURE address_space_of(void *pointer);
 
 global void *__to_global(void *pointer)
 {
-    return address_space_of(pointer) == GLOBAL_SPACE ? (global void *)pointer : 0;
+    return address_space_of(pointer) == GLOBAL_SPACE ? (global void *)pointer : NULL_IN(global);
 }
 
-local void *__to_local(void *pointer) { return address_space_of(pointer) == LOCAL_SPACE ? (local void *)pointer : 0; }
+local void *__to_local(void *pointer) { return address_space_of(pointer) == LOCAL_SPACE ? (local void *)pointer : NULL_IN(local); }
 
 private void *__to_private(void *pointer)
 {
-    return address_space_of(pointer) == PRIVATE_SPACE ? (private void *)pointer : 0;
+    return address_space_of(pointer) == PRIVATE_SPACE ? (private void *)pointer : NULL_IN(private);
 }
 
 cl_mem_fence_flags OVERLOAD get_fence(void *pointer)

@@ -18,13 +18,13 @@ global void *OVERLOAD reserve_record(uint size)
     global struct printf_header *buffer = printf_buffer();
     // Without this test, a kernel that prints for long enough would wrap the count around.
     if (buffer->used > buffer->capacity)
-        return 0;
+        return NULL_IN(global);
     uint start = atomic_add(&buffer->used, size);
     if (start >= buffer->capacity)
-        return 0;
+        return NULL_IN(global);
     bool fits = size <= buffer->capacity - start;
     buffer->records[start / 4] = fits ? size : 0;
-    return fits ? &buffer->records[start / 4 + 1] : 0;
+    return fits ? &buffer->records[start / 4 + 1] : NULL_IN(global);
 }
 
 // Whether the conversion of the format's `argument`th argument, from 1, is %s.
