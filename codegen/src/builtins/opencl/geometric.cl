@@ -57,29 +57,31 @@ real OVERLOAD length(real x) { return fabs(x); }
 real OVERLOAD distance(real a, real b) { return fabs(a - b); }
 real OVERLOAD normalize(real x) { return x != x ? x : sign(x); }
 
-#define VECTOR_FUNCTIONS(vector)                                                   \
-    real OVERLOAD length(vector v)                                                 \
-    {                                                                              \
-        real sum = dot(v, v);                                                      \
-        if (unlikely(!is_safe_sum(sum))) {                                         \
-            v *= sum < 1 ? MAGNIFY : SHRINK;                                       \
-            return sqrt(dot(v, v)) * (sum < 1 ? 1 / MAGNIFY : 1 / SHRINK);         \
-        }                                                                          \
-        return sqrt(sum);                                                          \
-    }                                                                              \
-                                                                                   \
-    real OVERLOAD distance(vector a, vector b) { return length(a - b); }           \
-                                                                                   \
-    vector OVERLOAD normalize(vector v)                                            \
-    {                                                                              \
-        real sum = dot(v, v);                                                      \
-        if (unlikely(!is_safe_sum(sum))) {                                         \
-            v *= sum < 1 ? MAGNIFY : SHRINK;                                       \
-            vector infinite = copysign(fabs(v) == INF ? (vector)1 : (vector)0, v); \
-            v = dot(v, v) == INF ? infinite : v;                                   \
-            sum = sum != sum | dot(v, v) != 0 ? dot(v, v) : 1;                     \
-        }                                                                          \
-        return v * (1 / sqrt(sum));                                                \
+#define VECTOR_FUNCTIONS(vector)                                                                  \
+    real OVERLOAD length(vector v)                                                                \
+    {                                                                                             \
+        real sum = dot(v, v);                                                                     \
+        if (unlikely(!is_safe_sum(sum))) {                                                        \
+            v *= sum < 1 ? MAGNIFY : SHRINK;                                                      \
+            return sqrt(dot(v, v)) * (sum < 1 ? 1 / MAGNIFY : 1 / SHRINK);                        \
+        }                                                                                         \
+        return sqrt(sum);                                                                         \
+    }                                                                                             \
+                                                                                                  \
+    real OVERLOAD distance(vector a, vector b) { return length(a - b); }                          \
+                                                                                                  \
+    vector OVERLOAD normalize(vector v)                                                           \
+    {                                                                                             \
+        real sum = dot(v, v);                                                                     \
+        if (unlikely(!is_safe_sum(sum))) {                                                        \
+            vector scaled = v * (sum < 1 ? MAGNIFY : SHRINK);                                     \
+            bool has_infinity = dot(scaled, scaled) == INF;                                       \
+            scaled = has_infinity ? copysign(fabs(v) == INF ? (vector)1 : (vector)0, v) : scaled; \
+            real inverse = 1 / sqrt(at_least(dot(scaled, scaled), LEAST_NORMAL));                 \
+            /* Shrinking comes last, or small elements would lose digits. */                      \
+            return sum < 1 | has_infinity ? scaled * inverse : v * inverse * SHRINK;              \
+        }                                                                                         \
+        return v * (1 / sqrt(sum));                                                               \
     }
 
 VECTOR_FUNCTIONS(real2)

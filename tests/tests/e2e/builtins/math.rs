@@ -53,22 +53,26 @@ const IN_C: &[(&str, f64)] = &[
 type Formula = fn(f64, f64) -> f64;
 
 /// Functions of OpenCL C alone, with formulas that `f64` evaluates well enough to judge `float`.
-const BY_FORMULA: &[(&str, f64, Formula)] = &[
-    ("acospi(x)", 5.0, |x, _| x.acos() / PI),
-    ("asinpi(x)", 5.0, |x, _| x.asin() / PI),
-    ("atanpi(x)", 5.0, |x, _| x.atan() / PI),
-    ("atan2pi(x, y)", 6.0, |x, y| x.atan2(y) / PI),
-    ("sinpi(x)", 4.0, |x, _| sinpi(x)),
-    ("cospi(x)", 4.0, |x, _| cospi(x)),
-    ("tanpi(x)", 6.0, |x, _| sinpi(x) / cospi(x)),
-    ("rsqrt(x)", 2.0, |x, _| 1.0 / x.sqrt()),
-    ("(sincos(x, &y), y)", 4.0, |x, _| x.cos()),
-    ("sincos(x, &y)", 4.0, |x, _| x.sin()),
-    ("pown(x, convert_int_sat(y))", 16.0, |x, y| x.powf((y as i32).into())),
-    ("rootn(x, -5)", 16.0, |x, _| x.abs().powf(-0.2).copysign(x)),
-    ("ldexp(x, convert_int_sat(y))", 0.5, |x, y| x * 2f64.powi((y as i32).clamp(-400, 400))),
-    ("length((float3)(x, y, x))", 4.25, |x, y| (2.0 * x * x + y * y).sqrt()),
-];
+const BY_FORMULA: &[(&str, f64, Formula)] =
+    &[
+        ("acospi(x)", 5.0, |x, _| x.acos() / PI),
+        ("asinpi(x)", 5.0, |x, _| x.asin() / PI),
+        ("atanpi(x)", 5.0, |x, _| x.atan() / PI),
+        ("atan2pi(x, y)", 6.0, |x, y| x.atan2(y) / PI),
+        ("sinpi(x)", 4.0, |x, _| sinpi(x)),
+        ("cospi(x)", 4.0, |x, _| cospi(x)),
+        ("tanpi(x)", 6.0, |x, _| sinpi(x) / cospi(x)),
+        ("rsqrt(x)", 2.0, |x, _| 1.0 / x.sqrt()),
+        ("(sincos(x, &y), y)", 4.0, |x, _| x.cos()),
+        ("sincos(x, &y)", 4.0, |x, _| x.sin()),
+        ("pown(x, convert_int_sat(y))", 16.0, |x, y| x.powf((y as i32).into())),
+        ("rootn(x, -5)", 16.0, |x, _| x.abs().powf(-0.2).copysign(x)),
+        ("ldexp(x, convert_int_sat(y))", 0.5, |x, y| x * 2f64.powi((y as i32).clamp(-400, 400))),
+        ("normalize((float2)(x, 0x1p65f)).x", 4.0, |x, _| {
+            if x.is_infinite() { x.signum() } else { x / x.hypot(65f64.exp2()) }
+        }),
+        ("length((float3)(x, y, x))", 4.25, |x, y| (2.0 * x * x + y * y).sqrt()),
+    ];
 
 fn sinpi(x: f64) -> f64 {
     if x.fract() == 0.0 { 0f64.copysign(x) } else { (x % 2.0 * PI).sin() }
