@@ -81,10 +81,18 @@ impl Emitter<'_> {
     fn float_arithmetic(&self, name: &str, element: Element, values: &[Value]) -> Option<Value> {
         let target = &self.library.target;
         let less = |left, right| self.fcmp(FloatPredicate::LLVMRealOLT, left, right);
+        let unless_nan =
+            |takes_y, x, y| self.select(self.or(takes_y, self.fcmp(FloatPredicate::LLVMRealUNO, x, x)), y, x);
         let intrinsic = match (name, values) {
             ("mad", [_, _, _]) => "llvm.fmuladd",
             ("min", &[x, y]) => return Some(self.select(less(y, x), y, x)),
             ("max", &[x, y]) => return Some(self.select(less(x, y), y, x)),
+            // LLVM would narrow `minnum` of widened halves, and on x86 then call the C library for it.
+            ("fmin", &[x, y]) if element == HALF => return Some(unless_nan(less(y, x), x, y)),
+            ("fmax", &[x, y]) if element == HALF => return Some(unless_nan(less(x, y), x, y)),
+            ("clamp", &[x, low, high]) if element == HALF => {
+                return self.float_arithmetic("fmin", HALF, &[self.float_arithmetic("fmax", HALF, &[x, low])?, high]);
+            }
             _ if element == HALF => return None,
             ("clamp", &[x, low, high]) => {
                 return Some(self.math("llvm.minnum", &[self.math("llvm.maxnum", &[x, low]), high]));

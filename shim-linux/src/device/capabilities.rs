@@ -44,23 +44,23 @@ impl ImageLimits {
         const INTEGERS: [cl_channel_type; 4] = [CL_SIGNED_INT16, CL_SIGNED_INT32, CL_UNSIGNED_INT16, CL_UNSIGNED_INT32];
         const REALS: [cl_channel_type; 4] = [CL_UNORM_INT16, CL_SNORM_INT16, CL_HALF_FLOAT, CL_FLOAT];
         const LARGEST_PIXEL: u64 = 16;
-        let families: [(&[cl_channel_order], &[cl_channel_type]); 6] = [
+        let families: [(&[cl_channel_order], &[cl_channel_type]); 7] = [
             (&[CL_RGBA, CL_R, CL_RG, CL_A, CL_RA], &[BYTES, INTEGERS, REALS].concat()),
             (&[CL_BGRA, CL_ARGB, CL_ABGR], &BYTES),
             (&[CL_INTENSITY, CL_LUMINANCE], &[&BYTES[..2], &REALS].concat()),
             (&[CL_DEPTH], &[CL_UNORM_INT16, CL_FLOAT]),
             (&[CL_RGB], &[CL_UNORM_SHORT_565, CL_UNORM_SHORT_555, CL_UNORM_INT_101010]),
+            (&[CL_RGBA], &[CL_UNORM_INT_101010_2]),
             (&[CL_sRGBA, CL_sBGRA], &[CL_UNORM_INT8]),
         ];
         let mut formats = Vec::new();
         for (orders, data_types) in families {
             for &order in orders {
-                let writable = order != CL_sRGBA && order != CL_sBGRA;
                 formats.extend(data_types.iter().map(|&data_type| ImageFormat {
                     order,
                     data_type,
-                    writable,
-                    read_write: writable,
+                    writable: true,
+                    read_write: true,
                 }));
             }
         }

@@ -26,6 +26,7 @@ const CASES: &[Case] = &[
     (CL_INTENSITY, CL_UNORM_INT8, &[51], [0.2; 4], 0.0),
     (CL_RGBA, CL_HALF_FLOAT, &[0x66, 0x32, 0, 0x3c, 0, 0xbc, 0xcd, 0x38], [0.199_951, 1.0, -1.0, 0.600_098], 0.0),
     (CL_RGB, CL_UNORM_SHORT_565, &(6u16 << 11 | 63 << 5).to_le_bytes(), [6.0 / 31.0, 1.0, 0.0, 1.0], 1.0),
+    (CL_sRGBA, CL_UNORM_INT8, &[124, 255, 0, 153], [0.201_556, 1.0, 0.0, 0.6], 0.0),
 ];
 
 #[test]
