@@ -17,7 +17,8 @@ use std::{os::fd::BorrowedFd, sync::Arc};
 
 pub use capabilities::{Capabilities, ImageFormat, ImageLimits, Versioned};
 use cruller_core::{
-    compiler::Target,
+    compiler::{self, Target},
+    intel::Platform,
     program::{DeviceCode, KernelSignature},
 };
 pub use memory::{Allocation, AllocationRequest, HostMemory};
@@ -84,6 +85,12 @@ fn open(kind: &str) -> Vec<Result<Arc<dyn Backend>>> {
         "gen" => i915::open(),
         _ => vec![fail(CL_DEVICE_NOT_FOUND, "CRULLER_DEVICES takes a comma list of cpu, gen and nvidia")],
     }
+}
+
+/// What the compiler builds for on a device that need not be present: `cpu`, a CPU model or a GPU platform.
+pub fn target_named(name: &str) -> Option<Target> {
+    let processor = if name == "cpu" { Some(compiler::Cpu::host()) } else { compiler::Cpu::named(name) };
+    processor.map(cpu::target).or_else(|| Platform::named(name).map(i915::target))
 }
 
 /// Opens the devices that `CRULLER_DEVICES` names.

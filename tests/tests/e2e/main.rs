@@ -1,6 +1,7 @@
 //! End-to-end tests: one module for each area, all through the ICD loader.
 
 mod builtins;
+mod command;
 mod foreign_formats;
 mod freestanding;
 mod gen_device;

@@ -51,6 +51,11 @@ static DESCRIPTION: LazyLock<(Capabilities, Target)> = LazyLock::new(|| {
     (capabilities, target)
 });
 
+/// What the compiler builds for on `processor`.
+pub fn target(processor: compiler::Cpu) -> Target {
+    describe::capabilities(processor).target(Machine::Cpu(processor))
+}
+
 pub struct Cpu;
 
 impl Backend for Cpu {

@@ -1,0 +1,212 @@
+//! `cruller doctor`: everything that stands between an application and a device, with the command that mends it.
+
+use std::{
+    env, fs,
+    io::ErrorKind,
+    os::unix::fs::DirBuilderExt,
+    path::{Path, PathBuf},
+};
+
+use cruller::tool::{cache, worker_path};
+use opencl_sys::CL_DEVICE_NAME;
+
+use crate::{
+    cl::{self, Device, Range, Session, Value},
+    devices::ALL_KINDS,
+    exec::{self, LIBRARY, NO_LIBRARY},
+    failure::Result,
+    print,
+};
+
+const SYSTEM_VENDORS: &str = "/etc/OpenCL/vendors";
+const INSTALL: &str = "make && sudo make install   # in a clone of Cruller";
+
+enum Finding {
+    Fine(String),
+    /// Nothing is broken; with a command, more could be had.
+    Note(String, Option<String>),
+    Problem(String, String),
+}
+
+use Finding::{Fine, Note, Problem};
+
+pub fn run() -> Result<()> {
+    let wanted = env::var("CRULLER_DEVICES").ok().filter(|list| !list.trim().is_empty()).unwrap_or("cpu".into());
+    // SAFETY: the driver has not been used yet.
+    unsafe { cl::configure("CRULLER_DEVICES", &format!("{wanted},{ALL_KINDS}")) };
+
+    let findings = [loader(), registration(), compiler(), cache_folder()].into_iter().chain(devices(&wanted));
+    let mut problems = 0;
+    for finding in findings {
+        print(match finding {
+            Fine(what) => format!("ok       {what}\n"),
+            Note(what, None) => format!("note     {what}\n"),
+            Note(what, Some(command)) => format!("note     {what}\n         $ {command}\n"),
+            Problem(what, command) => {
+                problems += 1;
+                format!("PROBLEM  {what}\n         $ {command}\n")
+            }
+        })?;
+    }
+    match problems {
+        0 => Ok(()),
+        1 => Err("found a problem".into()),
+        _ => Err(format!("found {problems} problems").into()),
+    }
+}
+
+/// A path as one word of a shell command.
+fn quoted(path: &Path) -> String {
+    let text = path.to_string_lossy();
+    let is_plain = text.chars().all(|letter| letter.is_alphanumeric() || "/._-+".contains(letter));
+    if is_plain { text.into() } else { format!("'{}'", text.replace('\'', r"'\''")) }
+}
+
+fn loader() -> Finding {
+    // SAFETY: the name is a C string, and the loader opens no driver until it is called.
+    if unsafe { libc::dlopen(c"libOpenCL.so.1".as_ptr(), libc::RTLD_LAZY) }.is_null() {
+        return Problem(
+            "the ICD loader, libOpenCL.so.1, is missing".into(),
+            "sudo apt install ocl-icd-libopencl1".into(),
+        );
+    }
+    Fine("the ICD loader is installed".into())
+}
+
+/// The libraries that the loader would open for `vendors`, which is a folder, an `.icd` file or a library.
+fn registered_libraries(vendors: &Path) -> Vec<PathBuf> {
+    let is_icd = |path: &PathBuf| path.extension().is_some_and(|extension| extension == "icd");
+    let files = match fs::read_dir(vendors) {
+        Ok(entries) => entries.flatten().map(|entry| entry.path()).filter(is_icd).collect(),
+        // The loader looks for a bare name in the system's folder first.
+        Err(_) if is_icd(&vendors.into()) => vec![Path::new(SYSTEM_VENDORS).join(vendors), vendors.into()],
+        Err(_) => return vec![vendors.into()],
+    };
+    files.iter().filter_map(|file| Some(fs::read_to_string(file).ok()?.trim().into())).collect()
+}
+
+fn registration() -> Finding {
+    let variable = ["OCL_ICD_VENDORS", "OPENCL_VENDOR_PATH"]
+        .into_iter()
+        .find_map(|name| Some((name, PathBuf::from(env::var_os(name).filter(|value| !value.is_empty())?))));
+    let vendors = variable.as_ref().map_or(Path::new(SYSTEM_VENDORS), |(_, path)| path);
+    let libraries = registered_libraries(vendors);
+    let ours: Vec<_> = libraries.iter().filter(|library| library.ends_with(LIBRARY)).collect();
+    let own = exec::library();
+    // A bare name is left to the dynamic linker, which finds a packaged library.
+    let resolved =
+        |library: &&PathBuf| if *library == Path::new(LIBRARY) { own.clone() } else { library.canonicalize().ok() };
+    if let Some(library) = ours.iter().find_map(resolved) {
+        return match own.filter(|own| *own != library) {
+            None => Fine(format!("applications find {} through {}", library.display(), vendors.display())),
+            Some(own) => {
+                Note(format!("applications find {}, not this command's {}", library.display(), own.display()), None)
+            }
+        };
+    }
+    let Some(own) = own else { return Problem(NO_LIBRARY.into(), INSTALL.into()) };
+    let fault = match ours.first() {
+        Some(gone) => format!("{} names {}, which does not exist", vendors.display(), gone.display()),
+        None => format!("applications do not find Cruller, as {} does not name it", vendors.display()),
+    };
+    let own = quoted(&own);
+    match variable {
+        Some((name, _)) => Problem(format!("{fault} ({name} is set)"), format!("export OCL_ICD_VENDORS={own}")),
+        None => Problem(
+            format!("{fault}; `cruller exec -- COMMAND` works without that"),
+            format!("sudo mkdir -p {SYSTEM_VENDORS} && echo {own} | sudo tee {SYSTEM_VENDORS}/cruller.icd"),
+        ),
+    }
+}
+
+fn compiler() -> Finding {
+    let Some(worker) = worker_path() else {
+        let fault = "cruller-compiler is missing, so only binaries and cached programs can be built";
+        return match env::var_os("CRULLER_COMPILER") {
+            Some(path) => {
+                Problem(format!("{fault} (CRULLER_COMPILER is {})", path.display()), "unset CRULLER_COMPILER".into())
+            }
+            None => Problem(fault.into(), format!("{INSTALL}, or install the package cruller-compiler")),
+        };
+    };
+    match std::process::Command::new(worker).arg("--version").output() {
+        Ok(output) if output.status.success() => Fine(format!("the compiler is {}", worker.display())),
+        outcome => {
+            let why =
+                outcome.map_or_else(|why| why.to_string(), |output| String::from_utf8_lossy(&output.stderr).into());
+            Problem(
+                format!("the compiler does not start: {}", why.trim()),
+                "sudo apt install libllvm22 libclang-cpp22".into(),
+            )
+        }
+    }
+}
+
+fn cache_folder() -> Finding {
+    let Some(folder) = cache::folder() else {
+        return Note("the cache is off, so every build runs the compiler".into(), None);
+    };
+    let probe = folder.join(format!("probe-{}", std::process::id()));
+    let written =
+        fs::DirBuilder::new().recursive(true).mode(0o700).create(folder).and_then(|()| fs::write(&probe, "x"));
+    let _ = fs::remove_file(probe);
+    match written {
+        Ok(()) => Fine(format!("the cache in {} is writable", folder.display())),
+        Err(why) => Problem(
+            format!("the cache in {} cannot be written, so builds are slow: {why}", folder.display()),
+            "export CRULLER_CACHE_DIR=/a/folder/of/your/own".into(),
+        ),
+    }
+}
+
+fn devices(wanted: &str) -> Vec<Finding> {
+    let is_wanted = |kind: &str| wanted.split(',').any(|word| word.trim() == kind);
+    let present = Device::all().into_iter().map(|device| {
+        let (kind, name) = (device.kind(), device.text(CL_DEVICE_NAME));
+        if !is_wanted(kind) {
+            let command = format!("export CRULLER_DEVICES={wanted},{kind}");
+            return Note(format!("{kind}: {name} is there, but is offered only on request"), Some(command));
+        }
+        match worker_path().map(|_| try_kernel(device)) {
+            None => Note(format!("{kind}: {name} is offered, but cannot be tried without the compiler"), None),
+            Some(Ok(())) => Fine(format!("{kind}: {name} builds and runs a kernel")),
+            Some(Err(why)) => {
+                Problem(format!("{kind}: {name}: {}", why.message), "CRULLER_LOG=1 cruller doctor".into())
+            }
+        }
+    });
+    let hidden = cruller::hidden_devices().iter().map(|reason| {
+        let kind = reason.split(':').next().unwrap_or_default();
+        let remedy = (kind == "gen" && a_render_node_is_forbidden())
+            .then(|| "sudo usermod -aG render $USER   # then log in again".to_owned());
+        if is_wanted(kind) {
+            Problem(reason.clone(), remedy.unwrap_or("export CRULLER_DEVICES=cpu".into()))
+        } else {
+            Note(reason.clone(), remedy)
+        }
+    });
+    present.chain(hidden).collect()
+}
+
+fn a_render_node_is_forbidden() -> bool {
+    let nodes = fs::read_dir("/dev/dri").into_iter().flatten().flatten();
+    let mut nodes = nodes.filter(|node| node.file_name().to_string_lossy().starts_with("renderD"));
+    let open = |node: fs::DirEntry| fs::File::options().read(true).write(true).open(node.path());
+    nodes.any(|node| open(node).is_err_and(|why| why.kind() == ErrorKind::PermissionDenied))
+}
+
+fn try_kernel(device: Device) -> Result<()> {
+    // `__TIME__` keeps the cache from answering for a broken compiler.
+    const SOURCE: &str = "kernel void probe(global uchar *out) { out[get_global_id(0)] += sizeof __TIME__; }";
+
+    let session = Session::open(device)?;
+    let kernel = session.build(SOURCE, "")?.kernel("probe")?;
+    let mut bytes = [1, 2, 3, 4];
+    let buffer = Value::Memory(session.buffer(&bytes)?);
+    kernel.set(0, &buffer)?;
+    session.launch(&kernel, Range { global: &[bytes.len()], ..Range::default() })?;
+    if let Value::Memory(buffer) = &buffer {
+        session.read(buffer, &mut bytes)?;
+    }
+    if bytes == [10, 11, 12, 13] { Ok(()) } else { Err("a kernel gives wrong results".into()) }
+}

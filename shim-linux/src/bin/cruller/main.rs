@@ -1,0 +1,67 @@
+//! The command `cruller`. It holds the driver itself, so it works with no ICD installed.
+
+mod cache;
+mod cl;
+mod compile;
+mod devices;
+mod doctor;
+mod exec;
+mod failure;
+mod inspect;
+mod manual;
+mod run;
+
+use std::{io::Write, process::ExitCode};
+
+use clap::Parser;
+use failure::Result;
+
+/// Compile, inspect and run OpenCL kernels, and check Cruller's installation
+#[derive(Parser)]
+#[command(name = "cruller", version, after_help = manual::EXIT_STATUS)]
+enum Command {
+    /// List the devices
+    Devices(devices::Devices),
+    /// Check the installation, and say how to mend each problem
+    Doctor,
+    /// Run an application on Cruller, with nothing installed
+    Exec(exec::Exec),
+    /// Run one kernel on files and numbers, and time it
+    Run(run::Run),
+    /// Build a program for a device, which need not be present
+    Compile(compile::Compile),
+    /// Link objects and libraries
+    Link(compile::Link),
+    /// Show what a binary of any known format holds
+    Inspect(inspect::Inspect),
+    /// Show or clear the cache of compiled programs
+    Cache(cache::Cache),
+    /// Print a script that completes this command in a shell
+    Completions { shell: clap_complete::Shell },
+    /// Print the manual page
+    Manual,
+}
+
+fn main() -> ExitCode {
+    // SAFETY: the default action is a valid one. With it, `cruller ... | head` ends quietly.
+    unsafe { libc::signal(libc::SIGPIPE, libc::SIG_DFL) };
+    let outcome = match Command::parse() {
+        Command::Devices(command) => command.run(),
+        Command::Doctor => doctor::run(),
+        Command::Exec(command) => command.run(),
+        Command::Run(command) => command.run(),
+        Command::Compile(command) => command.run(),
+        Command::Link(command) => command.run(),
+        Command::Inspect(command) => command.run(),
+        Command::Cache(command) => command.run(),
+        Command::Completions { shell } => manual::completions(shell),
+        Command::Manual => manual::page(),
+    };
+    outcome.map_or_else(failure::Failure::report, |()| ExitCode::SUCCESS)
+}
+
+/// Writes to standard output, where a full disk is an error and not a panic.
+fn print(text: impl AsRef<[u8]>) -> Result<()> {
+    let mut out = std::io::stdout().lock();
+    out.write_all(text.as_ref()).and_then(|()| out.flush()).map_err(|why| format!("standard output: {why}").into())
+}
