@@ -13,7 +13,7 @@ VENV := $(TARGET)/venv
 PYTHON := $(VENV)/bin/python -B
 
 # The .mk files add to these lists.
-BUILD_PACKAGES := g++ llvm-22-dev clang-22 libclang-22-dev libclang-cpp22-dev libclc-22 ocl-icd-libopencl1
+BUILD_PACKAGES := g++ llvm-22-dev clang-22 libclang-22-dev libclang-cpp22-dev ocl-icd-libopencl1
 TEST_PACKAGES := ocl-icd-opencl-dev pocl-opencl-icd clinfo
 TESTS := run test-cargo test-python
 

@@ -1,4 +1,4 @@
-//! The OS-free core of the Cruller OpenCL driver.
+#![doc = include_str!("../README.md")]
 #![no_std]
 #![deny(missing_docs)]
 
