@@ -14,8 +14,8 @@ Cruller is offered under the MIT licence or the Apache licence, version 2.0, at 
 
 It contains parts of Rust's standard library (MIT OR Apache-2.0, the Rust Project Developers)."""
 CLANG = """
-It contains clang's opencl-c-base.h and code from LLVM's headers (Apache-2.0 WITH LLVM-exception, the LLVM Project).
-Their notice is in /usr/share/doc/libllvm22/copyright."""
+It contains LLVM and clang (Apache-2.0 WITH LLVM-exception, the LLVM Project)."""
+LLVM_NOTICE = Path("/usr/share/doc/llvm-22-dev/copyright")
 
 
 def cargo(*arguments: str) -> str:
@@ -31,6 +31,8 @@ def main(crate: str) -> None:
     users: defaultdict[str, list[str]] = defaultdict(list)
     for path in sorted(Path().glob("LICENSE-*")):
         users[path.read_text().strip()].append("Cruller")
+    if crate == "cruller-codegen":
+        users[LLVM_NOTICE.read_text().strip()].append("LLVM and clang")
     for package in metadata["packages"]:
         if package["source"] and (package["name"], "v" + package["version"]) in linked:
             print(f"  {package['name']} {package['version']}: {package['license']}")

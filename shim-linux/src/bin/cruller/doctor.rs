@@ -136,7 +136,7 @@ fn compiler() -> Finding {
                 outcome.map_or_else(|why| why.to_string(), |output| String::from_utf8_lossy(&output.stderr).into());
             Problem(
                 format!("the compiler does not start: {}", why.trim()),
-                "sudo apt install libllvm22 libclang-cpp22".into(),
+                "sudo apt install libstdc++6 libzstd1 zlib1g".into(),
             )
         }
     }
