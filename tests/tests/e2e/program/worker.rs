@@ -206,7 +206,7 @@ fn unloading_the_compiler_stops_idle_workers() {
         assert_eq!(children().len(), 1);
         // SAFETY: the platform is live.
         assert_eq!(unsafe { clUnloadPlatformCompiler(cl.platform) }, CL_SUCCESS);
-        assert_eq!(children(), []);
+        assert_eq!(children(), [0; 0]);
         check_build(&cl, 4);
     });
 }
