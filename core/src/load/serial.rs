@@ -1,6 +1,6 @@
 //! The simplest device: the calling thread.
 
-use crate::abi::{CpuEntry, GroupRun};
+use crate::abi::{CPU_MEMORY_SLACK, CpuEntry, GroupRun};
 use crate::block::Block;
 use crate::{Device, Dispatch, Error, Result};
 
@@ -20,8 +20,11 @@ impl Device for SerialCpu {
         }
         let mut arguments = Block::zeroed(dispatch.arguments.len() as u64)?;
         arguments.bytes_mut().copy_from_slice(dispatch.arguments);
-        let mut local_memory = Block::zeroed(dispatch.local_memory_size)?;
-        let mut arena = Block::zeroed(dispatch.kernel.arena_size(launch.enqueued_local_size))?;
+        let with_slack = |size: u64| Block::zeroed(size.saturating_add(2 * CPU_MEMORY_SLACK as u64));
+        let mut local_memory = with_slack(dispatch.local_memory_size)?;
+        let mut arena = with_slack(dispatch.kernel.arena_size(launch.enqueued_local_size))?;
+        let [local_memory, arena] =
+            [&mut local_memory, &mut arena].map(|block| block.bytes_mut().as_mut_ptr().wrapping_add(CPU_MEMORY_SLACK));
         let address = core::ptr::with_exposed_provenance::<()>(dispatch.entry as usize);
         // SAFETY: the caller promises that `entry` is a loaded CPU kernel, and those have this type.
         let entry = unsafe { core::mem::transmute::<*const (), CpuEntry>(address) };
@@ -33,7 +36,6 @@ impl Device for SerialCpu {
                 launch.global_size[axis].saturating_sub(first[axis].saturating_mul(full)).min(full) as u32
             });
             let groups = GroupRun { first, count: 1, local_size };
-            let (local_memory, arena) = (local_memory.bytes_mut().as_mut_ptr(), arena.bytes_mut().as_mut_ptr());
             // SAFETY: the blocks have the sizes and the alignment that the convention asks for, and the caller vouches
             // for the code and its arguments.
             unsafe { entry(arguments.bytes().as_ptr(), launch, &groups, local_memory, arena) };

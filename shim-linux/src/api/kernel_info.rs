@@ -2,7 +2,7 @@
 
 use cruller_core::program::{Access, AddressSpace, Argument, ArgumentKind, Origin};
 
-use super::{Answer, prelude::*};
+use super::prelude::*;
 use crate::{
     device::LoadedKernel,
     runtime::{Device, Kernel},
