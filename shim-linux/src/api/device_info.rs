@@ -41,6 +41,7 @@ fn identity(device: &Shared<Device>, name: cl_device_info) -> Family {
         CL_DEVICE_VENDOR => answer(&limits.vendor),
         CL_DEVICE_VENDOR_ID => answer(limits.vendor_id),
         CL_DEVICE_PLATFORM => answer(Platform::get()),
+        CL_DEVICE_PROFILE if !compiler::is_available() => answer("EMBEDDED_PROFILE"),
         CL_DEVICE_PROFILE => answer(PROFILE),
         CL_DEVICE_VERSION => answer(VERSION),
         CL_DEVICE_NUMERIC_VERSION => answer(NUMERIC_VERSION),

@@ -18,8 +18,8 @@ fn entries(home: &Path) -> Vec<PathBuf> {
 
 /// Whether `job` had to start a worker.
 fn compiles(job: impl FnOnce()) -> bool {
-    // SAFETY: the call takes nothing.
-    unsafe { clUnloadCompiler() };
+    // SAFETY: the platform is live.
+    unsafe { clUnloadPlatformCompiler(Cl::new().platform) };
     job();
     !children().is_empty()
 }

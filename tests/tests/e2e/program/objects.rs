@@ -165,7 +165,7 @@ fn specialization_constants_are_checked_and_reach_the_cache_key() {
         assert_eq!(result(&cl, &program), 5);
         assert_eq!(set(&program, 8, &[0; 4]), Err(CL_INVALID_SPEC_ID));
         assert_eq!(set(&program, 7, &[0; 8]), Err(CL_INVALID_VALUE));
-        assert_eq!(set(&cl.source(""), 7, &[0; 4]), Err(CL_INVALID_PROGRAM));
+        assert_eq!(set(&cl.source(writing(1)), 7, &[0; 4]), Err(CL_INVALID_PROGRAM));
         set(&program, 7, &(-9i32).to_ne_bytes()).unwrap();
         assert_eq!(result(&cl, &program.built("")), -9);
     });
