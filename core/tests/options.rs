@@ -1,6 +1,6 @@
-//! Option strings and source text as applications write them.
+//! Option strings as applications write them.
 
-use cruller_core::program::{BuildOptions, Directive, Flag, LanguageVersion, Source, Stage};
+use cruller_core::program::{BuildOptions, Directive, Flag, LanguageVersion, Stage};
 
 fn parse(text: &str) -> BuildOptions {
     BuildOptions::parse(text.as_bytes(), Stage::Build).unwrap_or_else(|error| panic!("{text}: {error}"))
@@ -75,12 +75,4 @@ fn a_refusal_names_the_option() {
         let message = BuildOptions::parse(text.as_bytes(), stage).unwrap_err().to_string();
         assert!(message.contains(expected), "{text}: {message}");
     }
-}
-
-#[test]
-fn each_string_of_source_may_be_a_whole_file() {
-    let strings: [&[u8]; 5] =
-        [b"\xef\xbb\xbfa\0", b"\xef\xbb\xbfb\r\n\x1a", b"\xff\xfec\0\xe9\0", b"\xfe\xff\0d", b"\xe9"];
-    assert_eq!(Source::join(strings).unwrap().text(), b"ab\r\nc\xc3\xa9d\xe9");
-    assert_eq!(Source::join([&b"\xef\xbb\xbfa\0"[..], b"b"]).unwrap().given(), b"\xef\xbb\xbfab");
 }

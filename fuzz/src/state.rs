@@ -6,7 +6,7 @@ use arbitrary::{Result, Unstructured};
 use cruller_core::Compiler;
 use cruller_core::compiler::{Output, Request, Response, Target};
 use cruller_core::program::{
-    Build, BuildOptions, Builder, DeviceCode, Origin, Pending, Program, Refusal, Source, Stage, Status,
+    Build, BuildOptions, Builder, DeviceCode, Origin, Pending, Program, Refusal, Stage, Status,
 };
 
 use crate::sample;
@@ -47,7 +47,7 @@ struct Model {
 
 /// Makes the calls that `input` describes on a program from source.
 pub fn program_state(input: &[u8]) {
-    let origin = Origin::Source(Source::join([&b"source"[..]]).expect("memory"));
+    let origin = Origin::Source(b"source".to_vec());
     let program = Program::new(origin, vec![None; DEVICES]).expect("memory");
     let devices = vec![Expected { status: Status::None, build: None, is_busy: false }; DEVICES];
     let (mut model, mut input) =

@@ -99,6 +99,22 @@ impl Function {
         Some(Value(llvm!(LLVMMetadataAsValue(context.0, node))).items())
     }
 
+    /// Has a debugger call the function by its name in the source, whatever its symbol is.
+    pub fn use_source_name_in_debug_info(self) {
+        // Operands of a `DISubprogram`.
+        const NAME: u32 = 2;
+        const LINKAGE_NAME: u32 = 3;
+
+        let context = self.ty().context();
+        let debug_info = context.metadata_kind("dbg");
+        for (_, node) in self.attachments().into_iter().filter(|&(kind, _)| kind == debug_info) {
+            let subprogram = llvm!(LLVMMetadataAsValue(context.0, node));
+            let name = llvm!(LLVMGetOperand(subprogram, NAME));
+            let name = llvm!(LLVMValueAsMetadata(name));
+            llvm!(LLVMReplaceMDNodeOperandWith(subprogram, LINKAGE_NAME, name));
+        }
+    }
+
     pub fn attach(self, kind: &str, items: &[Value]) {
         let context = self.ty().context();
         let node = llvm!(LLVMValueAsMetadata(context.node(items).0));

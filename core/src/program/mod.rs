@@ -10,7 +10,6 @@ mod executable;
 mod options;
 mod parse;
 mod signature;
-mod source;
 mod state;
 mod words;
 
@@ -21,5 +20,4 @@ pub use executable::{DeviceCode, KernelCode, Relocation, RelocationKind, Segment
 pub use options::{BuildOptions, Directive, Flag, LanguageVersion};
 pub use parse::OptionError;
 pub use signature::{Access, AddressSpace, Argument, ArgumentKind, ImageKind, KernelSignature, Qualifiers};
-pub use source::Source;
 pub use state::{Origin, Pending, Program, Refusal, Slot, Stage, Status};

@@ -5,7 +5,7 @@ use core::{fmt, mem};
 
 use spin::mutex::SpinMutex;
 
-use super::{Build, Material, Source};
+use super::{Build, Material};
 use crate::compiler::{Header, Specialization};
 use crate::fallible::{TryGrow, try_collect, try_to_vec};
 use crate::format::{self, BinaryKind, spirv};
@@ -14,8 +14,8 @@ use crate::{Error, Result};
 /// Where a program came from.
 #[derive(Debug)]
 pub enum Origin {
-    /// OpenCL C.
-    Source(Source),
+    /// OpenCL C, as the application's strings joined.
+    Source(Vec<u8>),
     /// A SPIR-V module.
     SpirV(Vec<u8>),
     /// LLVM IR as text or bitcode.
@@ -226,7 +226,7 @@ impl<B: AsRef<Build> + Clone> Program<B> {
         headers: &'a [Header<'a>],
     ) -> Option<Material<'a>> {
         Some(match &self.origin {
-            Origin::Source(source) => Material::Source(source.text(), headers),
+            Origin::Source(source) => Material::Source(source, headers),
             Origin::SpirV(module) => Material::SpirV(module, &pending.specializations),
             Origin::Llvm(module) => Material::Llvm(module),
             Origin::Binaries(files) => Material::Binary(files.get(device)?),

@@ -2,7 +2,7 @@
 
 use std::{ffi::OsStr, os::unix::ffi::OsStrExt, sync::mpsc};
 
-use cruller_core::program::{Origin, Refusal, Source, Stage};
+use cruller_core::program::{Origin, Refusal, Stage};
 
 use super::{context::Destructor, entry::guard, prelude::*};
 use crate::{
@@ -47,7 +47,7 @@ fn clCreateProgramWithSource(
         Some(&length) => bytes[index].slice(length),
     };
     let texts: Option<Vec<_>> = (0..strings.len()).map(text).collect();
-    let source = Source::join(texts.or_fail(CL_INVALID_VALUE, "a string is null or has an impossible length")?)?;
+    let source = texts.or_fail(CL_INVALID_VALUE, "a string is null or has an impossible length")?.concat();
     Program::create(context.clone(), context.devices.clone(), Origin::Source(source))
 }
 

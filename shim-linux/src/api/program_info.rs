@@ -34,7 +34,7 @@ fn query(program: &Shared<Program>, name: cl_program_info) -> Result<Answer> {
         (CL_PROGRAM_CONTEXT, _) => answer(&program.context),
         (CL_PROGRAM_NUM_DEVICES, _) => answer(program.devices.len() as cl_uint),
         (CL_PROGRAM_DEVICES, _) => answer(&program.devices),
-        (CL_PROGRAM_SOURCE, Origin::Source(source)) => text(source.given()),
+        (CL_PROGRAM_SOURCE, Origin::Source(source)) => text(source),
         (CL_PROGRAM_SOURCE, Origin::Binaries(files)) => {
             text(files.iter().find_map(|file| format::read(file).ok()).map_or(&[], |contents| contents.source))
         }

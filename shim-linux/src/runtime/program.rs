@@ -309,7 +309,7 @@ impl Job {
 
 fn embedded((name, program): &EmbeddedHeader) -> Option<Header<'_>> {
     match program.model.origin() {
-        Origin::Source(source) => Some(Header { name, text: source.text() }),
+        Origin::Source(text) => Some(Header { name, text }),
         _ => None,
     }
 }

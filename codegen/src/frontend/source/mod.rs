@@ -7,7 +7,7 @@ mod text;
 use cruller_core::compiler::{Request, Response};
 use inkwell::{context::Context, module::Module};
 
-use super::link::convert;
+use super::link::{KERNEL_BODY, convert};
 use crate::ir::{self, Builder, Linkage};
 use crate::{Error, Result, dump, glue};
 use files::Files;
@@ -31,6 +31,8 @@ pub fn compile<'c>(
     let module = module.ok_or_else(Error::already_logged)?;
     fold_samplers(ir::Module::of(&module));
     keep_inline_definitions(ir::Module::of(&module));
+    let is_kernel_body = |function: &ir::Function| function.as_value().name().starts_with(KERNEL_BODY);
+    ir::Module::of(&module).functions().filter(is_kernel_body).for_each(ir::Function::use_source_name_in_debug_info);
     Ok(module)
 }
 
