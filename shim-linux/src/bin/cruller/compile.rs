@@ -13,7 +13,7 @@ use cruller_core::{
     Compiler,
     compiler::{Action, Cpu, Input, Language, Machine, Output, Request, Target},
     intel::PLATFORMS,
-    program::{self, Binary, Build, BuildOptions, DeviceCode, Directive, Material, Source, Stage},
+    program::{self, Binary, Build, BuildOptions, DeviceCode, Directive, Material, Stage},
 };
 
 use crate::{
@@ -148,8 +148,7 @@ pub fn build_file(path: &Path, target: &Target, stage: Stage, options: &Options)
 
     let mut options = options.parse(stage)?;
     let file = fs::read(path).in_file(path)?;
-    let source = Source::join([&file[..]]).in_file(path)?;
-    // Source in UTF-16 has NULs too, but begins with a mark that joining removes.
+    // Source in UTF-16 has NULs too, but begins with a mark.
     let is_utf16 = file.starts_with(b"\xff\xfe") || file.starts_with(b"\xfe\xff");
     let has_nul = file.strip_suffix(b"\0").unwrap_or(&file).contains(&0);
     let material = if has_nul && !is_utf16 || BINARY_STARTS.iter().any(|start| file.starts_with(start)) {
@@ -161,7 +160,7 @@ pub fn build_file(path: &Path, target: &Target, stage: Stage, options: &Options)
             options.source_name = path.as_os_str().as_bytes().to_vec();
         }
         options.directives.extend(path.parent().filter(|folder| *folder != Path::new("")).map(include_directory));
-        Material::Source(source.text(), &[])
+        Material::Source(&file, &[])
     };
     let build = WorkingDirectory::current().build(target, &options, |builder| match stage {
         Stage::Build => builder.build(material, &options),
