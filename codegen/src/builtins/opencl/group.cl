@@ -44,6 +44,7 @@ int OVERLOAD sub_group_non_uniform_any(int predicate) { return sub_group_any(pre
 int OVERLOAD sub_group_non_uniform_all(int predicate) { return sub_group_all(predicate); }
 
 HELPER uint existing_lanes(void) { return first_lanes(get_sub_group_size()); }
+HELPER uint possible_lanes(void) { return first_lanes(get_max_sub_group_size()); }
 HELPER uint4 as_ballot(uint lanes) { return (uint4)(lanes, 0, 0, 0); }
 
 uint4 OVERLOAD sub_group_ballot(int predicate) { return as_ballot(ballot_word(predicate)); }
@@ -55,11 +56,11 @@ uint4 OVERLOAD get_sub_group_ge_mask(void) { return as_ballot(existing_lanes() &
 
 int OVERLOAD sub_group_inverse_ballot(uint4 ballot) { return (ballot.x & own_lane()) != 0; }
 int OVERLOAD sub_group_ballot_bit_extract(uint4 ballot, uint index) { return ballot.x >> index & 1; }
-uint OVERLOAD sub_group_ballot_bit_count(uint4 ballot) { return popcount(ballot.x & existing_lanes()); }
+uint OVERLOAD sub_group_ballot_bit_count(uint4 ballot) { return popcount(ballot.x & possible_lanes()); }
 uint OVERLOAD sub_group_ballot_inclusive_scan(uint4 ballot) { return popcount(ballot.x & lanes_up_to_own()); }
 uint OVERLOAD sub_group_ballot_exclusive_scan(uint4 ballot) { return popcount(ballot.x & lower_lanes()); }
-uint OVERLOAD sub_group_ballot_find_lsb(uint4 ballot) { return ctz(ballot.x & existing_lanes()); }
-uint OVERLOAD sub_group_ballot_find_msb(uint4 ballot) { return 31 - clz(ballot.x & existing_lanes()); }
+uint OVERLOAD sub_group_ballot_find_lsb(uint4 ballot) { return ctz(ballot.x & possible_lanes()); }
+uint OVERLOAD sub_group_ballot_find_msb(uint4 ballot) { return 31 - clz(ballot.x & possible_lanes()); }
 
 int OVERLOAD work_group_any(int predicate) { return work_group_reduce_max(predicate != 0); }
 int OVERLOAD work_group_all(int predicate) { return work_group_reduce_min(predicate != 0); }

@@ -27,17 +27,14 @@ real OVERLOAD acos(real x)
     return right_angles_less(is_large ? 1 - copysign((real)1, x) : 1, copysign(arc, x) * (is_large ? -2 : 1));
 }
 
-// atan(t) for t in [0, 1], or its complement.
-HELPER real first_quadrant(real t, bool is_steep)
-{
-    real square = t * t, arc = muladd(t * square, atan_polynomial(square), t);
-    return is_steep ? right_angles_less(1, arc) : arc;
-}
+// atan(t) for t in [0, 1].
+HELPER real first_octant(real t) { return muladd(t * (t * t), atan_polynomial(t * t), t); }
 
 real OVERLOAD atan(real x)
 {
     bool is_steep = fabs(x) > 1;
-    return copysign(first_quadrant(is_steep ? 1 / fabs(x) : fabs(x), is_steep), x);
+    real arc = first_octant(is_steep ? 1 / fabs(x) : fabs(x));
+    return copysign(is_steep ? right_angles_less(1, arc) : arc, x);
 }
 
 real OVERLOAD atan2(real y, real x)
@@ -46,8 +43,8 @@ real OVERLOAD atan2(real y, real x)
     real ratio = (is_steep ? fabs(x) : fabs(y)) / (is_steep ? fabs(y) : fabs(x));
     // Two zeros and two infinities have no quotient.
     ratio = fabs(x) != fabs(y) ? ratio : x == 0 ? 0 : 1;
-    real arc = first_quadrant(ratio, is_steep);
-    return copysign(as_word(x) & SIGN_MASK ? right_angles_less(2, arc) : arc, y);
+    real arc = flip_sign(first_octant(ratio), as_word(x));
+    return copysign(right_angles_less(is_steep ? 1 : 1 - copysign((real)1, x), is_steep ? arc : -arc), y);
 }
 
 // A division, so that right angles come out exact.

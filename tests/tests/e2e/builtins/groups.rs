@@ -33,6 +33,7 @@ const FUNCTIONS: &[(&str, Reference)] = &[
     }),
     ("sub_group_broadcast((long2)(1, x), 3).y", |view| view.lanes[3]),
     ("sub_group_shuffle(x, get_sub_group_size() - 1 - lane)", |view| view.lanes[view.lanes.len() - 1 - view.lane]),
+    ("sub_group_ballot_bit_count((uint4)(~0u))", |_| SUB_GROUP as i64),
     ("sub_group_ballot(x & 1).x", |view| view.lanes.iter().rev().fold(0, |bits, x| bits << 1 | x & 1)),
     ("x & 1 ? sub_group_broadcast_first(x) : 0", |view| {
         odd(view.lanes).next().unwrap_or(0) * (view.lanes[view.lane] & 1)
