@@ -19,8 +19,8 @@ const SYMBOL_TABLE: u32 = 2;
 const MACHINES: [RangeInclusive<u16>; 4] = [1001..=1100, 2001..=2016, 0x4154..=0x4155, 0xaf5a..=0xaf5b];
 
 const OPTION_SYMBOLS: [&[u8]; 2] = [b"__OpenCL_compile_options", b"__OpenCL_compiler_options"];
-/// What surrounds a kernel's name in the symbol of its code: for AMDIL and CPUs, and for HSAIL.
-const KERNEL_SYMBOLS: [(&[u8], &[u8]); 2] = [(b"__OpenCL_", b"_kernel"), (b"__ISA_&__OpenCL_", b"_kernel_binary")];
+/// What surrounds a kernel's name in a symbol: for AMDIL and CPUs, and for HSAIL.
+const KERNEL_SYMBOLS: [(&[u8], &[u8]); 2] = [(b"__OpenCL_", b"_kernel"), (b"__OpenCL_&__OpenCL_", b"_kernel_metadata")];
 
 /// The sections to rebuild from, best first.
 const INPUTS: [(&[u8], Language); 3] =

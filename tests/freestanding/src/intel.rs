@@ -69,6 +69,7 @@ pub fn emit(executable: &Executable, platform: &'static Platform, data: &[u8]) -
     let mut buffer = memory.allocate(data.len().next_multiple_of(memory.page_size()))?;
     memory.bytes(&mut buffer)[..data.len()].copy_from_slice(data);
     let address = memory.address(&buffer);
+    let span = address..address + data.len() as u64;
     let mut device = BareDevice {
         // Firmware would read these from the fuse registers. They are those of the common GT2 parts.
         gpu: Gpu { platform, slices: 1, execution_units: 24 },
@@ -77,7 +78,7 @@ pub fn emit(executable: &Executable, platform: &'static Platform, data: &[u8]) -
         code: executable.code(),
         signatures: executable.signatures(),
         addresses: program.addresses(),
-        buffers: core::slice::from_ref(&(address..address + data.len() as u64)),
+        buffers: core::slice::from_ref(&span),
     };
     crate::launch(&mut device, executable, &program, address)
 }

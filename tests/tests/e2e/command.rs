@@ -162,6 +162,16 @@ fn objects_and_libraries_link_into_a_binary_that_applications_load() {
 }
 
 #[test]
+fn a_binary_of_source_alone_remembers_its_macros() {
+    let sandbox = Sandbox::new();
+    sandbox.write("k.cl", r#"kernel void k(void) { printf("%s %d", TEXT, (int)sizeof(T)); }"#);
+    let options = "--options=-fbin-source -fno-bin-llvmir -fno-bin-exe";
+    let arguments = ["compile", "k.cl", "-DT=unsigned short", r#"-DTEXT="it's \"a\"  b""#, options];
+    sandbox.execute(artifact("cruller"), &arguments).success();
+    assert_eq!(cruller(&sandbox, "run k.bin --global 1").success().stdout, r#"it's "a"  b 2"#);
+}
+
+#[test]
 fn compile_follows_the_target_and_inspect_shows_it() {
     let sandbox = saxpy_folder();
     cruller(&sandbox, "compile saxpy.cl --target haswell --options=-cruller-lanes=16 -o k.bin").success();

@@ -28,8 +28,8 @@ pub struct Options {
     #[arg(short = 'D', value_name = "NAME[=VALUE]")]
     defines: Vec<String>,
     /// Look for headers in a folder
-    #[arg(short = 'I', value_name = "FOLDER")]
-    includes: Vec<PathBuf>,
+    #[arg(short = 'I', value_name = "FOLDER", value_hint = clap::ValueHint::DirPath)]
+    includes: Vec<String>,
     /// OpenCL build options, such as "-cl-std=CL3.0 -cl-fast-relaxed-math"
     #[arg(long, allow_hyphen_values = true, value_name = "TEXT")]
     options: Vec<String>,
@@ -130,16 +130,15 @@ impl Link {
 }
 
 impl Options {
+    /// All of them become option text, which a binary records so that it can be rebuilt from its source.
     fn parse(&self, stage: Stage) -> Result<BuildOptions> {
-        let mut options = BuildOptions::parse(self.options.join(" ").as_bytes(), stage).map_err(Failure::usage)?;
-        let defines = self.defines.iter().map(|definition| (Directive::Define, definition.clone().into_bytes()));
-        options.directives.extend(defines.chain(self.includes.iter().map(|folder| include_directory(folder))));
-        Ok(options)
+        let quoted =
+            |flag, operand: &str| format!("{flag} \"{}\"", operand.replace("\\ ", "\\\\ ").replace('"', "\\\""));
+        let defines = self.defines.iter().map(|definition| quoted("-D", definition));
+        let includes = self.includes.iter().map(|folder| quoted("-I", folder));
+        let words: Vec<_> = self.options.iter().cloned().chain(defines).chain(includes).collect();
+        BuildOptions::parse(words.join(" ").as_bytes(), stage).map_err(Failure::usage)
     }
-}
-
-fn include_directory(folder: &Path) -> (Directive, Vec<u8>) {
-    (Directive::IncludeDirectory, folder.as_os_str().as_bytes().to_vec())
 }
 
 /// Builds or compiles a file of any kind, and prints the log.
@@ -159,7 +158,9 @@ pub fn build_file(path: &Path, target: &Target, stage: Stage, options: &Options)
         if options.source_name.is_empty() {
             options.source_name = path.as_os_str().as_bytes().to_vec();
         }
-        options.directives.extend(path.parent().filter(|folder| *folder != Path::new("")).map(include_directory));
+        let folder =
+            path.parent().map(|folder| folder.as_os_str().as_bytes().to_vec()).filter(|folder| !folder.is_empty());
+        options.directives.extend(folder.map(|folder| (Directive::IncludeDirectory, folder)));
         Material::Source(&file, &[])
     };
     let build = WorkingDirectory::current().build(target, &options, |builder| match stage {
