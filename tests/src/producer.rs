@@ -55,8 +55,6 @@ impl Producer {
                     &format!("clang-22 --target=spirv64 -O2 -mllvm -spirv-ext={extensions} {options} -c k.cl -o k.spv"),
                     &[],
                 )?;
-                // This back end is young, and what a reader does with an invalid module is undefined.
-                run("spirv-val k.spv", &[])?;
             }
             Self::Translator => {
                 run(
@@ -74,6 +72,8 @@ impl Producer {
                 )?;
             }
         }
+        // What a reader does with an invalid module is undefined.
+        run("spirv-val k.spv", &[])?;
         fs::read(sandbox.folder().join("k.spv")).map_err(|error| error.to_string())
     }
 }

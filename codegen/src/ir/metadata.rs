@@ -21,13 +21,6 @@ impl Context {
         let string = llvm!(LLVMMDStringInContext2(self.0, text.as_ptr().cast(), text.len()));
         Value(llvm!(LLVMMetadataAsValue(self.0, string)))
     }
-
-    /// A metadata node of strings, constants and other nodes.
-    pub fn node(self, items: &[Value]) -> Value {
-        let items: Vec<_> = items.iter().map(|item| llvm!(LLVMValueAsMetadata(item.0))).collect();
-        let node = llvm!(LLVMMDNodeInContext2(self.0, array(&items), items.len()));
-        Value(llvm!(LLVMMetadataAsValue(self.0, node)))
-    }
 }
 
 impl Value {
@@ -117,7 +110,8 @@ impl Function {
 
     pub fn attach(self, kind: &str, items: &[Value]) {
         let context = self.ty().context();
-        let node = llvm!(LLVMValueAsMetadata(context.node(items).0));
+        let items: Vec<_> = items.iter().map(|item| llvm!(LLVMValueAsMetadata(item.0))).collect();
+        let node = llvm!(LLVMMDNodeInContext2(context.0, array(&items), items.len()));
         llvm!(LLVMGlobalSetMetadata(self.0, context.metadata_kind(kind), node));
     }
 

@@ -9,7 +9,6 @@ kernel void test(read_only image2d_t negative, read_only image2d_t large, write_
 {
     int2 place = (int2)(get_global_id(0), get_global_id(1));
     uint4 sum = read_imageui(large, place) + as_uint4(read_imagei(negative, place)) + get_image_dim(large).x;
-    if (get_image_channel_data_type(sums) == CLK_UNSIGNED_INT8 && get_image_channel_order(sums) == CLK_RGBA)
-        sum.w = 0x80000000u;
+    sum.w = 0x80000000u;
     write_imageui(sums, place, sum);
 }

@@ -9,3 +9,4 @@ mod gen_faults;
 mod gen_foreign;
 mod harness;
 mod program;
+mod spirv;

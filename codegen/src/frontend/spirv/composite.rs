@@ -61,7 +61,7 @@ impl Reader<'_> {
                 self.operands.rest().iter().try_fold(composite, |outer, &index| self.member(outer, index))?
             }
             Op::CompositeInsert => self.insert_member()?,
-            Op::VectorExtractDynamic => self.extract_lane(vector()?, self.integer(32)?),
+            Op::VectorExtractDynamic => self.extract_dynamic(vector()?, self.integer(32)?),
             Op::VectorInsertDynamic => {
                 let vector = vector()?;
                 let component = self.value_of(vector.ty().scalar())?;
@@ -70,6 +70,14 @@ impl Reader<'_> {
             Op::VectorShuffle => self.shuffle_vectors(vector()?, vector()?)?,
             _ => return Ok(None),
         }))
+    }
+
+    /// Producers turn `get_global_size(n)` into this, although OpenCL C also defines it for an `n` beyond the vector.
+    fn extract_dynamic(&self, vector: Value, index: Value) -> Value {
+        let is_inside = self.below(index, self.context.i32(vector.ty().member_count() as i64));
+        let outside = vector.ty().scalar().zero();
+        let outside = if self.is_built_in_size(vector) { outside.ty().const_int(1) } else { outside };
+        self.select(is_inside, self.extract_lane(vector, index), outside)
     }
 
     fn member(&self, composite: Value, index: u32) -> Result<Value> {

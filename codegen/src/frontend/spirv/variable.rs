@@ -10,6 +10,9 @@ use crate::Result;
 use crate::frontend::link::KERNEL_BODY;
 use crate::ir::{Builder, Linkage, Type, Value, space};
 
+const SIZES: [BuiltIn; 4] =
+    [BuiltIn::GlobalSize, BuiltIn::WorkgroupSize, BuiltIn::EnqueuedWorkgroupSize, BuiltIn::NumWorkgroups];
+
 /// How a built-in variable's value comes from an OpenCL C function.
 enum Source {
     /// A `size_t` for each dimension.
@@ -111,6 +114,13 @@ impl Reader<'_> {
             symbol.set_linkage(Linkage::LLVMWeakODRLinkage);
         }
         Ok(linkage == LinkageType::Import)
+    }
+
+    /// Whether `value` was loaded from a built-in variable that holds a size for each dimension.
+    pub(super) fn is_built_in_size(&self, value: Value) -> bool {
+        let (Some(body), Some(address)) = (&self.body, value.address()) else { return false };
+        let is_size = |id| matches!(self.items.get(id), Some(Item::BuiltIn(variable, _)) if SIZES.contains(variable));
+        value.ty().scalar().is_int() && body.built_ins.borrow().iter().any(|(id, &copy)| copy == address && is_size(id))
     }
 
     /// The current function's private copy of a built-in variable.

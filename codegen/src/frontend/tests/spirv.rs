@@ -29,6 +29,7 @@ fn a_kernel_has_its_signature_in_either_byte_order() {
     for module in [module, swapped] {
         let kernel = compiled(&module_request(&module)).kernels.remove(0);
         assert_eq!((&*kernel.name, kernel.required_group_size), ("sample", Some([4, 2, 1])));
+        assert_eq!(kernel.required_sub_group_size, Some(16));
         let found: Vec<_> =
             kernel.arguments.iter().map(|argument| (argument.kind, argument.offset, argument.size)).collect();
         let image = ArgumentKind::Image(ImageKind::Plane, Access::Read);
