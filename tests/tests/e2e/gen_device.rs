@@ -10,7 +10,7 @@ use cruller_tests::{Cl, Memory, Sandbox, artifact, create, info};
 /// One GPU with a shared last-level cache and one without, which also completes its work late.
 fn on_both_kinds(child: fn()) {
     Sandbox::new().gensim("tgl", &[]).run(child);
-    Sandbox::new().gensim("apl", &["--async"]).run(child);
+    Sandbox::new().gensim("bxt", &["--async"]).run(child);
 }
 
 const ADD: &str = "kernel void add(global int *numbers, int amount) { numbers[get_global_id(0)] += amount; }";
@@ -21,7 +21,7 @@ fn pattern(size: usize) -> Vec<u8> {
 
 #[test]
 fn copies_and_fills_run_on_the_gpu_at_every_alignment() {
-    let sandbox = Sandbox::new().env("CRULLER_DUMP", "dump").gensim("apl", &["--async"]);
+    let sandbox = Sandbox::new().env("CRULLER_DUMP", "dump").gensim("bxt", &["--async"]);
     sandbox.run(|| {
         const SIZE: usize = 12_800;
         let cl = Cl::new();
@@ -229,7 +229,7 @@ fn a_context_holds_the_cpu_and_the_gpu_together() {
         }
         assert_eq!(gpu.read::<i32>(&numbers), [4321; 100]);
     };
-    for device in ["icl", "apl"] {
+    for device in ["icl", "bxt"] {
         Sandbox::new().gensim(device, &[]).env("CRULLER_DEVICES", "cpu,gen").run(child);
     }
 }

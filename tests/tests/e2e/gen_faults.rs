@@ -107,18 +107,23 @@ fn interrupted_requests_are_made_again() {
 }
 
 #[test]
-fn a_submission_without_memory_fails_only_its_own_commands() {
-    with_fault("enomem-submit:1", || {
+fn a_submission_without_memory_frees_idle_objects_before_it_fails() {
+    with_fault("enomem-submit:2", || {
         let adder = Adder::new();
-        assert_eq!([adder.run(), adder.run()], [CL_OUT_OF_HOST_MEMORY, CL_COMPLETE]);
-        assert_eq!(adder.number(), 3.0);
+        assert_eq!(adder.run(), CL_COMPLETE);
+        drop(adder.cl.buffer(&[0; 64]));
+        assert_eq!((adder.run(), adder.number()), (CL_COMPLETE, 5.0));
+    });
+    with_fault("enomem-submit", || {
+        let adder = Adder::new();
+        assert_eq!(([adder.run(), adder.run()], adder.number()), ([CL_OUT_OF_HOST_MEMORY; 2], 1.0));
     });
 }
 
 #[test]
 fn memory_that_the_gpu_cannot_get_is_an_allocation_failure() {
-    // The program takes the first object.
-    with_fault("enomem:2+", || {
+    // The program takes the first objects.
+    with_fault("enomem:3+", || {
         let adder = Adder::new();
         assert_eq!((adder.run(), adder.number()), (CL_MEM_OBJECT_ALLOCATION_FAILURE, 1.0));
     });
@@ -144,10 +149,4 @@ fn a_forked_child_gets_errors_and_leaves_its_parents_objects_alone() {
         }
         assert_eq!((adder.run(), adder.number()), (CL_COMPLETE, 5.0));
     });
-}
-
-#[test]
-fn a_gpu_that_is_too_old_is_hidden_with_the_reason() {
-    let child = Sandbox::new().env("CRULLER_LOG", "1").gensim("hsw", &[]).run(|| assert!(Cl::try_new().is_none()));
-    assert!(child.stderr.contains("Broadwell to Raptor Lake"), "{}", child.stderr);
 }

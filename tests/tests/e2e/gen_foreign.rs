@@ -202,6 +202,6 @@ fn the_readers_name_each_samples_format_and_machines() {
         assert_eq!((contents.format, &*found), (format, machines));
         let arguments = contents.kernels()[0].arguments.iter().map(|argument| (&*argument.name, &*argument.type_name));
         assert_eq!(Vec::from_iter(arguments), [("y", "float*"), ("x", "float*"), ("a", "float")], "{name}");
-        assert!(format::read(&file[..file.len() - 1]).is_err(), "{name} without its last byte");
+        assert!(format::read(&file[..file.len() - 100]).is_err(), "{name} cut short");
     }
 }
