@@ -55,6 +55,24 @@ fn check_image(cl: &Cl, program: &Program) {
     assert_eq!(cl.read_image::<f32>(&target), each(&|x, y| corner(x, y) + pixel(x, y)));
 }
 
+fn check_every(cl: &Cl, program: &Program) {
+    let kernel = program.kernel("every");
+    let (out, picks) = (cl.buffer(&[0; 6 * 128]), cl.buffer(&[500, 2]));
+    let image = cl.image(CL_R, CL_SIGNED_INT32, &[4, 1], &[10, 20, 30, 40]).unwrap();
+    // SAFETY: the context is live.
+    let clamp = Sampler(
+        unsafe { create!(clCreateSampler(cl.context, CL_FALSE, CL_ADDRESS_CLAMP, CL_FILTER_NEAREST)) }.unwrap(),
+    );
+    let record = bytemuck::cast_slice::<i32, u8>(&[0x7f7f_7f09, 0, 0, 0, 1, 2, 3, 4000]).to_vec();
+    cl.run(&kernel, &[&out, &image, &clamp, &record, &-3i8, &picks, &Local(256), &out], &[64], &[64]);
+    cl.enqueue(&kernel, &[1000], &[128], &[64]).unwrap();
+    let expected = (0..128).flat_map(|x| {
+        let clamped = if (1..=4).contains(&x) { 10 * x } else { 0 };
+        [100 * ((x ^ 63) + (x ^ 1)), clamped, 10 * (x % 4 + 1), 4006, 5, 4 + 2 + 128 + 1]
+    });
+    assert_eq!(cl.read::<i32>(&out), Vec::from_iter(expected));
+}
+
 fn run_samples() {
     let cl = Cl::new();
     assert_eq!(cl.device_info::<cl_bool>(CL_DEVICE_COMPILER_AVAILABLE), CL_FALSE);
@@ -67,6 +85,7 @@ fn run_samples() {
             "consts" => check_consts(&cl, &program),
             "globals" => check_globals(&cl, &program),
             "image" => check_image(&cl, &program),
+            "every" => check_every(&cl, &program),
             other => panic!("no check for {other}"),
         }
     }
@@ -75,7 +94,8 @@ fn run_samples() {
 #[test]
 fn every_sample_runs_from_its_own_code() {
     let skylake = "beignet-skl-saxpy.genc beignet-skl-reduce.genc beignet-skl-consts.genc beignet-skl-image.genc \
-        beignet-kbl-saxpy.genc ocloc-skl-saxpy.patchtokens ocloc-skl-reduce.patchtokens ocloc-skl-globals.patchtokens \
+        beignet-skl-every.genc beignet-kbl-saxpy.genc \
+        ocloc-skl-saxpy.patchtokens ocloc-skl-reduce.patchtokens ocloc-skl-globals.patchtokens \
         ocloc-skl-saxpy.zebin ocloc-skl-globals.zebin ocloc-skl-tgllp-saxpy.fat";
     let tiger_lake = "ocloc-tgllp-saxpy.zebin ocloc-skl-tgllp-saxpy.fat";
     for (device, samples) in [("skl", skylake), ("bdw", "beignet-bdw-saxpy.genc"), ("tgl", tiger_lake)] {
@@ -95,47 +115,7 @@ fn code_for_another_gpu_is_refused_with_its_name() {
     assert!(child.stderr.contains("Haswell") && child.stderr.contains("Broadwell"), "{}", child.stderr);
 }
 
-/// Uses every kind of input that the samples leave out.
-const EVERY_INPUT: &str = "
-    constant sampler_t wrap = CLK_NORMALIZED_COORDS_TRUE | CLK_ADDRESS_REPEAT | CLK_FILTER_NEAREST;
-    constant int primes[4] = {2, 3, 5, 7};
-    typedef struct { char tag; int4 numbers; } Record;
-    kernel void every(global int *out, read_only image2d_t image, sampler_t clamp, Record record, char small,
-                      constant int *picks, local int *shared, global int *unused) {
-        local int fixed[64];
-        volatile int stack[600];
-        int x = get_global_id(0) - get_global_offset(0), me = get_local_id(0);
-        stack[picks[0] + me] = x;
-        shared[me] = fixed[me] = 100 * stack[picks[0] + me];
-        barrier(CLK_LOCAL_MEM_FENCE);
-        int values[] = {
-            shared[63 - me] + fixed[me ^ 1], read_imagei(image, clamp, (float2)(x - 0.5f, 0.5f)).x,
-            read_imagei(image, wrap, (float2)((x + 0.5f) / 4, 0.5f)).x, record.tag + record.numbers.w + small,
-            primes[picks[1]], get_image_width(image) + get_num_groups(0) + get_global_size(0) + get_work_dim(),
-        };
-        for (int i = 0; i < 6; i++) out[6 * x + i] = values[i];
-    }";
-
-fn run_every_input() {
-    let cl = Cl::new();
-    let kernel = cl.binary(&fs::read("every.bin").unwrap()).unwrap().built("").kernel("every");
-    let (out, picks) = (cl.buffer(&[0; 6 * 128]), cl.buffer(&[500, 2]));
-    let image = cl.image(CL_R, CL_SIGNED_INT32, &[4, 1], &[10, 20, 30, 40]).unwrap();
-    // SAFETY: the context is live.
-    let clamp = Sampler(
-        unsafe { create!(clCreateSampler(cl.context, CL_FALSE, CL_ADDRESS_CLAMP, CL_FILTER_NEAREST)) }.unwrap(),
-    );
-    let record = bytemuck::cast_slice::<i32, u8>(&[0x7f7f_7f09, 0, 0, 0, 1, 2, 3, 4000]).to_vec();
-    cl.run(&kernel, &[&out, &image, &clamp, &record, &-3i8, &picks, &Local(256), &out], &[64], &[64]);
-    cl.enqueue(&kernel, &[1000], &[128], &[64]).unwrap();
-    let expected = (0..128).flat_map(|x| {
-        let clamped = if (1..=4).contains(&x) { 10 * x } else { 0 };
-        [100 * ((x ^ 63) + (x ^ 1)), clamped, 10 * (x % 4 + 1), 4006, 5, 4 + 2 + 128 + 1]
-    });
-    assert_eq!(cl.read::<i32>(&out), Vec::from_iter(expected));
-}
-
-fn compiled_by_ocloc(source: &str, device: &str, format: &str) -> Vec<u8> {
+fn compiled_by_ocloc(source: &[u8], device: &str, format: &str) -> Vec<u8> {
     let sandbox = Sandbox::new();
     sandbox.write("kernel.cl", source);
     let words =
@@ -153,7 +133,7 @@ fn intels_code_gets_every_kind_of_input() {
         ("tgl", "tgllp", "patchtokens"),
     ];
     for (device, intel_name, format) in cases {
-        let file = compiled_by_ocloc(EVERY_INPUT, intel_name, format);
+        let file = compiled_by_ocloc(&sample("every.cl"), intel_name, format);
         let contents = format::read(&file).unwrap();
         let arguments = &contents.kernels()[0].arguments;
         let kinds = [
@@ -170,13 +150,16 @@ fn intels_code_gets_every_kind_of_input() {
         assert_eq!((arguments[3].size, &*arguments[3].type_name, arguments[4].size), (32, "Record", 1));
         let sandbox = without_compiler(device, &[]);
         sandbox.write("every.bin", file);
-        sandbox.run(run_every_input);
+        sandbox.run(|| {
+            let cl = Cl::new();
+            check_every(&cl, &cl.binary(&fs::read("every.bin").unwrap()).unwrap().built(""));
+        });
     }
 }
 
 #[test]
 fn a_kernel_with_intels_printf_is_built_again_from_its_ir() {
-    let file = compiled_by_ocloc(r#"kernel void say(int n) { printf("%d %s\n", n, "apples"); }"#, "skl", "zebin");
+    let file = compiled_by_ocloc(br#"kernel void say(int n) { printf("%d %s\n", n, "apples"); }"#, "skl", "zebin");
     assert!(format::read(&file).unwrap().natives[0].unusable.is_some());
     let sandbox = Sandbox::new().gensim("skl", &[]);
     sandbox.write("say.bin", file);
