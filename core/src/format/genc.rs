@@ -167,7 +167,8 @@ impl<'a> Program<'a> {
                 _ => {}
             }
         }
-        kernel.surface(CONSTANT_SURFACE, SurfaceSource::Memory(data))?;
+        let source = if is_flat { SurfaceSource::Memory(data) } else { SurfaceSource::SampledMemory(data) };
+        kernel.surface(CONSTANT_SURFACE, source)?;
         optional_block(input, b"SAMP", |input| read_samplers(input, &mut kernel))?;
         optional_block(input, b"IMAG", |input| read_images(input, &mut kernel))?;
 

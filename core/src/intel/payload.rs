@@ -219,6 +219,8 @@ stored_enum! {
         1 => Image(argument: u32),
         /// A raw buffer over some memory.
         2 => Memory(memory: Memory),
+        /// A buffer over some memory, from which the sampler can also load 16 bytes at any byte offset.
+        3 => SampledMemory(memory: Memory),
     }
 }
 

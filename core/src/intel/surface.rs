@@ -142,6 +142,15 @@ pub(super) fn buffer(platform: &Platform, bytes: Range<u64>, cache_control: u32)
     Ok(entries(RAW, bytes.start, size as u32, 1, cache_control))
 }
 
+/// A buffer of four-dword entries that start one byte apart.
+pub(super) fn sampled_buffer(platform: &Platform, bytes: Range<u64>) -> SurfaceState {
+    const FOUR_DWORDS: u32 = 2;
+    match (bytes.end - bytes.start).min(MAX_BUFFER_PIXELS.into()) {
+        0 => null(platform),
+        count => entries(FOUR_DWORDS, bytes.start, count as u32, 1, platform.pipeline.cached),
+    }
+}
+
 /// An image in linear memory, whose pitches are as [`image_layout`] has them.
 pub(super) fn image(
     platform: &Platform,

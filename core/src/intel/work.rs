@@ -162,6 +162,9 @@ impl Work<'_> {
         let caching = |argument| if self.resources.is_shared(argument) { pipeline.shared } else { pipeline.cached };
         match source {
             SurfaceSource::Memory(memory) => surface::buffer(platform, self.resources.memory(memory), pipeline.cached),
+            SurfaceSource::SampledMemory(memory) => {
+                Ok(surface::sampled_buffer(platform, self.resources.memory(memory)))
+            }
             SurfaceSource::Buffer(argument) => {
                 let pointer = self.word_argument(argument)?;
                 let mut bytes = self.resources.buffer(argument, pointer);

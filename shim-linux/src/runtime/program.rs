@@ -50,7 +50,8 @@ impl Built {
             build.executable().map(|executable| device.backend.load(executable.code(), executable.signatures()));
         let loaded = loaded.transpose().unwrap_or_else(|error| {
             build.log += &format!("error: the device cannot load the program: {}\n", error.reason);
-            build.result = Err(Failure::Program);
+            let lacks_memory = error.code == opencl_sys::CL_OUT_OF_HOST_MEMORY;
+            build.result = Err(if lacks_memory { Failure::OutOfMemory } else { Failure::Program });
             None
         });
         Self { build: Arc::new(build), loaded: loaded.map(Arc::new) }

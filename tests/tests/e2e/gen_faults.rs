@@ -127,7 +127,7 @@ fn memory_that_the_gpu_cannot_get_is_an_allocation_failure() {
         let adder = Adder::new();
         assert_eq!((adder.run(), adder.number()), (CL_MEM_OBJECT_ALLOCATION_FAILURE, 1.0));
     });
-    with_fault("enomem", || assert_eq!(saxpy(&Cl::new()).err(), Some(CL_OUT_OF_RESOURCES)));
+    with_fault("enomem", || assert_eq!(saxpy(&Cl::new()).err(), Some(CL_OUT_OF_HOST_MEMORY)));
 }
 
 #[test]

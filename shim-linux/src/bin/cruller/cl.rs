@@ -96,7 +96,7 @@ impl Device {
         listed.unwrap_or_default().into_iter().map(Self).collect()
     }
 
-    fn bytes(self, name: cl_device_info) -> Vec<u8> {
+    pub fn bytes(self, name: cl_device_info) -> Vec<u8> {
         // SAFETY: the device is live.
         unsafe { info!(clGetDeviceInfo(self.0, name)) }.unwrap_or_default()
     }

@@ -10,6 +10,7 @@ mod failure;
 mod inspect;
 mod manual;
 mod run;
+mod selftest;
 
 use std::{io::Write, process::ExitCode};
 
@@ -24,6 +25,8 @@ enum Command {
     Devices(devices::Devices),
     /// Check the installation, and say how to mend each problem
     Doctor,
+    /// Run a graded series of kernels on each Intel GPU, and print a report
+    Selftest(selftest::Selftest),
     /// Run an application on Cruller, with nothing installed
     Exec(exec::Exec),
     /// Run one kernel on files and numbers, and time it
@@ -48,6 +51,7 @@ fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Devices(command) => command.run(),
         Command::Doctor => doctor::run(),
+        Command::Selftest(command) => command.run(),
         Command::Exec(command) => command.run(),
         Command::Run(command) => command.run(),
         Command::Compile(command) => command.run(),

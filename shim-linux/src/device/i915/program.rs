@@ -8,7 +8,7 @@ use cruller_core::{
     load::{self, Loaded},
     program::{DeviceCode, KernelSignature, Segment},
 };
-use opencl_sys::{CL_INVALID_BINARY, CL_INVALID_PROGRAM_EXECUTABLE, CL_OUT_OF_HOST_MEMORY, CL_OUT_OF_RESOURCES};
+use opencl_sys::{CL_INVALID_BINARY, CL_INVALID_PROGRAM_EXECUTABLE, CL_OUT_OF_HOST_MEMORY};
 
 use super::{card::Card, object::Object};
 use crate::{
@@ -43,7 +43,7 @@ impl Allocator for ProgramAllocator<'_> {
     fn allocate(&self, size: usize) -> cruller_core::Result<Arc<Object>> {
         // The execution units fetch ahead of the last instruction.
         Object::zeroed(self.card, size.saturating_add(PAGE_SIZE)).map_err(|error| {
-            self.failure.set(Some(Error { code: CL_OUT_OF_RESOURCES, ..error }));
+            self.failure.set(Some(Error { code: CL_OUT_OF_HOST_MEMORY, ..error }));
             cruller_core::Error::OutOfDeviceMemory
         })
     }
@@ -65,8 +65,7 @@ impl Allocator for ProgramAllocator<'_> {
 
 fn load_error(error: cruller_core::Error) -> Error {
     let code = match error {
-        cruller_core::Error::OutOfMemory => CL_OUT_OF_HOST_MEMORY,
-        cruller_core::Error::OutOfDeviceMemory => CL_OUT_OF_RESOURCES,
+        cruller_core::Error::OutOfMemory | cruller_core::Error::OutOfDeviceMemory => CL_OUT_OF_HOST_MEMORY,
         _ => CL_INVALID_BINARY,
     };
     Error::new(code, error.to_string())
