@@ -29,6 +29,9 @@ struct Arguments {
     /// Write one line of JSON for each dispatch
     #[arg(long, value_name = "FILE")]
     stats: Option<PathBuf>,
+    /// Keep the report of every broken rule in this file
+    #[arg(long, value_name = "FILE")]
+    report: Option<PathBuf>,
     /// Decode each batch on standard error
     #[arg(long)]
     trace: bool,
@@ -71,7 +74,7 @@ fn run(arguments: Arguments) -> Result<u8, String> {
     let folder = tempfile::Builder::new().prefix("gensim-").tempdir().map_err(about(env::temp_dir()))?;
     let nodes = folder.path().join("dri");
     create_nodes(&nodes).map_err(about(&nodes))?;
-    let violations = create_empty(&folder.path().join("violations"))?;
+    let violations = create_empty(&arguments.report.unwrap_or_else(|| folder.path().join("violations")))?;
     let config = Config {
         model: arguments.device,
         allowed: arguments.allow,

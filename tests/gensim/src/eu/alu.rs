@@ -115,8 +115,8 @@ impl Operation<'_> {
             Location::Direct(start) => self.registers.values.integers(start, source, out),
             Location::Immediate(bits) => out.fill(source.ty.extend(bits)),
             Location::Vector(bits) => {
-                for (lane, out) in out.iter_mut().enumerate() {
-                    *out = vector_element(bits, source.ty, lane as u32);
+                for (out, &offset) in out.iter_mut().zip(&self.instruction.destination.offsets) {
+                    *out = vector_element(bits, source.ty, offset.into());
                 }
             }
             Location::Null | Location::Indirect { .. } => out.fill(0),
@@ -131,8 +131,8 @@ impl Operation<'_> {
             Location::Direct(start) => self.registers.values.floats(start, source, out),
             Location::Immediate(bits) => out.fill(rounding::widen(source.ty, bits)),
             Location::Vector(bits) => {
-                for (lane, out) in out.iter_mut().enumerate() {
-                    *out = rounding::widen(Type::F, vector_element(bits, Type::F, lane as u32) as u64);
+                for (out, &offset) in out.iter_mut().zip(&self.instruction.destination.offsets) {
+                    *out = rounding::widen(Type::F, vector_element(bits, Type::F, offset.into()) as u64);
                 }
             }
             Location::Null | Location::Indirect { .. } => out.fill(0.0),
@@ -162,12 +162,14 @@ impl Operation<'_> {
 }
 
 /// An element of a packed immediate: a four-bit integer, or the bits of the float that an eight-bit float stands for.
-fn vector_element(bits: u32, ty: Type, lane: u32) -> i64 {
-    let nibble = u64::from(bits >> (lane % 8 * 4) & 0xf);
+///
+/// The immediate expands to 16 bytes, and a lane gets the element at the same `offset` as its destination has.
+fn vector_element(bits: u32, ty: Type, offset: u32) -> i64 {
+    let nibble = u64::from(bits >> (offset / 2 % 8 * 4) & 0xf);
     match ty {
         Type::F => {
             const EXPONENT_REBIAS: u32 = (127 - 3) << 23;
-            let byte = bits >> (lane % 4 * 8);
+            let byte = bits >> (offset / 4 % 4 * 8);
             let magnitude = if byte.bits(6, 0) == 0 { 0 } else { (byte.bits(6, 0) << 19) + EXPONENT_REBIAS };
             (byte.bits(7, 7) << 31 | magnitude).into()
         }

@@ -94,6 +94,9 @@ impl Thread {
             if self.status != Status::Running {
                 break;
             }
+            if self.flow.ip != step.next_ip {
+                self.scoreboard.jumped();
+            }
             index = program.follow(index, self.flow.ip)?;
         }
         Ok(())

@@ -23,7 +23,7 @@ pub struct Step {
     pub jumps_from_next: bool,
     /// The address and index of the next step, and of the last step that was jumped to.
     successors: [Option<(u32, usize)>; 2],
-    next_ip: u32,
+    pub next_ip: u32,
 }
 
 /// Addresses here are offsets from the instruction base address, as in the `ip` register.

@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use crate::bits::lanes;
+use crate::bits::{lanes, mask_where};
 use crate::isa::{Descriptor, Detail, Instruction, Location, Opcode, Operand, Sync, TokenUse, file};
 use crate::report::{Outcome, fail, require};
 
@@ -141,6 +141,8 @@ pub struct Scoreboard {
     /// In-order instructions with a lower number are known to be complete.
     completed: u64,
     tokens: [Accesses; 16],
+    /// For each token, the tokens that went to the same unit before it.
+    ahead: [u32; 16],
     /// The tokens whose instruction may not have read its sources, and may not have written its destination.
     reading: u32,
     writing: u32,
@@ -157,6 +159,8 @@ impl Scoreboard {
                 self.tokens[token] = *accesses;
                 // Address registers are read when the instruction is issued.
                 self.tokens[token].reads[3] = Footprint::default();
+                self.ahead.iter_mut().for_each(|ahead| *ahead &= !(1 << token));
+                self.ahead[token] = self.reading & mask_where(16, |other| self.tokens[other].unit == accesses.unit);
                 self.reading |= 1 << token;
                 self.writing |= 1 << token;
             }
@@ -173,6 +177,11 @@ impl Scoreboard {
             }
         }
         Ok(())
+    }
+
+    /// The pipeline empties while the target of a jump is fetched. Intel's compiler relies on that.
+    pub fn jumped(&mut self) {
+        self.completed = self.issued;
     }
 
     fn wait(&mut self, instruction: &Instruction) {
@@ -195,7 +204,10 @@ impl Scoreboard {
             Detail::Sync(Sync::AllWrites) => written |= named,
             _ => {}
         }
-        self.reading &= !(read | written);
+        // A unit reads its instructions' sources in order, so those ahead of the awaited one are done too.
+        for token in lanes((read | written) & self.reading) {
+            self.reading &= !(self.ahead[token] | 1 << token);
+        }
         self.writing &= !written;
     }
 

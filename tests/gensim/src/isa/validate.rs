@@ -162,7 +162,12 @@ fn check_destination(instruction: &Instruction, model: &Model) -> Outcome {
     }
     require!(stride != 0, Operand, "the destination's stride is 0");
     let offset = destination.direct().unwrap_or(0);
-    if sources.iter().any(|source| matches!(source.location, Location::Vector(_))) {
+    if let Some(vector) = sources.iter().find(|source| matches!(source.location, Location::Vector(_))) {
+        require!(
+            size * stride == vector.ty.size() || destination.span <= 16,
+            Operand,
+            "a vector immediate needs a destination that steps by the size of its elements"
+        );
         require!(offset.is_multiple_of(16), Operand, "a vector immediate needs a destination aligned to 16 bytes");
     }
     if instruction.exec_size == 1 {

@@ -168,7 +168,12 @@ impl Ports<'_> {
         // Nothing defines the rest of a dword that receives a byte or a word.
         let mut undefined = !low_bytes(size) as u32;
         let value = if let Space::Local = space {
-            little_endian(self.local_bytes(offset, size)?)
+            // A read past the end is harmless until its result is used.
+            self.local_bytes(offset, size).map(|bytes| little_endian(bytes)).unwrap_or_else(|_| {
+                undefined = u32::MAX;
+                self.stats.out_of_bounds += 1;
+                0
+            })
         } else if let Some(address) = self.address(space, offset, size)? {
             if let Some(at) = message.scratch.position(space, offset) {
                 self.stats.scratch_bytes_read += size as u64;
