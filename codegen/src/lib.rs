@@ -12,6 +12,7 @@ mod dump;
 mod error;
 mod frontend;
 mod glue;
+mod intel;
 mod ir;
 mod passes;
 mod shell;

@@ -7,7 +7,7 @@ mod structure;
 mod transfer;
 
 pub use cfg::Cfg;
-pub use graph::{Graph, Loops};
+pub use graph::{Graph, Loops, common_ancestor};
 pub use shape::{Rules, Shape, Shapes, Stride};
 pub use structure::{Node, Structure};
 pub use transfer::{Guess, guess_of};

@@ -68,7 +68,9 @@ impl LibraryTarget {
                 max_sub_groups: 4096 / 4,
                 ..gpu
             },
-            Machine::Gen(_) => LibraryTarget { max_sub_groups: 1024 / 8, ..gpu },
+            Machine::Gen(_) => {
+                LibraryTarget { max_sub_groups: cruller_core::intel::MAX_GROUP_SIZE / 8, hardware_images: true, ..gpu }
+            }
             Machine::Nvidia { .. } | Machine::Other(_) => gpu,
         }
     }

@@ -13,6 +13,7 @@ use crate::{Error, Result};
 pub fn of(machine: &Machine, code: &[u8]) -> Result<String> {
     match machine {
         Machine::Cpu(_) => x86(code),
+        Machine::Gen(platform) => Ok(crate::intel::disassemble(code, platform.generation)),
         Machine::Nvidia { .. } => Ok(String::from_utf8_lossy(code).trim_end_matches('\0').to_owned()),
         _ => Err(format!("there is no disassembler for {machine}").into()),
     }

@@ -59,6 +59,7 @@ fn generate(module: &Module, kernels: &[KernelSignature], request: &Request, log
     let errors = ErrorCollector::install(ir::Module::of(module).context());
     let code = match &request.target.machine {
         Machine::Cpu(model) => crate::cpu::compile(module, kernels, &request.options, *model, log),
+        Machine::Gen(platform) => crate::intel::compile(module, kernels, &request.options, platform, log),
         machine => Err(format!("there is no back end for {machine}").into()),
     };
     errors.take().into_iter().next().map_or(code, |error| Err(error.into()))

@@ -34,8 +34,20 @@ pub struct Features {
     pub software_scoreboard: bool,
     /// Whether two execution units share an instruction pointer, so that `NoMask` code can run with no lane on.
     pub fused_units: bool,
-    /// Whether 64-bit atomics on global memory work.
-    pub int64_atomics: bool,
+    /// Whether `math` divides floats; otherwise it only finds reciprocals.
+    pub float_divide: bool,
+    /// Whether a forward `goto` moves the lanes whose predicate is set, not those whose predicate is clear.
+    pub goto_jumps_when_set: bool,
+    /// Whether messages with 64-bit addresses can have 16 lanes.
+    pub wide_flat_messages: bool,
+    /// Whether typed surface messages need a header.
+    pub typed_header: bool,
+    /// Whether the sampler has messages that imply level of detail 0.
+    pub samples_level_zero: bool,
+    /// Whether a thread can hang if it ends with a flag written but never read.
+    pub reads_flags_before_end: bool,
+    /// Whether a thread's writes can be lost if it ends without a fence.
+    pub fence_before_end: bool,
     /// Whether local memory lies outside the L3 cache, and so needs a fence of its own.
     pub separate_local_memory: bool,
     /// The bits of `r0.2` that a barrier message carries.
@@ -135,25 +147,42 @@ const GEN8: Features = Features {
     rotate: false,
     software_scoreboard: false,
     fused_units: false,
-    int64_atomics: true,
+    float_divide: true,
+    goto_jumps_when_set: false,
+    wide_flat_messages: false,
+    typed_header: true,
+    samples_level_zero: false,
+    reads_flags_before_end: false,
+    fence_before_end: false,
     separate_local_memory: false,
     barrier_id_mask: 0x0f00_0000,
 };
-const GEN9: Features = Features { split_send: true, barrier_id_mask: 0x8f00_0000, ..GEN8 };
+const GEN9: Features = Features {
+    split_send: true,
+    wide_flat_messages: true,
+    typed_header: false,
+    samples_level_zero: true,
+    reads_flags_before_end: true,
+    barrier_id_mask: 0x8f00_0000,
+    ..GEN8
+};
 const GEN11: Features = Features {
     fp64: false,
     int64: false,
     dword_multiply: false,
     align1_ternary: true,
     rotate: true,
+    float_divide: false,
+    goto_jumps_when_set: true,
+    reads_flags_before_end: false,
     separate_local_memory: true,
     barrier_id_mask: 0x7f00_0000,
     ..GEN9
 };
-const GEN12: Features = Features { software_scoreboard: true, fused_units: true, ..GEN11 };
+const GEN12: Features = Features { software_scoreboard: true, fused_units: true, fence_before_end: true, ..GEN11 };
 
 const fn low_power(features: Features) -> Features {
-    Features { dword_multiply: false, restricted_64_bit_regions: true, int64_atomics: false, ..features }
+    Features { dword_multiply: false, restricted_64_bit_regions: true, ..features }
 }
 
 const GEN8_PIPELINE: Pipeline = Pipeline {
@@ -311,7 +340,7 @@ pub static PLATFORMS: &[Platform] = &[
         aliases: &["jsl"],
         code_name: "Elkhart Lake",
         generation: Generation::Gen11,
-        features: Features { int64_atomics: false, ..GEN11 },
+        features: GEN11,
         // The smallest parts have four execution units in a subslice.
         pipeline: Pipeline { threads_per_group: 28, ..GEN11_PIPELINE },
         product_family: 28,

@@ -1,0 +1,222 @@
+//! Leaves SSA form: gives each value a virtual register, and turns each operation into the hardware instructions that
+//! it takes at one SIMD width.
+
+mod arithmetic;
+mod edges;
+mod flags;
+mod messages;
+mod view;
+mod webs;
+
+use super::isa::{File, GRF, Instruction, Opcode, Operand, Type, arf};
+use super::machine::{self, Program};
+use super::ssa::{self, Function, Operation, Shape, Source, Term, Value};
+use cruller_core::intel::payload::{self, Payload, Slot};
+use cruller_core::intel::{Features, Platform};
+use flags::Flags;
+pub use messages::{THREAD_HEADER, send};
+use view::{Home, Span, View};
+
+/// The bits of `cr0` that keep denormal doubles, floats and halves.
+const KEEP_DENORMALS: u32 = 1 << 6 | 1 << 7 | 1 << 10;
+
+/// Returns the program and the payload's registers; its tables are left empty.
+pub fn expand(function: &Function, shape: &Shape, lanes: u32, platform: &Platform) -> (Program, Payload) {
+    let mut expander = Expander {
+        function,
+        shape,
+        features: &platform.features,
+        program: Program { lanes, blocks: Vec::new(), registers: Vec::new() },
+        homes: vec![None; function.values.len()],
+        flags: Flags::default(),
+        out: Vec::new(),
+        location: 0,
+    };
+    let payload = expander.place_payload();
+    expander.place_webs();
+    let control = Operand::scalar(File::Architecture(arf::CONTROL), 0, Type::U32);
+    let mode = Instruction::new(Opcode::Or, 1, control, &[control, Operand::immediate(KEEP_DENORMALS, Type::U16)]);
+    expander.push(Instruction { switches_thread: !platform.features.software_scoreboard, ..mode.unmasked() });
+    (0..function.blocks.len()).for_each(|index| expander.block(index));
+    (expander.program, payload)
+}
+
+struct Expander<'a> {
+    function: &'a Function,
+    shape: &'a Shape,
+    features: &'a Features,
+    program: Program,
+    homes: Vec<Option<Home>>,
+    flags: Flags<'a>,
+    out: Vec<Instruction>,
+    location: u32,
+}
+
+impl<'a> Expander<'a> {
+    /// Lays out the slots that the kernel reads. Each register is a virtual one of its own, to be reused once read.
+    fn place_payload(&mut self) -> Payload {
+        let mut given: Vec<_> =
+            self.function.instructions().filter(|instruction| instruction.operation.is_given()).collect();
+        given.sort_by_key(|instruction| match instruction.operation {
+            Operation::Payload { value, size, .. } => (!value.is_per_lane(), u8::MAX - size),
+            _ => (true, u8::MAX),
+        });
+        let lane_registers = (2 * self.program.lanes).div_ceil(GRF);
+        let local_ids =
+            given.iter().filter(|instruction| self.function.values[instruction.results[0].index()].size == 2).count();
+        // The hardware needs some per-thread data.
+        let mut payload =
+            Payload { per_thread_registers: (local_ids as u32 * lane_registers).max(1), ..Payload::default() };
+        let (mut next_per_thread, mut next_shared) = (0, payload.per_thread_registers * GRF);
+        let mut shared_registers = Vec::new();
+        for instruction in given {
+            let home = match instruction.operation {
+                Operation::Payload { value: value @ payload::Value::LocalId(_), .. } => {
+                    payload.slots.push(Slot { offset: next_per_thread, size: 2, value });
+                    let register = self.payload_register(next_per_thread, lane_registers * GRF);
+                    next_per_thread += lane_registers * GRF;
+                    Home::packed(register, 2)
+                }
+                Operation::Payload { value, size, dword } => {
+                    let known = payload.slots.iter().find(|slot| slot.value == value).map(|slot| slot.offset);
+                    let offset = known.unwrap_or(next_shared);
+                    if known.is_none() {
+                        payload.slots.push(Slot { offset, size: size.into(), value });
+                        next_shared += u32::from(size).max(4);
+                        shared_registers.extend(offset.is_multiple_of(GRF).then(|| self.payload_register(offset, GRF)));
+                    }
+                    let register = shared_registers[(offset / GRF - payload.per_thread_registers) as usize];
+                    Home::scalar(register, offset % GRF + 4 * u32::from(dword))
+                }
+                Operation::ThreadHeader(dword) => Home::scalar(File::General, 4 * u32::from(dword)),
+                _ => continue,
+            };
+            self.homes[instruction.results[0].index()] = Some(home);
+        }
+        payload.cross_thread_registers = shared_registers.len() as u32;
+        payload
+    }
+
+    fn payload_register(&mut self, offset: u32, size: u32) -> File {
+        let register = self.program.new_register(size);
+        self.program.registers[register as usize].fixed = Some(GRF + offset);
+        File::Virtual(register)
+    }
+
+    fn place_webs(&mut self) {
+        // A scalar three-source instruction writes 16 bytes.
+        let mut is_quad = vec![false; self.function.values.len()];
+        for instruction in
+            self.function.instructions().filter(|instruction| instruction.operation == Operation::Plain(Opcode::Mad))
+        {
+            is_quad[instruction.results[0].index()] = self.is_uniform(instruction.results[0]);
+        }
+        let webs = webs::find(self.function, self.shape);
+        let lone = (0..).map(Value).zip(&is_quad).filter(|(_, is_quad)| **is_quad).map(|(value, _)| vec![value]);
+        for web in webs.into_iter().chain(lone) {
+            if self.homes[web[0].index()].is_none() {
+                let needs_quad = web.iter().any(|value| is_quad[value.index()]);
+                let home = if needs_quad { self.new_home(16, true) } else { self.home(web[0]) };
+                web.iter().for_each(|value| self.homes[value.index()] = Some(home));
+            }
+        }
+    }
+
+    fn block(&mut self, index: usize) {
+        let block = &self.function.blocks[index];
+        self.flags.start_block(block);
+        let mut plans = self.plan_messages(block).into_iter();
+        self.enter(index);
+        for instruction in &block.instructions {
+            self.location = instruction.location;
+            match instruction.operation {
+                Operation::Fence { local, global } => self.fence(local, global),
+                Operation::Barrier => self.barrier(),
+                operation if operation.is_message() => {
+                    plans.next().into_iter().for_each(|plan| self.message(instruction, &plan))
+                }
+                operation if operation.is_given() => {}
+                _ => self.compute(instruction),
+            }
+        }
+        let branch = self.leave(index);
+        if block.successors.is_empty() {
+            self.end_thread();
+        }
+        let instructions = std::mem::take(&mut self.out);
+        self.program.blocks.push(machine::Block { instructions, branch, successors: block.successors.clone() });
+    }
+
+    fn is_uniform(&self, value: Value) -> bool {
+        self.function.values[value.index()].is_uniform
+    }
+
+    fn new_home(&mut self, size: u32, is_uniform: bool) -> Home {
+        let register = File::Virtual(self.program.new_register(if is_uniform {
+            size.max(4)
+        } else {
+            (size * self.program.lanes).max(GRF)
+        }));
+        if is_uniform { Home::scalar(register, 0) } else { Home::packed(register, size) }
+    }
+
+    fn home(&mut self, value: Value) -> Home {
+        let ssa::ValueFacts { size, is_uniform } = self.function.values[value.index()];
+        let home = self.homes[value.index()].unwrap_or_else(|| self.new_home(size, is_uniform));
+        self.homes[value.index()] = Some(home);
+        home
+    }
+
+    fn view(&mut self, source: Source) -> View {
+        match source.term {
+            Term::Constant(bits) => View::immediate(bits, source.ty),
+            Term::Value(value) => self
+                .home(value)
+                .view(source.ty)
+                .part(source.ty, source.part)
+                .modified(source.is_negated, source.is_absolute),
+        }
+    }
+
+    /// The lanes that a value is computed in.
+    fn span(&self, is_uniform: bool) -> Span {
+        if is_uniform { Span::SCALAR } else { Span { first: 0, lanes: self.program.lanes, ignores_mask: false } }
+    }
+
+    fn push(&mut self, instruction: Instruction) {
+        self.out.push(Instruction { location: self.location, ..instruction });
+    }
+
+    /// Emits `template` with these operands, in as many pieces as their regions need.
+    fn emit_like(&mut self, template: Instruction, span: Span, destination: View, sources: &[View]) {
+        let execution_size = sources.iter().map(|source| source.ty().size()).fold(2, u32::max);
+        let widest = sources.iter().fold(destination.widest(), |widest, source| widest.min(source.widest()));
+        for piece in span.pieces(widest.min(2 * GRF / execution_size)) {
+            let operands =
+                std::array::from_fn(|index| sources.get(index).map_or(Operand::NULL, |source| source.read(piece)));
+            self.push(Instruction {
+                lanes: piece.lanes,
+                first_lane: piece.first,
+                ignores_mask: piece.ignores_mask,
+                destination: destination.written(piece, execution_size),
+                sources: operands,
+                ..template
+            });
+        }
+    }
+
+    fn emit(&mut self, opcode: Opcode, span: Span, destination: View, sources: &[View]) {
+        self.emit_like(template(opcode), span, destination, sources);
+    }
+
+    /// A copy of a source in a register of its own.
+    fn copied(&mut self, source: View, span: Span) -> View {
+        let copy = self.new_home(source.ty().size().max(4), span == Span::SCALAR).view(source.ty());
+        self.emit(Opcode::Mov, span, copy, &[source]);
+        copy
+    }
+}
+
+fn template(opcode: Opcode) -> Instruction {
+    Instruction::new(opcode, 1, Operand::NULL, &[])
+}

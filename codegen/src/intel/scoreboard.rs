@@ -1,0 +1,126 @@
+//! Gen12's dependency annotations: the hardware no longer tracks which registers are still being read or written.
+//!
+//! Most instructions finish in order, and are awaited by their distance. Sends and `math` do not; each takes one of
+//! 16 tokens. A wait for a token is always an unmasked `sync`, since the hardware drops an instruction whose lanes are
+//! all off together with its wait.
+
+use super::flow::{Segment, successors};
+use super::isa::{Dependency, Detail, File, GRF_COUNT, Instruction, Opcode, Place, Token, Wait, arf, registers_of};
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+const TOKENS: u8 = 16;
+/// An in-order instruction further back than this has finished.
+const PIPELINE_DEPTH: i32 = 10;
+const LONGEST_DISTANCE: i32 = 7;
+/// `a0` is tracked as one more general register.
+const ADDRESS: usize = GRF_COUNT as usize;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Register {
+    /// The last in-order instructions to write and to read it. They count from the start of the segment at hand.
+    written_at: i32,
+    read_at: i32,
+    /// Sets of tokens.
+    writers: u16,
+    readers: u16,
+}
+
+const LONG_AGO: i32 = -PIPELINE_DEPTH - 1;
+const IDLE: Register = Register { written_at: LONG_AGO, read_at: LONG_AGO, writers: 0, readers: 0 };
+
+type State = [Register; ADDRESS + 1];
+
+fn tracked((file, bytes): (File, Range<u32>)) -> Range<usize> {
+    match file {
+        File::General => registers_of(&bytes).start as usize..registers_of(&bytes).end as usize,
+        File::Architecture(arf::ADDRESS) => ADDRESS..ADDRESS + 1,
+        _ => 0..0,
+    }
+}
+
+fn read_registers(instruction: &Instruction) -> impl Iterator<Item = usize> {
+    let is_indirect = instruction.used_sources().iter().any(|source| matches!(source.place, Place::Indirect { .. }));
+    instruction.reads().flat_map(tracked).chain(if is_indirect { 0..ADDRESS + 1 } else { 0..0 })
+}
+
+fn wait(token: Token) -> Instruction {
+    let dependency = Dependency { distance: 0, token: Some(token) };
+    Instruction { dependency, ..Instruction::bare(Opcode::Sync, 1, Detail::Sync(Wait::Nothing)).unmasked() }
+}
+
+/// Annotates a segment for the state that it starts in, and leaves the state that it ends in.
+fn annotate_segment(segment: &Segment, state: &mut State) -> Segment {
+    let (mut out, mut now) = (Vec::new(), 0);
+    let mut follows_mode_change = false;
+    for mut instruction in segment.iter().copied() {
+        let written = instruction.written().map_or(0..0, tracked);
+        let (mut latest, mut results, mut sources) = (LONG_AGO, 0, 0);
+        for register in read_registers(&instruction).chain(written.clone()) {
+            latest = latest.max(state[register].written_at);
+            results |= state[register].writers;
+        }
+        for register in &state[written.clone()] {
+            sources |= register.readers;
+            latest = latest.max(if instruction.is_out_of_order() { register.read_at } else { LONG_AGO });
+        }
+        for token in (0..TOKENS).filter(|token| (results | sources) >> token & 1 != 0) {
+            let awaited =
+                if results >> token & 1 != 0 { Token::AwaitResult(token) } else { Token::AwaitSources(token) };
+            out.push(Instruction { location: instruction.location, ..wait(awaited) });
+        }
+        if results | sources != 0 {
+            for register in state.iter_mut() {
+                register.writers &= !results;
+                register.readers &= !(results | sources);
+            }
+        }
+        // Control registers are not tracked: a write to one stands alone in the pipeline.
+        let changes_mode = matches!(instruction.destination.place, Place::Direct(File::Architecture(arf::CONTROL), _));
+        let distance =
+            if changes_mode | std::mem::replace(&mut follows_mode_change, changes_mode) { 1 } else { now - latest };
+        instruction.dependency.distance =
+            if distance > PIPELINE_DEPTH { 0 } else { distance.min(LONGEST_DISTANCE) as u8 };
+        if let Some(Token::Take(token)) = instruction.dependency.token {
+            read_registers(&instruction).for_each(|register| state[register].readers |= 1 << token);
+            state[written].iter_mut().for_each(|register| register.writers |= 1 << token);
+        } else if instruction.detail == Detail::None {
+            // Not counting branches can only make a distance too short, which waits for more.
+            read_registers(&instruction).for_each(|register| state[register].read_at = now);
+            state[written].iter_mut().for_each(|register| register.written_at = now);
+            now += 1;
+        }
+        out.push(instruction);
+    }
+    for register in state {
+        (register.written_at, register.read_at) =
+            ((register.written_at - now).max(LONG_AGO), (register.read_at - now).max(LONG_AGO));
+    }
+    out
+}
+
+pub fn annotate(segments: &mut [Segment]) {
+    let takes_token = |instruction: &&mut Instruction| {
+        instruction.is_out_of_order() && !instruction.message().is_some_and(|message| message.ends_thread)
+    };
+    for (instruction, token) in segments.iter_mut().flatten().filter(takes_token).zip((0..TOKENS).cycle()) {
+        instruction.dependency.token = Some(Token::Take(token));
+    }
+    let mut entries = vec![[IDLE; ADDRESS + 1]; segments.len()];
+    let mut annotated = vec![Vec::new(); segments.len()];
+    let mut pending: BTreeSet<_> = (0..segments.len()).collect();
+    while let Some(index) = pending.pop_first() {
+        let mut state = entries[index];
+        annotated[index] = annotate_segment(&segments[index], &mut state);
+        for next in successors(segments, index) {
+            let before = entries[next];
+            for (known, new) in entries[next].iter_mut().zip(state) {
+                (known.written_at, known.read_at) =
+                    (known.written_at.max(new.written_at), known.read_at.max(new.read_at));
+                (known.writers, known.readers) = (known.writers | new.writers, known.readers | new.readers);
+            }
+            pending.extend((before != entries[next]).then_some(next));
+        }
+    }
+    segments.swap_with_slice(&mut annotated);
+}
