@@ -15,7 +15,6 @@ use crate::{Error, Result};
 
 /// The kernel that Intel's compiler adds to hold a program's symbols and shared functions.
 pub(super) const SYMBOL_TABLE_KERNEL: &[u8] = b"Intel_Symbol_Table_Void_Program";
-pub(super) const INTEL_PRINTF: &str = "a kernel writes Intel's own printf records";
 pub(super) const UNKNOWN_INPUT: &str = "a kernel needs an input that only its own runtime provides";
 
 const MAX_ARGUMENT_BLOCK: u32 = 64 << 10;

@@ -2,9 +2,11 @@
 //!
 //! A token is an id, a size and 32-bit fields. Each says where one input of a kernel goes.
 
+use alloc::vec::Vec;
+
 use super::cursor::{Cursor, until_nul};
 use super::gen_kernel::{
-    ArgumentText, Draft, INTEL_PRINTF, SYMBOL_TABLE_KERNEL, UNKNOWN_INPUT, append_code, empty_native, machine_of_core,
+    ArgumentText, Draft, SYMBOL_TABLE_KERNEL, UNKNOWN_INPUT, append_code, empty_native, machine_of_core,
     needs_uniform_groups, number,
 };
 use super::{BinaryKind, Contents, Format, Native, elf};
@@ -142,11 +144,37 @@ fn read_kernel(input: &mut Cursor<'_>, native: &mut Native, uniform_groups: bool
     let mut kernel = Kernel::new(Draft::new(name, list.rest().len())?);
     kernel.draft.signature.uniform_groups = uniform_groups;
     kernel.draft.code.entry = append_code(&mut native.code.code, code)?;
+    kernel.string_table = append_strings(list, &mut native.code.constants)?;
     // Tokens come in any order, but arguments refer to the tables, and their text corrects their sizes.
     each_token(list, |id, fields| kernel.read_table(id, fields, dynamic_heap, surface_heap))?;
     each_token(list, |id, fields| kernel.read_input(id, fields))?;
     each_token(list, |id, fields| kernel.read_text(id, fields))?;
     kernel.finish(native)
+}
+
+/// Appends the table of a kernel's `printf` strings, if it has any, and returns its offset.
+fn append_strings(list: Cursor<'_>, constants: &mut Vec<u8>) -> Result<u32> {
+    const ESCAPES: [(u8, u8); 7] = [(b'a', 7), (b'b', 8), (b't', 9), (b'n', 10), (b'v', 11), (b'f', 12), (b'r', 13)];
+    let start = constants.len();
+    each_token(list, |id, mut fields| {
+        if id != token::STRING {
+            return Ok(());
+        }
+        constants.try_extend(&fields.array::<4>()?)?;
+        let mut text = until_nul(fields.counted_bytes()?).iter().copied();
+        while let Some(mut byte) = text.next() {
+            if byte == b'\\' {
+                byte = text.next().unwrap_or(byte);
+                byte = ESCAPES.iter().find(|escape| escape.0 == byte).map_or(byte, |escape| escape.1);
+            }
+            constants.try_push(byte)?;
+        }
+        constants.try_push(0)
+    })?;
+    if constants.len() > start {
+        constants.try_extend(&u32::MAX.to_le_bytes())?;
+    }
+    u32::try_from(start).map_err(|_| Error::Unsupported("the program has more than 4 GiB of constants"))
 }
 
 fn each_token<'a>(mut list: Cursor<'a>, mut visit: impl FnMut(u32, Cursor<'a>) -> Result<()>) -> Result<()> {
@@ -164,6 +192,8 @@ struct Kernel<'a> {
     sampler_states: &'a [[u8; SAMPLER_STATE_SIZE]],
     sampler_offset: u32,
     local_ids: u32,
+    /// Where its strings are in the constants segment.
+    string_table: u32,
 }
 
 /// `count` records of a state heap, from `offset` on.
@@ -181,7 +211,7 @@ fn table<const N: usize>(heap: &[u8], offset: u32, count: u32, limit: u32) -> Re
 
 impl<'a> Kernel<'a> {
     fn new(draft: Draft) -> Self {
-        Self { draft, binding_table: &[], sampler_states: &[], sampler_offset: 0, local_ids: 0 }
+        Self { draft, binding_table: &[], sampler_states: &[], sampler_offset: 0, local_ids: 0, string_table: 0 }
     }
 
     fn read_table(&mut self, id: u32, mut fields: Cursor<'_>, dynamic: &'a [u8], surfaces: &'a [u8]) -> Result<()> {
@@ -291,7 +321,10 @@ impl<'a> Kernel<'a> {
                     self.draft.refuse(UNKNOWN_INPUT);
                 }
             }
-            token::PRINTF_SURFACE => self.draft.refuse(INTEL_PRINTF),
+            token::PRINTF_SURFACE => {
+                let [_buffer, place @ ..] = fields.words::<4>()?;
+                self.bind_memory(Memory::IntelPrintfByIndex(self.string_table), place)?;
+            }
             token::BINDING_TABLE | token::SAMPLER_STATES | token::ENVIRONMENT => {}
             token::ARGUMENT_INFO | token::ATTRIBUTES => {}
             token::DESCRIPTOR_LOAD | token::DESCRIPTOR | token::PARAMETER_STREAM | token::STRING => {}

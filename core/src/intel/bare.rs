@@ -73,7 +73,9 @@ impl Resources for BareResources<'_> {
         match memory {
             Memory::Constants | Memory::GatheredConstants => self.constants.clone(),
             Memory::Variables => self.variables.clone(),
-            Memory::Printf => self.buffer(0, self.printf_buffer),
+            Memory::Printf | Memory::IntelPrintfByAddress | Memory::IntelPrintfByIndex(_) => {
+                self.buffer(0, self.printf_buffer)
+            }
             Memory::Private => self.private.clone(),
         }
     }

@@ -121,6 +121,11 @@ stored_enum! {
         3 => Private,
         /// A copy of the constants segment, followed by copies of the `constant` arguments, as Beignet wants them.
         4 => GatheredConstants,
+        /// A buffer for `printf` records in Intel's layout, which name strings by their addresses.
+        5 => IntelPrintfByAddress,
+        /// The same, with strings named by index. At `table` in the constants segment, each is a 32-bit index and text
+        /// that ends in a NUL; an index of all ones ends the table.
+        6 => IntelPrintfByIndex(table: u32),
     }
 }
 

@@ -115,6 +115,10 @@ fn code_for_another_gpu_is_refused_with_its_name() {
     assert!(child.stderr.contains("Haswell") && child.stderr.contains("Broadwell"), "{}", child.stderr);
 }
 
+fn built_from_file(cl: &Cl) -> Program {
+    cl.binary(&fs::read("kernel.bin").unwrap()).unwrap().built("")
+}
+
 fn compiled_by_ocloc(source: &[u8], device: &str, format: &str) -> Vec<u8> {
     let sandbox = Sandbox::new();
     sandbox.write("kernel.cl", source);
@@ -149,25 +153,38 @@ fn intels_code_gets_every_kind_of_input() {
         assert_eq!(Vec::from_iter(arguments.iter().map(|argument| argument.kind)), kinds, "{device}");
         assert_eq!((arguments[3].size, &*arguments[3].type_name, arguments[4].size), (32, "Record", 1));
         let sandbox = without_compiler(device, &[]);
-        sandbox.write("every.bin", file);
+        sandbox.write("kernel.bin", file);
         sandbox.run(|| {
             let cl = Cl::new();
-            check_every(&cl, &cl.binary(&fs::read("every.bin").unwrap()).unwrap().built(""));
+            check_every(&cl, &built_from_file(&cl));
         });
     }
 }
 
 #[test]
-fn a_kernel_with_intels_printf_is_built_again_from_its_ir() {
-    let file = compiled_by_ocloc(br#"kernel void say(int n) { printf("%d %s\n", n, "apples"); }"#, "skl", "zebin");
-    assert!(format::read(&file).unwrap().natives[0].unusable.is_some());
-    let sandbox = Sandbox::new().gensim("skl", &[]);
-    sandbox.write("say.bin", file);
-    let child = sandbox.run(|| {
+fn intels_printf_records_are_printed() {
+    let source = br#"kernel void say(int n) {
+        printf("%d%% %s\t\"%c\" %.1f\\\n", n, "of it", 'x', n / 2.0f);
+        printf("%v3hhd %v2hx %.0v2hlf %ld\n", (char3)(n, -2, 3), (short2)(n, 255), (float2)(n, 9), n * 3000000000l);
+    }"#;
+    for format in ["zebin", "patchtokens"] {
+        let sandbox = without_compiler("skl", &[]);
+        sandbox.write("kernel.bin", compiled_by_ocloc(source, "skl", format));
+        let child = sandbox.run(|| {
+            let cl = Cl::new();
+            cl.run(&built_from_file(&cl).kernel("say"), &[&7], &[1], &[]);
+        });
+        assert_eq!(child.stdout, "7% of it\t\"x\" 3.5\\\n7,-2,3 7,ff 7,9 21000000000\n", "{format}");
+    }
+}
+
+#[test]
+fn code_for_another_generation_is_built_again_from_its_ir() {
+    Sandbox::new().gensim("icl", &[]).run(|| {
         let cl = Cl::new();
-        cl.run(&cl.binary(&fs::read("say.bin").unwrap()).unwrap().built("").kernel("say"), &[&7], &[1], &[]);
+        check_saxpy(&cl, &cl.binary(&sample("ocloc-skl-saxpy.zebin")).unwrap().built(""));
+        check_globals(&cl, &cl.binary(&sample("ocloc-skl-globals.patchtokens")).unwrap().built(""));
     });
-    assert_eq!(child.stdout, "7 apples\n");
 }
 
 #[test]

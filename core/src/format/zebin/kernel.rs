@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 use super::yaml::Node;
 use crate::Result;
 use crate::fallible::{TryGrow, try_string};
-use crate::format::gen_kernel::{ArgumentText, Draft, INTEL_PRINTF, UNKNOWN_INPUT};
+use crate::format::gen_kernel::{ArgumentText, Draft, UNKNOWN_INPUT};
 use crate::intel::payload::{ImageProperty, Memory, REGISTER_SIZE, SamplerSource, SurfaceSource, Value};
 use crate::intel::sampler::{Addressing, SamplerBits};
 use crate::program::{Access, AddressSpace, ArgumentKind, ImageKind};
@@ -118,8 +118,9 @@ fn read_input(kernel: &mut Draft, input: Node<'_>) -> Result<()> {
         b"sampler_snap_wa" => Value::SamplerSnaps(index),
         b"sampler_address" => Value::SamplerAddressing(index),
         b"sampler_normalized" => Value::SamplerNormalized(index),
-        other => {
-            kernel.refuse(if other == b"printf_buffer" { INTEL_PRINTF } else { UNKNOWN_INPUT });
+        b"printf_buffer" => Value::Address(Memory::IntelPrintfByAddress),
+        _ => {
+            kernel.refuse(UNKNOWN_INPUT);
             return Ok(());
         }
     };

@@ -7,6 +7,7 @@ mod card;
 mod describe;
 mod dump;
 mod engine;
+mod foreign_printf;
 mod memory;
 mod node;
 mod object;

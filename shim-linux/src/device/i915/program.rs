@@ -26,6 +26,14 @@ pub struct Placement {
 }
 
 impl Placement {
+    pub fn constant_bytes(&self) -> &[u8] {
+        let (object, Range { start, end }) = (self.loaded.memory(), self.constants.clone());
+        // SAFETY: the segment lies within the object, and nothing writes to it once it is loaded.
+        unsafe {
+            std::slice::from_raw_parts(object.start().add((start - object.address()) as usize), (end - start) as usize)
+        }
+    }
+
     pub fn of(program: &LoadedProgram) -> Result<&Self> {
         program.placement.downcast_ref().or_fail(CL_INVALID_PROGRAM_EXECUTABLE, "the program is another device's")
     }

@@ -16,6 +16,7 @@ use super::{
     TransferKernels,
     card::Card,
     engine::{Engine, emission_error},
+    foreign_printf::{self, Strings},
     memory::GpuMemory,
     object::Object,
     program::Placement,
@@ -23,6 +24,7 @@ use super::{
 use crate::{
     device::{Binding, Dispatch, Extent, Side, Stream, TransferKind},
     error::{Error, Result},
+    printf,
 };
 
 pub struct GenStream {
@@ -49,6 +51,7 @@ struct LaunchMemory<'a> {
     scratch: Option<Arc<Object>>,
     private: Option<Arc<Object>>,
     gathered: Option<Gathered>,
+    foreign_printf: Option<Arc<Object>>,
 }
 
 impl LaunchMemory<'_> {
@@ -65,8 +68,12 @@ impl LaunchMemory<'_> {
     }
 
     fn objects(&self) -> impl Iterator<Item = &Arc<Object>> {
-        let own =
-            [self.scratch.as_ref(), self.private.as_ref(), self.gathered.as_ref().map(|gathered| &gathered.object)];
+        let own = [
+            self.scratch.as_ref(),
+            self.private.as_ref(),
+            self.foreign_printf.as_ref(),
+            self.gathered.as_ref().map(|gathered| &gathered.object),
+        ];
         self.bindings
             .iter()
             .map(|binding| &binding.1.object)
@@ -87,13 +94,15 @@ impl Resources for LaunchMemory<'_> {
 
     fn memory(&self, memory: Memory) -> Range<u64> {
         let first = |object: &Object, size: usize| object.address()..object.address() + size as u64;
+        let whole = |object: &Option<Arc<Object>>| object.as_ref().map_or(0..0, |object| first(object, object.size()));
         match memory {
             Memory::Constants => self.placement.constants.clone(),
             Memory::Variables => self.placement.variables.clone(),
             Memory::Printf => {
                 self.around(self.printf_buffer).map_or(0..0, |memory| self.printf_buffer..memory.addresses().end)
             }
-            Memory::Private => self.private.as_ref().map_or(0..0, |object| first(object, object.size())),
+            Memory::Private => whole(&self.private),
+            Memory::IntelPrintfByAddress | Memory::IntelPrintfByIndex(_) => whole(&self.foreign_printf),
             Memory::GatheredConstants => self.gathered.as_ref().map_or(0..0, |all| first(&all.object, all.size)),
         }
     }
@@ -127,6 +136,26 @@ impl GenStream {
         Self { engine: Engine::new(card.clone()), card, transfer_kernels, scratch: None, private: None }
     }
 
+    fn empty_foreign_printf_buffer(&self) -> Result<Arc<Object>> {
+        let buffer = Object::new(&self.card, foreign_printf::BUFFER_SIZE)?;
+        // SAFETY: the object is new, aligned and larger than a word.
+        unsafe { buffer.start().cast::<u32>().write(foreign_printf::EMPTY) };
+        buffer.flush(0..size_of::<u32>());
+        Ok(buffer)
+    }
+
+    /// Waits for a kernel from Intel's compiler, and prints its records.
+    fn print_foreign(&mut self, placement: &Placement, kind: Memory, buffer: &Object) -> Result<()> {
+        self.engine.drain()?;
+        buffer.flush(0..foreign_printf::BUFFER_SIZE);
+        // SAFETY: the object has this size, and the only kernel that had it is done.
+        let records = unsafe { std::slice::from_raw_parts(buffer.start(), foreign_printf::BUFFER_SIZE) };
+        let strings =
+            Strings { constants: placement.constant_bytes(), address: placement.constants.start, buffer: kind };
+        printf::flush(&foreign_printf::translate(records, &strings));
+        Ok(())
+    }
+
     /// Beignet's kernels find all constant data in one buffer. The host fills it, and so waits for earlier work.
     fn gather(&mut self, payload: &Payload, memory: &LaunchMemory<'_>) -> Result<Option<Gathered>> {
         let arguments = payload.slots.iter().filter_map(|slot| match slot.value {
@@ -137,10 +166,9 @@ impl GenStream {
             return Ok(None);
         }
         self.engine.drain()?;
-        let (constants, program) = (&memory.placement.constants, memory.placement.loaded.memory());
-        let own_size = (constants.end - constants.start) as usize;
+        let constants = memory.placement.constant_bytes();
         // No argument starts at 0, which is the null pointer.
-        let mut size = own_size.max(1);
+        let mut size = constants.len().max(1);
         let mut pieces = Vec::new();
         for (argument, &(binding, source)) in arguments.filter_map(|index| Some((index, memory.of_argument(index)?))) {
             let offset = size.next_multiple_of(BLOCK_ALIGNMENT);
@@ -148,10 +176,8 @@ impl GenStream {
             pieces.push((argument, offset, binding.range.clone(), source));
         }
         let object = Object::new(&self.card, size)?;
-        // SAFETY: the constants lie within the program's object, and the new object starts with room for them.
-        unsafe {
-            program.start().add((constants.start - program.address()) as usize).copy_to(object.start(), own_size)
-        };
+        // SAFETY: the new object starts with room for the constants.
+        unsafe { constants.as_ptr().copy_to(object.start(), constants.len()) };
         for (_, offset, range, source) in &pieces {
             // SAFETY: the size counted each piece, a binding lies within its memory, and the stream is idle.
             unsafe { source.read(range.clone(), object.start().add(*offset)) };
@@ -167,6 +193,10 @@ impl Stream for GenStream {
         let (kernel, payload) = (&dispatch.kernel.code, &placement.payloads[dispatch.kernel.entry as usize]);
         let bindings =
             dispatch.bindings.iter().map(|binding| Ok((binding, GpuMemory::of(binding.allocation.as_ref())?)));
+        let foreign_printf = payload.slots.iter().find_map(|slot| match slot.value {
+            Value::Address(kind @ (Memory::IntelPrintfByAddress | Memory::IntelPrintfByIndex(_))) => Some(kind),
+            _ => None,
+        });
         let mut memory = LaunchMemory {
             placement,
             bindings: bindings.collect::<Result<_>>()?,
@@ -174,6 +204,7 @@ impl Stream for GenStream {
             scratch: thread_memory(&self.card, &mut self.scratch, scratch_per_thread(kernel).map_err(emission_error)?)?,
             private: thread_memory(&self.card, &mut self.private, payload.private_per_thread)?,
             gathered: None,
+            foreign_printf: foreign_printf.map(|_| self.empty_foreign_printf_buffer()).transpose()?,
         };
         memory.gathered = self.gather(payload, &memory)?;
         let launch = cruller_core::Dispatch {
@@ -184,7 +215,10 @@ impl Stream for GenStream {
             local_memory_size: dispatch.local_memory,
         };
         let work = Work { dispatch: &launch, signature: &dispatch.kernel.signature, payload, resources: &memory };
-        self.engine.add(memory.objects(), |batch| batch.dispatch(&work))
+        self.engine.add(memory.objects(), |batch| batch.dispatch(&work))?;
+        foreign_printf
+            .zip(memory.foreign_printf)
+            .map_or(Ok(()), |(kind, buffer)| self.print_foreign(placement, kind, &buffer))
     }
 
     fn finish(&mut self, marks: &mut Vec<u64>) -> Result<()> {
