@@ -1,6 +1,6 @@
 //! The simplest device: the calling thread.
 
-use crate::abi::{CPU_MEMORY_SLACK, CpuEntry, GroupRun};
+use crate::abi::{BLOCK_ALIGNMENT, CPU_MEMORY_SLACK, CpuEntry, GroupRun};
 use crate::block::Block;
 use crate::{Device, Dispatch, Error, Result};
 
@@ -20,11 +20,14 @@ impl Device for SerialCpu {
         }
         let mut arguments = Block::zeroed(dispatch.arguments.len() as u64)?;
         arguments.bytes_mut().copy_from_slice(dispatch.arguments);
-        let with_slack = |size: u64| Block::zeroed(size.saturating_add(2 * CPU_MEMORY_SLACK as u64));
-        let mut local_memory = with_slack(dispatch.local_memory_size)?;
-        let mut arena = with_slack(dispatch.kernel.arena_size(launch.enqueued_local_size))?;
-        let [local_memory, arena] =
-            [&mut local_memory, &mut arena].map(|block| block.bytes_mut().as_mut_ptr().wrapping_add(CPU_MEMORY_SLACK));
+        // One block holds slack, local memory, slack, the arena and slack.
+        let with_slack =
+            |size: u64| size.checked_next_multiple_of(BLOCK_ALIGNMENT as u64)?.checked_add(CPU_MEMORY_SLACK as u64);
+        let sizes = [0, dispatch.local_memory_size, dispatch.kernel.arena_size(launch.enqueued_local_size)];
+        let [before, local_size, arena_size] = sizes.map(|size| with_slack(size).unwrap_or(u64::MAX));
+        let mut memory = Block::zeroed(before.saturating_add(local_size).saturating_add(arena_size))?;
+        let local_memory = memory.bytes_mut().as_mut_ptr().wrapping_add(CPU_MEMORY_SLACK);
+        let arena = local_memory.wrapping_add(local_size as usize);
         let address = core::ptr::with_exposed_provenance::<()>(dispatch.entry as usize);
         // SAFETY: the caller promises that `entry` is a loaded CPU kernel, and those have this type.
         let entry = unsafe { core::mem::transmute::<*const (), CpuEntry>(address) };

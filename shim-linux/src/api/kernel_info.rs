@@ -44,14 +44,15 @@ fn access_qualifier(kind: ArgumentKind) -> cl_kernel_arg_access_qualifier {
     }
 }
 
-fn type_qualifiers(&Argument { kind, qualifiers, .. }: &Argument) -> cl_kernel_arg_type_qualifier {
+/// The result is a bit field of 64 bits, although the bindings declare its type with 32.
+fn type_qualifiers(&Argument { kind, qualifiers, .. }: &Argument) -> cl_bitfield {
     let bits = [
         (qualifiers.is_const || kind == ArgumentKind::Pointer(AddressSpace::Constant), CL_KERNEL_ARG_TYPE_CONST),
         (qualifiers.is_restrict, CL_KERNEL_ARG_TYPE_RESTRICT),
         (qualifiers.is_volatile, CL_KERNEL_ARG_TYPE_VOLATILE),
         (matches!(kind, ArgumentKind::Pipe(_)), CL_KERNEL_ARG_TYPE_PIPE),
     ];
-    bits.iter().filter(|(is_set, _)| *is_set).fold(CL_KERNEL_ARG_TYPE_NONE, |all, (_, bit)| all | bit)
+    bits.iter().filter(|(is_set, _)| *is_set).fold(CL_KERNEL_ARG_TYPE_NONE, |all, (_, bit)| all | bit).into()
 }
 
 #[apply(entry_point)]

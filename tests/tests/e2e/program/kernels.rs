@@ -69,7 +69,7 @@ fn argument_info_and_uniformity_survive_linking_and_binaries() {
     assert_eq!(ask(CL_KERNEL_ARG_ADDRESS_QUALIFIER), CL_KERNEL_ARG_ADDRESS_GLOBAL.to_ne_bytes());
     assert_eq!(
         ask(CL_KERNEL_ARG_TYPE_QUALIFIER),
-        (CL_KERNEL_ARG_TYPE_CONST | CL_KERNEL_ARG_TYPE_RESTRICT).to_ne_bytes()
+        u64::from(CL_KERNEL_ARG_TYPE_CONST | CL_KERNEL_ARG_TYPE_RESTRICT).to_ne_bytes()
     );
 
     let launch = |kernel: &Kernel| kernel.set(0, &buffer).and_then(|()| cl.enqueue(kernel, &[], &[5], &[2]));
