@@ -10,3 +10,4 @@ mod gen_foreign;
 mod harness;
 mod program;
 mod spirv;
+mod runtime;

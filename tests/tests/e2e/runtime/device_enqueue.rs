@@ -1,0 +1,60 @@
+//! Kernels that enqueue kernels.
+
+use cruller_tests::{Cl, raw::*};
+
+use super::Queue;
+
+/// Runs `parent` on `items` work-items, and returns `clFinish`'s result and the buffer.
+fn run(source: &str, items: usize, has_queue: bool, size: usize) -> (Result<(), cl_int>, Vec<i32>) {
+    let cl = Cl::new();
+    let flags = CL_QUEUE_ON_DEVICE | CL_QUEUE_ON_DEVICE_DEFAULT | CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
+    let _queue = has_queue.then(|| Queue::new(&cl, flags));
+    let source = format!("#define ENQUEUE(...) enqueue_kernel(get_default_queue(), CLK_ENQUEUE_FLAGS_NO_WAIT, __VA_ARGS__)\n{source}");
+    let (kernel, out) = (cl.build(&source, "-cl-std=CL2.0").kernel("parent"), cl.buffer(&vec![0; size]));
+    kernel.set(0, &out).unwrap();
+    cl.enqueue(&kernel, &[], &[items], &[]).unwrap();
+    (cl.finish(), cl.read(&out))
+}
+
+#[test]
+fn each_work_item_launches_a_child_with_its_own_captures_range_and_local_memory() {
+    let source = "kernel void parent(global int *out) {
+        int4 captured = (int4)(1000 * (int)get_global_id(0));
+        ENQUEUE(ndrange_1D(4 * get_global_id(0), 4, 4), ^(local void *memory) {
+            local int *shared = memory;
+            shared[get_local_id(0)] = get_local_id(0);
+            barrier(CLK_LOCAL_MEM_FENCE);
+            out[get_global_id(0)] = captured.w + shared[3 - get_local_id(0)];
+        }, 16u);
+    }";
+    let expected = (0..400).map(|index| index / 4 * 1000 + 3 - index % 4).collect();
+    assert_eq!(run(source, 100, true, 400), (Ok(()), expected));
+}
+
+#[test]
+fn an_event_completes_only_with_all_descendants() {
+    let source = "void descend(global int *out, int depth) {
+        *out = *out * 10 + depth;
+        if (depth < 3) ENQUEUE(ndrange_1D(1), ^{ descend(out, depth + 1); });
+    }
+    kernel void parent(global int *out) {
+        clk_event_t gate = create_user_event(), family, marked;
+        ENQUEUE(ndrange_1D(1), 1, &gate, &family, ^{ descend(out, 1); });
+        enqueue_marker(get_default_queue(), 1, &family, &marked);
+        ENQUEUE(ndrange_1D(1), 1, &marked, NULL, ^{ *out = *out * 10 + 4; });
+        ENQUEUE(ndrange_1D(1), ^{ *out = 9; set_user_event_status(gate, CL_COMPLETE); });
+    }";
+    assert_eq!(run(source, 1, true, 1), (Ok(()), vec![91234]));
+}
+
+#[test]
+fn a_launch_that_cannot_run_is_an_error_and_no_hang() {
+    const CLK_ENQUEUE_FAILURE: i32 = -101;
+    let source = "kernel void parent(global int *out) {
+        clk_event_t never = create_user_event();
+        out[0] = ENQUEUE(ndrange_1D(1), 1, &never, NULL, ^{ out[2] = 1; });
+        out[1] = ENQUEUE(ndrange_1D(1 << 20, 1 << 20), ^{ out[2] = 2; });
+    }";
+    assert_eq!(run(source, 1, false, 3), (Ok(()), vec![CLK_ENQUEUE_FAILURE, CLK_ENQUEUE_FAILURE, 0]));
+    assert_eq!(run(source, 1, true, 3), (Err(CL_OUT_OF_RESOURCES), vec![0, CLK_ENQUEUE_FAILURE, 0]));
+}

@@ -1,0 +1,195 @@
+//! The library as a guest in someone else's process.
+
+use std::arch::asm;
+use std::ptr::{null, null_mut};
+use std::sync::Barrier;
+use std::sync::atomic::{AtomicI32, Ordering::SeqCst};
+
+use cruller_tests::{Cl, Kernel, Memory, Sandbox, artifact, raw::*};
+
+use super::{INCREMENT, count_own, eventually};
+
+const ITEMS: usize = 1 << 18;
+
+/// A kernel that is large enough to use every thread.
+struct Job {
+    cl: Cl,
+    kernel: Kernel,
+    data: Memory,
+}
+
+impl Job {
+    fn new() -> Self {
+        let cl = Cl::new();
+        Self { kernel: cl.build(INCREMENT, "").kernel("increment"), data: cl.buffer(&vec![0; ITEMS]), cl }
+    }
+
+    #[track_caller]
+    fn run_expecting(&self, value: i32) {
+        self.cl.run(&self.kernel, &[&self.data], &[ITEMS], &[]);
+        assert!(self.cl.read::<i32>(&self.data) == vec![value; ITEMS]);
+    }
+}
+
+fn threaded() -> Sandbox {
+    Sandbox::new().env("CRULLER_THREADS", "4")
+}
+
+/// Starts a kernel that runs until `word` is 2, and waits until it does run.
+fn start_spinning(cl: &Cl, word: &'static AtomicI32) {
+    let source = "kernel void spin(volatile global int *word) { atomic_cmpxchg(word, 0, 1); while (*word != 2) {} }";
+    let kernel = cl.build(source, "").kernel("spin");
+    // SAFETY: the word lives for ever.
+    status(unsafe { clSetKernelArgSVMPointer(kernel.0, 0, word.as_ptr().cast()) }).unwrap();
+    cl.enqueue(&kernel, &[], &[64], &[1]).unwrap();
+    eventually(|| word.load(SeqCst) == 1);
+}
+
+/// Runs `work` in a forked child, which must succeed.
+fn in_child(work: impl FnOnce()) {
+    // SAFETY: the child ends here, without returning into the test.
+    unsafe {
+        let child = libc::fork();
+        if child == 0 {
+            libc::_exit(std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).is_err().into());
+        }
+        let mut result = -1;
+        assert_eq!((libc::waitpid(child, &mut result, 0), result), (child, 0));
+    }
+}
+
+#[test]
+fn a_forked_child_uses_old_and_new_objects_with_threads_of_its_own() {
+    threaded().run(|| {
+        let job = Job::new();
+        for round in 1..=10 {
+            job.run_expecting(round);
+            in_child(|| {
+                job.run_expecting(round + 1);
+                eventually(|| count_own("task") >= 4);
+                if round == 1 {
+                    Job::new().run_expecting(1);
+                }
+            });
+            assert!(std::process::Command::new("true").status().unwrap().success());
+        }
+    });
+}
+
+#[test]
+fn a_queue_that_was_running_at_a_fork_fails_in_the_child_and_goes_on_in_the_parent() {
+    threaded().run(|| {
+        static WORD: AtomicI32 = AtomicI32::new(0);
+        let (busy, idle) = (Cl::new(), Job::new());
+        start_spinning(&busy, &WORD);
+        in_child(|| {
+            assert_eq!(busy.finish(), Err(CL_OUT_OF_RESOURCES));
+            idle.run_expecting(1);
+        });
+        WORD.store(2, SeqCst);
+        busy.finish().unwrap();
+    });
+}
+
+#[test]
+fn the_process_exits_with_work_in_flight_and_may_call_from_an_exit_handler() {
+    extern "C" fn at_exit() {
+        Job::new().run_expecting(1);
+        println!("handled");
+    }
+    let finished = threaded().try_run(|| {
+        static WORD: AtomicI32 = AtomicI32::new(0);
+        let cl = Cl::new();
+        start_spinning(&cl, &WORD);
+        // SAFETY: the handler is a plain function.
+        unsafe { libc::atexit(at_exit) };
+        std::process::exit(7);
+    });
+    assert_eq!((finished.status.code(), finished.stdout.as_str()), (Some(7), "handled\n"), "{}", finished.stderr);
+}
+
+#[test]
+fn closing_the_library_leaves_its_threads_their_code() {
+    threaded().run(|| {
+        let path = std::ffi::CString::new(artifact("libcruller.so").into_os_string().into_encoded_bytes()).unwrap();
+        // SAFETY: the handle is closed once, and the symbol has the type that `cl_khr_icd` gives it.
+        unsafe {
+            let library = libc::dlopen(path.as_ptr(), libc::RTLD_NOW);
+            let list: unsafe extern "C" fn(u32, *mut cl_platform_id, *mut u32) -> i32 =
+                std::mem::transmute(libc::dlsym(library, c"clIcdGetPlatformIDsKHR".as_ptr()));
+            let (mut platform, mut device) = (null_mut(), null_mut());
+            status(list(1, &mut platform, null_mut())).unwrap();
+            let table = *platform.cast::<&cl_icd::cl_icd_dispatch>();
+            status(table.clGetDeviceIDs.unwrap()(platform, CL_DEVICE_TYPE_CPU, 1, &mut device, null_mut())).unwrap();
+            let context = table.clCreateContext.unwrap()(null(), 1, &device, None, null_mut(), null_mut());
+            status(table.clEnqueueBarrier.unwrap()(table.clCreateCommandQueue.unwrap()(context, device, 0, null_mut()))).unwrap();
+            assert!(count_own("task") > 1);
+            assert_eq!(libc::dlclose(library), 0);
+        }
+        std::thread::sleep(std::time::Duration::from_millis(100));
+        Job::new().run_expecting(1);
+    });
+}
+
+#[test]
+fn first_use_may_come_from_many_threads_with_small_stacks() {
+    threaded().run(|| {
+        const THREADS: usize = 8;
+        static START: Barrier = Barrier::new(THREADS);
+        let work = || {
+            START.wait();
+            Job::new().run_expecting(1);
+        };
+        let threads = [(); THREADS].map(|()| std::thread::Builder::new().stack_size(256 << 10).spawn(work).unwrap());
+        threads.into_iter().for_each(|thread| thread.join().unwrap());
+    });
+}
+
+fn swap_floating_point_mode(mode: u32) -> u32 {
+    let mut old = 0u32;
+    // SAFETY: both operands are live words, and the test does no arithmetic while its odd mode is set.
+    unsafe { asm!("stmxcsr [{}]", "ldmxcsr [{}]", in(reg) &raw mut old, in(reg) &raw const mode) };
+    old
+}
+
+#[test]
+fn kernels_neither_see_nor_change_the_hosts_floating_point_mode() {
+    threaded().run(|| {
+        /// Denormals flushed, rounding towards zero, and a trap on division by zero.
+        const ODD_MODE: u32 = 0x8040 | 0x6000 | (0x1f80 & !0x200);
+        let source = "kernel void divide(global float2 *pairs) { pairs[get_global_id(0)].x /= pairs[get_global_id(0)].y; }";
+        let cl = Cl::new();
+        let kernel = cl.build(source, "-cl-fp32-correctly-rounded-divide-sqrt").kernel("divide");
+        let pairs = cl.buffer(&[1.0, 0.0, 1.0, 3.0, f32::MIN_POSITIVE, 2.0].repeat(ITEMS / 8));
+        let usual = swap_floating_point_mode(ODD_MODE);
+        cl.run(&kernel, &[&pairs], &[ITEMS / 8 * 3], &[]);
+        assert_eq!(swap_floating_point_mode(usual), ODD_MODE);
+        assert!(cl.read::<f32>(&pairs) == [f32::INFINITY, 0.0, 1.0 / 3.0, 3.0, f32::MIN_POSITIVE / 2.0, 2.0].repeat(ITEMS / 8));
+    });
+}
+
+#[test]
+fn the_host_keeps_its_signals() {
+    /// A mask in the status file of a thread.
+    fn mask(thread: &std::path::Path, name: &str) -> u64 {
+        let status = std::fs::read_to_string(thread.join("status")).unwrap();
+        u64::from_str_radix(status.lines().find_map(|line| line.strip_prefix(name)).unwrap().trim(), 16).unwrap()
+    }
+    threaded().run(|| {
+        // The C library takes the first two real-time signals for itself once there are threads.
+        let own = || ["SigBlk:", "SigIgn:", "SigCgt:"].map(|name| mask("/proc/self".as_ref(), name) & !(3 << 31));
+        let before = own();
+        Job::new().run_expecting(1);
+        assert_eq!(own(), before);
+        eventually(|| count_own("task") >= 5);
+        let threads = std::fs::read_dir("/proc/self/task").unwrap().map(|thread| mask(&thread.unwrap().path(), "SigBlk:"));
+        assert_eq!(threads.filter(|blocked| blocked >> (libc::SIGINT - 1) & 1 == 0).count(), 1);
+    });
+}
+
+#[test]
+fn the_library_exports_only_opencl_symbols() {
+    let library = artifact("libcruller.so");
+    let listing = Sandbox::new().execute("nm", &["--dynamic", "--defined-only", "-j", library.to_str().unwrap()]).success();
+    assert_eq!(listing.stdout, "clGetExtensionFunctionAddress\nclGetPlatformInfo\nclIcdGetPlatformIDsKHR\n");
+}
