@@ -146,6 +146,10 @@ impl PipeHeader {
 pub struct EnqueueHeader {
     /// `get_default_queue`.
     pub default_queue: u64,
+    /// The address of two `u64` for each event: the times of `capture_event_profiling_info`, or 0 until it has ended.
+    pub event_times: u64,
+    /// How many events have room there.
+    pub timed_events: u64,
     /// Bytes of records so far.
     pub used: u32,
     /// The most bytes of records.

@@ -52,7 +52,8 @@ fn shares(device: &Device, properties: In<cl_device_partition_property>) -> Resu
     let shares = match list[..] {
         [CL_DEVICE_PARTITION_EQUALLY, each, 0] => {
             ensure(each > 0, CL_INVALID_VALUE, "the number of compute units is negative")?;
-            ensure(each <= units, CL_DEVICE_PARTITION_FAILED, "the device has too few compute units")?;
+            ensure(each <= units, CL_INVALID_DEVICE_PARTITION_COUNT, "the device has too few compute units")?;
+            ensure(each < units, CL_DEVICE_PARTITION_FAILED, "one part would be the whole device")?;
             vec![each as u32; (units / each) as usize]
         }
         [CL_DEVICE_PARTITION_BY_COUNTS, ref counts @ .., CL_DEVICE_PARTITION_BY_COUNTS_LIST_END] => {

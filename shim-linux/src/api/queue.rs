@@ -116,19 +116,16 @@ fn clGetCommandQueueInfo(queue: Handle<Queue>, name: cl_command_queue_info) -> R
     }
 }
 
-/// OpenCL 1.1 withdrew the right to change a queue, so this succeeds only where it would change nothing.
 #[apply(entry_point)]
 fn clSetCommandQueueProperty(
     queue: Handle<Queue>,
     flags: cl_command_queue_properties,
-    enable: cl_bool,
-    old_flags: Out<cl_command_queue_properties>,
+    _enable: cl_bool,
+    _old_flags: Out<cl_command_queue_properties>,
 ) -> Result<()> {
-    let current = queue.get()?.settings.flags;
+    queue.get()?;
     ensure(flags & !QUEUE_PROPERTIES == 0, CL_INVALID_VALUE, "unknown queue properties")?;
-    old_flags.write(current);
-    let wanted = if enable == CL_FALSE { current & !flags } else { current | flags };
-    ensure(wanted == current, CL_INVALID_OPERATION, "a queue's properties are fixed when it is created")
+    fail(CL_INVALID_OPERATION, "since OpenCL 1.1, a queue's properties are fixed when it is created")
 }
 
 #[apply(entry_point)]

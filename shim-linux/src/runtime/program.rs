@@ -194,7 +194,13 @@ impl Object<Program> {
         headers: Vec<EmbeddedHeader>,
     ) -> Result<Job> {
         let devices = if devices.is_empty() { &self.devices } else { devices };
-        let numbers = devices.iter().map(|device| self.number_of(device)).collect::<Result<Vec<_>>>()?;
+        let mut numbers = devices.iter().map(|device| self.number_of(device)).collect::<Result<Vec<_>>>()?;
+        // A build for a device is also one for its sub-devices.
+        for (number, own) in self.devices.iter().enumerate() {
+            if !numbers.contains(&number) && devices.iter().any(|device| own.is_part_of(device)) {
+                numbers.push(number);
+            }
+        }
         let mut pending = self.model.begin(stage, &numbers)?;
         match parse_options(options, stage) {
             Ok(options) => Ok(Job::new(self.clone(), pending, stage, options, Work::Translate(headers))),

@@ -9,5 +9,5 @@ mod gen_faults;
 mod gen_foreign;
 mod harness;
 mod program;
-mod spirv;
 mod runtime;
+mod spirv;

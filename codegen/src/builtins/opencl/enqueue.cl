@@ -9,6 +9,8 @@
 // As abi::EnqueueHeader.
 typedef global struct {
     ulong default_queue;
+    global ulong (*event_times)[2];
+    ulong timed_events;
     volatile uint used;
     uint capacity;
     volatile uint event_count;
@@ -66,9 +68,15 @@ void __retain_event_1(handle event) {}
 void __release_event_1(handle event) {}
 void __set_user_event_status_2(handle event, int status) { append(STATUS, 0, (ulong)event, status); }
 
-void __capture_event_profiling_info_3(handle event, int name, global void *times)
+void __capture_event_profiling_info_3(handle event, int name, global ulong *times)
 {
-    append(CAPTURE, 0, (ulong)event, (ulong)times);
+    ulong index = (ulong)event - 1;
+    if (index < HEADER->timed_events && HEADER->event_times[index][0] != 0) {
+        times[0] = HEADER->event_times[index][0];
+        times[1] = HEADER->event_times[index][1];
+    } else {
+        append(CAPTURE, 0, (ulong)event, (ulong)times);
+    }
 }
 
 // Starts the record of a command, with room for `extra_size` bytes after its wait list.

@@ -19,6 +19,8 @@ use crate::{
 
 /// Bytes for the records of one launch. Only the pages that are used take up memory.
 const CAPACITY: u32 = 512 << 20;
+/// Events whose times a kernel can read as soon as they have ended. It gets those of later ones after its launch.
+const TIMED_EVENTS: usize = 1 << 20;
 const SUB_GROUP_SIZE: u32 = 8;
 const DAMAGED: &str = "a kernel has damaged its device queue";
 
@@ -31,20 +33,34 @@ struct Request {
 }
 
 /// The memory that kernels append their records to.
-struct Log(Pages);
+struct Log {
+    records: Pages,
+    event_times: Pages,
+}
 
 impl Log {
     fn new(header: EnqueueHeader) -> Result<Self> {
-        let pages = Pages::new(size_of::<EnqueueHeader>() + CAPACITY as usize);
-        let pages = pages.map_err(|error| Error::new(CL_OUT_OF_HOST_MEMORY, format!("no device queue: {error}")))?;
+        let map =
+            |size| Pages::new(size).or_else(|error| fail(CL_OUT_OF_HOST_MEMORY, format!("no device queue: {error}")));
+        let records = map(size_of::<EnqueueHeader>() + CAPACITY as usize)?;
+        let log = Self { records, event_times: map(TIMED_EVENTS * size_of::<[u64; 2]>())? };
+        let event_times = log.event_times.start().expose_provenance() as u64;
+        let header = EnqueueHeader { capacity: CAPACITY, event_times, timed_events: TIMED_EVENTS as u64, ..header };
         // SAFETY: the pages are new and large enough.
-        unsafe { pages.start().cast::<EnqueueHeader>().write(header) };
-        Ok(Self(pages))
+        unsafe { log.records.start().cast::<EnqueueHeader>().write(header) };
+        Ok(log)
+    }
+
+    fn publish_times(&mut self, event: u64, times: [u64; 2]) {
+        if let Some(index) = (event as usize).checked_sub(1).filter(|index| *index < TIMED_EVENTS) {
+            // SAFETY: the index is inside the table, and no kernel is running.
+            unsafe { self.event_times.start().cast::<[u64; 2]>().add(index).write(times) };
+        }
     }
 
     /// Empties the log. Returns its requests, and how many events there are by now.
     fn take(&mut self) -> Result<(Vec<Request>, u32)> {
-        let header = self.0.start().cast::<EnqueueHeader>();
+        let header = self.records.start().cast::<EnqueueHeader>();
         // SAFETY: `new` wrote a header, the records that it may count are mapped, and no kernel is running.
         let (mut rest, event_count) = unsafe {
             let used = std::mem::take(&mut (*header).used).min(CAPACITY);
@@ -123,7 +139,6 @@ struct Family<'a> {
 pub fn run(root: &Dispatch<'_>, limits: &Capabilities, threads: usize) -> Result<()> {
     let header = EnqueueHeader {
         default_queue: root.default_queue,
-        capacity: CAPACITY,
         max_group_size: limits.max_group_size as u32,
         preferred_group_multiple: limits.preferred_group_multiple as u32,
         sub_group_size: SUB_GROUP_SIZE,
@@ -153,7 +168,7 @@ pub fn run(root: &Dispatch<'_>, limits: &Capabilities, threads: usize) -> Result
 
 impl Family<'_> {
     fn launch(&self, kernel: &LoadedKernel, launch: Launch, arguments: &[u8], local_memory: u64) -> Result<()> {
-        let enqueue_state = self.log.0.start().expose_provenance() as u64;
+        let enqueue_state = self.log.records.start().expose_provenance() as u64;
         let launch = Launch { enqueue_state, printf_buffer: self.root.launch.printf_buffer, ..launch };
         launch::run(&Dispatch { kernel, launch, arguments, local_memory, ..*self.root }, self.threads)
     }
@@ -274,6 +289,7 @@ impl Family<'_> {
         else {
             return Ok(());
         };
+        self.log.publish_times(id, times);
         captures.into_iter().for_each(|address| capture(address, times));
         for number in waiters {
             let mut own_status = self.command(number)?.status;

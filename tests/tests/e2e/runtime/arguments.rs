@@ -141,8 +141,11 @@ impl Fixture {
             "equally" => required(keep([CL_DEVICE_PARTITION_EQUALLY, 1, 0])),
             "extent" => vec![refusing(keep([128usize, 4]), &[0, keep([128, usize::MAX - 64])], CL_INVALID_VALUE)],
             "origin" | "region" | "box" => {
-                let valid: [usize; 3] = if word == "origin" { [0; 3] } else { [2, 2, if word == "box" { 2 } else { 1 }] };
-                let huge = [0, 1, 2].map(|axis| keep::<[usize; 3]>(std::array::from_fn(|own| if own == axis { usize::MAX } else { valid[own] })));
+                let valid: [usize; 3] =
+                    if word == "origin" { [0; 3] } else { [2, 2, if word == "box" { 2 } else { 1 }] };
+                let huge = [0, 1, 2].map(|axis| {
+                    keep::<[usize; 3]>(std::array::from_fn(|own| if own == axis { usize::MAX } else { valid[own] }))
+                });
                 vec![refusing(keep(valid), &[&huge[..], &[0]].concat(), CL_INVALID_VALUE)]
             }
             "format" => {
@@ -151,13 +154,16 @@ impl Fixture {
             }
             "description" => {
                 let plane = |image_type: u32, width: usize| keep([image_type as usize, width, 4, 0, 0, 0, 0, 0, 0]);
-                let mut argument = refusing(plane(CL_MEM_OBJECT_IMAGE2D, 4), &[0, plane(0, 4)], CL_INVALID_IMAGE_DESCRIPTOR);
+                let mut argument =
+                    refusing(plane(CL_MEM_OBJECT_IMAGE2D, 4), &[0, plane(0, 4)], CL_INVALID_IMAGE_DESCRIPTOR);
                 argument.spoiled.push((plane(CL_MEM_OBJECT_IMAGE2D, usize::MAX), Some(CL_INVALID_IMAGE_SIZE)));
                 vec![argument]
             }
             "mapping" => {
                 // SAFETY: the objects are alive.
-                let address = unsafe { create!(clEnqueueMapBuffer(self.queue.0, *last_buffer, 1, CL_MAP_READ, 0, 4, 0, null(), null_mut())) };
+                let address = unsafe {
+                    create!(clEnqueueMapBuffer(self.queue.0, *last_buffer, 1, CL_MAP_READ, 0, 4, 0, null(), null_mut()))
+                };
                 required(address.unwrap().expose_provenance())
             }
             _ => vec![Self::number(word)],
@@ -167,7 +173,9 @@ impl Fixture {
     /// Hexadecimal numbers are names of queries or modes, of which all ones is never one.
     fn number(word: &str) -> Argument {
         match (word.strip_prefix('#'), word.strip_prefix("0x")) {
-            (Some(size), _) => Argument { valid: size.parse().unwrap(), spoiled: vec![(usize::MAX, None), (usize::MAX - 3, None)] },
+            (Some(size), _) => {
+                Argument { valid: size.parse().unwrap(), spoiled: vec![(usize::MAX, None), (usize::MAX - 3, None)] }
+            }
             (_, Some(name)) => refusing(usize::from_str_radix(name, 16).unwrap(), &[usize::MAX], CL_INVALID_VALUE),
             _ => fixed(word.parse().unwrap_or_else(|_| panic!("unknown word {word}"))),
         }
@@ -179,7 +187,10 @@ impl Fixture {
         }
         // SAFETY: both are C strings, and see `AnyCall`.
         unsafe {
-            let address = libc::dlsym(libc::dlopen(c"libOpenCL.so.1".as_ptr(), libc::RTLD_NOW), CString::new(name).unwrap().as_ptr());
+            let address = libc::dlsym(
+                libc::dlopen(c"libOpenCL.so.1".as_ptr(), libc::RTLD_NOW),
+                CString::new(name).unwrap().as_ptr(),
+            );
             assert!(!address.is_null(), "the loader has no {name}");
             std::mem::transmute::<*mut std::ffi::c_void, AnyCall>(address)
         }
@@ -221,7 +232,8 @@ fn every_call_refuses_each_bad_argument_with_the_specified_error() {
     Sandbox::new().env("CRULLER_THREADS", "2").run(|| {
         let cl = Cl::new();
         let (program, queue) = (cl.build(INCREMENT, "-cl-kernel-arg-info"), Queue::new(&cl, CL_QUEUE_PROFILING_ENABLE));
-        let fixture = Fixture { cl, program, queue, foreign: Event::user(&Cl::new()), error: Box::into_raw(Box::new(0)) };
+        let fixture =
+            Fixture { cl, program, queue, foreign: Event::user(&Cl::new()), error: Box::into_raw(Box::new(0)) };
         let lines = include_str!("calls.txt").lines().filter(|line| line.starts_with("cl"));
         let faults: Vec<_> = lines.flat_map(|line| fixture.faults(line)).collect();
         assert!(faults.is_empty(), "{}", faults.join("\n"));

@@ -9,7 +9,9 @@ fn run(source: &str, items: usize, has_queue: bool, size: usize) -> (Result<(), 
     let cl = Cl::new();
     let flags = CL_QUEUE_ON_DEVICE | CL_QUEUE_ON_DEVICE_DEFAULT | CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
     let _queue = has_queue.then(|| Queue::new(&cl, flags));
-    let source = format!("#define ENQUEUE(...) enqueue_kernel(get_default_queue(), CLK_ENQUEUE_FLAGS_NO_WAIT, __VA_ARGS__)\n{source}");
+    let source = format!(
+        "#define ENQUEUE(...) enqueue_kernel(get_default_queue(), CLK_ENQUEUE_FLAGS_NO_WAIT, __VA_ARGS__)\n{source}"
+    );
     let (kernel, out) = (cl.build(&source, "-cl-std=CL2.0").kernel("parent"), cl.buffer(&vec![0; size]));
     kernel.set(0, &out).unwrap();
     cl.enqueue(&kernel, &[], &[items], &[]).unwrap();
@@ -45,6 +47,24 @@ fn an_event_completes_only_with_all_descendants() {
         ENQUEUE(ndrange_1D(1), ^{ *out = 9; set_user_event_status(gate, CL_COMPLETE); });
     }";
     assert_eq!(run(source, 1, true, 1), (Ok(()), vec![91234]));
+}
+
+#[test]
+fn times_can_be_captured_before_and_after_an_event_ends() {
+    let source = "global ulong times[4];
+    kernel void parent(global int *out) {
+        clk_event_t events[2] = {create_user_event()};
+        ENQUEUE(ndrange_1D(1), 1, &events[0], &events[1], ^{ out[0] = 1; });
+        clk_event_t timed = events[1];
+        capture_event_profiling_info(timed, CLK_PROFILING_COMMAND_EXEC_TIME, times);
+        ENQUEUE(ndrange_1D(1), 2, events, NULL, ^{
+            capture_event_profiling_info(timed, CLK_PROFILING_COMMAND_EXEC_TIME, times + 2);
+            out[1] = times[0] > 0 && times[1] >= times[0];
+            out[2] = times[0] == times[2] && times[1] == times[3];
+        });
+        set_user_event_status(events[0], CL_COMPLETE);
+    }";
+    assert_eq!(run(source, 1, true, 3), (Ok(()), vec![1; 3]));
 }
 
 #[test]

@@ -11,25 +11,42 @@ use super::{INCREMENT, Queue, eventually, extension};
 type Pointer = *mut c_void;
 
 pub fn command_buffer(cl: &Cl, queue: &Queue) -> Pointer {
-    let make: unsafe extern "C" fn(u32, *const Pointer, *const u64, *mut i32) -> Pointer = extension(cl, "clCreateCommandBufferKHR");
+    let make: unsafe extern "C" fn(u32, *const Pointer, *const u64, *mut i32) -> Pointer =
+        extension(cl, "clCreateCommandBufferKHR");
     // SAFETY: the queue is alive.
     unsafe { create!(make(1, &queue.0, null())) }.unwrap()
 }
 
 pub fn finalize(cl: &Cl, commands: Pointer) {
     // SAFETY: the command buffer is alive.
-    status(unsafe { extension::<unsafe extern "C" fn(Pointer) -> i32>(cl, "clFinalizeCommandBufferKHR")(commands) }).unwrap();
+    status(unsafe { extension::<unsafe extern "C" fn(Pointer) -> i32>(cl, "clFinalizeCommandBufferKHR")(commands) })
+        .unwrap();
 }
 
 #[test]
 fn a_command_buffer_replays_the_arguments_that_it_recorded() {
     type Sizes = *const usize;
     let cl = Cl::new();
-    let record: unsafe extern "C" fn(Pointer, Pointer, Pointer, Pointer, u32, Sizes, Sizes, Sizes, u32, *const u32, *mut u32, Pointer) -> i32 =
-        extension(&cl, "clCommandNDRangeKernelKHR");
-    let enqueue: unsafe extern "C" fn(u32, Pointer, Pointer, u32, *const Pointer, *mut Pointer) -> i32 = extension(&cl, "clEnqueueCommandBufferKHR");
+    let record: unsafe extern "C" fn(
+        Pointer,
+        Pointer,
+        Pointer,
+        Pointer,
+        u32,
+        Sizes,
+        Sizes,
+        Sizes,
+        u32,
+        *const u32,
+        *mut u32,
+        Pointer,
+    ) -> i32 = extension(&cl, "clCommandNDRangeKernelKHR");
+    let enqueue: unsafe extern "C" fn(u32, Pointer, Pointer, u32, *const Pointer, *mut Pointer) -> i32 =
+        extension(&cl, "clEnqueueCommandBufferKHR");
     let release: unsafe extern "C" fn(Pointer) -> i32 = extension(&cl, "clReleaseCommandBufferKHR");
-    let kernel = cl.build("kernel void digit(global int *number, int digit) { *number = *number * 10 + digit; }", "").kernel("digit");
+    let kernel = cl
+        .build("kernel void digit(global int *number, int digit) { *number = *number * 10 + digit; }", "")
+        .kernel("digit");
     let (queue, number) = (Queue::new(&cl, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE), cl.buffer(&[0]));
     let (commands, mut point) = (command_buffer(&cl, &queue), 0);
     kernel.set(0, &number).unwrap();
@@ -39,13 +56,15 @@ fn a_command_buffer_replays_the_arguments_that_it_recorded() {
             kernel.set(1, &digit).unwrap();
             let (last, none) = (point, null_mut());
             let waits = if earlier == 0 { null() } else { &raw const last };
-            status(record(commands, none, none, kernel.0, 1, null(), &1, null(), earlier, waits, &mut point, none)).unwrap();
+            status(record(commands, none, none, kernel.0, 1, null(), &1, null(), earlier, waits, &mut point, none))
+                .unwrap();
         }
         drop(kernel);
         assert_eq!(enqueue(0, null_mut(), commands, 0, null(), null_mut()), CL_INVALID_OPERATION);
         finalize(&cl, commands);
         let first = Queue::enqueue(&[], |count, list, event| enqueue(0, null_mut(), commands, count, list, event));
-        let second = Queue::enqueue(&[&first], |count, list, event| enqueue(0, null_mut(), commands, count, list, event));
+        let second =
+            Queue::enqueue(&[&first], |count, list, event| enqueue(0, null_mut(), commands, count, list, event));
         status(release(commands)).unwrap();
         second.wait().unwrap();
     }
@@ -72,10 +91,13 @@ fn a_running_kernel_and_the_host_talk_through_system_memory() {
 #[test]
 fn unified_memory_is_found_by_any_address_and_freed_after_its_commands() {
     let cl = Cl::new();
-    let allocate: unsafe extern "C" fn(Pointer, Pointer, *const u64, usize, u32, *mut i32) -> Pointer = extension(&cl, "clSharedMemAllocINTEL");
-    let describe: unsafe extern "C" fn(Pointer, Pointer, u32, usize, Pointer, *mut usize) -> i32 = extension(&cl, "clGetMemAllocInfoINTEL");
+    let allocate: unsafe extern "C" fn(Pointer, Pointer, *const u64, usize, u32, *mut i32) -> Pointer =
+        extension(&cl, "clSharedMemAllocINTEL");
+    let describe: unsafe extern "C" fn(Pointer, Pointer, u32, usize, Pointer, *mut usize) -> i32 =
+        extension(&cl, "clGetMemAllocInfoINTEL");
     let set: unsafe extern "C" fn(Pointer, u32, Pointer) -> i32 = extension(&cl, "clSetKernelArgMemPointerINTEL");
-    let copy: unsafe extern "C" fn(Pointer, u32, Pointer, Pointer, usize, u32, Pointer, Pointer) -> i32 = extension(&cl, "clEnqueueMemcpyINTEL");
+    let copy: unsafe extern "C" fn(Pointer, u32, Pointer, Pointer, usize, u32, Pointer, Pointer) -> i32 =
+        extension(&cl, "clEnqueueMemcpyINTEL");
     let free: unsafe extern "C" fn(Pointer, Pointer) -> i32 = extension(&cl, "clMemBlockingFreeINTEL");
     let (kernel, mut result) = (cl.build(INCREMENT, "").kernel("increment"), [0; 4]);
     // SAFETY: the objects are alive, and the blocking free waits for the copy into `result`.

@@ -122,7 +122,13 @@ fn closing_the_library_leaves_its_threads_their_code() {
             let table = *platform.cast::<&cl_icd::cl_icd_dispatch>();
             status(table.clGetDeviceIDs.unwrap()(platform, CL_DEVICE_TYPE_CPU, 1, &mut device, null_mut())).unwrap();
             let context = table.clCreateContext.unwrap()(null(), 1, &device, None, null_mut(), null_mut());
-            status(table.clEnqueueBarrier.unwrap()(table.clCreateCommandQueue.unwrap()(context, device, 0, null_mut()))).unwrap();
+            status(table.clEnqueueBarrier.unwrap()(table.clCreateCommandQueue.unwrap()(
+                context,
+                device,
+                0,
+                null_mut(),
+            )))
+            .unwrap();
             assert!(count_own("task") > 1);
             assert_eq!(libc::dlclose(library), 0);
         }
@@ -157,14 +163,18 @@ fn kernels_neither_see_nor_change_the_hosts_floating_point_mode() {
     threaded().run(|| {
         /// Denormals flushed, rounding towards zero, and a trap on division by zero.
         const ODD_MODE: u32 = 0x8040 | 0x6000 | (0x1f80 & !0x200);
-        let source = "kernel void divide(global float2 *pairs) { pairs[get_global_id(0)].x /= pairs[get_global_id(0)].y; }";
+        let source =
+            "kernel void divide(global float2 *pairs) { pairs[get_global_id(0)].x /= pairs[get_global_id(0)].y; }";
         let cl = Cl::new();
         let kernel = cl.build(source, "-cl-fp32-correctly-rounded-divide-sqrt").kernel("divide");
         let pairs = cl.buffer(&[1.0, 0.0, 1.0, 3.0, f32::MIN_POSITIVE, 2.0].repeat(ITEMS / 8));
         let usual = swap_floating_point_mode(ODD_MODE);
         cl.run(&kernel, &[&pairs], &[ITEMS / 8 * 3], &[]);
         assert_eq!(swap_floating_point_mode(usual), ODD_MODE);
-        assert!(cl.read::<f32>(&pairs) == [f32::INFINITY, 0.0, 1.0 / 3.0, 3.0, f32::MIN_POSITIVE / 2.0, 2.0].repeat(ITEMS / 8));
+        assert!(
+            cl.read::<f32>(&pairs)
+                == [f32::INFINITY, 0.0, 1.0 / 3.0, 3.0, f32::MIN_POSITIVE / 2.0, 2.0].repeat(ITEMS / 8)
+        );
     });
 }
 
@@ -182,7 +192,8 @@ fn the_host_keeps_its_signals() {
         Job::new().run_expecting(1);
         assert_eq!(own(), before);
         eventually(|| count_own("task") >= 5);
-        let threads = std::fs::read_dir("/proc/self/task").unwrap().map(|thread| mask(&thread.unwrap().path(), "SigBlk:"));
+        let threads =
+            std::fs::read_dir("/proc/self/task").unwrap().map(|thread| mask(&thread.unwrap().path(), "SigBlk:"));
         assert_eq!(threads.filter(|blocked| blocked >> (libc::SIGINT - 1) & 1 == 0).count(), 1);
     });
 }
@@ -190,6 +201,7 @@ fn the_host_keeps_its_signals() {
 #[test]
 fn the_library_exports_only_opencl_symbols() {
     let library = artifact("libcruller.so");
-    let listing = Sandbox::new().execute("nm", &["--dynamic", "--defined-only", "-j", library.to_str().unwrap()]).success();
+    let listing =
+        Sandbox::new().execute("nm", &["--dynamic", "--defined-only", "-j", library.to_str().unwrap()]).success();
     assert_eq!(listing.stdout, "clGetExtensionFunctionAddress\nclGetPlatformInfo\nclIcdGetPlatformIDsKHR\n");
 }

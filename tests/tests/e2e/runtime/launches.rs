@@ -27,7 +27,11 @@ fn every_work_item_runs_once_whatever_the_threads_and_the_shape() {
                 let hits = cl.buffer(&vec![0; items + 1]);
                 // Later launches are shared out by what the first ones cost.
                 (0..3).for_each(|_| cl.run(&kernel, &[&hits], global, local));
-                assert_eq!(cl.read::<i32>(&hits), [vec![3; items], vec![0]].concat(), "{global:?} in groups of {local:?}");
+                assert_eq!(
+                    cl.read::<i32>(&hits),
+                    [vec![3; items], vec![0]].concat(),
+                    "{global:?} in groups of {local:?}"
+                );
             }
         });
     }
@@ -84,9 +88,14 @@ fn sub_devices_share_out_the_threads_and_run_their_parents_programs() {
                 status(clCreateSubDevices(cl.device, properties.as_ptr(), 5, devices.as_mut_ptr(), &mut count))?;
                 Ok(devices[..count as usize].to_vec())
             };
-            let units = |device: &cl_device_id| info!(clGetDeviceInfo(*device, CL_DEVICE_MAX_COMPUTE_UNITS)).unwrap()[0];
+            let units =
+                |device: &cl_device_id| info!(clGetDeviceInfo(*device, CL_DEVICE_MAX_COMPUTE_UNITS)).unwrap()[0];
             assert_eq!(split(&[CL_DEVICE_PARTITION_BY_COUNTS, 4, 2, 0, 0]), Err(CL_INVALID_DEVICE_PARTITION_COUNT));
-            assert_eq!(split(&[CL_DEVICE_PARTITION_EQUALLY, 2, 0]).unwrap().iter().map(units).collect::<Vec<u32>>(), [2, 2]);
+            assert_eq!(
+                split(&[CL_DEVICE_PARTITION_EQUALLY, 2, 0]).unwrap().iter().map(units).collect::<Vec<u32>>(),
+                [2, 2]
+            );
+            assert_eq!(split(&[CL_DEVICE_PARTITION_EQUALLY, 5, 0]), Err(CL_DEVICE_PARTITION_FAILED));
             let parts = split(&[CL_DEVICE_PARTITION_BY_COUNTS, 1, 3, 0, 0]).unwrap();
             assert_eq!(parts.iter().map(units).collect::<Vec<u32>>(), [1, 3]);
             for part in parts {

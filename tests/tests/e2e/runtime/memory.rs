@@ -9,15 +9,37 @@ use super::INCREMENT;
 fn sub_buffer(parent: &Memory, origin: usize, size: usize) -> Memory {
     let region = cl_buffer_region { origin, size };
     // SAFETY: the parent is alive, and the region is of the named type.
-    Memory(unsafe { create!(clCreateSubBuffer(parent.0, 0, CL_BUFFER_CREATE_TYPE_REGION, (&raw const region).cast())) }.unwrap())
+    Memory(
+        unsafe { create!(clCreateSubBuffer(parent.0, 0, CL_BUFFER_CREATE_TYPE_REGION, (&raw const region).cast())) }
+            .unwrap(),
+    )
 }
 
 /// A copy between two buffers with these pitches.
-fn copy_rectangle(cl: &Cl, [from, to]: [(&Memory, [usize; 3]); 2], region: [usize; 3], [row, slice]: [usize; 2]) -> cl_int {
+fn copy_rectangle(
+    cl: &Cl,
+    [from, to]: [(&Memory, [usize; 3]); 2],
+    region: [usize; 3],
+    [row, slice]: [usize; 2],
+) -> cl_int {
     let (from_origin, to_origin, region) = (from.1.as_ptr(), to.1.as_ptr(), region.as_ptr());
     // SAFETY: the objects are alive, and each array has three values.
     unsafe {
-        clEnqueueCopyBufferRect(cl.queue, from.0.0, to.0.0, from_origin, to_origin, region, row, slice, row, slice, 0, null(), null_mut())
+        clEnqueueCopyBufferRect(
+            cl.queue,
+            from.0.0,
+            to.0.0,
+            from_origin,
+            to_origin,
+            region,
+            row,
+            slice,
+            row,
+            slice,
+            0,
+            null(),
+            null_mut(),
+        )
     }
 }
 
@@ -34,7 +56,17 @@ fn large_copies_and_fills_are_exact_on_several_threads() {
         let (pattern, filled): (Vec<u8>, _) = ((1..=128).collect(), 128..128 * 23_001);
         // SAFETY: the objects are alive, and the pattern has this size.
         let code = unsafe {
-            clEnqueueFillBuffer(cl.queue, to.0, pattern.as_ptr().cast(), 128, filled.start, filled.len(), 0, null(), null_mut())
+            clEnqueueFillBuffer(
+                cl.queue,
+                to.0,
+                pattern.as_ptr().cast(),
+                128,
+                filled.start,
+                filled.len(),
+                0,
+                null(),
+                null_mut(),
+            )
         };
         status(code).unwrap();
         expected[filled].chunks_mut(128).for_each(|chunk| chunk.copy_from_slice(&pattern));
@@ -56,9 +88,11 @@ fn a_copy_is_refused_exactly_when_its_bytes_overlap() {
     let mut verdicts = [0; 2];
     for _ in 0..2000 {
         let region = [random.usize(1..=6), random.usize(1..=4), random.usize(1..=3)];
-        let [from, to] = [(); 2].map(|()| (&views[random.usize(..2)], [random.usize(..6), random.usize(..4), random.usize(..8)]));
+        let [from, to] =
+            [(); 2].map(|()| (&views[random.usize(..2)], [random.usize(..6), random.usize(..4), random.usize(..8)]));
         let [first, second] = [from, to].map(|((start, _), [x, y, z])| {
-            let rows = (0..region[1] * region[2]).map(|row| (y + row % region[1]) * PITCHES[0] + (z + row / region[1]) * PITCHES[1]);
+            let rows = (0..region[1] * region[2])
+                .map(|row| (y + row % region[1]) * PITCHES[0] + (z + row / region[1]) * PITCHES[1]);
             rows.flat_map(|row| start + row + x..start + row + x + region[0]).collect::<Vec<_>>()
         });
         let overlap = first.iter().any(|byte| second.contains(byte));
@@ -81,7 +115,8 @@ fn a_host_pointer_is_used_in_place_through_views_and_mappings() {
         let view = sub_buffer(&whole, 128, 512);
         drop(whole);
         cl.run(&cl.build(INCREMENT, "").kernel("increment"), &[&view], &[128], &[]);
-        let mapped = create!(clEnqueueMapBuffer(cl.queue, view.0, CL_TRUE, CL_MAP_READ, 8, 4, 0, null(), null_mut())).unwrap();
+        let mapped =
+            create!(clEnqueueMapBuffer(cl.queue, view.0, CL_TRUE, CL_MAP_READ, 8, 4, 0, null(), null_mut())).unwrap();
         assert_eq!(mapped, start.add(34).cast());
         assert_eq!(info!(clGetMemObjectInfo(view.0, CL_MEM_MAP_COUNT)), Ok(vec![1u32]));
         let unmap = || clEnqueueUnmapMemObject(cl.queue, view.0, mapped, 0, null(), null_mut());
@@ -110,7 +145,16 @@ fn an_image_of_a_buffer_shares_its_rows() {
         assert_eq!(create!(clCreateImage(cl.context, 0, &format, &too_tall, null_mut())), Err(CL_INVALID_IMAGE_SIZE));
         let image = Memory(create!(clCreateImage(cl.context, 0, &format, &shape, null_mut())).unwrap());
         let (colour, origin, region) = ([1.0f32; 4], [1, 1, 0], [2, 2, 1]);
-        let code = clEnqueueFillImage(cl.queue, image.0, colour.as_ptr().cast(), origin.as_ptr(), region.as_ptr(), 0, null(), null_mut());
+        let code = clEnqueueFillImage(
+            cl.queue,
+            image.0,
+            colour.as_ptr().cast(),
+            origin.as_ptr(),
+            region.as_ptr(),
+            0,
+            null(),
+            null_mut(),
+        );
         status(code).unwrap();
     }
     const ONE: u16 = 0x3c00;
@@ -134,7 +178,18 @@ fn a_native_kernel_gets_a_copy_of_its_arguments_with_addresses_for_buffers() {
     let (mut slot, size) = ((&raw const arguments.1).cast(), size_of::<Arguments>());
     // SAFETY: the slot is inside the arguments.
     let code = unsafe {
-        clEnqueueNativeKernel(cl.queue, Some(store), (&raw mut arguments).cast(), size, 1, &data.0, &mut slot, 0, null(), null_mut())
+        clEnqueueNativeKernel(
+            cl.queue,
+            Some(store),
+            (&raw mut arguments).cast(),
+            size,
+            1,
+            &data.0,
+            &mut slot,
+            0,
+            null(),
+            null_mut(),
+        )
     };
     status(code).unwrap();
     assert_eq!(cl.read::<i32>(&data), [0, 7]);

@@ -74,7 +74,10 @@ impl Event {
             callback(status);
         }
         // SAFETY: the event is alive, and `call` takes this box.
-        status(unsafe { clSetEventCallback(self.0, wanted, Some(call::<F>), Box::into_raw(Box::new(callback)).cast()) }).unwrap();
+        status(unsafe {
+            clSetEventCallback(self.0, wanted, Some(call::<F>), Box::into_raw(Box::new(callback)).cast())
+        })
+        .unwrap();
     }
 }
 
@@ -91,13 +94,16 @@ impl Queue {
     fn new(cl: &Cl, flags: cl_command_queue_properties) -> Self {
         let properties = [CL_QUEUE_PROPERTIES.into(), flags, 0];
         // SAFETY: the context is alive, and the list is terminated.
-        Self(unsafe { create!(clCreateCommandQueueWithProperties(cl.context, cl.device, properties.as_ptr())) }.unwrap())
+        Self(
+            unsafe { create!(clCreateCommandQueueWithProperties(cl.context, cl.device, properties.as_ptr())) }.unwrap(),
+        )
     }
 
     /// Passes the last three arguments of an enqueue call to `call`.
     fn enqueue(waits: &[&Event], call: impl FnOnce(cl_uint, *const cl_event, *mut cl_event) -> cl_int) -> Event {
         let (waits, mut event): (Vec<_>, _) = (waits.iter().map(|event| event.0).collect(), null_mut());
-        status(call(waits.len() as cl_uint, if waits.is_empty() { null() } else { waits.as_ptr() }, &mut event)).unwrap();
+        status(call(waits.len() as cl_uint, if waits.is_empty() { null() } else { waits.as_ptr() }, &mut event))
+            .unwrap();
         Event(event)
     }
 

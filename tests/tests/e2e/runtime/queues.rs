@@ -116,7 +116,8 @@ fn a_failed_event_stops_only_the_commands_that_wait_for_it() {
     unrelated.wait().unwrap();
     assert_eq!(cl.read::<i32>(&data), [1]);
     // SAFETY: the objects are alive, and the destination has four bytes.
-    let read = unsafe { clEnqueueReadBuffer(queue.0, data.0, CL_TRUE, 0, 4, [0].as_mut_ptr().cast(), 1, &gate.0, null_mut()) };
+    let read =
+        unsafe { clEnqueueReadBuffer(queue.0, data.0, CL_TRUE, 0, 4, [0].as_mut_ptr().cast(), 1, &gate.0, null_mut()) };
     assert_eq!(read, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
 }
 
@@ -131,7 +132,9 @@ fn a_callback_of_any_status_may_enqueue_and_wait_on_its_own_queue() {
         queue.launch(&kernel, 1, &[&gate]).on(wanted, move |status| {
             let mut seen = 0;
             // SAFETY: the test keeps the objects alive until it has heard from here.
-            let code = unsafe { clEnqueueReadBuffer(handle, buffer, CL_TRUE, 0, 4, (&raw mut seen).cast(), 0, null(), null_mut()) };
+            let code = unsafe {
+                clEnqueueReadBuffer(handle, buffer, CL_TRUE, 0, 4, (&raw mut seen).cast(), 0, null(), null_mut())
+            };
             sender.send((status, code, seen)).unwrap();
         });
         gate.end(CL_COMPLETE);
@@ -187,7 +190,8 @@ fn profiling_times_are_in_order_and_on_the_hosts_clock() {
         event.wait().map(|()| event).unwrap()
     });
     let names = CL_PROFILING_COMMAND_QUEUED..=CL_PROFILING_COMMAND_COMPLETE;
-    let times: Vec<_> = [before].into_iter().chain(names.map(|name| time(&timed, name).unwrap())).chain([now()]).collect();
+    let times: Vec<_> =
+        [before].into_iter().chain(names.map(|name| time(&timed, name).unwrap())).chain([now()]).collect();
     assert!(times.is_sorted() && times[3] < times[4], "{times:?}");
     assert_eq!(time(&untimed, CL_PROFILING_COMMAND_END), Err(CL_PROFILING_INFO_NOT_AVAILABLE));
 }

@@ -17,12 +17,15 @@ const WARM_PHASES: usize = 2;
 fn cycle(random: &mut fastrand::Rng) {
     let cl = Cl::new();
     let step = if random.u8(..50) == 0 { random.i32(..) >> 8 } else { 1 };
-    let kernel = cl.build(&format!("kernel void add(global int *data) {{ data[get_global_id(0)] += {step}; }}"), "").kernel("add");
+    let kernel = cl
+        .build(&format!("kernel void add(global int *data) {{ data[get_global_id(0)] += {step}; }}"), "")
+        .kernel("add");
     let items = 1 << random.u8(..20);
     let (data, gate) = (cl.buffer(&vec![0; items]), Event::user(&cl));
     let _image = cl.image(CL_RGBA, CL_UNORM_INT8, &[16, 16], &[0u32; 256]).unwrap();
     kernel.set(0, &data).unwrap();
-    let queues = [CL_QUEUE_PROFILING_ENABLE, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE].map(|flags| Queue::new(&cl, flags));
+    let queues =
+        [CL_QUEUE_PROFILING_ENABLE, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE].map(|flags| Queue::new(&cl, flags));
     let first = queues[0].launch(&kernel, items, &[&gate]);
     let (second, calls) = (queues[1].launch(&kernel, items, &[&first]), Arc::new(AtomicUsize::new(0)));
     let counter = calls.clone();
@@ -42,7 +45,13 @@ fn usage() -> [usize; 5] {
         libc::mallinfo2()
     };
     let resident_pages: usize = read("statm").split(' ').nth(1).unwrap().parse().unwrap();
-    [heap.uordblks + heap.hblkhd, resident_pages * 4096, read("maps").lines().count(), count_own("fd"), count_own("task")]
+    [
+        heap.uordblks + heap.hblkhd,
+        resident_pages * 4096,
+        read("maps").lines().count(),
+        count_own("fd"),
+        count_own("task"),
+    ]
 }
 
 fn soak() {
@@ -84,7 +93,8 @@ fn soak() {
 }
 
 fn soak_for(seconds: u64) {
-    let sandbox = Sandbox::new().env("SOAK_SECONDS", seconds.to_string()).time_limit(Duration::from_secs(seconds + 300));
+    let sandbox =
+        Sandbox::new().env("SOAK_SECONDS", seconds.to_string()).time_limit(Duration::from_secs(seconds + 300));
     print!("{}", sandbox.run(soak).stdout);
 }
 
