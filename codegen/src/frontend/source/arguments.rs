@@ -8,13 +8,13 @@ use cruller_core::compiler::{Request, Target};
 use cruller_core::program::{BuildOptions, Directive, Flag};
 use memchr::memmem;
 
-use super::files::{INTEL_SUB_GROUPS, PRELUDE, as_path};
+use super::files::{EXTENSIONS, INTEL_SUB_GROUPS, PRELUDE, as_path};
 use crate::{Error, Result, dump};
 
 /// `-O2` runs no pass here: it has clang emit inline functions, lifetimes and aliasing facts.
 const ALWAYS: &str = "-triple spir64 -O2 -no-pointer-tbaa -fdeclare-opencl-builtins -cl-kernel-arg-info \
     -nostdsysteminc -nobuiltininc -ferror-limit 50 -fbracket-depth 2048 -U__IMAGE_SUPPORT__ \
-    -Wno-unknown-warning-option -Wno-ignored-pragmas";
+    -Wno-unknown-warning-option";
 
 /// What C compilers long accepted with a warning, and applications still contain.
 const LENIENCE: &str = "-Wno-error=incompatible-pointer-types -Wno-error=int-conversion -Wno-error=implicit-int";
@@ -35,6 +35,20 @@ const FLAGS: [(Flag, &str); 10] = [
 /// Features that belong to an extension, and so exist before OpenCL C 2.0 too.
 const EXTENSION_FEATURES: [&str; 3] =
     ["__opencl_c_ext_", "__opencl_c_integer_dot_product_", "__opencl_c_kernel_clock_"];
+
+/// The extensions that clang must know of before it starts. The others come from [`extension_header`].
+const EXTENSIONS_WITH_TYPES: [&str; 5] = [
+    "cl_khr_fp16",
+    "cl_khr_fp64",
+    "cl_khr_3d_image_writes",
+    "cl_khr_int64_base_atomics",
+    "cl_khr_int64_extended_atomics",
+];
+
+/// A header after which a program may enable any extension of the device, known to clang or not, with no warning.
+pub fn extension_header(target: &Target) -> String {
+    target.extensions.iter().map(|name| format!("#pragma OPENCL EXTENSION {name} : begin\n")).collect()
+}
 
 /// What diagnostics and debug information call the source.
 pub fn source_name<'a>(request: &'a Request) -> &'a [u8] {
@@ -57,6 +71,7 @@ pub fn for_clang(request: &Request, source: &[u8]) -> Result<Vec<CString>> {
     line.describe_device(&request.target, options);
     line.option("-main-file-name", source_name(request));
     line.0.push([b"-fdebug-compilation-dir=", request.working_directory].concat());
+    line.option("-include", EXTENSIONS.as_bytes());
     line.option("-include", PRELUDE.as_bytes());
     if may_mention(request, source, "intel_sub_group") {
         line.option("-include", INTEL_SUB_GROUPS.as_bytes());
@@ -88,8 +103,8 @@ impl CommandLine {
 
     /// Clang defines macros only for the extensions that it knows, and only in some language versions.
     fn describe_device(&mut self, target: &Target, options: &BuildOptions) {
-        let supported: String =
-            target.extensions.iter().chain(&target.features).map(|name| format!(",+{name}")).collect();
+        let typed = target.extensions.iter().filter(|name| EXTENSIONS_WITH_TYPES.contains(&name.as_str()));
+        let supported: String = typed.chain(&target.features).map(|name| format!(",+{name}")).collect();
         self.words(&format!("-cl-ext=-all,+__cl_clang_variadic_functions{supported}"));
         let exists = |feature: &&String| {
             options.language.major >= 2 || EXTENSION_FEATURES.iter().any(|prefix| feature.starts_with(prefix))

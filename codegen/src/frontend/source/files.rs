@@ -18,6 +18,8 @@ use crate::glue::{Entry, Environment};
 pub const PRELUDE: &str = "/<cruller>/prelude.h";
 /// The declarations of Intel's sub-group extensions, which clang does not have built in.
 pub const INTEL_SUB_GROUPS: &str = "/<cruller>/intel_sub_groups.h";
+/// The header that declares the device's extensions.
+pub const EXTENSIONS: &str = "/<cruller>/extensions.h";
 
 const OWN_HEADERS: [(&str, &[u8]); 3] = [
     (PRELUDE, include_bytes!("prelude.h")),
@@ -38,9 +40,10 @@ pub struct Files<'a> {
 }
 
 impl<'a> Files<'a> {
-    pub fn new(headers: &[Header<'a>]) -> Self {
+    pub fn new(extensions: &'a str, headers: &[Header<'a>]) -> Self {
         let mut files = Self::default();
-        let own = OWN_HEADERS.iter().map(|&(name, text)| (name.as_bytes(), Cow::Borrowed(text)));
+        let own = OWN_HEADERS.into_iter().chain([(EXTENSIONS, extensions.as_bytes())]);
+        let own = own.map(|(name, text)| (name.as_bytes(), Cow::Borrowed(text)));
         for (name, text) in own.chain(headers.iter().map(|header| (header.name, text::tidy(header.text)))) {
             let identity = files.add(Some(text));
             files.in_memory.entry(without_dots(as_path(name))).or_insert(identity);

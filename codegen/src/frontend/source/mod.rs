@@ -22,7 +22,8 @@ pub fn compile<'c>(
     let source = text::tidy(source);
     dump::file("source.cl", || &source);
     let arguments = arguments::for_clang(request, &source)?;
-    let mut files = Files::new(&request.headers);
+    let extensions = arguments::extension_header(&request.target);
+    let mut files = Files::new(&extensions, &request.headers);
     let module = glue::compile_source(context, &arguments, arguments::source_name(request), &source, &mut files);
     response.volatile |= text::names_the_time(&source)
         || request.options.directives.iter().any(|(_, operand)| text::names_the_time(operand));

@@ -127,6 +127,17 @@ fn macros_are_exactly_those_of_the_device() {
 }
 
 #[test]
+fn only_an_extension_that_the_device_lacks_draws_a_warning() {
+    let mut extensions = source_request("", "").target.extensions.clone();
+    extensions.push("cl_new_to_clang".into());
+    let source: String = extensions.iter().map(|name| format!("#pragma OPENCL EXTENSION {name} : enable\n")).collect();
+    let mut request = source_request(&source, "-Werror -cl-std=CL3.0");
+    assert_refused(&request, &["'cl_new_to_clang'", "1 error generated"]);
+    request.target.to_mut().extensions = extensions;
+    compiled(&request);
+}
+
+#[test]
 fn null_queues_and_events_compile_and_blocks_are_marked() {
     let source = "kernel void k(queue_t queue, global int *out) {
         clk_event_t event = CLK_NULL_EVENT;
