@@ -5,6 +5,7 @@ use super::flags::Flags;
 use super::program::Step;
 use crate::isa::{Detail, Instruction, Opcode};
 use crate::report::{Outcome, fail, require};
+use crate::{Check, Config};
 
 #[derive(Default)]
 pub struct Flow {
@@ -77,7 +78,8 @@ impl Flow {
         }
     }
 
-    pub fn branch(&mut self, step: &Step, predicate: Flags, registers: &mut Registers, strict: bool) -> Outcome {
+    pub fn branch(&mut self, step: &Step, predicate: Flags, registers: &mut Registers, config: &Config) -> Outcome {
+        let (generation, strict) = (config.model.generation, config.enforces(Check::Undefined));
         let instruction = &step.instruction;
         let Detail::Branch { mut jip, uip } = instruction.detail else { return Ok(()) };
         let opcode = instruction.opcode;
@@ -99,13 +101,17 @@ impl Flow {
                 self.lead(taken, channel_target, next);
                 return Ok(());
             }
+            // Before Gen11, a forward `goto` is like an `if`: the channels whose predicate is false leave.
+            Opcode::Goto if generation < 11 && !instruction.writes_accumulator => {
+                (self.active & !taken, channel_target)
+            }
             Opcode::Cont | Opcode::Halt | Opcode::Goto | Opcode::Brc => (taken, channel_target),
             Opcode::While | Opcode::Brd => {
                 self.lead(taken, jump_target, next);
                 return Ok(());
             }
             Opcode::Jmpi => {
-                let origin = if step.jumps_from_next { next } else { self.ip };
+                let origin = if generation < 12 { next } else { self.ip };
                 self.ip = if predicate.set & 1 != 0 { origin.wrapping_add_signed(jip) } else { next };
                 return Ok(());
             }

@@ -135,7 +135,7 @@ impl Thread {
             self.scoreboard.issue(instruction, resolved.as_ref().unwrap_or(accesses))?;
         }
         match (instruction.detail, instruction.opcode) {
-            (Detail::Branch { .. }, _) => return self.flow.branch(step, predicate, &mut self.registers, strict),
+            (Detail::Branch { .. }, _) => return self.flow.branch(step, predicate, &mut self.registers, ports.config),
             (Detail::Sync(Sync::Barrier), _) | (_, Opcode::Wait) => {
                 let Some(remaining) = self.registers.dword(file::NOTIFICATION).checked_sub(1) else {
                     self.status = Status::Waiting;

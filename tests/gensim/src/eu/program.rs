@@ -19,8 +19,6 @@ pub struct Step {
     pub reads_live_state: bool,
     /// For a `break`, the address after its `while`.
     pub loop_exit: u32,
-    /// Before Gen12, `jmpi` counts from the instruction after it.
-    pub jumps_from_next: bool,
     /// The address and index of the next step, and of the last step that was jumped to.
     successors: [Option<(u32, usize)>; 2],
     pub next_ip: u32,
@@ -114,7 +112,6 @@ impl<'a> Program<'a> {
             is_indirect: instruction.sources.iter().any(indirect) || indirect(&instruction.destination),
             reads_live_state: instruction.used_sources().iter().any(|s| s.direct() >= Some(file::CHANNEL_ENABLE)),
             loop_exit,
-            jumps_from_next: self.config.model.generation < 12,
             successors: [None; 2],
             next_ip: ip.wrapping_add(instruction.length),
             instruction,

@@ -186,7 +186,7 @@ fn check_destination(instruction: &Instruction, model: &Model) -> Outcome {
     let execution = execution_size(instruction);
     if execution > size && !byte_copy && !(mixes_floats(instruction) && model.generation > 8) {
         require!(
-            size * stride == execution,
+            size * stride == execution || size == 1 && stride == 4,
             Operand,
             "the destination must step by the {execution} bytes of the execution type"
         );

@@ -1,0 +1,40 @@
+# Intel's own drivers, unmodified, on the simulator.
+
+.PHONY: test-gensim gensim-yardstick gensim-piglit gensim-beignet gensim-speed
+
+TESTS += test-gensim
+TEST_PACKAGES += libigc-tools intel-opencl-icd
+
+INTEL_ICD := /etc/OpenCL/vendors/intel.icd
+# Intel's compiler is slow, and its driver keeps the results in this folder if it exists.
+INTEL_CACHE := $(TARGET)/intel-cache
+ON_GENSIM = cl_cache_dir=$(INTEL_CACHE) $(OUT)/gensim --device $(1) --
+# Gen11 and Gen12LP have no doubles.
+CASES_WITHOUT_FP64 = $(shell cd tests/yardstick && PYTHONPATH=kernels $(PYTHON) -c \
+    'from cases import CASES; print(",".join(name for name in CASES if "fp64" not in name))')
+
+define INTEL_YARDSTICK
+	$(call ON_GENSIM,$(1)) $(PYTHON) tests/yardstick/yardstick.py --small --device-type gpu --need 0 \
+	    --driver intel=$(INTEL_ICD) $(if $(filter icl tgl adl,$(1)),--only $(CASES_WITHOUT_FP64))
+
+endef
+
+$(INTEL_CACHE):
+	mkdir -p $@
+
+test-gensim: build test-packages $(VENV)/ready | $(INTEL_CACHE)
+	$(foreach device,skl tgl,$(call INTEL_YARDSTICK,$(device)))
+
+gensim-yardstick: build test-packages $(VENV)/ready | $(INTEL_CACHE) ## run Intel's driver on every simulated GPU
+	$(foreach device,bdw skl kbl bxt icl tgl adl,$(call INTEL_YARDSTICK,$(device)))
+
+gensim-piglit: build test-packages | $(INTEL_CACHE) ## run piglit's kernels with Intel's driver on a simulated Skylake
+	@$(NEED) piglit
+	OCL_ICD_VENDORS=$(INTEL_ICD) $(call ON_GENSIM,skl) tests/tools/piglit-tally --match program@execute --timeout 600
+
+gensim-beignet: build ## run Debian 11's Beignet and its tests on a simulated Broadwell and Skylake
+	@$(NEED) libdrm-intel1 libegl1 libgl1 libxfixes3 libxext6 libtinfo6
+	tests/gensim/beignet.py $(OUT)/gensim $(TARGET)/beignet
+
+gensim-speed: toolchain test-packages ## measure how fast the simulator executes instructions
+	cargo bench --profile $(PROFILE) -p gensim --bench speed
