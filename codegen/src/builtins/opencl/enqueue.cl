@@ -29,8 +29,8 @@ typedef global struct {
 
 enum { KERNEL, MARKER, STATUS, CAPTURE };
 
-// A queue_t or a clk_event_t.
-typedef private void *handle;
+// A queue_t or a clk_event_t. Programs store those under their own types, so this one must alias any.
+typedef private void *handle __attribute__((may_alias));
 typedef const private ndrange_t *range;
 typedef const private size_t *sizes;
 

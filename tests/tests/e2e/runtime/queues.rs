@@ -164,7 +164,7 @@ fn destructors_run_newest_first_once_the_last_command_is_done_and_may_call_back(
     let gate = Event::user(&cl);
     let launched = queue.launch(&kernel, 1, &[&gate]);
     drop(data);
-    assert_eq!(*order.lock().unwrap(), []);
+    assert!(order.lock().unwrap().is_empty());
     gate.end(CL_COMPLETE);
     launched.wait().unwrap();
     assert_eq!(*order.lock().unwrap(), [2, 1]);
