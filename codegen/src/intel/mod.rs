@@ -54,16 +54,20 @@ pub fn compile(
     let mut code = DeviceCode::default();
     let segments = Segments::lay_out(module, &mut code)?;
     let context = Context { platform, options, segments: &segments };
-    let mut locations = Locations::default();
+    let (mut locations, mut rows) = (Locations::default(), Vec::new());
     for signature in signatures {
         let kernel =
             module.function(&signature.name).ok_or_else(|| format!("kernel '{}' has no body", signature.name))?;
-        compile_kernel(kernel, signature, &context, &mut locations, &mut code, log)
-            .map_err(|why| format!("in kernel '{}': {why}", signature.name))?;
+        let compiled = compile_kernel(kernel, signature, &context, &mut locations, &mut code, log);
+        rows.extend(compiled.map_err(|why| format!("in kernel '{}': {why}", signature.name))?);
+    }
+    if options.has(Flag::Debug) {
+        code.debug_object = locations.object(&code, &rows);
     }
     Ok(code)
 }
 
+/// Appends a kernel to `code`, and returns the offset and the source location of each instruction.
 fn compile_kernel(
     kernel: ir::Function,
     signature: &KernelSignature,
@@ -71,7 +75,7 @@ fn compile_kernel(
     locations: &mut Locations,
     code: &mut DeviceCode,
     log: &mut String,
-) -> Result<()> {
+) -> Result<Vec<(u32, u32)>> {
     let (platform, features) = (context.platform, &context.platform.features);
     let fixed_width = fixed_width(kernel, signature)?;
     let (mut function, needs) =
@@ -102,7 +106,7 @@ fn compile_kernel(
     }
     code.code.resize(code.code.len().next_multiple_of(KERNEL_ALIGNMENT), 0);
     let entry = code.code.len() as u64;
-    let _rows = assemble::assemble(segments, platform, &mut code.code)?;
+    let rows = assemble::assemble(segments, platform, &mut code.code)?;
     code.kernels.push(KernelCode {
         name: signature.name.clone(),
         entry,
@@ -116,7 +120,7 @@ fn compile_kernel(
         device_data: Payload { surfaces: needs.surfaces, samplers: needs.samplers, ..payload }.encode()?,
         ..KernelCode::default()
     });
-    Ok(())
+    Ok(rows)
 }
 
 fn too_much_private_memory() -> Error {

@@ -274,6 +274,13 @@ impl Value {
     pub fn line(self) -> u32 {
         llvm!(LLVMGetDebugLocLine(self.0))
     }
+
+    /// The source file of an instruction that has a line.
+    pub fn file_name(self) -> String {
+        let mut length = 0;
+        let start = llvm!(LLVMGetDebugLocFilename(self.0, &mut length));
+        super::borrowed_text(start, length as usize)
+    }
 }
 
 pub(super) fn attribute_kind(name: &str) -> u32 {

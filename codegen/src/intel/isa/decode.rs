@@ -28,6 +28,10 @@ pub(super) fn opcode(word: u128, generation: Generation) -> Option<Opcode> {
     Opcode::ALL.iter().copied().find(|opcode| opcode.code(generation) == Some(fields::OPCODE.get(word)))
 }
 
+fn with_code<T: Copy + Into<u32>>(all: &[T], code: u32) -> Option<T> {
+    all.iter().copied().find(|&known| known.into() == code)
+}
+
 fn direct(is_general: bool, number: u32, byte: u32) -> Place {
     if is_general {
         Place::Direct(File::General, number * GRF + byte)
@@ -71,7 +75,7 @@ impl Decoder {
         let mut instruction = Instruction {
             first_lane: self.get(layout.lane_group) * 4,
             ignores_mask: self.has(layout.ignores_mask),
-            predicate: Lanes::from_code(self.get(layout.predicate)).map(|lanes| Predicate { lanes, is_inverted }),
+            predicate: with_code(Lanes::ALL, self.get(layout.predicate)).map(|lanes| Predicate { lanes, is_inverted }),
             flag: Flag(self.get(layout.flag) as u8),
             switches_thread: !self.is_gen12() && self.get(fields::THREAD_CONTROL) == fields::SWITCH_THREAD,
             ..Instruction::bare(opcode, 1 << self.get(layout.log_lanes), Detail::None)
@@ -81,7 +85,7 @@ impl Decoder {
         }
         match opcode {
             Opcode::Illegal | Opcode::Nop => {}
-            Opcode::Sync => instruction.detail = Detail::Sync(Wait::from_code(self.get(layout.condition))?),
+            Opcode::Sync => instruction.detail = Detail::Sync(with_code(Wait::ALL, self.get(layout.condition))?),
             _ if opcode.jump_count() > 0 => instruction.detail = self.branch(opcode),
             _ if opcode.is_send() => self.send(&mut instruction)?,
             _ => self.arithmetic(&mut instruction)?,
@@ -126,7 +130,7 @@ impl Decoder {
             self.has(self.layout.sources[1].is_immediate)
         };
         instruction.detail = Detail::Message(Message {
-            unit: Unit::from_code(self.get(self.layout.condition))?,
+            unit: with_code(Unit::ALL, self.get(self.layout.condition))?,
             descriptor: is_immediate.then(|| gather(split.descriptor, self.word) as u32),
             second_length: if is_split { self.get(split.second_length) } else { 0 },
             ends_thread: self.has(split.ends_thread),
@@ -137,9 +141,9 @@ impl Decoder {
     fn arithmetic(&self, instruction: &mut Instruction) -> Option<()> {
         let function = self.get(self.layout.condition);
         if instruction.opcode == Opcode::Math {
-            instruction.detail = Detail::Math(Math::from_code(function)?);
+            instruction.detail = Detail::Math(with_code(Math::ALL, function)?);
         } else {
-            instruction.condition = Condition::from_code(function);
+            instruction.condition = with_code(Condition::ALL, function);
         }
         instruction.saturates = self.has(self.layout.saturate);
         instruction.writes_accumulator = self.has(self.layout.writes_accumulator);

@@ -34,12 +34,14 @@ macro_rules! coded {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub enum $name { $($variant = $code,)* }
 
+        impl From<$name> for u32 {
+            fn from(known: $name) -> u32 {
+                known as u32
+            }
+        }
+
         impl $name {
             pub const ALL: &[Self] = &[$(Self::$variant,)*];
-
-            pub fn from_code(code: u32) -> Option<Self> {
-                Self::ALL.iter().copied().find(|&known| known as u32 == code)
-            }
 
             pub fn name(self) -> &'static str {
                 match self { $(Self::$variant => $text,)* }

@@ -159,10 +159,6 @@ impl Operand {
         Self { ty, ..self }
     }
 
-    pub fn negated(self) -> Self {
-        Self { is_negated: !self.is_negated, ..self }
-    }
-
     pub fn is_null(&self) -> bool {
         matches!(self.place, Place::Direct(File::Architecture(arf::NULL), _))
     }

@@ -265,7 +265,7 @@ impl Selector<'_> {
             .kernel
             .parameters()
             .position(|parameter| parameter == base)
-            .filter(|_| !self.values.contains_key(&base))
+            .filter(|_| self.values[&base] == [Wide::ZERO.into()])
         {
             let argument = self.argument_dwords(index as u32);
             let start = displacement.max(0) as u32;

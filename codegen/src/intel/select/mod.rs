@@ -173,6 +173,8 @@ impl Selector<'_> {
     fn parameters(&mut self) -> Result<()> {
         for (index, parameter) in (0..).zip(self.kernel.parameters()) {
             if self.kernel.by_value_type(index).is_some() {
+                // Unless it gets a place in private memory, nothing uses its address.
+                self.values.insert(parameter, vec![Wide::ZERO.into()]);
                 continue;
             }
             let dwords = self.argument_dwords(index);

@@ -1,7 +1,7 @@
 //! Removes what is computed twice, and what is not needed at all.
 
-use super::{AccessKind, Function, Operation, Shape, Source, Term, Test, Value};
-use crate::intel::isa::Type;
+use super::{AccessKind, Block, Function, Instruction, Operation, Phi, Shape, Source, Term, Test, Value};
+use crate::intel::isa::{Opcode, Type};
 use rustc_hash::FxHashMap;
 
 /// Replaces each pure instruction by an equal one that comes before it on every path.
@@ -10,6 +10,7 @@ pub fn number_values(function: &mut Function, shape: &Shape) {
     let mut known: FxHashMap<Key, Vec<(usize, Value)>> = FxHashMap::default();
     let mut replacements = vec![None; function.values.len()];
     for (index, block) in function.blocks.iter_mut().enumerate() {
+        settle_constant_phis(block);
         block.instructions.retain_mut(|instruction| {
             for source in instruction.sources_mut() {
                 source.term = source.value().and_then(|value| replacements[value.index()]).unwrap_or(source.term);
@@ -31,6 +32,24 @@ pub fn number_values(function: &mut Function, shape: &Shape) {
     gather_given_values(function);
 }
 
+/// A phi of one constant, such as the high word of a small number or of a local pointer, becomes a scalar move.
+fn settle_constant_phis(block: &mut Block) {
+    let mut moves = Vec::new();
+    block.phis.retain(|phi| {
+        let mut inputs =
+            phi.inputs.iter().map(|&(_, source)| source).filter(|source| source.value() != Some(phi.result));
+        let Some(constant) =
+            inputs.next().filter(|&first| first.bits().is_some() && inputs.all(|other| other == first))
+        else {
+            return true;
+        };
+        let (operation, results) = (Operation::Plain(Opcode::Mov), vec![phi.result]);
+        moves.push(Instruction { operation, ty: Type::U32, results, sources: vec![constant], test: None, location: 0 });
+        false
+    });
+    block.instructions.splice(..0, moves);
+}
+
 /// Moves the values that a thread starts with, which take no instruction, to the first block.
 fn gather_given_values(function: &mut Function) {
     let blocks = function.blocks.iter_mut();
@@ -44,8 +63,8 @@ fn gather_given_values(function: &mut Function) {
 pub fn remove_dead_code(function: &mut Function) {
     enum Definition<'a> {
         None,
-        Phi(&'a super::Phi),
-        Instruction(&'a super::Instruction),
+        Phi(&'a Phi),
+        Instruction(&'a Instruction),
     }
     let mut definitions: Vec<_> = function.values.iter().map(|_| Definition::None).collect();
     let mut pending = Vec::new();
