@@ -140,6 +140,13 @@ pub fn linearize(program: Program, features: &Features) -> Vec<Segment> {
     for join in jumps.iter().filter_map(Jump::parking).map(|parking| parking.end) {
         segments[join] = vec![branch(Opcode::Join, lanes, [next_parked(&jumps, join).unwrap_or(join + 1), 0], false)];
     }
+    // Where a loop's exit is itself a join, one serves for both.
+    for exit in (0..segments.len() - SEGMENTS).skip(BODY + 1).step_by(SEGMENTS) {
+        let next = segments[exit + 1..].iter().find_map(|segment| segment.first());
+        if next.is_some_and(|next| next.opcode == Opcode::Join) {
+            segments[exit].clear();
+        }
+    }
     segments
 }
 

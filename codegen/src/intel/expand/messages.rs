@@ -165,7 +165,7 @@ impl<'a> Expander<'a> {
         for (index, &source) in (0..).zip(sources) {
             let is_address_half = is_flat && index < 2;
             let home = match is_address_half {
-                true => Home { byte: 4 * index, lane_bytes: 2 * start.lane_bytes, ..start },
+                true => Home { byte: 4 * index, lane_bytes: 8, chunk_lanes: plan.width.max(8), ..start },
                 false => Home { byte: header + index * row, ..start },
             };
             let can_move_in = |value: &ssa::Value| {
@@ -184,7 +184,9 @@ impl<'a> Expander<'a> {
     pub(super) fn message(&mut self, instruction: &'a ssa::Instruction, plan: &Plan) {
         for &(place, source) in plan.parts.iter().flat_map(|part| &part.copies) {
             let source = self.view(source);
-            self.emit(Opcode::Mov, plan.span, place, &[source]);
+            // Even one lane's flat address takes two registers, and neither is left unwritten.
+            let is_lone_address = plan.width == 1 && place.home.is_some_and(|home| home.lane_bytes > 0);
+            self.emit(Opcode::Mov, if is_lone_address { Span::unmasked(8) } else { plan.span }, place, &[source]);
         }
         let guard = instruction.test.as_ref().map(|test| self.predicate(test, false));
         let request = request(instruction, plan);

@@ -15,6 +15,7 @@ use cruller_core::intel::payload::{self, Payload, Slot};
 use cruller_core::intel::{Features, Platform};
 use flags::Flags;
 pub use messages::{THREAD_HEADER, send};
+use std::collections::BTreeMap;
 use view::{Home, Span, View};
 
 /// The bits of `cr0` that keep denormal doubles, floats and halves.
@@ -103,20 +104,27 @@ impl<'a> Expander<'a> {
         File::Virtual(register)
     }
 
+    /// Gives homes to the values that share one, and to the scalars that need more room than their size.
     fn place_webs(&mut self) {
-        // A scalar three-source instruction writes 16 bytes.
-        let mut is_quad = vec![false; self.function.values.len()];
-        for instruction in
-            self.function.instructions().filter(|instruction| instruction.operation == Operation::Plain(Opcode::Mad))
-        {
-            is_quad[instruction.results[0].index()] = self.is_uniform(instruction.results[0]);
+        let mut room = BTreeMap::new();
+        for instruction in self.function.instructions() {
+            let bytes = match instruction.operation {
+                // A three-source instruction writes four dwords.
+                Operation::Plain(Opcode::Mad) => 16,
+                // The result must lie where the first product lies in the accumulator.
+                Operation::MultiplyHigh => GRF,
+                _ => continue,
+            };
+            room.extend(
+                instruction.results.iter().filter(|&&result| self.is_uniform(result)).map(|&result| (result, bytes)),
+            );
         }
-        let webs = webs::find(self.function, self.shape);
-        let lone = (0..).map(Value).zip(&is_quad).filter(|(_, is_quad)| **is_quad).map(|(value, _)| vec![value]);
-        for web in webs.into_iter().chain(lone) {
+        for web in webs::find(self.function, self.shape).into_iter().chain(room.keys().map(|&value| vec![value])) {
             if self.homes[web[0].index()].is_none() {
-                let needs_quad = web.iter().any(|value| is_quad[value.index()]);
-                let home = if needs_quad { self.new_home(16, true) } else { self.home(web[0]) };
+                let home = match web.iter().filter_map(|value| room.get(value)).max() {
+                    Some(&bytes) => self.new_home(bytes, true),
+                    None => self.home(web[0]),
+                };
                 web.iter().for_each(|value| self.homes[value.index()] = Some(home));
             }
         }

@@ -175,7 +175,10 @@ fn operation(instruction: &Instruction, features: &Features) -> Verdict {
         Not | And | Or | Xor => {
             require(!is_float && sources.iter().all(|s| !s.is_absolute), "logic takes plain integers")
         }
-        Shl | Shr | Asr | Mach | Lzd => require(!is_float, "the operation takes integers"),
+        Mach => {
+            require(instruction.destination.byte().is_multiple_of(GRF), "mach must be aligned with the accumulator")
+        }
+        Shl | Shr | Asr | Lzd => require(!is_float, "the operation takes integers"),
         Rol | Ror | Bfrev | Cbit | Fbl => require(!is_float && !has_modifier, "the operation takes plain integers"),
         Rndd | Rnde | Rndu | Rndz | Frc => require(sources[0].ty == Type::F32, "only floats can be rounded"),
         Cmp => require(instruction.condition.is_some(), "a comparison needs a condition"),
