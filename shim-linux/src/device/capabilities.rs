@@ -106,7 +106,7 @@ pub struct Capabilities {
     pub sub_group_sizes: Vec<usize>,
     pub non_uniform_groups: bool,
     pub native_kernels: bool,
-    /// Bytes of the vectors to report as native and preferred; 0 for scalars.
+    /// Bytes of the vectors to report as native; 0 for scalars.
     pub vector_size: u32,
 
     pub half: cl_device_fp_config,

@@ -8,19 +8,14 @@ use std::{
     any::Any,
     ops::Range,
     os::fd::OwnedFd,
-    sync::{
-        Arc,
-        atomic::{AtomicUsize, Ordering},
-    },
+    sync::Arc,
 };
 
 use cruller_core::abi::{BLOCK_ALIGNMENT, ImageDescriptor};
 use opencl_sys::{CL_INVALID_OPERATION, CL_MEM_OBJECT_ALLOCATION_FAILURE};
 
-use crate::{
-    error::{Error, Result, fail},
-    os::{PAGE_SIZE, Pages},
-};
+use super::large_block::{HUGE_PAGE_SIZE, LargeBlock};
+use crate::error::{Error, Result, fail};
 
 /// What a back end is asked to allocate.
 pub struct AllocationRequest<'a> {
@@ -58,8 +53,6 @@ pub trait Allocation: Any + Send + Sync {
     fn download(&self, range: Range<usize>) -> Result<()>;
 }
 
-const HUGE_PAGE_SIZE: usize = 2 << 20;
-
 /// Spare bytes after a block, so that a kernel that strays just past its buffer does not break the host's heap.
 const SLACK: usize = 128;
 
@@ -67,7 +60,7 @@ enum Owner {
     Application,
     Device(Arc<dyn Allocation>),
     Heap(Layout),
-    Mapping { _pages: Pages },
+    Large(LargeBlock),
 }
 
 /// A block of the host's memory.
@@ -100,23 +93,8 @@ impl HostMemory {
     }
 
     fn on_huge_pages(size: usize, alignment: usize) -> Option<Self> {
-        // Blocks that all began at a huge page would have equal indices compete for one cache set, at every level.
-        const STAGGER_STEP: usize = 2 * PAGE_SIZE + 5 * BLOCK_ALIGNMENT;
-        const STAGGER_POSITIONS: usize = 16;
-        static BLOCKS: AtomicUsize = AtomicUsize::new(0);
-        let stagger = (BLOCKS.fetch_add(1, Ordering::Relaxed) % STAGGER_POSITIONS * STAGGER_STEP) & !(alignment - 1);
-
-        let boundary = alignment.max(HUGE_PAGE_SIZE);
-        let used = size.checked_add(stagger + SLACK)?;
-        let pages = Pages::new(used.checked_add(boundary)?).ok()?;
-        let skipped = pages.start().align_offset(boundary);
-        // A huge page for the tail would be mostly waste.
-        pages.advise_huge_pages(skipped..skipped + used / HUGE_PAGE_SIZE * HUGE_PAGE_SIZE, true);
-        Some(Self {
-            start: pages.start().wrapping_add(skipped + stagger),
-            size,
-            owner: Owner::Mapping { _pages: pages },
-        })
+        let block = LargeBlock::new(size.checked_add(SLACK)?, alignment)?;
+        Some(Self { start: block.start(), size, owner: Owner::Large(block) })
     }
 
     /// The application's own memory.
@@ -154,9 +132,11 @@ impl HostMemory {
 
 impl Drop for HostMemory {
     fn drop(&mut self) {
-        if let Owner::Heap(layout) = self.owner {
+        match std::mem::replace(&mut self.owner, Owner::Application) {
             // SAFETY: `on_heap` allocated `start` with this layout.
-            unsafe { alloc::dealloc(self.start, layout) };
+            Owner::Heap(layout) => unsafe { alloc::dealloc(self.start, layout) },
+            Owner::Large(block) => block.recycle(),
+            Owner::Application | Owner::Device(_) => {}
         }
     }
 }

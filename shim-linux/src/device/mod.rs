@@ -8,6 +8,7 @@
 mod capabilities;
 pub mod cpu;
 pub mod i915;
+mod large_block;
 mod memory;
 mod program;
 mod range;

@@ -127,3 +127,111 @@ impl Storage {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use cruller_core::{
+        compiler::Target,
+        program::{DeviceCode, KernelSignature},
+    };
+    use opencl_sys::{CL_DEVICE_TYPE_GPU, cl_device_type};
+
+    use super::*;
+    use crate::device::{Capabilities, LoadedProgram, Stream, cpu::Cpu};
+
+    type Moves = Arc<Lock<Vec<String>>>;
+
+    /// A device with memory of its own, and its allocation, which only notes what it is asked to move.
+    #[derive(Clone)]
+    struct Discrete(&'static str, Moves);
+
+    impl Discrete {
+        fn note(&self, direction: &str, range: Range<usize>) -> Result<()> {
+            self.1.lock().push(format!("{range:?} {direction} {}", self.0));
+            Ok(())
+        }
+    }
+
+    impl Allocation for Discrete {
+        fn address(&self) -> u64 {
+            0
+        }
+
+        fn is_copy(&self) -> bool {
+            true
+        }
+
+        fn upload(&self, range: Range<usize>) -> Result<()> {
+            self.note("to", range)
+        }
+
+        fn download(&self, range: Range<usize>) -> Result<()> {
+            self.note("from", range)
+        }
+    }
+
+    impl Backend for Discrete {
+        fn device_type(&self) -> cl_device_type {
+            CL_DEVICE_TYPE_GPU
+        }
+
+        fn capabilities(&self) -> &Capabilities {
+            Cpu.capabilities()
+        }
+
+        fn target(&self) -> &Target {
+            Cpu.target()
+        }
+
+        fn clock_frequency(&self) -> u32 {
+            0
+        }
+
+        fn allocate(&self, _: &AllocationRequest<'_>) -> Result<Arc<dyn Allocation>> {
+            Ok(Arc::new(self.clone()))
+        }
+
+        fn load(&self, code: &DeviceCode, signatures: &[KernelSignature]) -> Result<LoadedProgram> {
+            Cpu.load(code, signatures)
+        }
+
+        fn open_stream(&self, compute_units: u32) -> Result<Box<dyn Stream>> {
+            Cpu.open_stream(compute_units)
+        }
+    }
+
+    /// What 100 bytes move when each step uses a range on device `a`, on device `b` or on the host.
+    fn moves(purpose: Purpose, has_contents: bool, steps: &[(&str, Range<usize>, Use)]) -> Vec<String> {
+        let moves = Moves::default();
+        let [a, b] = ["a", "b"].map(|name| Arc::new(Discrete(name, moves.clone())) as Arc<dyn Backend>);
+        let storage = Storage::new(HostMemory::new(100, 1).unwrap(), purpose, has_contents, true);
+        for (place, range, usage) in steps.iter().cloned() {
+            match place {
+                "host" => storage.bring_to_host(range, usage).unwrap(),
+                name => drop(storage.bring_to(if name == "a" { &a } else { &b }, range, usage).unwrap()),
+            }
+        }
+        moves.lock().clone()
+    }
+
+    #[test]
+    fn only_stale_bytes_that_are_needed_move() {
+        let steps = [
+            ("a", 0..100, Use::Read),
+            ("a", 0..50, Use::Update),
+            ("b", 50..100, Use::Overwrite),
+            ("b", 40..60, Use::Read),
+            ("host", 0..100, Use::Read),
+            ("host", 0..100, Use::Update),
+        ];
+        let expected = ["0..100 to a", "40..50 from a", "40..50 to b", "0..40 from a", "50..100 from b"];
+        assert_eq!(moves(Purpose::Buffer, true, &steps), expected);
+    }
+
+    #[test]
+    fn bytes_that_were_never_written_stay_put_and_images_move_whole() {
+        let steps = [("a", 0..10, Use::Overwrite), ("host", 5..20, Use::Overwrite), ("b", 0..100, Use::Read)];
+        assert_eq!(moves(Purpose::Buffer, false, &steps), ["0..5 from a", "0..5 to b", "5..20 to b"]);
+        assert_eq!(moves(Purpose::Image(ImageDescriptor::default()), false, &steps), ["0..100 from a", "0..100 to b"]);
+    }
+}

@@ -6,6 +6,9 @@ use opencl_sys::{CL_COMPLETE, CL_RUNNING, cl_command_type};
 
 use crate::runtime::{Action, Event, Queue, Shared};
 
+/// Room for more commands than this is given back when a queue runs dry.
+const KEPT_CAPACITY: usize = 1 << 14;
+
 pub struct Command {
     /// Its place in the order of enqueuing.
     pub number: u64,
@@ -26,6 +29,8 @@ pub enum Step {
     Run(Command),
     /// Tells the next command's callbacks that it is about to run. It stays in the backlog, in case they wait for it.
     Announce(Shared<Event>),
+    /// Flushes the queue of an event that a parked command waits for.
+    Hurry(Shared<Event>),
     /// Nothing is ready. The first command may be waiting for this event.
     Stop(Option<Shared<Event>>),
 }
@@ -92,9 +97,15 @@ impl Backlog {
             if queue.is_in_order() || matches!(first.action, Action::Barrier) {
                 self.stall = Some((number, blocker.cloned()));
             } else {
+                let elsewhere =
+                    blocker.filter(|event| event.queue.as_ref().is_some_and(|other| other != queue)).cloned();
                 self.parked.extend(self.pending.pop_front().map(|command| (number, command)));
+                if let Some(event) = elsewhere {
+                    return Step::Hurry(event);
+                }
             }
         }
+        self.pending.shrink_to(KEPT_CAPACITY);
         Step::Stop(None)
     }
 }

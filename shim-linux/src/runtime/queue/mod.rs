@@ -198,6 +198,7 @@ impl Object<Queue> {
                 }
             }
             Step::Announce(event) => _ = event.advance(CL_RUNNING, &mut due),
+            Step::Hurry(event) => event.hurry(),
             Step::Stop(_) => {}
         }
         executor.drain(outcomes);

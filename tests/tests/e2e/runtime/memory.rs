@@ -80,6 +80,29 @@ fn large_copies_and_fills_are_exact_on_several_threads() {
 }
 
 #[test]
+fn large_buffers_start_in_different_cache_sets_and_are_reused() {
+    Sandbox::new().run(|| {
+        let cl = Cl::new();
+        // SAFETY: the objects are alive.
+        let make = || unsafe {
+            let buffer = Memory(create!(clCreateBuffer(cl.context, 0, 4 << 20, null_mut())).unwrap());
+            let start =
+                create!(clEnqueueMapBuffer(cl.queue, buffer.0, CL_TRUE, CL_MAP_WRITE, 0, 1, 0, null(), null_mut()));
+            (buffer, start.unwrap().cast::<u8>())
+        };
+        let (first, second) = (make(), make());
+        assert_ne!(first.1.addr() % 4096, second.1.addr() % 4096);
+        // SAFETY: each byte is mapped. New pages would hold 0.
+        unsafe {
+            first.1.write(7);
+            drop(first);
+            let third = make();
+            assert_eq!(third.1.read(), 7);
+        }
+    });
+}
+
+#[test]
 fn a_copy_is_refused_exactly_when_its_bytes_overlap() {
     const PITCHES: [usize; 2] = [6, 24];
     let (cl, mut random) = (Cl::new(), fastrand::Rng::with_seed(1));
