@@ -94,6 +94,10 @@ fn clGetKernelWorkGroupInfo(
         CL_KERNEL_COMPILE_WORK_GROUP_SIZE => answer(required.unwrap_or_default()),
         CL_KERNEL_LOCAL_MEM_SIZE => answer(kernel.local_memory_size(loaded)),
         CL_KERNEL_PRIVATE_MEM_SIZE => answer(loaded.code.private_size),
+        // What a thread's working memory holds beyond its work-items' private variables.
+        CL_KERNEL_SPILL_MEM_SIZE_INTEL => answer(
+            loaded.code.arena_fixed.saturating_sub(loaded.code.private_size.saturating_mul(loaded.code.lanes.into())),
+        ),
         CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => {
             answer((loaded.code.lanes.max(loaded.code.sub_group_size) as usize).min(largest_group(loaded)).max(1))
         }

@@ -26,6 +26,8 @@ use crate::os::Child;
 const IDLE_LIMIT: Duration = Duration::from_secs(60);
 /// How much of a dead worker's output goes into the log.
 const LAST_WORDS: u64 = 4096;
+/// What LLVM, Rust and C++ print when an allocation fails.
+const OUT_OF_MEMORY: [&str; 3] = ["out of memory", "memory allocation of", "bad_alloc"];
 
 pub struct Worker {
     process: Child,
@@ -169,7 +171,7 @@ impl Worker {
                 "ran past its time limit of {:?}; CRULLER_BUILD_TIME_LIMIT sets it, in seconds",
                 SETTINGS.time_limit
             )
-        } else if last_words.contains("memory") {
+        } else if OUT_OF_MEMORY.iter().any(|words| last_words.contains(words)) {
             let limit = SETTINGS.memory_limit >> 20;
             format!("ran out of memory at its limit of {limit} MiB; CRULLER_BUILD_MEMORY_LIMIT sets it")
         } else if last_words.contains("overflowed its stack") {

@@ -86,12 +86,13 @@ fn group_queries_follow_the_source_and_the_arguments() {
     }";
     let cl = Cl::new();
     let kernel = cl.build(source, "").kernel("k");
-    // SAFETY: the kernel is live.
     let ask = |name| -> Result<Vec<u64>, _> {
+        // SAFETY: the kernel is live.
         unsafe { info!(clGetKernelWorkGroupInfo(kernel.0, std::ptr::null_mut(), name)) }
     };
     assert_eq!(ask(CL_KERNEL_COMPILE_WORK_GROUP_SIZE), Ok(vec![4, 2, 1]));
     assert_eq!(ask(CL_KERNEL_GLOBAL_WORK_SIZE), Err(CL_INVALID_VALUE));
+    assert_eq!(ask(CL_KERNEL_SPILL_MEM_SIZE_INTEL).map(|size| size.len()), Ok(1));
     assert_eq!(ask(CL_KERNEL_LOCAL_MEM_SIZE), Ok(vec![256]));
     kernel.set(1, &Local(1000)).unwrap();
     assert_eq!(ask(CL_KERNEL_LOCAL_MEM_SIZE), Ok(vec![1256]));

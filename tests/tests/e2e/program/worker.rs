@@ -113,8 +113,8 @@ fn a_build_past_the_memory_limit_says_so() {
 #[test]
 fn source_that_nests_too_deeply_says_so() {
     let cl = Cl::new();
-    check_loss(&cl, &writing(&format!("{}1", "~".repeat(500_000))), "too deeply");
-    cl.build(&writing(&format!("{}1", "~".repeat(5_000))), "");
+    check_loss(&cl, &writing(format!("{}1", "~".repeat(500_000))), "too deeply");
+    cl.build(&writing(format!("{}1", "~".repeat(5_000))), "");
 }
 
 #[test]
@@ -196,6 +196,19 @@ fn no_worker_outlives_its_application() {
     let ids: Vec<_> = killed.stdout.split_whitespace().map(|id| id.parse().unwrap()).collect();
     wait_for_end(ids[0]);
     kill(ids[1]);
+}
+
+#[test]
+fn many_threads_share_a_bounded_pool_and_one_cache() {
+    Sandbox::new().run(|| {
+        let most = thread::available_parallelism().unwrap().get().max(4);
+        thread::scope(|scope| {
+            for own in 2..most as i32 + 6 {
+                scope.spawn(move || [1, own].into_iter().for_each(|value| check_build(&Cl::new(), value)));
+            }
+        });
+        assert!((1..=most).contains(&children().len()), "{:?}", children());
+    });
 }
 
 #[test]
