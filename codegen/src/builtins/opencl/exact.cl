@@ -47,54 +47,68 @@ real OVERLOAD logb(real x) { return is_finite_nonzero(x) ? split(x).exponent : x
 
 HELPER int within(int n, int limit) { return n < -limit ? -limit : n > limit ? limit : n; }
 
+// x * 2^n for an x near 1. The first product is exact, so a denormal result is rounded only once.
+HELPER real scaled(real x, int n) { return x * power_of_two(n >> 1) * power_of_two(n - (n >> 1)); }
+
 real OVERLOAD ldexp(real x, int n)
 {
     struct parts p = split(x);
     int exponent = within(p.exponent + within(n, 4 * BIAS), 2 * (BIAS - 1));
-    // The first product is exact, so a denormal result is rounded only once.
-    real scaled = p.significand * power_of_two(exponent >> 1) * power_of_two(exponent - (exponent >> 1));
-    return is_finite_nonzero(x) ? copysign(scaled, x) : x;
+    return is_finite_nonzero(x) ? copysign(scaled(p.significand, exponent), x) : x;
 }
 
 // The bits of quotient that one step finds. Even an inexact division must come within one of it.
 #define STEP_BITS BY_TYPE(18, 24)
 
-// |x| modulo |y|, or NaN, and the low bits of the quotient. Long division, with every remainder exact.
-HELPER real divide_exactly(real x, real y, private uint *quotient)
-{
-    *quotient = 0;
-    if (!((fabs(x) >= fabs(y)) & (fabs(x) < INF) & (y != 0)))
-        return fabs(x) < fabs(y) ? fabs(x) : NAN;
+// A remainder, which may be negative, and the low bits of its quotient.
+struct division {
+    real rest;
+    uint quotient;
+};
 
+// For a quotient of up to STEP_BITS bits.
+HELPER struct division divide_once(real dividend, real divisor)
+{
+    real rounded = dividend / divisor + ROUNDER;
+    return (struct division){fused(ROUNDER - rounded, divisor, dividend), as_word(rounded) - as_word(ROUNDER)};
+}
+
+// Long division of positive numbers, with every remainder exact.
+HELPER struct division divide_in_steps(real x, real y)
+{
+    if (!((x >= y) & (x < INF) & (y != 0)))
+        return (struct division){x < y ? x : NAN, 0};
     struct parts dividend = split(x), divisor = split(y);
-    real rest = dividend.significand;
+    struct division all = {dividend.significand, 0};
     int bits_left = dividend.exponent - divisor.exponent;
     do {
-        int step = bits_left < STEP_BITS ? bits_left : STEP_BITS;
-        rest *= power_of_two(step);
-        real rounded = rest / divisor.significand + ROUNDER;
-        rest = fused(ROUNDER - rounded, divisor.significand, rest);
-        *quotient = (*quotient << step) + (uint)(as_word(rounded) - as_word(ROUNDER));
-        bits_left -= step;
+        int bits = bits_left < STEP_BITS ? bits_left : STEP_BITS;
+        struct division step = divide_once(all.rest * power_of_two(bits), divisor.significand);
+        all = (struct division){step.rest, (all.quotient << bits) + step.quotient};
+        bits_left -= bits;
     } while (bits_left > 0);
-
-    *quotient -= rest < 0;
-    rest = fabs(rest < 0 ? rest + divisor.significand : rest);
-    return rest * power_of_two(divisor.exponent >> 1) * power_of_two(divisor.exponent - (divisor.exponent >> 1));
+    all.rest = scaled(all.rest, divisor.exponent);
+    return all;
 }
 
-real OVERLOAD fmod(real x, real y)
+// |x| modulo |y|, or NaN.
+HELPER struct division divide_exactly(real x, real y)
 {
-    uint quotient;
-    return copysign(divide_exactly(x, y, &quotient), x);
+    real a = fabs(x), b = fabs(y), far = power_of_two(BIAS / 2);
+    struct division d = divide_once(a, b);
+    if (unlikely(!((a < b * (1 << STEP_BITS)) & (b > 1 / far) & (b < far))))
+        d = divide_in_steps(a, b);
+    return (struct division){fabs(d.rest < 0 ? d.rest + b : d.rest), d.quotient - (d.rest < 0)};
 }
+
+real OVERLOAD fmod(real x, real y) { return copysign(divide_exactly(x, y).rest, x); }
 
 real OVERLOAD remquo(real x, real y, private int *low_quotient)
 {
-    uint quotient;
-    real rest = divide_exactly(x, y, &quotient), to_next = fabs(y) - rest;
-    bool rounds_up = rest > to_next | (rest == to_next & quotient & 1);
-    int low = (quotient + rounds_up) & 127;
+    struct division d = divide_exactly(x, y);
+    real rest = d.rest, to_next = fabs(y) - rest;
+    bool rounds_up = rest > to_next | (rest == to_next & d.quotient & 1);
+    int low = (d.quotient + rounds_up) & 127;
     *low_quotient = (as_word(x) ^ as_word(y)) & SIGN_MASK ? -low : low;
     return flip_sign(rounds_up ? -to_next : rest, as_word(x));
 }

@@ -43,18 +43,22 @@ HELPER global uchar *address_of(image picture, struct place at)
     return descriptor_data(picture) + row + (ulong)(uint)at.column * descriptor_pixel_size(picture);
 }
 
-// Whether pixels are whole words that an int can index, which lets a vector unit gather twice as many at once.
-HELPER bool has_word_indices(image picture, struct place size)
+HELPER bool is_inside(struct place at, struct place size)
 {
-    ulong bytes =
-        (uint)size.row * descriptor_row_pitch(picture) + (uint)(size.slice - 1) * descriptor_slice_pitch(picture);
-    return descriptor_pixel_size(picture) >= 4 & bytes < (ulong)INT_MAX * 4;
+    return (uint)at.column < (uint)size.column & (uint)at.row < (uint)size.row & (uint)at.slice < (uint)size.slice;
 }
 
-HELPER int word_index(image picture, struct place at, int words_in_pixel)
+// Whether an int can hold every offset, which lets a vector unit gather twice as many pixels at once.
+HELPER bool is_compact(image picture, struct place size)
 {
-    int row_words = descriptor_row_pitch(picture) / 4, slice_words = descriptor_slice_pitch(picture) / 4;
-    return at.column * words_in_pixel + at.row * row_words + at.slice * slice_words;
+    ulong last_slice = (uint)(size.slice - 1) * descriptor_slice_pitch(picture);
+    return last_slice + (uint)size.row * descriptor_row_pitch(picture) <= INT_MAX;
+}
+
+HELPER global uchar *compact_address(image picture, struct place at, int pixel_size)
+{
+    int row = at.row * (int)descriptor_row_pitch(picture) + at.slice * (int)descriptor_slice_pitch(picture);
+    return descriptor_data(picture) + (row + at.column * pixel_size);
 }
 
 HELPER bool is_srgb(image picture)

@@ -4,30 +4,35 @@
 
 #define ADDRESS_MODES (CLK_ADDRESS_CLAMP_TO_EDGE | CLK_ADDRESS_CLAMP | CLK_ADDRESS_MIRRORED_REPEAT)
 
-// A pixel's bytes, followed by zeros.
-HELPER uint4 fetch(image picture, struct place size, struct place at)
+// A pixel's bytes, followed by zeros. This works for every image, and is written for size.
+HELPER uint4 fetch_anywhere(image picture, struct place at)
 {
     uint bytes = descriptor_pixel_size(picture);
-    uint4 raw = 0;
-    if (has_word_indices(picture, size)) {
-        global uint *words = (global uint *)descriptor_data(picture);
-        int index = word_index(picture, at, bytes / 4);
-        raw.x = words[index];
-        if (bytes > 4)
-            raw.y = (words + 1)[index];
-        if (bytes > 8)
-            raw.zw = (uint2)((words + 2)[index], (words + 3)[index]);
-        return raw;
-    }
     global uchar *start = address_of(picture, at);
-    if (bytes < 4) {
-        raw.x = bytes == 1 ? *start : *(global ushort *)start;
-        return raw;
-    }
-    // Only images of many gigabytes come here, so this is written for size.
+    if (bytes < 4)
+        return (uint4)(bytes == 1 ? *start : *(global ushort *)start, 0, 0, 0);
+    uint4 raw = 0;
     for (uint word = bytes / 4; word-- > 0;)
         raw = (uint4)(((global uint *)start)[word], raw.xyz);
     return raw;
+}
+
+HELPER bool has_quick_fetch(image picture, struct place size)
+{
+    return is_compact(picture, size) & descriptor_pixel_size(picture) != 2;
+}
+
+// Each size has its own load, so that neighbouring work-items are seen to read neighbouring pixels.
+HELPER uint4 fetch_quickly(image picture, struct place at)
+{
+    uint bytes = descriptor_pixel_size(picture);
+    if (bytes == 4)
+        return (uint4)(*(global uint *)compact_address(picture, at, 4), 0, 0, 0);
+    if (bytes == 16)
+        return vload4(0, (global uint *)compact_address(picture, at, 16));
+    if (bytes == 8)
+        return (uint4)(vload2(0, (global uint *)compact_address(picture, at, 8)), 0, 0);
+    return (uint4)(*compact_address(picture, at, 1), 0, 0, 0);
 }
 
 // Channels of 8 or 16 bits, each at the top of a word.
@@ -104,7 +109,10 @@ AS_RGBA(float4)
 AS_RGBA(int4)
 AS_RGBA(uint4)
 
-HELPER int nearest_inside(int index, int size) { return index < 0 ? 0 : index < size ? index : size - 1; }
+HELPER int nearest_inside(int index, int size)
+{
+    return __builtin_elementwise_max(__builtin_elementwise_min(index, size - 1), 0);
+}
 
 // Reads never leave the image, whatever the sampler.
 HELPER struct place nearest_inside(struct place at, struct place size)
@@ -114,11 +122,16 @@ HELPER struct place nearest_inside(struct place at, struct place size)
 }
 
 // The pixel at `at`. Outside the image, that is the border or the nearest one; a layer is always the nearest.
-HELPER uint4 fetch_or_border(image picture, struct place size, struct place at, uint is_array, uint sampler)
+HELPER uint4 fetch_or_border(image picture, struct place size, struct place at, uint is_array, uint sampler,
+                             bool is_whole)
 {
+    // Whole coordinates often step with the work-item, which clamping would hide.
+    if (is_whole && !unlikely(!(is_inside(at, size) & has_quick_fetch(picture, size))))
+        return fetch_quickly(picture, at);
     struct place inside = nearest_inside(at, size);
     bool is_outside = at.column != inside.column | at.row != inside.row | (!is_array & at.slice != inside.slice);
-    uint4 raw = fetch(picture, size, inside);
+    uint4 raw =
+        !is_whole && has_quick_fetch(picture, size) ? fetch_quickly(picture, inside) : fetch_anywhere(picture, inside);
     return (sampler & ADDRESS_MODES) == CLK_ADDRESS_CLAMP & is_outside ? 0 : raw;
 }
 
@@ -196,7 +209,7 @@ HELPER float4 filter_bytes(image picture, struct place size, struct box box, uin
 #pragma unroll
     for (uint corner = 0; corner < 4; corner++) {
         struct place at = corner_of(box, corner), inside = nearest_inside(at, size);
-        uint pixel = ((global uint *)descriptor_data(picture))[word_index(picture, inside, 1)];
+        uint pixel = *(global uint *)compact_address(picture, inside, 4);
         if ((sampler & ADDRESS_MODES) == CLK_ADDRESS_CLAMP)
             pixel = at.column == inside.column & at.row == inside.row ? pixel : 0;
         int4 channels = (int4)(pixel & 0xff, pixel & 0xff00, pixel & 0xff0000, pixel >> 24);
@@ -208,33 +221,34 @@ HELPER float4 filter_bytes(image picture, struct place size, struct box box, uin
 HELPER float4 filter(image picture, struct place size, struct box box, uint dimensions, uint is_array, uint sampler)
 {
     bool is_bytes = descriptor_channel_type(picture) == CLK_UNORM_INT8 & !is_srgb(picture);
-    if (dimensions == 2 && (is_bytes & has_word_indices(picture, size)))
+    if (dimensions == 2 && (is_bytes & descriptor_pixel_size(picture) == 4 & is_compact(picture, size)))
         return filter_bytes(picture, size, box, sampler);
     float4 sum = -0.0f;
 #pragma nounroll
     for (uint corner = 0; corner < 1u << dimensions; corner++) {
-        uint4 raw = fetch_or_border(picture, size, corner_of(box, corner), is_array, sampler);
+        uint4 raw = fetch_or_border(picture, size, corner_of(box, corner), is_array, sampler, false);
         sum = add_weighted(sum, decode(picture, raw, 0.0f), weight_of(box, corner, dimensions));
     }
     return sum;
 }
 
-#define NEAREST_READS(type)                                                                                         \
-    HELPER type##4 read_at(image picture, uint dimensions, uint is_array, uint sampler, struct place at, type kind) \
-    {                                                                                                               \
-        uint4 raw = fetch_or_border(picture, size_of(picture, dimensions, is_array), at, is_array, sampler);        \
-        return as_rgba(picture, decode(picture, raw, kind));                                                        \
-    }                                                                                                               \
-                                                                                                                    \
-    type##4 OVERLOAD sample_pixel(image picture, uint dimensions, uint is_array, uint sampler, int4 position,       \
-                                  type kind)                                                                        \
-    {                                                                                                               \
-        return read_at(picture, dimensions, is_array, sampler, place_of(position, dimensions, is_array), kind);     \
-    }                                                                                                               \
-                                                                                                                    \
-    type##4 OVERLOAD read_pixel(image picture, uint dimensions, uint is_array, int4 position, type kind)            \
-    {                                                                                                               \
-        return sample_pixel(picture, dimensions, is_array, CLK_ADDRESS_NONE, position, kind);                       \
+#define NEAREST_READS(type)                                                                                            \
+    HELPER type##4 read_at(image picture, uint dimensions, uint is_array, uint sampler, struct place at,               \
+                           bool is_whole, type kind)                                                                   \
+    {                                                                                                                  \
+        uint4 raw = fetch_or_border(picture, size_of(picture, dimensions, is_array), at, is_array, sampler, is_whole); \
+        return as_rgba(picture, decode(picture, raw, kind));                                                           \
+    }                                                                                                                  \
+                                                                                                                       \
+    type##4 OVERLOAD sample_pixel(image picture, uint dimensions, uint is_array, uint sampler, int4 position,          \
+                                  type kind)                                                                           \
+    {                                                                                                                  \
+        return read_at(picture, dimensions, is_array, sampler, place_of(position, dimensions, is_array), true, kind);  \
+    }                                                                                                                  \
+                                                                                                                       \
+    type##4 OVERLOAD read_pixel(image picture, uint dimensions, uint is_array, int4 position, type kind)               \
+    {                                                                                                                  \
+        return sample_pixel(picture, dimensions, is_array, CLK_ADDRESS_NONE, position, kind);                          \
     }
 
 NEAREST_READS(float)
@@ -248,7 +262,7 @@ NEAREST_READS(uint)
     {                                                                                                           \
         struct box box =                                                                                        \
             box_at(position, size_of(picture, dimensions, is_array), dimensions, is_array, sampler, false);     \
-        return read_at(picture, dimensions, is_array, sampler, corner_of(box, 0), kind);                        \
+        return read_at(picture, dimensions, is_array, sampler, corner_of(box, 0), false, kind);                 \
     }
 
 NEAREST_SAMPLE(int)
@@ -261,7 +275,7 @@ float4 OVERLOAD sample_pixel(image picture, uint dimensions, uint is_array, uint
     struct box box = box_at(position, size, dimensions, is_array, sampler, is_linear);
     if (is_linear)
         return as_rgba(picture, filter(picture, size, box, dimensions, is_array, sampler));
-    return read_at(picture, dimensions, is_array, sampler, corner_of(box, 0), kind);
+    return read_at(picture, dimensions, is_array, sampler, corner_of(box, 0), false, kind);
 }
 
 // cl_intel_subgroups: `corner.x` counts bytes. Past an edge, the edge's pixels repeat.

@@ -76,11 +76,6 @@ HELPER uint4 encode(image picture, uint4 stored, uint kind)
     return type == CLK_UNSIGNED_INT16 ? pack_shorts(min(stored, (uint)USHRT_MAX)) : stored;
 }
 
-HELPER bool is_inside(struct place at, struct place size)
-{
-    return (uint)at.column < (uint)size.column & (uint)at.row < (uint)size.row & (uint)at.slice < (uint)size.slice;
-}
-
 // Each size has its own store, so that neighbouring work-items are seen to write neighbouring pixels.
 HELPER void store(image picture, struct place at, uint4 raw)
 {

@@ -65,15 +65,18 @@ HELPER real muladd(real a, real b, real c)
 // a * b + c, for finite values, with no digit of the product lost where c cancels it. Cheap even without FMA.
 real PURE fused(real a, real b, real c);
 
-#define POLYNOMIAL(name, ...)                                          \
-    HELPER real name##_polynomial(real x)                              \
-    {                                                                  \
-        const real coefficients[] = {__VA_ARGS__};                     \
-        real sum = coefficients[0];                                    \
-        _Pragma("unroll")                                              \
-        for (uint k = 1; k < sizeof(coefficients) / sizeof(real); k++) \
-            sum = muladd(sum, x, coefficients[k]);                     \
-        return sum;                                                    \
+// A long polynomial runs as two chains in x^2, which halves its latency. Its last step, which decides the error, is
+// still Horner's.
+#define POLYNOMIAL(name, ...)                                                                                 \
+    HELPER real name##_polynomial(real x)                                                                     \
+    {                                                                                                         \
+        const real terms[] = {__VA_ARGS__};                                                                   \
+        const uint last = sizeof(terms) / sizeof(real) - 1, chains = last < 7 ? 1 : 2;                        \
+        real sums[2] = {terms[0], terms[1]};                                                                  \
+        _Pragma("unroll")                                                                                     \
+        for (uint k = chains; k < last; k++)                                                                  \
+            sums[k % chains] = muladd(sums[k % chains], chains == 1 ? x : x * x, terms[k]);                   \
+        return muladd(chains == 1 ? sums[0] : muladd(sums[last % 2], x, sums[1 - last % 2]), x, terms[last]); \
     }
 #include "polynomials.h"
 
