@@ -42,8 +42,8 @@ HELPER uint4 raised_shorts(uint4 raw) { return raw.xxyy << (uint4)(16, 0, 16, 0)
 HELPER float from_srgb(float encoded)
 {
     float base = muladd(encoded - 1, 1 / 1.055f, 1), root = sqrt(base);
-    return encoded <= 0.04045f ? encoded * (1 / 12.92f)
-                               : base * base * muladd(root - 1, srgb_decode_polynomial(root), 1);
+    float curve = base * base * muladd(root - 1, srgb_decode_polynomial(root), 1);
+    return encoded <= 0.04045f ? encoded * (1 / 12.92f) : curve;
 }
 
 // The channels in the order in which they are stored. The last argument only chooses the overload.
