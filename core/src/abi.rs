@@ -33,6 +33,18 @@ pub struct Launch {
     pub enqueue_state: u64,
 }
 
+impl Launch {
+    /// The launch as a CPU kernel takes it: with its
+    /// [`leading_dimension`](crate::program::KernelCode::leading_dimension) and dimension 0 changing places.
+    pub fn led_by(mut self, dimension: usize) -> Launch {
+        for sizes in [&mut self.global_offset, &mut self.global_size, &mut self.group_count] {
+            sizes.swap(0, dimension.min(2));
+        }
+        self.enqueued_local_size.swap(0, dimension.min(2));
+        self
+    }
+}
+
 /// Neighbouring work-groups of one size along dimension 0: the unit of work of a CPU thread.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -34,7 +34,7 @@ pub fn guess_of(instruction: Value, shape: &dyn Fn(Value) -> Shape, lanes: u32) 
     let (operand, stride, other) = match strides {
         (NONE, NONE) => return None,
         (stride, NONE) => (0, stride, right),
-        (NONE, stride) if matches!(opcode, LLVMICmp | LLVMCall) => (1, stride, Some(left)),
+        (NONE, stride) if matches!(opcode, LLVMICmp | LLVMCall | LLVMAnd | LLVMXor) => (1, stride, Some(left)),
         _ => return None,
     };
     let literal = other.and_then(Value::as_uint);
@@ -56,8 +56,11 @@ pub fn guess_of(instruction: Value, shape: &dyn Fn(Value) -> Shape, lanes: u32) 
                 guess(opcode == LLVMAShr, None, false).filter(|_| spans(1 << shift))
             }
         }
+        LLVMXor if literal.map_or(step.is_some(), |bits| spans(1 << bits.trailing_zeros().min(63))) => {
+            guess(false, Some(0), false)
+        }
         LLVMAnd => match literal {
-            None => guess(false, Some(0), false).filter(|_| other.is_some_and(is_low_mask) && step.is_some()),
+            None => guess(false, other.is_some_and(is_low_mask).then_some(0), false).filter(|_| step.is_some()),
             Some(mask) if spans(1 << mask.trailing_zeros().min(63)) => guess(false, None, false).filter(|_| mask != 0),
             Some(mask) => {
                 let low = mask.trailing_zeros();

@@ -6,7 +6,7 @@
 use super::input::is_pure;
 use super::machine::Machine;
 use super::widen::{Access, Pattern};
-use crate::analysis::{Node, Shape, Shapes, Structure};
+use crate::analysis::{Node, Shape, Shapes, Stride, Structure};
 use crate::ir::{Opcode, Value};
 use rustc_hash::FxHashMap;
 
@@ -19,6 +19,10 @@ const GATHER_PER_LANE: f64 = 1.2;
 const LOOP_PER_LANE: f64 = 2.0;
 /// The slow-down of code in which all values are spilled.
 const SPILL_PENALTY: f64 = 0.7;
+const SPILL_PENALTY_IN_LOOP: f64 = 1.5;
+/// The wait for a line of memory that no other access is near.
+const CACHE_MISS: f64 = 8.0;
+const GATHER_LATENCY: f64 = 30.0;
 
 pub struct Model<'a> {
     pub structure: &'a Structure,
@@ -37,6 +41,23 @@ struct Level {
 }
 
 impl Model<'_> {
+    /// What the loads and stores cost, with those that lie far apart paying for a line of the cache in each lane.
+    pub fn memory_cycles_per_item(&self) -> f64 {
+        let cfg = &self.structure.cfg;
+        let cost = |access: Access| {
+            let is_far = self.expected_pattern(&access) == Pattern::Scattered
+                && !access.is_own
+                && self.shapes.of(access.address).is_linear();
+            self.throughput(access.instruction) * if is_far { 2.0 } else { 1.0 }
+        };
+        let in_block = |(number, block): (usize, &crate::ir::Block)| {
+            let accesses =
+                block.instructions().filter_map(|instruction| Access::of(instruction, self.shapes, self.lanes));
+            accesses.map(cost).sum::<f64>() * TRIPS.powi(cfg.loops.around(number).count() as i32)
+        };
+        cfg.blocks.iter().enumerate().map(in_block).sum::<f64>() / f64::from(self.lanes)
+    }
+
     pub fn cycles_per_item(&self) -> f64 {
         let structure = self.structure;
         let mut levels =
@@ -48,23 +69,50 @@ impl Model<'_> {
             let level = levels.entry(structure.level_of(node)).or_default();
             if node.is_loop() {
                 // Lanes that have left a loop wait for the slowest.
-                let waiting = if self.shapes.diverges(node) { 1.0 + 0.25 * f64::from(self.lanes.ilog2()) } else { 1.0 };
+                let waiting =
+                    if self.lanes_drift_apart(node) { 1.0 + 0.25 * f64::from(self.lanes.ilog2()) } else { 1.0 };
                 let frequency = level.frequency * share * TRIPS * waiting;
                 levels.insert(Some(node.number()), Level { frequency, ..Level::default() });
             } else {
                 let block = structure.cfg.blocks[node.number()];
-                level.cycles +=
-                    share * block.instructions().map(|instruction| self.throughput(instruction)).sum::<f64>();
+                level.cycles += share
+                    * block
+                        .instructions()
+                        .map(|instruction| self.throughput(instruction) + self.misses(instruction))
+                        .sum::<f64>();
                 level.instructions.extend(block.instructions().filter(|_| share > 0.05));
             }
         }
-        let time = |(header, level): (&Option<usize>, &Level)| {
-            let demand = self.peak_registers(&level.instructions);
+        let time = |(&header, level): (&Option<usize>, &Level)| {
+            let demand =
+                self.peak_registers(&level.instructions) + header.map_or(0.0, |header| self.control_registers(header));
             let spilled = (demand - f64::from(self.machine.registers)).max(0.0) / demand.max(1.0);
-            level.frequency
-                * (level.cycles * (1.0 + SPILL_PENALTY * spilled)).max(self.latency(*header, &level.instructions))
+            let penalty = 1.0 + spilled * if header.is_some() { SPILL_PENALTY_IN_LOOP } else { SPILL_PENALTY };
+            level.frequency * (level.cycles * penalty).max(self.latency(header, &level.instructions))
         };
         levels.iter().map(time).sum::<f64>() / f64::from(self.lanes)
+    }
+
+    fn lanes_drift_apart(&self, whole_loop: Node) -> bool {
+        let conditions = self.structure[whole_loop]
+            .leavers
+            .iter()
+            .map(|leaver| self.structure.cfg.blocks[leaver.number()].terminator().condition());
+        self.shapes.diverges(whole_loop)
+            && conditions.flatten().any(|condition| self.shapes.of(condition) == Shape::Varying)
+    }
+
+    /// The registers that a divergent loop takes for its masks, and for the results of lanes that have left.
+    fn control_registers(&self, header: usize) -> f64 {
+        let cfg = &self.structure.cfg;
+        let node = Node::whole_loop(header);
+        let results = self.structure[node].children.iter().flat_map(|exit| cfg.blocks[exit.number()].phis());
+        let masks = if self.machine.has_mask_registers { 0 } else { 2 * self.lanes / self.machine.native_lanes() };
+        if self.shapes.diverges(node) {
+            results.map(|result| self.registers(result)).sum::<f64>() + f64::from(masks)
+        } else {
+            0.0
+        }
     }
 
     /// How often `node` runs for one run of its parent.
@@ -88,6 +136,15 @@ impl Model<'_> {
         }
     }
 
+    /// An unknown stride is tried as 1, but is as often a row's length.
+    fn expected_pattern(&self, access: &Access) -> Pattern {
+        if self.shapes.of(access.address).stride() == Some(Stride::Dynamic) {
+            Pattern::Scattered
+        } else {
+            access.pattern
+        }
+    }
+
     fn is_vector(&self, value: Value) -> bool {
         self.lanes > 1 && self.shapes.of(value) == Shape::Varying
     }
@@ -97,6 +154,11 @@ impl Model<'_> {
         let ty = if value.is(Opcode::LLVMStore) { value.operand(0).ty() } else { value.ty() };
         let bits = if ty.scalar().is_bool() { 32 } else { ty.scalar_bits() };
         f64::from((bits * self.lanes).div_ceil(self.machine.register_bits)) * ty.member_count() as f64
+    }
+
+    /// A loop over the whole range touches a new line in each pass, however few lanes use it.
+    fn misses(&self, instruction: Value) -> f64 {
+        if instruction.address().and_then(super::index::range_stride).is_some() { CACHE_MISS } else { 0.0 }
     }
 
     fn throughput(&self, instruction: Value) -> f64 {
@@ -128,9 +190,10 @@ impl Model<'_> {
         }
         let registers = self.registers(instruction);
         match Access::of(instruction, self.shapes, self.lanes) {
-            Some(access) => match access.pattern {
+            Some(access) => match self.expected_pattern(&access) {
                 Pattern::Dense(1) | Pattern::Shared => 0.6 * registers,
                 Pattern::Dense(step) => 1.5 * registers * step.abs() as f64 / access.count as f64,
+                Pattern::Scattered if access.size < 4 && self.is_vector(access.address) => lanes * LOOP_PER_LANE,
                 Pattern::Scattered => lanes * GATHER_PER_LANE * (1.0 + 0.3 * (access.count - 1) as f64),
             },
             None if instruction.address().is_some_and(|address| self.shapes.of(address).is_uniform()) => {
@@ -179,7 +242,8 @@ impl Model<'_> {
             let schedule = |&instruction: &Value| {
                 let start =
                     instruction.operands().filter_map(|operand| ready.get(&operand).copied()).fold(0.0, f64::max);
-                ready.insert(instruction, start + delay(instruction));
+                let is_gather = instruction.is(Opcode::LLVMLoad) && self.is_vector(instruction.operand(0));
+                ready.insert(instruction, start + if is_gather { GATHER_LATENCY } else { delay(instruction) });
                 start
             };
             instructions.iter().map(schedule).collect::<Vec<f64>>()

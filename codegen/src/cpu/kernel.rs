@@ -6,7 +6,7 @@ use super::machine::Machine;
 use super::plan::{Freedom, Plan};
 use super::private::{self, Frame};
 use super::region::{Regions, is_barrier};
-use super::{Settings, bind, index, legalise};
+use super::{Settings, bind, index, legalise, orientation};
 use crate::analysis::{Rules, Shape, Shapes, Structure};
 use crate::ir::{Builder, Function, Opcode};
 use crate::passes::{self, Primitive, Query};
@@ -65,8 +65,16 @@ pub fn lower(
     private::place_variables(kernel, &mut frame)?;
     run(kernel, &format!("early-cse,dce,{STRUCTURE}"))?;
 
+    let leading_dimension = if has_sub_groups || !settings.optimise {
+        0
+    } else {
+        orientation::lead_with_best_dimension(kernel, &settings.machine)
+    };
+    code.device_data = vec![leading_dimension as u8];
+    let mut required_size = signature.required_group_size;
+    required_size.iter_mut().for_each(|size| size.swap(0, leading_dimension));
     let mut traversal = choose_traversal(kernel, code.has_barriers, has_sub_groups);
-    let row_bound = row_bound(kernel, signature, traversal);
+    let row_bound = row_bound(kernel, required_size, traversal);
     let regions = if code.has_barriers { Regions::cut(kernel, &mut frame) } else { Regions::whole(kernel) };
     let freedom = match settings.lanes {
         _ if has_sub_groups => Freedom::SubGroup(sub_group_size),
@@ -109,7 +117,7 @@ pub fn lower(
         chunk_lanes: code.lanes,
         frame: (frame.size(), frame.alignment),
         has_barriers: code.has_barriers,
-        local_size: signature.required_group_size.filter(|_| signature.uniform_groups),
+        local_size: required_size.filter(|_| signature.uniform_groups),
     }
     .emit(&Builder::new(kernel.module()), &signature.name);
     entry.take_debug_info_of(kernel);
@@ -147,8 +155,8 @@ fn choose_traversal(kernel: Function, has_barriers: bool, has_sub_groups: bool) 
 }
 
 /// The most lanes that the kernel's rows are likely to fill.
-fn row_bound(kernel: Function, signature: &KernelSignature, traversal: Traversal) -> u32 {
-    match signature.required_group_size {
+fn row_bound(kernel: Function, required_size: Option<[u32; 3]>, traversal: Traversal) -> u32 {
+    match required_size {
         _ if traversal == Traversal::Fused => 64,
         Some([width, ..]) => {
             if width.is_power_of_two() {

@@ -55,6 +55,16 @@ impl Machine {
 
     pub fn for_llvm(&self, optimise: bool) -> Result<TargetMachine> {
         Target::initialize_x86(&InitializationConfig::default());
+        static ONCE: std::sync::Once = std::sync::Once::new();
+        ONCE.call_once(|| {
+            if let Ok(o) = std::env::var("XOPT") {
+                let a: Vec<_> = o.split(' ').map(|x| std::ffi::CString::new(x).unwrap()).collect();
+                let p: Vec<_> = a.iter().map(|x| x.as_ptr()).collect();
+                unsafe {
+                    inkwell::llvm_sys::support::LLVMParseCommandLineOptions(p.len() as i32, p.as_ptr(), c"".as_ptr())
+                }
+            }
+        });
         let triple = TargetTriple::create("x86_64-unknown-linux-gnu");
         let level = if optimise { OptimizationLevel::Default } else { OptimizationLevel::None };
         Target::from_triple(&triple)?

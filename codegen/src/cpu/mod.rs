@@ -15,6 +15,7 @@ mod kernel;
 mod legalise;
 mod link;
 mod machine;
+mod orientation;
 mod plan;
 mod private;
 mod region;

@@ -13,7 +13,7 @@ impl Device for SerialCpu {
     type Ticket = ();
 
     unsafe fn submit(&mut self, dispatch: &Dispatch<'_>) -> Result<()> {
-        let launch = dispatch.launch;
+        let launch = &dispatch.launch.led_by(dispatch.kernel.leading_dimension());
         if dispatch.kernel.prints && launch.printf_buffer == 0 || dispatch.kernel.enqueues && launch.enqueue_state == 0
         {
             return Err(Error::Unsupported("the kernel prints or enqueues, and the launch has no buffer for that"));

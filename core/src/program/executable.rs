@@ -71,6 +71,11 @@ pub struct KernelCode {
 }
 
 impl KernelCode {
+    /// The dimension along which a CPU kernel's lanes lie. See [`Launch::led_by`](crate::abi::Launch::led_by).
+    pub fn leading_dimension(&self) -> usize {
+        self.device_data.first().map_or(0, |&dimension| dimension.into())
+    }
+
     /// The bytes of arena that a CPU thread needs to run groups of `local_size`.
     pub fn arena_size(&self, local_size: [u32; 3]) -> u64 {
         let slices_in_row = u64::from(local_size[0].div_ceil(self.lanes.max(1)));

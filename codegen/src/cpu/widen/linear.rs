@@ -17,6 +17,7 @@ impl Widener<'_> {
             Some(Stride::Constant(stride)) => self.stride_type(instruction.ty()).const_int(stride),
             _ => self.dynamic_stride(instruction),
         };
+
         let own = guess_of(instruction, &|value| self.shapes.of(value), self.lanes)
             .map(|guess| builder.freeze(self.check_guess(instruction, guess, bases, base, stride)));
         let guard = instruction
@@ -94,18 +95,26 @@ impl Widener<'_> {
                     |predicate| builder.and(builder.icmp(predicate, start, other), builder.icmp(predicate, end, other));
                 builder.or(both(LLVMIntSLT), both(LLVMIntSGT))
             }
+            Some(opcode @ (LLVMAnd | LLVMXor)) if opcode == LLVMXor || !other.is_constant() => {
+                self.is_even_handed(instruction, other, [start, end], guess.stride_shift.is_some())
+            }
             _ if guess.stride_shift.is_none() => builder.equal(first, self.apply_safely(instruction, &operands)),
             _ => {
                 let span = builder.mul(stride, stride.ty().const_int(i64::from(self.lanes) - 1));
                 builder.equal(builder.add(first, span), self.apply_safely(instruction, &operands))
             }
         };
-        let mut holds = builder.and(never_wraps, is_linear);
-        if instruction.is(LLVMAnd) && !other.is_constant() {
-            let stray_bits = builder.and(other, builder.add(other, other.ty().const_int(1)));
-            holds = builder.and(holds, builder.equal(stray_bits, other.ty().zero()));
-        }
-        holds
+        builder.and(never_wraps, is_linear)
+    }
+
+    /// Whether `and` or `xor` with `bits` treats all values from `start` to `end` alike: it must keep all the low bits in
+    /// which they differ or, if its result is not `is_strided`, drop them all.
+    fn is_even_handed(&self, operation: Value, bits: Value, [start, end]: [Value; 2], is_strided: bool) -> Value {
+        let (builder, ty) = (self.builder, bits.ty());
+        let highest = builder.or(builder.xor(start, end), ty.const_int(1));
+        let differing = builder.lshr(ty.all_ones(), builder.math("llvm.ctlz", &[highest, builder.context.bool(true)]));
+        let expected = if operation.is(Opcode::LLVMAnd) && is_strided { differing } else { ty.zero() };
+        builder.equal(builder.and(bits, differing), expected)
     }
 
     /// The value in the last lane, and whether the lanes get there without wrapping.

@@ -2,6 +2,7 @@
 
 use super::{Mask, Widener};
 use crate::analysis::{Shape, Shapes, Stride};
+use crate::cpu::index::range_stride;
 use crate::cpu::input::Input;
 use crate::ir::{Opcode, Type, Value, space};
 use cruller_core::abi::CPU_MEMORY_SLACK;
@@ -90,6 +91,7 @@ impl Widener<'_> {
         if access.pattern == Pattern::Scattered {
             return Some(self.emit_scattered(&access));
         }
+        self.prefetch(&access);
         let shape = self.shapes.of(access.address);
         let is_dense = (shape.stride() == Some(Stride::Dynamic))
             .then(|| builder.equal(self.stride(access.address), builder.context.i64(access.size * access.count)));
@@ -117,6 +119,28 @@ impl Widener<'_> {
         let all_on = holds.map_or(self.all(mask), |holds| builder.and(holds, self.all(mask)));
         let some_off = || if self.machine.can_mask(access.size as u64) { guarded(holds, mask) } else { fallback() };
         Some(builder.if_else(builder.likely(all_on), || self.emit_near(&access, Mask::FULL), some_off))
+    }
+
+    /// The processor's own prefetcher does not follow a loop that steps over the whole range.
+    fn prefetch(&self, access: &Access) {
+        const PASSES_AHEAD: i64 = 6;
+        const LINE: usize = 64;
+        let builder = self.builder;
+        let (Pattern::Dense(step @ 1..), Some((leap, scale))) = (access.pattern, range_stride(access.address)) else {
+            return;
+        };
+        if !self.emitted.borrow().contains_key(&leap) || !self.shapes.of(leap).is_uniform() {
+            return;
+        }
+        let leap = builder.resize(self.base(leap), builder.context.int(64), true);
+        let ahead = builder.offset(
+            self.base(access.address),
+            builder.mul(leap, builder.context.i64(scale.wrapping_mul(PASSES_AHEAD))),
+        );
+        for offset in (0..i64::from(self.lanes) * step * access.size).step_by(LINE) {
+            let [for_reading, keep_close, is_data] = [0, 3, 1].map(|setting| builder.context.i32(setting));
+            builder.math("llvm.prefetch", &[builder.offset_by(ahead, offset), for_reading, keep_close, is_data]);
+        }
     }
 
     fn emit_near(&self, access: &Access, mask: Mask) -> Vec<Value> {
@@ -218,7 +242,10 @@ impl Widener<'_> {
                     builder.intrinsic("llvm.masked.store", &[run.ty(), address.ty()], &[run, address, predicate]);
                 return store.set_argument_alignment(1, access.alignment());
             }
-            run = builder.select(predicate, run, self.load_run(access, first, length, None));
+            // Volatile, or LLVM would make the slower masked store of this.
+            let old = self.load_run(access, first, length, None);
+            old.set_volatile(true);
+            run = builder.select(predicate, run, old);
         }
         builder.store(run, address, access.alignment());
     }

@@ -103,6 +103,7 @@ impl Task<'_> {
 
 /// Runs a launch to its end, on up to `threads` threads.
 pub fn run(&Dispatch { kernel, ref launch, arguments, local_memory, .. }: &Dispatch<'_>, threads: usize) -> Result<()> {
+    let launch = &launch.led_by(kernel.code.leading_dimension());
     let task = Task {
         // SAFETY: the CPU's loader sets `entry` to the address of the kernel's code, and the program is alive.
         entry: unsafe {
