@@ -1,12 +1,33 @@
-//! Does strided index arithmetic in 64 bits where the language promises that it does not overflow.
+//! Index arithmetic. Strided indices are computed in 64 bits where the language promises that they do not overflow.
 //!
 //! `sext(row * width + i)` becomes `sext(row * width) + sext(i)`. Only `sext(i)` then needs a check that no lane wraps,
 //! and that check is made once, before the lanes start.
 
 use crate::analysis::{Cfg, Shapes};
-use crate::ir::{Builder, Opcode, Value};
+use crate::ir::{Builder, Function, Opcode, Value};
 use crate::passes::{Primitive, Query};
 use rustc_hash::FxHashMap;
+
+/// Spells an extension of the low 32 bits as such, where the optimiser has made shifts or a mask of it. Gathers can then
+/// take 32-bit indices.
+pub fn restore_extensions(kernel: Function) {
+    for instruction in
+        kernel.instructions().filter(|instruction| instruction.is_binary() && instruction.ty().int_bits() == Some(64))
+    {
+        let (left, right) = (instruction.operand(0), instruction.operand(1).as_int());
+        let (source, signed) = match (instruction.opcode(), right) {
+            (Some(Opcode::LLVMAShr), Some(32)) if left.is(Opcode::LLVMShl) && left.operand(1).as_int() == Some(32) => {
+                (left.operand(0), true)
+            }
+            (Some(Opcode::LLVMAnd), Some(0..=0xffff_ffff)) => (left, false),
+            _ => continue,
+        };
+        let builder = Builder::before(instruction);
+        let low = |value: Value| builder.resize(value, builder.context.int(32), false);
+        let narrow = if signed { low(source) } else { builder.and(low(source), low(instruction.operand(1))) };
+        instruction.replace(builder.resize(narrow, instruction.ty(), signed));
+    }
+}
 
 pub fn widen_indices(cfg: &Cfg, shapes: &Shapes) {
     let mut widener = IndexWidener { shapes, widened: FxHashMap::default() };
@@ -50,7 +71,7 @@ impl IndexWidener<'_> {
 }
 
 /// For an address that a loop moves on by the size of the range, as in `for (i = id; i < n; i += get_global_size(0))`:
-/// that step, which is computed before the loop, and the bytes that it counts.
+/// that step, and the bytes that it counts.
 pub fn range_stride(address: Value) -> Option<(Value, i64)> {
     const DEPTH: u32 = 4;
     fn is_range_size(value: Value, depth: u32) -> bool {
@@ -65,8 +86,8 @@ pub fn range_stride(address: Value) -> Option<(Value, i64)> {
                 .operands()
                 .map(|next| if next.is_cast() { next.operand(0) } else { next })
                 .filter(|next| next.is(Opcode::LLVMAdd));
-            let is_before = |step: Value| step.block() == index.block().function().entry();
-            return sums.flat_map(Value::operands).find(|&step| is_range_size(step, DEPTH) && is_before(step));
+
+            return sums.flat_map(Value::operands).find(|&step| is_range_size(step, DEPTH));
         }
         let passes_on = depth > 0 && (index.is_cast() || index.is(Opcode::LLVMAdd));
         index.operands().filter(|_| passes_on).find_map(|operand| step_of(operand, depth - 1))

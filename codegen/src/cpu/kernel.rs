@@ -61,6 +61,7 @@ pub fn lower(
     }
     bind::bind_primitives(kernel, signature, sub_group_size);
     legalise::pack_small_vectors(kernel);
+    index::restore_extensions(kernel);
     run(kernel, "unreachableblockelim,sroa")?;
     private::place_variables(kernel, &mut frame)?;
     run(kernel, &format!("early-cse,dce,{STRUCTURE}"))?;

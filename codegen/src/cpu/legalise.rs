@@ -1,8 +1,15 @@
 //! Small rewrites that suit x86, before and after lanes are made.
 
 use super::machine::Machine;
+use crate::Result;
 use crate::ir::{AtomicOp, Builder, Function, Opcode, Value, space};
-use crate::passes::Primitive;
+use crate::passes::{self, Primitive};
+use inkwell::targets::TargetMachine;
+
+/// In a longer function, hoisted values would only be spilled, and each costs build time in every block that it spans.
+const MOST_HOISTED_FROM: usize = 4000;
+/// Instruction selection takes more than linear time in the length of a block.
+const LONGEST_BLOCK: usize = 1000;
 
 /// Moves `uchar4` and the like as one integer. Shifts then take it apart, which is cheaper than shuffles.
 pub fn pack_small_vectors(kernel: Function) {
@@ -72,4 +79,32 @@ fn exchange_without_lock(atomic: Value) -> Value {
     let matches = builder.equal(old, expected);
     builder.store(builder.select(matches, atomic.operand(2), old), address, atomic.alignment());
     builder.aggregate(atomic.ty(), [old, matches])
+}
+
+/// Cleans up after emission. It avoids instcombine, which would narrow the masks to vectors of `i1`.
+pub fn polish(entry: Function, optimise: bool, llvm: &TargetMachine) -> Result<()> {
+    let run = |passes: &str| passes::run_on(entry, passes, Some(llvm));
+    run("lower-expect,unreachableblockelim,mem2reg,early-cse,adce,simplifycfg")?;
+    if optimise {
+        let hoist = if entry.instructions().nth(MOST_HOISTED_FROM).is_none() {
+            "loop-mssa(licm<allowspeculation>),"
+        } else {
+            ""
+        };
+        run(&format!("jump-threading,simplifycfg,{hoist}early-cse<memssa>,adce,sink"))?;
+    }
+    for block in entry.blocks().collect::<Vec<_>>() {
+        while let Some(cut) = block
+            .instructions()
+            .filter(|instruction| !instruction.is_phi() && !instruction.is(Opcode::LLVMAlloca))
+            .nth(LONGEST_BLOCK)
+        {
+            let head = block.split_off_head(cut);
+            if head != entry.entry() {
+                head.keep_apart();
+            }
+            block.keep_apart();
+        }
+    }
+    Ok(())
 }

@@ -29,7 +29,7 @@ use cruller_core::program::{BuildOptions, DeviceCode, Flag, KernelCode, KernelSi
 use inkwell::context::Context;
 use inkwell::memory_buffer::MemoryBuffer;
 use inkwell::module::Module;
-use inkwell::targets::{FileType, TargetMachine};
+use inkwell::targets::{FileType, TargetData, TargetMachine};
 use machine::Machine;
 
 /// Passes recurse as deeply as a kernel's branches nest.
@@ -131,6 +131,9 @@ fn retarget(module: &Module, llvm: &TargetMachine) {
 fn compile_part(module: &Module, kernels: &[&KernelSignature], settings: &Settings) -> Result<Part> {
     let (llvm, handle) = (settings.machine.for_llvm(settings.optimise)?, ir::Module::of(module));
     retarget(module, &llvm);
+    // While 64 bits count as a native width, the optimiser moves `int` arithmetic there, which doubles its lanes' cost.
+    let layout = module.get_data_layout().as_str().to_string_lossy().replace("n8:16:32:64", "n8:16:32");
+    module.set_data_layout(&TargetData::create(&layout).get_data_layout());
     let wanted: rustc_hash::FxHashSet<&str> = kernels.iter().map(|kernel| kernel.name.as_str()).collect();
     for function in handle.functions().filter(|function| !function.is_declaration()) {
         settings.machine.adopt(function);
@@ -155,6 +158,8 @@ fn compile_part(module: &Module, kernels: &[&KernelSignature], settings: &Settin
         &Preparation { optimise: settings.optimise, split_vectors, division_traps: true, machine: Some(&llvm) },
     )?;
 
+    retarget(module, &llvm);
+
     let mut part = Part { object: Vec::new(), kernels: Vec::new(), log: String::new() };
     for signature in kernels {
         let function = handle
@@ -166,17 +171,10 @@ fn compile_part(module: &Module, kernels: &[&KernelSignature], settings: &Settin
     if cfg!(debug_assertions) {
         module.verify()?;
     }
-    // Not instcombine, which would narrow the masks to vectors of `i1`.
-    let polish = if settings.optimise {
-        ",jump-threading,simplifycfg,loop-mssa(licm<allowspeculation>),early-cse<memssa>,adce,sink"
-    } else {
-        ""
-    };
-    passes::run(
-        handle,
-        &format!("function(lower-expect,unreachableblockelim,mem2reg,early-cse,adce,simplifycfg{polish}),globaldce"),
-        Some(&llvm),
-    )?;
+    for entry in handle.functions().filter(|function| !function.is_declaration()) {
+        legalise::polish(entry, settings.optimise, &llvm)?;
+    }
+    passes::run(handle, "globaldce", None)?;
     dump::module("final", handle);
     part.object = llvm.write_to_memory_buffer(module, FileType::Object)?.as_slice().to_vec();
     Ok(part)

@@ -75,7 +75,8 @@ impl Plan {
                         (best, best_cost) = (wider, wider_cost);
                     }
                 }
-                if scalar_cost < best_cost {
+                // Lanes make a long region much slower to build, so they must then promise more.
+                if scalar_cost < best_cost * (1.0 + size.min(MOST_WIDENED) as f64 / MOST_WIDENED as f64 / 2.0) {
                     return Plan::default();
                 }
                 (best, planner.version(native.min(most), |rare| rare))
@@ -83,7 +84,7 @@ impl Plan {
         };
         let is_worthwhile = full.lanes > masked.lanes
             || size <= MOST_DOUBLED
-            || full.shapes.assumed.len() > masked.shapes.assumed.len();
+            || (size <= MOST_WIDENED && full.shapes.assumed.len() > masked.shapes.assumed.len());
         Plan { full: is_worthwhile.then_some(full), masked: Some(masked), obstacle: None }
     }
 }

@@ -46,6 +46,11 @@ impl Block {
         llvm!(LLVMMoveBasicBlockAfter(self.0, other.0));
     }
 
+    /// Stops LLVM from merging this block into the one before, by taking its address.
+    pub fn keep_apart(self) {
+        llvm!(LLVMBlockAddress(self.function().0, self.0));
+    }
+
     /// Removes a block that nothing refers to.
     pub fn erase(self) {
         llvm!(LLVMDeleteBasicBlock(self.0));

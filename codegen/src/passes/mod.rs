@@ -51,7 +51,7 @@ pub fn prepare(module: &Module, preparation: &Preparation) -> Result<()> {
     if preparation.optimise {
         let loops = "loop-mssa(loop-rotate,licm<allowspeculation>),loop(loop-unroll-full)";
         run(&format!(
-            "function(sroa,{split}early-cse,{COMBINE},simplifycfg,{loops},sroa,{split}gvn,{COMBINE},dse,adce,simplifycfg)"
+            "function(sroa,{split}early-cse,{COMBINE},simplifycfg,{loops},sroa,{split}early-cse<memssa>,{COMBINE},dse,adce,simplifycfg)"
         ))?;
     }
     definitions().for_each(bulk_memory::lower);

@@ -129,7 +129,9 @@ impl Widener<'_> {
         let (Pattern::Dense(step @ 1..), Some((leap, scale))) = (access.pattern, range_stride(access.address)) else {
             return;
         };
-        if !self.emitted.borrow().contains_key(&leap) || !self.shapes.of(leap).is_uniform() {
+        let cfg = &self.structure.cfg;
+        let [source, here] = [leap, access.instruction].map(|value| cfg.number(value.block()));
+        if source == here || !cfg.graph.dominates(source, here) || !self.shapes.of(leap).is_uniform() {
             return;
         }
         let leap = builder.resize(self.base(leap), builder.context.int(64), true);
