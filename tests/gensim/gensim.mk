@@ -10,22 +10,27 @@ INTEL_ICD := /etc/OpenCL/vendors/intel.icd
 INTEL_CACHE := $(TARGET)/intel-cache
 ON_GENSIM = cl_cache_dir=$(INTEL_CACHE) $(OUT)/gensim --device $(1) --
 # Gen11 and Gen12LP have no doubles.
-CASES_WITHOUT_FP64 = $(shell cd tests/yardstick && PYTHONPATH=kernels $(PYTHON) -c \
-    'from cases import CASES; print(",".join(name for name in CASES if "fp64" not in name))')
+CASES_WITHOUT_FP64 := $(TARGET)/cases-without-fp64
+INTEL_YARDSTICK_NEEDS := build test-packages $(VENV)/ready $(CASES_WITHOUT_FP64) | $(INTEL_CACHE)
 
 define INTEL_YARDSTICK
 	$(call ON_GENSIM,$(1)) $(PYTHON) tests/yardstick/yardstick.py --small --device-type gpu --need 0 \
-	    --driver intel=$(INTEL_ICD) $(if $(filter icl tgl adl,$(1)),--only $(CASES_WITHOUT_FP64))
+	    --driver intel=$(INTEL_ICD) $(if $(filter icl tgl adl,$(1)),--cases $(CASES_WITHOUT_FP64))
 
 endef
 
 $(INTEL_CACHE):
 	mkdir -p $@
 
-test-gensim: build test-packages $(VENV)/ready | $(INTEL_CACHE)
+$(CASES_WITHOUT_FP64): $(wildcard tests/yardstick/kernels/*)
+	rm -rf $@
+	cp -r tests/yardstick/kernels $@
+	echo 'CASES.remove(orbit_fp64)' >> $@/cases.py
+
+test-gensim: $(INTEL_YARDSTICK_NEEDS)
 	$(foreach device,skl tgl,$(call INTEL_YARDSTICK,$(device)))
 
-gensim-yardstick: build test-packages $(VENV)/ready | $(INTEL_CACHE) ## run Intel's driver on every simulated GPU
+gensim-yardstick: $(INTEL_YARDSTICK_NEEDS) ## run Intel's driver on every simulated GPU
 	$(foreach device,bdw skl kbl bxt icl tgl adl,$(call INTEL_YARDSTICK,$(device)))
 
 gensim-piglit: build test-packages | $(INTEL_CACHE) ## run piglit's kernels with Intel's driver on a simulated Skylake
@@ -33,7 +38,7 @@ gensim-piglit: build test-packages | $(INTEL_CACHE) ## run piglit's kernels with
 	OCL_ICD_VENDORS=$(INTEL_ICD) $(call ON_GENSIM,skl) tests/tools/piglit-tally --match program@execute --timeout 600
 
 gensim-beignet: build ## run Debian 11's Beignet and its tests on a simulated Broadwell and Skylake
-	@$(NEED) libdrm-intel1 libegl1 libgl1 libxfixes3 libxext6 libtinfo6
+	@$(NEED) libdrm-intel1 libx11-6 libxext6 libxfixes3 libtinfo6
 	tests/gensim/beignet.py $(OUT)/gensim $(TARGET)/beignet
 
 gensim-speed: toolchain test-packages ## measure how fast the simulator executes instructions

@@ -44,7 +44,7 @@ fn main() -> ExitCode {
     let mut fast_enough = true;
     for (device, region) in [("skl", "<2;1>"), ("tgl", "<8;1>")] {
         let mut rig = rig::Rig::new(device, &KERNEL.replace("<4;1>", region));
-        (rig.threads, rig.groups) = (4, 250);
+        (rig.threads, rig.groups, rig.config.count_traffic) = (4, 250, false);
         let start = processor_seconds();
         let instructions = rig.dispatch().expect("the kernel breaks no rule").instructions;
         let millions = instructions as f64 / 1e6 / (processor_seconds() - start);

@@ -22,6 +22,8 @@ pub struct Config {
     pub trace: bool,
     /// Also print every instruction as it executes.
     pub trace_instructions: bool,
+    /// Count messages and cache lines in [`Stats`](crate::Stats), which costs some speed.
+    pub count_traffic: bool,
     /// A file that gains one line of JSON for each dispatch.
     pub stats_file: Option<PathBuf>,
     /// A file that gains the text of each violation.
@@ -40,6 +42,7 @@ impl Config {
             asynchronous: false,
             trace: false,
             trace_instructions: false,
+            count_traffic: false,
             stats_file: None,
             violations_file: None,
             watchdog: Duration::from_secs(600),
@@ -75,6 +78,7 @@ impl Session {
             "async": config.asynchronous,
             "trace": config.trace,
             "trace_instructions": config.trace_instructions,
+            "count_traffic": config.count_traffic,
             "stats": config.stats_file.as_ref().map(text),
             "violations": config.violations_file.as_ref().map(text),
             "watchdog": config.watchdog.as_secs(),
@@ -95,6 +99,7 @@ impl Session {
             asynchronous: fields["async"].as_bool()?,
             trace: fields["trace"].as_bool()?,
             trace_instructions: fields["trace_instructions"].as_bool()?,
+            count_traffic: fields["count_traffic"].as_bool()?,
             stats_file: path("stats"),
             violations_file: path("violations"),
             watchdog: Duration::from_secs(fields["watchdog"].as_u64()?),

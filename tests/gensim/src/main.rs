@@ -82,6 +82,7 @@ fn run(arguments: Arguments) -> Result<u8, String> {
         asynchronous: arguments.asynchronous,
         trace: arguments.trace || arguments.trace_instructions,
         trace_instructions: arguments.trace_instructions,
+        count_traffic: arguments.stats.is_some(),
         stats_file: arguments.stats.as_deref().map(create_empty).transpose()?,
         violations_file: Some(violations.clone()),
         watchdog: Duration::from_secs(arguments.watchdog),

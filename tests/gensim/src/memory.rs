@@ -31,7 +31,7 @@ impl Memory {
     }
 
     /// The host address behind `address`, and how many bytes of its object follow.
-    #[inline]
+    #[inline(always)]
     fn translate(&self, address: u64, write: bool) -> Outcome<(*mut u8, usize)> {
         let address = address & ADDRESS_MASK;
         let binding = match self.bindings.get(self.last_used.get()) {
@@ -82,7 +82,7 @@ impl Memory {
     }
 
     /// Reads a little-endian value of at most eight bytes.
-    #[inline]
+    #[inline(always)]
     pub fn load(&self, address: u64, size: usize) -> Outcome<u64> {
         let (host, available) = self.translate(address, false)?;
         if size == 4 && available >= 4 {
@@ -94,7 +94,7 @@ impl Memory {
         Ok(u64::from_le_bytes(bytes))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn store(&self, address: u64, size: usize, value: u64) -> Outcome {
         let (host, available) = self.translate(address, true)?;
         if size == 4 && available >= 4 {

@@ -86,7 +86,6 @@ pub fn run(streamer: &mut Streamer, dwords: &[u32]) -> Outcome {
     }
     let mut program =
         Program::new(config, streamer.memory, kernel - launch.descriptor.kernel, launch.descriptor.kernel as u32);
-    let counting = streamer.dispatches.is_some() || config.stats_file.is_some();
     let mut ports = Ports {
         config,
         memory: streamer.memory,
@@ -94,7 +93,7 @@ pub fn run(streamer: &mut Streamer, dwords: &[u32]) -> Outcome {
         local: vec![0; launch.descriptor.local_size],
         barrier: None,
         stats: Stats { kernel, simd: launch.simd, ..Stats::default() },
-        traffic: Traffic::new(config.enforces(Check::Flush).then_some(&mut streamer.unflushed), counting),
+        traffic: Traffic::new(config.enforces(Check::Flush).then_some(&mut streamer.unflushed), config.count_traffic),
     };
     launch
         .run_groups(&mut program, &mut ports, &mut streamer.state.groups_started)

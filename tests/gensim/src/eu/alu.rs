@@ -1,9 +1,8 @@
 //! What all arithmetic and logic instructions share: reading sources, and delivering results and flags.
 
-use std::cmp::Ordering;
-
 use super::flags::Flags;
 use super::float::{self, FloatMode};
+use super::program::Step;
 use super::{Registers, integer, rounding, undefined};
 use crate::bits::{Bits, mask_where, sign_extend};
 use crate::isa::{Condition, Instruction, Location, Math, Opcode, Operand, Type, file};
@@ -26,28 +25,26 @@ pub struct Alu {
     pub flags: u32,
 }
 
-/// One execution of an instruction.
-pub struct Operation<'a> {
+/// One execution of an instruction, on `N` lanes.
+pub struct Operation<'a, const N: usize> {
     pub instruction: &'a Instruction,
     pub accumulator: &'a Operand,
     pub registers: &'a Registers,
     pub generation: u8,
-    /// The execution size.
-    pub lanes: usize,
 }
 
 impl Alu {
-    pub fn execute(
+    /// Works on `N` lanes, which must be at least the execution size. A constant lets the host's compiler unroll.
+    pub fn execute<const N: usize>(
         &mut self,
+        step: &Step,
         instruction: &Instruction,
-        accumulator: &Operand,
         registers: &mut Registers,
-        enabled: u32,
-        predicate: Flags,
+        (enabled, predicate): (u32, Flags),
         generation: u8,
     ) -> Outcome {
-        let (opcode, lanes) = (instruction.opcode, instruction.exec_size.min(32));
-        let operation = Operation { instruction, accumulator, registers, generation, lanes };
+        let (opcode, accumulator) = (instruction.opcode, &step.accumulator);
+        let operation = Operation::<N> { instruction, accumulator, registers, generation };
         self.choice = predicate.set;
         if instruction.sources[0].ty.is_float() {
             float::compute(self, &operation, FloatMode::of(registers.dword(file::CONTROL))?)?;
@@ -55,11 +52,11 @@ impl Alu {
             integer::compute(self, &operation)?;
         }
         let undefined_lanes = undefined::propagate(self, &operation);
-        let undefined = undefined_lanes.map(|_| &self.undefined[0][..lanes]);
+        let undefined = undefined_lanes.map(|_| &self.undefined[0][..N]);
 
         let written = if opcode == Opcode::Sel { enabled } else { enabled & predicate.set };
-        let second = &self.second_result[..lanes];
-        registers.write(&instruction.destination, written, &self.result[..lanes], undefined);
+        let second = &self.second_result[..N];
+        registers.write(&instruction.destination, written, &self.result[..N], undefined);
         match opcode {
             Opcode::Addc | Opcode::Subb | Opcode::Mach if instruction.writes_accumulator => {
                 registers.write(accumulator, written, second, undefined);
@@ -70,14 +67,14 @@ impl Alu {
                 registers.write(&remainder, written, second, undefined);
             }
             _ if instruction.writes_accumulator => {
-                registers.write(accumulator, written, &self.result[..lanes], undefined);
+                registers.write(accumulator, written, &self.result[..N], undefined);
             }
             _ => {}
         }
 
         let uncertain = enabled & predicate.undefined;
         if uncertain != 0 {
-            registers.mark(&instruction.destination, uncertain, &[-1; 32][..lanes]);
+            registers.mark(&instruction.destination, uncertain, &[-1; 32][..N]);
         }
         let selects = matches!(opcode, Opcode::Sel | Opcode::Csel);
         if instruction.condition.is_some() && !selects || matches!(opcode, Opcode::Math(Math::Invm | Math::Rsqtm)) {
@@ -88,29 +85,29 @@ impl Alu {
     }
 
     /// Fills the result with the first or the second of the integer sources, by `choice`.
-    pub fn select_integers(&mut self, lanes: usize) {
+    pub fn select_integers<const N: usize>(&mut self) {
         let [first, second, _] = &self.integers;
-        for (lane, result) in self.result[..lanes].iter_mut().enumerate() {
+        for (lane, result) in self.result[..N].iter_mut().enumerate() {
             *result = if self.choice >> lane & 1 != 0 { first[lane] } else { second[lane] };
         }
     }
 
     /// Makes the result of a comparison: the flags, and all ones in the destination where they are set.
-    pub fn deliver_comparison(&mut self, operation: &Operation, flags: u32) {
+    pub fn deliver_comparison<const N: usize>(&mut self, operation: &Operation<N>, flags: u32) {
         self.flags = flags;
         if operation.instruction.destination.location != Location::Null {
-            for (lane, result) in self.result[..operation.lanes].iter_mut().enumerate() {
+            for (lane, result) in self.result[..N].iter_mut().enumerate() {
                 *result = -i64::from(flags >> lane & 1);
             }
         }
     }
 }
 
-impl Operation<'_> {
+impl<const N: usize> Operation<'_, N> {
     /// Reads a source without its modifiers. A float is read as its bits.
     #[inline]
     pub fn read_integers(&self, source: &Operand, out: &mut [i64; 32]) {
-        let out = &mut out[..self.lanes];
+        let out = first_lanes::<_, N>(out);
         match source.location {
             Location::Direct(start) => self.registers.values.integers(start, source, out),
             Location::Immediate(bits) => out.fill(source.ty.extend(bits)),
@@ -126,7 +123,7 @@ impl Operation<'_> {
     /// Reads a float source without its modifiers.
     #[inline]
     pub fn read_floats(&self, source: &Operand, out: &mut [f64; 32]) {
-        let out = &mut out[..self.lanes];
+        let out = first_lanes::<_, N>(out);
         match source.location {
             Location::Direct(start) => self.registers.values.floats(start, source, out),
             Location::Immediate(bits) => out.fill(rounding::widen(source.ty, bits)),
@@ -142,23 +139,29 @@ impl Operation<'_> {
     /// The lanes in which the conditional modifier holds between the two values that `pair` gives.
     #[inline]
     pub fn compare<T: PartialOrd>(&self, pair: impl Fn(usize) -> (T, T)) -> u32 {
-        let lanes_where = |test: fn(Option<Ordering>) -> bool| {
-            mask_where(self.lanes, |lane| {
+        #[inline(always)]
+        fn lanes_where<T, const N: usize>(pair: impl Fn(usize) -> (T, T), test: impl Fn(&T, &T) -> bool) -> u32 {
+            mask_where(N, |lane| {
                 let (a, b) = pair(lane);
-                test(a.partial_cmp(&b))
+                test(&a, &b)
             })
-        };
+        }
         match self.instruction.condition {
-            Some(Condition::Eq) => lanes_where(|order| order.is_some_and(Ordering::is_eq)),
-            Some(Condition::Ne) => lanes_where(|order| !order.is_some_and(Ordering::is_eq)),
-            Some(Condition::Gt) => lanes_where(|order| order.is_some_and(Ordering::is_gt)),
-            Some(Condition::Ge) => lanes_where(|order| order.is_some_and(Ordering::is_ge)),
-            Some(Condition::Lt) => lanes_where(|order| order.is_some_and(Ordering::is_lt)),
-            Some(Condition::Le) => lanes_where(|order| order.is_some_and(Ordering::is_le)),
-            Some(Condition::Unordered) => lanes_where(|order| order.is_none()),
+            Some(Condition::Eq) => lanes_where::<T, N>(pair, T::eq),
+            Some(Condition::Ne) => lanes_where::<T, N>(pair, T::ne),
+            Some(Condition::Gt) => lanes_where::<T, N>(pair, T::gt),
+            Some(Condition::Ge) => lanes_where::<T, N>(pair, T::ge),
+            Some(Condition::Lt) => lanes_where::<T, N>(pair, T::lt),
+            Some(Condition::Le) => lanes_where::<T, N>(pair, T::le),
+            Some(Condition::Unordered) => lanes_where::<T, N>(pair, |a, b| a.partial_cmp(b).is_none()),
             Some(Condition::Overflow) | None => 0,
         }
     }
+}
+
+#[inline(always)]
+pub fn first_lanes<T, const N: usize>(lanes: &mut [T; 32]) -> &mut [T; N] {
+    lanes.first_chunk_mut().expect("an instruction has at most 32 lanes")
 }
 
 /// An element of a packed immediate: a four-bit integer, or the bits of the float that an eight-bit float stands for.

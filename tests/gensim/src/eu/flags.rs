@@ -2,7 +2,7 @@
 
 use super::Registers;
 use crate::bits::{low_lanes, mask_where};
-use crate::isa::{Combine, Instruction, file};
+use crate::isa::{Combine, Instruction, Predicate, file};
 
 /// One bit for each lane.
 #[derive(Debug, Clone, Copy, Default)]
@@ -44,7 +44,13 @@ impl Flags {
     /// The instruction's predicate. All lanes are set if it has none.
     #[inline]
     pub fn predicate(instruction: &Instruction, registers: &Registers) -> Flags {
-        let Some(predicate) = instruction.predicate else { return Flags { set: u32::MAX, undefined: 0 } };
+        match instruction.predicate {
+            Some(predicate) => Flags::evaluate(predicate, instruction, registers),
+            None => Flags { set: u32::MAX, undefined: 0 },
+        }
+    }
+
+    fn evaluate(predicate: Predicate, instruction: &Instruction, registers: &Registers) -> Flags {
         let flags = Flags::of_register(registers, instruction.flag / 2);
         let both = || [0, 1].map(|register| Flags::of_register(registers, register));
         let combined = match predicate.combine {

@@ -46,8 +46,8 @@ fn copies_bits(instruction: &Instruction) -> bool {
     !instruction.saturate && copied.iter().all(|s| s.ty == instruction.destination.ty && !s.is_modified())
 }
 
-pub fn compute(alu: &mut Alu, operation: &Operation, mode: FloatMode) -> Outcome {
-    let (instruction, lanes) = (operation.instruction, operation.lanes);
+pub fn compute<const N: usize>(alu: &mut Alu, operation: &Operation<N>, mode: FloatMode) -> Outcome {
+    let instruction = operation.instruction;
     let (opcode, sources) = (instruction.opcode, instruction.used_sources());
     if opcode == Opcode::Csel {
         read(operation, &sources[2], Some(mode), &mut alu.floats[2]);
@@ -59,7 +59,7 @@ pub fn compute(alu: &mut Alu, operation: &Operation, mode: FloatMode) -> Outcome
         } else {
             operation.read_integers(&sources[0], &mut alu.integers[0]);
             operation.read_integers(&sources[1], &mut alu.integers[1]);
-            alu.select_integers(lanes);
+            alu.select_integers::<N>();
         }
         return Ok(());
     }
@@ -82,9 +82,14 @@ pub fn compute(alu: &mut Alu, operation: &Operation, mode: FloatMode) -> Outcome
 }
 
 #[inline]
-fn read(operation: &Operation, source: &Operand, flushing: Option<FloatMode>, values: &mut [f64; 32]) {
+fn read<const N: usize>(
+    operation: &Operation<N>,
+    source: &Operand,
+    flushing: Option<FloatMode>,
+    values: &mut [f64; 32],
+) {
     operation.read_floats(source, values);
-    let values = &mut values[..operation.lanes];
+    let values = &mut values[..N];
     if let Some(mode) = flushing {
         mode.flush_denormals(source.ty, values);
     }
@@ -97,10 +102,10 @@ fn read(operation: &Operation, source: &Operand, flushing: Option<FloatMode>, va
 }
 
 /// `cmpn`, and `sel` as minimum or maximum, prefer a number to a NaN.
-fn compare(alu: &Alu, operation: &Operation) -> u32 {
+fn compare<const N: usize>(alu: &Alu, operation: &Operation<N>) -> u32 {
     let (instruction, [first, second, _]) = (operation.instruction, &alu.floats);
     let holds = operation.compare(|lane| (first[lane], second[lane]));
-    let second_is_nan = || mask_where(operation.lanes, |lane| second[lane].is_nan());
+    let second_is_nan = || mask_where(N, |lane| second[lane].is_nan());
     match (instruction.opcode, instruction.condition) {
         (Opcode::Cmpn, Some(Condition::Ne)) => holds & !second_is_nan(),
         (Opcode::Cmpn, _) | (Opcode::Sel, Some(Condition::Lt | Condition::Ge)) => holds | second_is_nan(),
@@ -109,25 +114,30 @@ fn compare(alu: &Alu, operation: &Operation) -> u32 {
 }
 
 #[inline(always)]
-fn each(alu: &mut Alu, lanes: usize, function: impl Fn(f64, f64, f64) -> f64) {
+fn each<const N: usize>(alu: &mut Alu, function: impl Fn(f64, f64, f64) -> f64) {
     let [first, second, third] = &alu.floats;
-    for lane in 0..lanes.min(32) {
+    for lane in 0..N {
         alu.float_result[lane] = function(first[lane], second[lane], third[lane]);
     }
 }
 
 /// Computes `x * y + z` with one rounding, for the `(x, y, z)` that `arrange` makes of the sources.
 #[inline(always)]
-fn fuse(alu: &mut Alu, operation: &Operation, rounding: Rounding, arrange: impl Fn(f64, f64, f64) -> (f64, f64, f64)) {
+fn fuse<const N: usize>(
+    alu: &mut Alu,
+    operation: &Operation<N>,
+    rounding: Rounding,
+    arrange: impl Fn(f64, f64, f64) -> (f64, f64, f64),
+) {
     if operation.instruction.sources[0].ty != Type::Df && rounding != Rounding::Down {
         // The product of two floats is exact as a double.
-        each(alu, operation.lanes, |a, b, c| {
+        each::<N>(alu, |a, b, c| {
             let (x, y, z) = arrange(a, b, c);
             Inexact::sum(x * y, z).to_odd()
         });
     } else {
         let double = operation.instruction.sources[0].ty == Type::Df;
-        each(alu, operation.lanes, |a, b, c| fuse_carefully(arrange(a, b, c), rounding, double));
+        each::<N>(alu, |a, b, c| fuse_carefully(arrange(a, b, c), rounding, double));
     }
 }
 
@@ -141,32 +151,32 @@ fn fuse_carefully((x, y, z): (f64, f64, f64), rounding: Rounding, double: bool) 
     }
 }
 
-fn evaluate(alu: &mut Alu, operation: &Operation, mode: FloatMode) -> Outcome {
-    let (instruction, lanes, rounding) = (operation.instruction, operation.lanes, mode.rounding);
+fn evaluate<const N: usize>(alu: &mut Alu, operation: &Operation<N>, mode: FloatMode) -> Outcome {
+    let (instruction, rounding) = (operation.instruction, mode.rounding);
     let directed = rounding != Rounding::Nearest;
     match instruction.opcode {
-        Opcode::Mov => each(alu, lanes, |a, _, _| a),
+        Opcode::Mov => each::<N>(alu, |a, _, _| a),
         Opcode::Sel | Opcode::Csel => {
-            for lane in 0..lanes {
+            for lane in 0..N {
                 alu.float_result[lane] = alu.floats[usize::from(alu.choice >> lane & 1 == 0)][lane];
             }
         }
         Opcode::Add if directed => fuse(alu, operation, rounding, |a, b, _| (a, 1.0, b)),
-        Opcode::Add => each(alu, lanes, |a, b, _| a + b),
+        Opcode::Add => each::<N>(alu, |a, b, _| a + b),
         // Adding a zero of the product's own sign changes nothing in any mode.
         Opcode::Mul if directed => fuse(alu, operation, rounding, |a, b, _| (a, b, 0f64.copysign(a * b))),
-        Opcode::Mul => each(alu, lanes, |a, b, _| a * b),
+        Opcode::Mul => each::<N>(alu, |a, b, _| a * b),
         Opcode::Mad | Opcode::Madm => fuse(alu, operation, rounding, |a, b, c| (b, c, a)),
         Opcode::Mac => {
             read(operation, operation.accumulator, Some(mode), &mut alu.floats[2]);
             fuse(alu, operation, rounding, |a, b, sum| (a, b, sum));
         }
-        Opcode::Lrp => each(alu, lanes, |weight, a, b| weight * a + (1.0 - weight) * b),
-        Opcode::Frc => each(alu, lanes, |a, _, _| a - a.floor()),
-        Opcode::Rndu => each(alu, lanes, |a, _, _| a.ceil()),
-        Opcode::Rndd => each(alu, lanes, |a, _, _| a.floor()),
-        Opcode::Rnde => each(alu, lanes, |a, _, _| a.round_ties_even()),
-        Opcode::Rndz => each(alu, lanes, |a, _, _| a.trunc()),
+        Opcode::Lrp => each::<N>(alu, |weight, a, b| weight * a + (1.0 - weight) * b),
+        Opcode::Frc => each::<N>(alu, |a, _, _| a - a.floor()),
+        Opcode::Rndu => each::<N>(alu, |a, _, _| a.ceil()),
+        Opcode::Rndd => each::<N>(alu, |a, _, _| a.floor()),
+        Opcode::Rnde => each::<N>(alu, |a, _, _| a.round_ties_even()),
+        Opcode::Rndz => each::<N>(alu, |a, _, _| a.trunc()),
         Opcode::Dp2 | Opcode::Dp3 | Opcode::Dp4 | Opcode::Dph => dot_product(alu, operation),
         Opcode::Line => {
             // The slope is the scalar src0, and the intercept is three floats after it.
@@ -181,7 +191,7 @@ fn evaluate(alu: &mut Alu, operation: &Operation, mode: FloatMode) -> Outcome {
     Ok(())
 }
 
-fn dot_product(alu: &mut Alu, operation: &Operation) {
+fn dot_product<const N: usize>(alu: &mut Alu, operation: &Operation<N>) {
     let opcode = operation.instruction.opcode;
     let terms = match opcode {
         Opcode::Dp2 => 2,
@@ -189,14 +199,14 @@ fn dot_product(alu: &mut Alu, operation: &Operation) {
         _ => 3,
     };
     let [first, second, _] = &alu.floats;
-    for lane in 0..operation.lanes {
+    for lane in 0..N {
         let start = lane / 4 * 4;
         let homogeneous = if opcode == Opcode::Dph { second[start + 3] } else { -0.0 };
         alu.float_result[lane] = (start..start + terms).fold(homogeneous, |sum, at| sum + first[at] * second[at]);
     }
 }
 
-fn math(alu: &mut Alu, operation: &Operation, function: Math) {
+fn math<const N: usize>(alu: &mut Alu, operation: &Operation<N>, function: Math) {
     let apply: fn(f64, f64) -> f64 = match function {
         Math::Inv => |a, _| a.recip(),
         Math::Log => |a, _| a.log2(),
@@ -209,19 +219,19 @@ fn math(alu: &mut Alu, operation: &Operation, function: Math) {
         Math::Pow => |a, b| (b * a.abs().log2()).exp2(),
         _ => return start_macro(alu, operation, function),
     };
-    each(alu, operation.lanes, |a, b, _| apply(a, b));
+    each::<N>(alu, |a, b, _| apply(a, b));
 }
 
 /// `invm` and `rsqtm` give a first approximation for `madm` to refine, or set the flag and give the final result.
 ///
 /// Silicon carries extra exponent bits through the refinement. Here the operands that would need them take the second
 /// way too, so `madm` can be a plain `mad`.
-fn start_macro(alu: &mut Alu, operation: &Operation, function: Math) {
+fn start_macro<const N: usize>(alu: &mut Alu, operation: &Operation<N>, function: Math) {
     let limit = if operation.instruction.sources[0].ty == Type::Df { 1e120 } else { 1e12 };
     let ordinary = |value: f64| (1.0 / limit..limit).contains(&value);
     let to_float_precision = |value: f64| f64::from_bits((value.to_bits() + (1 << 28)) & !((1 << 29) - 1));
     alu.flags = 0;
-    for lane in 0..operation.lanes {
+    for lane in 0..N {
         let (a, b) = (alu.floats[0][lane], alu.floats[1][lane]);
         let (refine, estimate, result) = match function {
             Math::Invm => (ordinary(a.abs()) && ordinary(b.abs()), b.recip(), a / b),
@@ -233,10 +243,10 @@ fn start_macro(alu: &mut Alu, operation: &Operation, function: Math) {
 }
 
 /// Turns the result into the destination's type, and evaluates the conditional modifier on it.
-fn convert(alu: &mut Alu, operation: &Operation, rounding: Rounding, flushing: Option<FloatMode>) {
-    let (instruction, lanes) = (operation.instruction, operation.lanes);
+fn convert<const N: usize>(alu: &mut Alu, operation: &Operation<N>, rounding: Rounding, flushing: Option<FloatMode>) {
+    let instruction = operation.instruction;
     let (ty, source_type) = (instruction.destination.ty, instruction.sources[0].ty);
-    let (values, results) = (&mut alu.float_result[..lanes], &mut alu.result[..lanes]);
+    let (values, results) = (&mut alu.float_result[..N], &mut alu.result[..N]);
     let rounded = |ty, value| rounding::widen(ty, rounding::narrow(ty, value, rounding));
     if !ty.is_float() {
         for (result, &value) in results.iter_mut().zip(&*values) {

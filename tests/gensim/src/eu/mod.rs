@@ -11,14 +11,12 @@ pub mod rounding;
 mod scoreboard;
 mod undefined;
 
-use std::borrow::Cow;
-
 pub use program::Program;
 pub use registers::Registers;
 
 use crate::Check;
 use crate::bits::low_lanes;
-use crate::isa::{Descriptor, Detail, Instruction, Location, Opcode, Send, Sync, file};
+use crate::isa::{Descriptor, Detail, Instruction, Location, Opcode, Send, file};
 use crate::message::{Message, Payload, Ports, Scratch};
 use crate::report::{Locate, Outcome, require};
 use alu::Alu;
@@ -109,9 +107,18 @@ impl Thread {
         let enabled = channels & instruction.lane_mask;
         let predicate = Flags::predicate(instruction, &self.registers);
         let selected = if instruction.opcode == Opcode::Sel { enabled } else { enabled & predicate.set };
+        if step.waits && self.registers.dword(file::NOTIFICATION) == 0 {
+            // The instruction runs when the thread is notified.
+            self.status = Status::Waiting;
+            return Ok(());
+        }
         ports.stats.instructions += 1;
         ports.stats.lanes += instruction.exec_size as u64;
-        ports.stats.active_lanes += u64::from(selected.count_ones());
+        ports.stats.active_lanes += if selected == low_lanes(instruction.exec_size as u32) {
+            instruction.exec_size as u64
+        } else {
+            selected.count_ones().into()
+        };
         if ports.config.trace_instructions {
             eprintln!("gensim:     {:#08x} [{selected:08x}] {instruction}", self.flow.ip);
         }
@@ -121,44 +128,40 @@ impl Thread {
             self.registers.set_bytes(file::TIMESTAMP, &ports.stats.instructions.to_le_bytes());
         }
         let strict = ports.config.enforces(Check::Undefined);
-        let resolved = match step.is_indirect {
-            true => Cow::Owned(self.registers.resolve(instruction, selected, strict)?),
-            false => Cow::Borrowed(instruction),
+        let resolved;
+        let instruction = if step.is_indirect {
+            resolved = self.registers.resolve(instruction, selected, strict)?;
+            &resolved
+        } else {
+            instruction
         };
-        let instruction = resolved.as_ref();
         if let Detail::Send(send) = instruction.detail {
             require!(!strict || enabled & predicate.undefined == 0, Undefined, "the predicate was never written");
             return self.send(step, instruction, send, selected, unit, ports);
         }
         if let Some(accesses) = &step.accesses {
-            let resolved = step.is_indirect.then(|| accesses.with_operands_of(instruction));
-            self.scoreboard.issue(instruction, resolved.as_ref().unwrap_or(accesses))?;
+            if step.is_indirect {
+                self.scoreboard.issue(instruction, &accesses.with_operands_of(instruction))?;
+            } else {
+                self.scoreboard.issue(instruction, accesses)?;
+            }
         }
         match (instruction.detail, instruction.opcode) {
             (Detail::Branch { .. }, _) => return self.flow.branch(step, predicate, &mut self.registers, ports.config),
-            (Detail::Sync(Sync::Barrier), _) | (_, Opcode::Wait) => {
-                let Some(remaining) = self.registers.dword(file::NOTIFICATION).checked_sub(1) else {
-                    self.status = Status::Waiting;
-                    // The instruction runs again when the thread is notified, and is counted then.
-                    ports.stats.instructions -= 1;
-                    ports.stats.lanes -= instruction.exec_size as u64;
-                    ports.stats.active_lanes -= u64::from(selected.count_ones());
-                    return Ok(());
-                };
-                self.registers.set_dword(file::NOTIFICATION, remaining);
+            _ if step.waits => {
+                self.registers.set_dword(file::NOTIFICATION, self.registers.dword(file::NOTIFICATION) - 1)
             }
             (_, Opcode::Sync | Opcode::Nop) => {}
             _ if enabled == 0 => {}
             _ => {
-                let generation = ports.config.model.generation;
-                unit.alu.execute(
-                    instruction,
-                    &step.accumulator,
-                    &mut self.registers,
-                    enabled,
-                    predicate,
-                    generation,
-                )?;
+                let execute = match instruction.exec_size {
+                    1 => Alu::execute::<1>,
+                    2..=8 => Alu::execute::<8>,
+                    16 => Alu::execute::<16>,
+                    _ => Alu::execute::<32>,
+                };
+                let (registers, generation) = (&mut self.registers, ports.config.model.generation);
+                execute(&mut unit.alu, step, instruction, registers, (enabled, predicate), generation)?;
                 if instruction.destination.location == Location::Direct(file::IP) && selected != 0 {
                     self.flow.ip = self.registers.defined_dword(file::IP, strict)?;
                     return Ok(());

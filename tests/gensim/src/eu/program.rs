@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::scoreboard::Accesses;
-use crate::isa::{self, Detail, Instruction, Location, Opcode, Operand, Type, file};
+use crate::isa::{self, Detail, Instruction, Location, Opcode, Operand, Sync, Type, file};
 use crate::memory::Memory;
 use crate::report::{Locate, Outcome, require};
 use crate::{Check, Config};
@@ -16,6 +16,8 @@ pub struct Step {
     /// Present where dependencies are checked.
     pub accesses: Option<Accesses>,
     pub is_indirect: bool,
+    /// It takes a notification, and waits if there is none.
+    pub waits: bool,
     pub reads_live_state: bool,
     /// For a `break`, the address after its `while`.
     pub loop_exit: u32,
@@ -111,6 +113,7 @@ impl<'a> Program<'a> {
             accesses: tracked.then(|| Accesses::of(&instruction)),
             is_indirect: instruction.sources.iter().any(indirect) || indirect(&instruction.destination),
             reads_live_state: instruction.used_sources().iter().any(|s| s.direct() >= Some(file::CHANNEL_ENABLE)),
+            waits: instruction.opcode == Opcode::Wait || matches!(instruction.detail, Detail::Sync(Sync::Barrier)),
             loop_exit,
             successors: [None; 2],
             next_ip: ip.wrapping_add(instruction.length),

@@ -33,7 +33,8 @@ impl Plane {
         match operand.shape {
             Shape::Scalar => out.fill(map(self.element::<SIZE>(start))),
             Shape::Packed => {
-                for (out, bytes) in out.iter_mut().zip(self.0[start & OFFSET_MASK..].as_chunks::<SIZE>().0) {
+                for (out, bytes) in out.iter_mut().zip(self.0[start & OFFSET_MASK..][..32 * SIZE].as_chunks::<SIZE>().0)
+                {
                     *out = map(widen::<SIZE>(bytes));
                 }
             }
@@ -46,7 +47,7 @@ impl Plane {
     }
 
     /// Reads each lane as an integer. A float is read as its bits.
-    pub fn integers(&self, start: usize, operand: &Operand, out: &mut [i64]) {
+    pub fn integers<const N: usize>(&self, start: usize, operand: &Operand, out: &mut [i64; N]) {
         match operand.ty {
             Type::Ub => self.gather::<1, _>(start, operand, out, |bits| bits as i64),
             Type::B => self.gather::<1, _>(start, operand, out, |bits| (bits as i8).into()),
@@ -58,7 +59,7 @@ impl Plane {
         }
     }
 
-    pub fn floats(&self, start: usize, operand: &Operand, out: &mut [f64]) {
+    pub fn floats<const N: usize>(&self, start: usize, operand: &Operand, out: &mut [f64; N]) {
         match operand.ty {
             Type::Hf => self.gather::<2, _>(start, operand, out, |bits| rounding::widen(Type::Hf, bits)),
             Type::F => self.gather::<4, _>(start, operand, out, |bits| rounding::widen(Type::F, bits)),
@@ -69,7 +70,9 @@ impl Plane {
     #[inline(always)]
     fn scatter<const SIZE: usize>(&mut self, start: usize, operand: &Operand, mask: u32, values: &[i64]) {
         if operand.shape == Shape::Packed && mask == low_lanes(values.len() as u32) {
-            for (bytes, value) in self.0[start & OFFSET_MASK..].as_chunks_mut::<SIZE>().0.iter_mut().zip(values) {
+            for (bytes, value) in
+                self.0[start & OFFSET_MASK..][..32 * SIZE].as_chunks_mut::<SIZE>().0.iter_mut().zip(values)
+            {
                 bytes.copy_from_slice(&value.to_le_bytes()[..SIZE]);
             }
         } else {
@@ -80,6 +83,7 @@ impl Plane {
         }
     }
 
+    #[inline(always)]
     fn write(&mut self, start: usize, operand: &Operand, mask: u32, values: &[i64]) {
         match operand.ty.size() {
             1 => self.scatter::<1>(start, operand, mask, values),
@@ -184,7 +188,9 @@ impl Registers {
 
     #[inline]
     fn is_doubtful(&self, start: usize, span: usize) -> bool {
-        self.doubtful[Self::registers_of(start, span)].iter().any(|&doubtful| doubtful)
+        let Range { start: first, end } = Self::registers_of(start, span);
+        // Only indirect operands reach over more than two registers.
+        self.doubtful[first] | self.doubtful[(end - 1) % self.doubtful.len()] | (end - first > 2)
     }
 
     /// Whether any lane of the operand might be undefined.
@@ -197,7 +203,7 @@ impl Registers {
     }
 
     /// Writes the lanes in `mask`. `undefined` is `None` when they are wholly defined.
-    #[inline]
+    #[inline(always)]
     pub fn write(&mut self, operand: &Operand, mask: u32, values: &[i64], undefined: Option<&[i64]>) {
         let Some(start) = operand.direct() else { return };
         self.values.write(start, operand, mask, values);

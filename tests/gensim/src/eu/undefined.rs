@@ -3,7 +3,7 @@
 //! Compilers copy, mask and combine partly written registers all the time, so that alone is no fault. The rules follow
 //! single bits through moves, logic, shifts and carries, and give up a whole lane only for other operations.
 
-use super::alu::{Alu, Operation};
+use super::alu::{Alu, Operation, first_lanes};
 use super::integer::shift_count_mask;
 use crate::bits::{low_bytes, mask_where};
 use crate::isa::{Location, Opcode};
@@ -11,16 +11,16 @@ use crate::isa::{Location, Opcode};
 /// Leaves the undefined bits of the result in `alu.undefined[0]`, and returns the lanes that have any.
 /// Returns `None`, quickly, if all sources are defined.
 #[inline]
-pub fn propagate(alu: &mut Alu, operation: &Operation) -> Option<u32> {
+pub fn propagate<const N: usize>(alu: &mut Alu, operation: &Operation<N>) -> Option<u32> {
     let instruction = operation.instruction;
     let accumulator = matches!(instruction.opcode, Opcode::Mac | Opcode::Mach).then_some(operation.accumulator);
-    let sources = || instruction.used_sources().iter().chain(accumulator);
-    if !sources().any(|source| operation.registers.may_be_undefined(source)) {
+    let doubtful = |source| operation.registers.may_be_undefined(source);
+    if !instruction.used_sources().iter().any(doubtful) && !accumulator.is_some_and(doubtful) {
         return None;
     }
     alu.undefined[instruction.source_count..].fill([0; 32]);
-    for (source, undefined) in sources().zip(&mut alu.undefined) {
-        let undefined = &mut undefined[..operation.lanes];
+    for (source, undefined) in instruction.used_sources().iter().chain(accumulator).zip(&mut alu.undefined) {
+        let undefined = first_lanes::<_, N>(undefined);
         match source.location {
             Location::Direct(start) => operation.registers.undefined.integers(start, source, undefined),
             _ => undefined.fill(0),
@@ -31,7 +31,7 @@ pub fn propagate(alu: &mut Alu, operation: &Operation) -> Option<u32> {
     }
     combine(alu, operation);
     let width = low_bytes(instruction.destination.ty.size()) as i64;
-    Some(mask_where(operation.lanes, |lane| alu.undefined[0][lane] & width != 0))
+    Some(mask_where(N, |lane| alu.undefined[0][lane] & width != 0))
 }
 
 /// All bits if any.
@@ -45,16 +45,16 @@ fn carried(undefined: i64) -> i64 {
 }
 
 #[inline(always)]
-fn each(alu: &mut Alu, lanes: usize, rule: impl Fn([i64; 3], [i64; 2], bool) -> i64) {
-    for lane in 0..lanes.min(32) {
+fn each<const N: usize>(alu: &mut Alu, rule: impl Fn([i64; 3], [i64; 2], bool) -> i64) {
+    for lane in 0..N {
         let undefined = [alu.undefined[0][lane], alu.undefined[1][lane], alu.undefined[2][lane]];
         let values = [alu.integers[0][lane], alu.integers[1][lane]];
         alu.undefined[0][lane] = rule(undefined, values, alu.choice >> lane & 1 != 0);
     }
 }
 
-fn combine(alu: &mut Alu, operation: &Operation) {
-    let (instruction, lanes) = (operation.instruction, operation.lanes);
+fn combine<const N: usize>(alu: &mut Alu, operation: &Operation<N>) {
+    let instruction = operation.instruction;
     let [first, second, _] = &instruction.sources;
     let destination = instruction.destination.ty;
     let integers = !first.ty.is_float() && !destination.is_float() && !instruction.saturate;
@@ -62,25 +62,25 @@ fn combine(alu: &mut Alu, operation: &Operation) {
     let moved = |bits| if keeps_bits { bits } else { any(bits) };
     let count = shift_count_mask(operation);
     match instruction.opcode {
-        Opcode::Mov | Opcode::Not => each(alu, lanes, |[a, ..], _, _| moved(a)),
+        Opcode::Mov | Opcode::Not => each::<N>(alu, |[a, ..], _, _| moved(a)),
         Opcode::Sel if instruction.condition.is_none() => {
-            each(alu, lanes, |[a, b, _], _, first| moved(if first { a } else { b }));
+            each::<N>(alu, |[a, b, _], _, first| moved(if first { a } else { b }));
         }
-        Opcode::Csel => each(alu, lanes, |[a, b, c], _, first| moved(if first { a } else { b }) | any(c)),
+        Opcode::Csel => each::<N>(alu, |[a, b, c], _, first| moved(if first { a } else { b }) | any(c)),
         // The usual ways to make a constant out of any register.
-        Opcode::Xor | Opcode::Cmp if first == second && !first.ty.is_float() => each(alu, lanes, |_, _, _| 0),
-        Opcode::Xor => each(alu, lanes, |[a, b, _], _, _| a | b),
-        Opcode::And => each(alu, lanes, |[a, b, _], [x, y], _| a & b | a & y | b & x),
-        Opcode::Or => each(alu, lanes, |[a, b, _], [x, y], _| a & b | a & !y | b & !x),
-        Opcode::Shl if integers => each(alu, lanes, |[a, b, _], [_, by], _| a << (by & count) | any(b & count)),
+        Opcode::Xor | Opcode::Cmp if first == second && !first.ty.is_float() => each::<N>(alu, |_, _, _| 0),
+        Opcode::Xor => each::<N>(alu, |[a, b, _], _, _| a | b),
+        Opcode::And => each::<N>(alu, |[a, b, _], [x, y], _| a & b | a & y | b & x),
+        Opcode::Or => each::<N>(alu, |[a, b, _], [x, y], _| a & b | a & !y | b & !x),
+        Opcode::Shl if integers => each::<N>(alu, |[a, b, _], [_, by], _| a << (by & count) | any(b & count)),
         Opcode::Shr | Opcode::Asr if integers => {
             let width = if instruction.opcode == Opcode::Shr { low_bytes(first.ty.size()) as i64 } else { -1 };
-            each(alu, lanes, |[a, b, _], [_, by], _| (a & width) >> (by & count) | any(b & count));
+            each::<N>(alu, |[a, b, _], [_, by], _| (a & width) >> (by & count) | any(b & count));
         }
         Opcode::Mul if integers => {
-            each(alu, lanes, |[a, b, _], [x, y], _| if a | x == 0 || b | y == 0 { 0 } else { carried(a | b) });
+            each::<N>(alu, |[a, b, _], [x, y], _| if a | x == 0 || b | y == 0 { 0 } else { carried(a | b) });
         }
-        Opcode::Add | Opcode::Mad if integers => each(alu, lanes, |[a, b, c], _, _| carried(a | b | c)),
-        _ => each(alu, lanes, |[a, b, c], _, _| any(a | b | c)),
+        Opcode::Add | Opcode::Mad if integers => each::<N>(alu, |[a, b, c], _, _| carried(a | b | c)),
+        _ => each::<N>(alu, |[a, b, c], _, _| any(a | b | c)),
     }
 }

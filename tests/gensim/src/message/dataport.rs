@@ -60,7 +60,7 @@ impl Addresses {
         message.header() * ROW + self.simd * self.dwords_each()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn of(&self, message: &Message, lane: usize, alignment: usize) -> Outcome<u64> {
         let index = message.header() * ROW + lane * self.dwords_each();
         let address = match self.space {

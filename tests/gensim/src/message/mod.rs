@@ -164,24 +164,28 @@ impl Message<'_> {
         self.lanes & crate::bits::low_lanes(simd as u32)
     }
 
+    /// The name of the register element that a payload dword came from.
+    fn origin(&self, index: usize) -> String {
+        let register = self.payload.parts.iter().flat_map(Range::clone).nth(index / ROW).unwrap_or(0);
+        file::name(register * file::REGISTER + index % ROW * 4, 4)
+    }
+
     /// The bits in `mask` of a payload dword. They must be defined.
-    #[inline]
+    #[inline(always)]
     fn field(&self, index: usize, mask: u32, what: &str) -> Outcome<u32> {
         if self.strict && self.payload.undefined[index] & mask != 0 {
-            let register = self.payload.parts.iter().flat_map(Range::clone).nth(index / ROW).unwrap_or(0);
-            let name = file::name(register * file::REGISTER + index % ROW * 4, 4);
-            fail!(Undefined, "{what}, in {name}, comes from a register that was never written");
+            fail!(Undefined, "{what}, in {}, comes from a register that was never written", self.origin(index));
         }
         Ok(self.payload.dwords[index] & mask)
     }
 
-    #[inline]
+    #[inline(always)]
     fn dword(&self, index: usize, what: &str) -> Outcome<u32> {
         self.field(index, u32::MAX, what)
     }
 
     /// A value of 1, 2 or 4 bytes in one payload dword, or of 8 bytes in two.
-    #[inline]
+    #[inline(always)]
     fn value(&self, index: usize, size: usize, what: &str) -> Outcome<u64> {
         let low = self.field(index, crate::bits::low_bytes(size) as u32, what)?;
         let high = if size == 8 { self.dword(index + 1, what)? } else { 0 };
@@ -189,7 +193,7 @@ impl Message<'_> {
     }
 
     /// Writes a value to one dword of the reply, or to two if it has 8 bytes.
-    #[inline]
+    #[inline(always)]
     fn reply(&mut self, index: usize, size: usize, value: u64, undefined: u32) {
         let Some(start) = self.reply_start else { return };
         self.registers.set_dword_partly_defined(start + 4 * index, value as u32, undefined);

@@ -138,7 +138,7 @@ impl Ports<'_> {
     }
 
     /// The GPU address for an offset, or `None` past the end of a buffer.
-    #[inline]
+    #[inline(always)]
     fn address(&mut self, space: Space, offset: u64, size: usize) -> Outcome<Option<u64>> {
         Ok(match space {
             Space::Buffer { base, size: end } if offset + size as u64 <= end => Some(base + offset),
@@ -156,7 +156,7 @@ impl Ports<'_> {
     }
 
     /// Reads a value into the reply, at the dword `index`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn load(
         &mut self,
         message: &mut Message,
@@ -190,7 +190,7 @@ impl Ports<'_> {
     }
 
     /// Writes the value at the payload's dword `index`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn store(
         &mut self,
         message: &mut Message,

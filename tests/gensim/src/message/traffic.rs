@@ -58,7 +58,7 @@ impl<'a> Traffic<'a> {
 
     #[inline]
     pub fn touch(&mut self, address: u64) {
-        if self.counting && !self.message_lines.contains(&(address / CACHE_LINE)) {
+        if self.counting && self.message_lines.last() != Some(&(address / CACHE_LINE)) {
             self.message_lines.push(address / CACHE_LINE);
         }
     }
@@ -70,7 +70,7 @@ impl<'a> Traffic<'a> {
         next.is_some_and(|range| range.start < address.saturating_add(size as u64))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn read(&mut self, address: u64, size: usize) -> Outcome {
         self.touch(address);
         require!(
@@ -100,6 +100,8 @@ impl<'a> Traffic<'a> {
     pub fn end_message(&mut self, kind: &'static str, stats: &mut Stats) {
         if self.counting {
             *stats.messages.entry(kind).or_default() += 1;
+            self.message_lines.sort_unstable();
+            self.message_lines.dedup();
             stats.cache_lines += self.message_lines.len() as u64;
             self.dispatch_lines.extend(self.message_lines.drain(..));
             stats.distinct_cache_lines = self.dispatch_lines.len() as u64;

@@ -100,7 +100,7 @@ impl Rig {
 
     /// The source is the whole kernel.
     pub fn with_options(device: &str, source: &str, options: &[&str]) -> Self {
-        let config = Config::new(device.parse().unwrap());
+        let config = Config { count_traffic: true, ..Config::new(device.parse().unwrap()) };
         Rig {
             code: assemble(config.model.generation, source, options),
             config,
