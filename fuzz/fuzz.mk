@@ -23,7 +23,7 @@ fuzz-foreign_binaries: FUZZ_INPUTS := tests/binaries
 fuzz-options: FUZZ_INPUTS := -dict=fuzz/options.dict
 $(FUZZ_TARGETS:%=fuzz-%): fuzz-%: fuzzers
 	mkdir -p $(FUZZ)/corpus/$*
-	$(FUZZERS)/$* -max_total_time=$(FUZZ_SECONDS) -timeout=5 -verbosity=0 -print_final_stats=1 \
+	$(FUZZERS)/$* -max_total_time=$(FUZZ_SECONDS) -timeout=5 -verbosity=0 -print_funcs=0 -print_final_stats=1 \
 	    -artifact_prefix=$(FUZZ)/$*- $(FUZZ)/corpus/$* $(FUZZ_INPUTS)
 
 wasm: toolchain ## build the core for WebAssembly, which is neither x86 nor 64-bit

@@ -36,9 +36,9 @@ pub fn own_binaries(input: &[u8]) {
     let mut input = Unstructured::new(input);
     let Ok(output) = sample::output(&mut input) else { return };
     let response = Response { output: Some(output), ..Response::default() };
-    let mut container = write_response(&response, sample::machines()[0]).expect("a container");
+    let mut container = write_response(&response, sample::machines()[0], b"label").expect("a container");
     let mut message = wire::encode_response(&response).expect("a message");
-    assert_eq!(read_response(&container).as_ref(), Ok(&response));
+    assert_eq!(read_response(&container), Ok((response.clone(), &b"label"[..])));
     assert_eq!(wire::decode_response(&message).as_ref(), Ok(&response));
 
     let intact = container.clone();
@@ -68,7 +68,7 @@ mod tests {
         let mut paths: Vec<_> = folder.map(|entry| entry.unwrap().path()).collect();
         paths.retain(|path| !path.extension().is_some_and(|extension| extension == "cl" || extension == "md"));
         paths.sort();
-        assert!(paths.len() >= 19);
+        assert!(paths.len() >= 20);
         for path in paths {
             let intact = std::fs::read(&path).unwrap();
             assert!(format::read(&intact).is_ok(), "{}", path.display());

@@ -215,7 +215,7 @@ fn inspect_names_the_kernels_of_every_sample() {
         assert_eq!(names.collect::<Vec<_>>(), expected.collect::<Vec<_>>(), "{}", path.display());
         samples += 1;
     }
-    assert!(samples >= 19);
+    assert!(samples >= 20);
 }
 
 #[test]
