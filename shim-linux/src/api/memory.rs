@@ -141,7 +141,6 @@ fn clCreatePipe(
 #[apply(entry_point)]
 fn clGetPipeInfo(pipe: Handle<Memory>, name: cl_pipe_info) -> Result<Answer> {
     let pipe = pipe.get()?;
-    ensure(pipe.context.capabilities().any(|device| device.has_pipes()), CL_INVALID_OPERATION, "no device has pipes")?;
     let Shape::Pipe { packet_size, max_packets } = pipe.shape else {
         return fail(CL_INVALID_MEM_OBJECT, "the object is not a pipe");
     };
