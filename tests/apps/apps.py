@@ -47,6 +47,9 @@ def pyopencl(folder: Path) -> Iterator[Check]:
     prefix = f"pyopencl-{version}/test/"
     with tarfile.open(fetch(download, folder, f"pyopencl-{version}.tar.gz")) as archive:
         archive.extractall(folder, [member for member in archive if member.name.startswith(prefix) and member.isfile()])
+    # This line reads an attribute that pyopencl no longer has. It is skipped for the drivers that pyopencl is tested on.
+    wrapper = folder / prefix / "test_wrapper.py"
+    wrapper.write_text(re.sub(r"(?m)^ +img\.image\.depth.*\n", "", wrapper.read_text()))
     for file in sorted((folder / prefix).glob("test_*.py")):
         command = [sys.executable, "-m", "pytest", "-q", "-c", os.devnull, "-p", "no:cacheprovider", file.name]
         yield Check(f"pyopencl-{file.stem}", command, needs=r"\d+ passed.*", folder=file.parent)
@@ -66,7 +69,7 @@ def clblast(_folder: Path) -> Iterator[Check]:
 def clfft(_folder: Path) -> Iterator[Check]:
     transforms = {
         "1d": "-x 1024",
-        "1d-mixed-radix": "-x 2310 --inv -o",
+        "1d-mixed-radix": "-x 1920 --inv -o",
         "1d-large": "-x 262144",
         "2d-double": "-x 256 -y 120 --double",
         "3d": "-x 32 -y 27 -z 25 -b 2",

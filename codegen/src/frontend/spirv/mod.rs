@@ -204,7 +204,9 @@ impl<'a> Reader<'a> {
             Operation { op, id, info: ty, result: if is_call && ty.llvm.is_void() { ty.llvm } else { ty.data()? } };
         for family in families {
             if let Some(value) = family(self, operation)? {
-                ensure(value.ty() == operation.result, "the result type does not suit the operands")?;
+                // An address inside a built-in variable is private whatever its type says.
+                let is_address = matches!(op, Op::AccessChain | Op::InBoundsAccessChain) && ty.llvm.is_pointer();
+                ensure(value.ty() == operation.result || is_address, "the result type does not suit the operands")?;
                 return Ok(value);
             }
         }

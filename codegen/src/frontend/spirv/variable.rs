@@ -123,14 +123,14 @@ impl Reader<'_> {
         value.ty().scalar().is_int() && body.built_ins.borrow().iter().any(|(id, &copy)| copy == address && is_size(id))
     }
 
-    /// The current function's private copy of a built-in variable.
+    /// The current function's private copy of a built-in variable. Early producers declare the variable in constant
+    /// memory, so the copy's address space may not be that of its type.
     pub(super) fn built_in_variable(&self, id: Id, variable: BuiltIn, pointer: TypeInfo) -> Result<Value> {
         let body = self.body()?;
         if let Some(&copy) = body.built_ins.borrow().get(&id) {
             return Ok(copy);
         }
         let (ty, prologue) = (self.pointee(pointer)?.data()?, Builder::at_end(body.function.entry()));
-        ensure(pointer.llvm.address_space() == space::PRIVATE, "a built-in variable has the storage class Input")?;
         let copy = prologue.alloca(ty);
         prologue.store(built_in_value(&prologue, variable, ty)?, copy, copy.alignment());
         body.built_ins.borrow_mut().insert(id, copy);

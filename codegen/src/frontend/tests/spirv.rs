@@ -52,6 +52,12 @@ fn specialisation_constants_reach_the_constants_made_from_them() {
 }
 
 #[test]
+fn a_built_in_variable_may_be_declared_constant() {
+    let early = SAMPLE.replace(" Input", " UniformConstant");
+    assert!(listing(&module_request(&assemble(&early))).contains("@_Z13get_global_idj(i32 0)"));
+}
+
+#[test]
 fn a_malformed_module_is_refused_with_the_place_and_the_cause() {
     let cases = [
         ("Physical64", "Physical32", "the addressing model is Physical32"),
