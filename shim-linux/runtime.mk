@@ -8,8 +8,9 @@ soak: build ## create, build, run and release from 8 threads for 10 minutes (SOA
 VALGRIND := valgrind --quiet --error-exitcode=9 --fair-sched=yes --leak-check=full --show-leak-kinds=definite \
     --errors-for-leak-kinds=definite --trace-children=yes --trace-children-skip=*cruller-compiler,*/python3,*/nm,*/true
 
-# Valgrind has no floating-point modes, takes over signals and the heap, and distorts time. One test leaks on purpose.
-NOT_UNDER_VALGRIND := floating_point_mode keeps_its_signals soak idle_threads every_call_refuses
+# Valgrind has no floating-point modes, takes over signals, the heap and the address space, and distorts time.
+# The last test leaks on purpose.
+NOT_UNDER_VALGRIND := floating_point_mode keeps_its_signals soak idle_threads address_space_limit every_call_refuses
 
 valgrind: build ## run the runtime's tests under valgrind
 	@$(NEED) valgrind

@@ -64,7 +64,7 @@ macro_rules! entry_point {
     };
     ($(#[$meta:meta])* fn $name:ident($($argument:ident: $type:ty),* $(,)?) $(-> $plain:ty)? $body:block) => {
         entry_point!(@export $(#[$meta])* $name($($argument: $type),*) $(-> $plain)? {
-            $crate::api::entry::guard(stringify!($name), move || Ok((move || $body)())).unwrap_or_default()
+            $crate::api::entry::plain(stringify!($name), move || $body)
         });
     };
     (@export $(#[$meta:meta])* $name:ident($($argument:ident: $type:ty),*) $(-> $result:ty)? $body:block) => {
@@ -84,6 +84,10 @@ pub fn guard<T>(name: &str, body: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_unwind(AssertUnwindSafe(body))
         .unwrap_or_else(|_| fail(CL_OUT_OF_RESOURCES, "internal error in the driver"))
         .inspect_err(|error| log!("{name}: {error}"))
+}
+
+pub fn plain<T: Default>(name: &str, body: impl FnOnce() -> T) -> T {
+    guard(name, || Ok(body())).unwrap_or_default()
 }
 
 pub fn status(name: &str, body: impl FnOnce() -> Result<()>) -> cl_int {

@@ -4,6 +4,7 @@ use std::{
     arch::x86_64::__cpuid,
     fs,
     io::{BufRead, BufReader},
+    path::Path,
 };
 
 use cruller_core::compiler::Cpu;
@@ -98,8 +99,9 @@ pub fn capabilities(processor: Cpu) -> Capabilities {
         | CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP
         | CL_DEVICE_ATOMIC_SCOPE_DEVICE
         | CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES;
-    let global_memory = memory_size();
-    let max_allocation = (global_memory / 2).max(least.max_allocation);
+    // Applications size their buffers by these, and the host needs room too.
+    let quarter = (memory_size() / 4 / PAGE_SIZE as u64 * PAGE_SIZE as u64).max(least.max_allocation);
+    let (global_memory, max_allocation) = (3 * quarter, quarter);
     let mut uuid = *b"Cruller CPU \0\0\0\0";
     uuid[12..].copy_from_slice(&__cpuid(1).eax.to_be_bytes());
 
@@ -157,11 +159,29 @@ fn setting(name: libc::c_int) -> Option<u64> {
     u64::try_from(unsafe { libc::sysconf(name) }).ok().filter(|value| *value > 0)
 }
 
-/// The machine's memory, or the limit of the container that the process runs in.
+/// The least of the machine's memory and the limits on this process.
 pub fn memory_size() -> u64 {
     let physical = setting(libc::_SC_PHYS_PAGES).map_or(1 << 30, |pages| pages * PAGE_SIZE as u64);
-    let limit = fs::read_to_string("/sys/fs/cgroup/memory.max").ok().and_then(|text| text.trim().parse().ok());
-    physical.min(limit.unwrap_or(u64::MAX))
+    let mut address_space = libc::rlimit { rlim_cur: u64::MAX, rlim_max: u64::MAX };
+    // SAFETY: the call writes one `rlimit`.
+    unsafe { libc::getrlimit(libc::RLIMIT_AS, &raw mut address_space) };
+    physical.min(address_space.rlim_cur).min(cgroup_memory_limit().unwrap_or(u64::MAX))
+}
+
+/// The least limit of the process's memory cgroup and of those above it, in either version of cgroups.
+fn cgroup_memory_limit() -> Option<u64> {
+    let groups = fs::read_to_string("/proc/self/cgroup").ok()?;
+    let limit_of = |line: &str| {
+        let (controllers, group) = line.split_once(':')?.1.split_once(":/")?;
+        let (root, file) = match controllers {
+            "" => ("/sys/fs/cgroup", "memory.max"),
+            "memory" => ("/sys/fs/cgroup/memory", "memory.limit_in_bytes"),
+            _ => return None,
+        };
+        let read = |group| fs::read_to_string(Path::new(root).join(group).join(file)).ok()?.trim().parse::<u64>().ok();
+        Path::new(group).ancestors().filter_map(read).min()
+    };
+    groups.lines().filter_map(limit_of).min()
 }
 
 fn text(registers: impl IntoIterator<Item = u32>) -> String {

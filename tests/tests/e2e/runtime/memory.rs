@@ -103,6 +103,23 @@ fn large_buffers_start_in_different_cache_sets_and_are_reused() {
 }
 
 #[test]
+fn memory_follows_the_address_space_limit_and_running_out_is_an_error() {
+    Sandbox::new().run(|| {
+        const LIMIT: u64 = 2 << 30;
+        // SAFETY: the call reads one `rlimit`.
+        assert_eq!(unsafe { libc::setrlimit(libc::RLIMIT_AS, &libc::rlimit { rlim_cur: LIMIT, rlim_max: LIMIT }) }, 0);
+        let cl = Cl::new();
+        let [total, largest] =
+            [CL_DEVICE_GLOBAL_MEM_SIZE, CL_DEVICE_MAX_MEM_ALLOC_SIZE].map(|name| cl.device_info::<u64>(name));
+        assert_eq!([total, largest], [LIMIT / 4 * 3, LIMIT / 4]);
+        // SAFETY: the context is alive.
+        let buffers = [(); 4]
+            .map(|()| unsafe { create!(clCreateBuffer(cl.context, 0, largest as usize, null_mut())) }.map(Memory));
+        assert_eq!(buffers.map(|buffer| buffer.err()), [None, None, None, Some(CL_MEM_OBJECT_ALLOCATION_FAILURE)]);
+    });
+}
+
+#[test]
 fn a_copy_is_refused_exactly_when_its_bytes_overlap() {
     const PITCHES: [usize; 2] = [6, 24];
     let (cl, mut random) = (Cl::new(), fastrand::Rng::with_seed(1));
