@@ -16,16 +16,31 @@ namespace {
 
 enum AddressSpace : unsigned { PrivateSpace = 0, GlobalSpace = 1, ConstantSpace = 2, GenericSpace = 4 };
 
-class OpaqueToPointer : public ValueMapTypeRemapper {
+Type *opaqueToPointer(Type *Old) {
+  auto *Opaque = dyn_cast<TargetExtType>(Old);
+  if (!Opaque)
+    return nullptr;
+  StringRef Name = Opaque->getName();
+  bool IsPrivate = !Name.ends_with("Image") && Name != "spirv.Pipe";
+  unsigned Space = Name == "spirv.Sampler" ? ConstantSpace : IsPrivate ? PrivateSpace : GlobalSpace;
+  return PointerType::get(Old->getContext(), Space);
+}
+
+Type *toPtxSpace(Type *Old) {
+  if (!Old->isPointerTy())
+    return nullptr;
+  unsigned Space = Old->getPointerAddressSpace();
+  return PointerType::get(Old->getContext(), Space == ConstantSpace ? GlobalSpace : Space == GenericSpace ? 0 : Space);
+}
+
+// Applies a rule to each type, and to the parts of those for which it returns null.
+class TypeRule : public ValueMapTypeRemapper {
+  Type *(*Rule)(Type *);
   DenseMap<Type *, Type *> Known;
 
   Type *convert(Type *Old) {
-    if (auto *Opaque = dyn_cast<TargetExtType>(Old)) {
-      StringRef Name = Opaque->getName();
-      bool IsPrivate = !Name.ends_with("Image") && Name != "spirv.Pipe";
-      unsigned Space = Name == "spirv.Sampler" ? ConstantSpace : IsPrivate ? PrivateSpace : GlobalSpace;
-      return PointerType::get(Old->getContext(), Space);
-    }
+    if (Type *New = Rule(Old))
+      return New;
     SmallVector<Type *> Parts;
     for (Type *Part : Old->subtypes())
       Parts.push_back(remapType(Part));
@@ -33,6 +48,8 @@ class OpaqueToPointer : public ValueMapTypeRemapper {
       return Old;
     if (auto *Array = dyn_cast<ArrayType>(Old))
       return ArrayType::get(Parts[0], Array->getNumElements());
+    if (auto *Vector = dyn_cast<VectorType>(Old))
+      return VectorType::get(Parts[0], Vector->getElementCount());
     if (auto *Signature = dyn_cast<FunctionType>(Old))
       return FunctionType::get(Parts[0], ArrayRef<Type *>(Parts).drop_front(), Signature->isVarArg());
     if (auto *Record = dyn_cast<StructType>(Old))
@@ -41,9 +58,9 @@ class OpaqueToPointer : public ValueMapTypeRemapper {
   }
 
 public:
+  explicit TypeRule(Type *(*Rule)(Type *)) : Rule(Rule) {}
+
   Type *remapType(Type *Old) override {
-    if (Old->getNumContainedTypes() == 0 && !Old->isTargetExtTy())
-      return Old;
     if (Type *New = Known.lookup(Old))
       return New;
     Type *New = convert(Old);
@@ -53,11 +70,15 @@ public:
 
 // Clang writes a null pointer as a cast of the generic one. Null is 0 in all of our address spaces.
 class PlainNull : public ValueMaterializer {
+  TypeRule &Types;
+
 public:
+  explicit PlainNull(TypeRule &Types) : Types(Types) {}
+
   Value *materialize(Value *Old) override {
     auto *Cast = dyn_cast<ConstantExpr>(Old);
     bool IsNull = Cast && Cast->getOpcode() == Instruction::AddrSpaceCast && Cast->getOperand(0)->isNullValue();
-    return IsNull ? Constant::getNullValue(Old->getType()) : nullptr;
+    return IsNull ? Constant::getNullValue(Types.remapType(Old->getType())) : nullptr;
   }
 };
 
@@ -77,11 +98,8 @@ void changeType(Function &Old, FunctionType *Signature) {
   Old.eraseFromParent();
 }
 
-} // namespace
-
-extern "C" void cruller_replace_opaque_types(Module *Program) {
-  OpaqueToPointer Types;
-  PlainNull Nulls;
+void changeTypes(Module *Program, TypeRule Types) {
+  PlainNull Nulls(Types);
   for (Function &Each : make_early_inc_range(*Program))
     if (Type *Signature = Types.remapType(Each.getFunctionType()); Signature != Each.getFunctionType())
       changeType(Each, cast<FunctionType>(Signature));
@@ -95,6 +113,12 @@ extern "C" void cruller_replace_opaque_types(Module *Program) {
     if (!Each.isDeclaration())
       Mapper.remapFunction(Each);
 }
+
+} // namespace
+
+extern "C" void cruller_replace_opaque_types(Module *Program) { changeTypes(Program, TypeRule(opaqueToPointer)); }
+
+extern "C" void cruller_use_ptx_address_spaces(Module *Program) { changeTypes(Program, TypeRule(toPtxSpace)); }
 
 extern "C" void cruller_infer_address_spaces(Module *Program) {
   FunctionAnalysisManager Analyses;

@@ -59,6 +59,7 @@ unsafe extern "C" {
     ) -> LLVMModuleRef;
     fn cruller_replace_opaque_types(module: LLVMModuleRef);
     fn cruller_infer_address_spaces(module: LLVMModuleRef);
+    fn cruller_use_ptx_address_spaces(module: LLVMModuleRef);
     safe fn cruller_on_out_of_memory(handler: extern "C" fn() -> !);
 }
 
@@ -108,4 +109,11 @@ pub fn infer_address_spaces(module: &Module) {
 /// Has `handler` called when LLVM or clang cannot allocate.
 pub fn on_out_of_memory(handler: extern "C" fn() -> !) {
     cruller_on_out_of_memory(handler);
+}
+
+/// Makes every `constant` pointer type global, and every generic one the plain `ptr`. The module must have no variables
+/// in those two spaces. Casts between spaces that are now the same are left for the caller to remove.
+pub fn use_ptx_address_spaces(module: &Module) {
+    // SAFETY: the module is live.
+    unsafe { cruller_use_ptx_address_spaces(module.as_mut_ptr()) }
 }

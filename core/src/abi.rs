@@ -3,6 +3,8 @@
 //! Addresses are `u64`, so the layouts are the same on every host and device. Stored binaries depend on them: any
 //! change needs a new [`CONVENTION`].
 
+use crate::program::{ArgumentKind, KernelSignature};
+
 /// The version of everything in this module, and of the argument block that
 /// [`Argument`](crate::program::Argument) describes.
 pub const CONVENTION: u32 = 1;
@@ -68,6 +70,51 @@ pub type CpuEntry = unsafe extern "C" fn(
     local_memory: *mut u8,
     arena: *mut u8,
 );
+
+/// The bytes at the start of an NVIDIA GPU's shared memory that a kernel leaves unused, so that no `local` pointer is
+/// null.
+pub const GRID_LOCAL_MEMORY_GAP: usize = BLOCK_ALIGNMENT;
+
+/// The most work-items along one dimension of a [`Grid`].
+pub const GRID_MAX_ITEMS: u64 = 1 << 31;
+
+/// A box of work-groups of one size: the part of a launch that one CUDA grid runs.
+///
+/// A PTX kernel has one parameter. It holds the argument block, then this, then an [`ImageDescriptor`] for each image
+/// argument.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Grid {
+    /// The global id of the first work-item.
+    pub first_item: [u64; 3],
+    /// The id of the first group.
+    pub first_group: [u64; 3],
+    /// The address of the program's constants.
+    pub constants: u64,
+    /// The address of the program's variables.
+    pub variables: u64,
+    /// The whole launch.
+    pub launch: Launch,
+}
+
+impl Grid {
+    /// Its offset in the parameter of a kernel.
+    pub fn offset(kernel: &KernelSignature) -> usize {
+        kernel.argument_block_size().next_multiple_of(align_of::<Self>())
+    }
+
+    /// The offset in the parameter of the descriptor for argument `index`. Past the last, it is the parameter's size.
+    pub fn descriptor_offset(kernel: &KernelSignature, index: usize) -> usize {
+        let earlier = kernel.arguments.iter().take(index);
+        let images = earlier.filter(|argument| matches!(argument.kind, ArgumentKind::Image(..))).count();
+        Self::offset(kernel) + size_of::<Self>() + images * size_of::<ImageDescriptor>()
+    }
+
+    /// The bytes in the parameter of a kernel.
+    pub fn parameter_size(kernel: &KernelSignature) -> usize {
+        Self::descriptor_offset(kernel, usize::MAX)
+    }
+}
 
 /// An image in linear memory, as kernels see it on devices that sample in software.
 #[repr(C)]

@@ -54,6 +54,19 @@ impl Emitter<'_> {
         }
     }
 
+    /// A function that the device's estimate is good enough for.
+    pub(super) fn accurate_estimate(&self, call: Call) -> Option<Value> {
+        let [x] = call.arguments else { return None };
+        let float = self.context.float();
+        (x.ty().scalar() == float && self.library.target.accurate_estimates.contains(&call.name)).then(|| {
+            let estimate = |lane| self.pure_primitive(&format!("accurate_{}", call.name), &[lane], float);
+            if x.lanes == 1 {
+                return estimate(x.value);
+            }
+            self.aggregate(x.ty(), (0..x.lanes).map(|lane| estimate(self.extract(x.value, lane))))
+        })
+    }
+
     pub(super) fn arithmetic(&self, call: Call) -> Option<Value> {
         let first = *call.arguments.first()?;
         if call.arguments.iter().any(|argument| argument.ty().is_pointer()) {

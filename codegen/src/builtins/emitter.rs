@@ -80,6 +80,7 @@ impl<'a> Emitter<'a> {
     pub fn define(function: Function, signature: &Signature, library: &'a Library) -> Option<()> {
         let emitter = Emitter::start(function, library);
         let (values, result): (Vec<Value>, _) = (function.parameters().collect(), function.ty().return_type());
+        emitter.gather_lanes(&signature.name);
         let value = match &signature.parameters {
             None => emitter.call_symbol(library.find_exact(&signature.name)?, &values, result),
             Some(parameters) if parameters.len() == values.len() => {
@@ -96,6 +97,7 @@ impl<'a> Emitter<'a> {
     pub fn builtin(&self, name: &str, arguments: &[Operand], result: Type) -> Option<Value> {
         let families = [
             Self::native,
+            Self::accurate_estimate,
             Self::library_function,
             Self::work_item,
             Self::relational,

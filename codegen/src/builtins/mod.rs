@@ -44,6 +44,11 @@ pub struct LibraryTarget {
     /// Those of `exp2`, `log2`, `sin`, `cos`, `sqrt`, `rsqrt` and `recip` for which the back end defines
     /// `__cruller_native_*` about as accurately as a GPU does. Every back end has a rough `__cruller_native_rsqrt`.
     pub native_functions: &'static [&'static str],
+    /// The functions of one `float` for which the back end defines `__cruller_accurate_*`: an estimate that is within the
+    /// bounds of the function itself.
+    pub accurate_estimates: &'static [&'static str],
+    /// Whether the lanes of a sub-group may stay apart after a branch, until a sub-group barrier joins them.
+    pub lanes_drift: bool,
     /// The most sub-groups that a work-group can have.
     pub max_sub_groups: u32,
     /// Whether images go through the device's sampler rather than through software.
@@ -57,7 +62,9 @@ impl LibraryTarget {
             has_rounding: true,
             relaxed_math: options.has(Flag::UnsafeMath),
             native_functions: &["exp2", "log2", "sin", "cos", "sqrt", "rsqrt", "recip"],
-            max_sub_groups: 1024 / 32,
+            accurate_estimates: &[],
+            lanes_drift: false,
+            max_sub_groups: 1024 / 8,
             hardware_images: false,
         };
         match machine {
@@ -71,7 +78,16 @@ impl LibraryTarget {
             Machine::Gen(_) => {
                 LibraryTarget { max_sub_groups: cruller_core::intel::MAX_GROUP_SIZE / 8, hardware_images: true, ..gpu }
             }
-            Machine::Nvidia { .. } | Machine::Other(_) => gpu,
+            Machine::Nvidia { .. } => LibraryTarget {
+                accurate_estimates: if options.has(Flag::CorrectlyRoundedDivideSqrt) {
+                    &["exp2", "rsqrt"]
+                } else {
+                    &["exp2", "rsqrt", "sqrt"]
+                },
+                lanes_drift: true,
+                ..gpu
+            },
+            Machine::Other(_) => gpu,
         }
     }
 }

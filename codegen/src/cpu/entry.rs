@@ -1,6 +1,5 @@
 //! A kernel's entry point: the loops over groups, regions, rows and slices of lanes.
 
-use super::bind::align_beyond_block;
 use super::copy::copy_blocks;
 use super::input::Input;
 use super::machine::Machine;
@@ -9,6 +8,7 @@ use super::region::{Region, Regions, Schedule};
 use super::widen::{Mask, Widener};
 use crate::analysis::Structure;
 use crate::ir::{Block, Builder, Function, Opcode, Type, Value, space};
+use crate::passes::binding::align_beyond_block;
 use crate::passes::{Primitive, Query};
 use cruller_core::abi::{GroupRun, Launch};
 use std::mem::offset_of;

@@ -4,9 +4,9 @@
 //! `n` times the chunk's lanes. Where possible its elements are interleaved, so that one index in all lanes is one
 //! vector in memory.
 
-use super::bind::at_entry;
 use super::input::Input;
 use crate::ir::{Builder, Function, Opcode, Type, Value};
+use crate::passes::binding::at_entry;
 use crate::{Error, Result};
 use rustc_hash::{FxHashMap, FxHashSet};
 

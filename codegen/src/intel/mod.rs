@@ -1,7 +1,7 @@
 //! The back end for Intel's Gen8, Gen9, Gen11 and Gen12LP GPUs. `docs/gen-compiler.md` describes it.
 
 mod assemble;
-mod data;
+
 mod debug;
 mod expand;
 mod flow;
@@ -14,12 +14,12 @@ mod ssa;
 
 pub use isa::disassemble;
 
-use crate::passes::{self, Preparation, Primitive};
+use crate::passes::{self, Preparation, Primitive, Segments};
 use crate::{Error, Result, dump, ir};
 use cruller_core::intel::payload::Payload;
 use cruller_core::intel::{Features, MAX_SCRATCH_SIZE, Platform};
 use cruller_core::program::{BuildOptions, DeviceCode, Flag, KernelCode, KernelSignature};
-use data::Segments;
+
 use debug::Locations;
 use machine::Program;
 use select::Context;

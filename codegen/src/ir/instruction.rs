@@ -192,6 +192,23 @@ impl Value {
         llvm!(LLVMSetOrdering(self.0, ordering));
     }
 
+    /// Drops the order of an atomic access, and keeps it atomic.
+    pub fn relax(self) {
+        let relaxed = Ordering::LLVMAtomicOrderingMonotonic;
+        if self.is(Opcode::LLVMAtomicCmpXchg) {
+            llvm!(LLVMSetCmpXchgSuccessOrdering(self.0, relaxed));
+            llvm!(LLVMSetCmpXchgFailureOrdering(self.0, relaxed));
+        } else {
+            self.set_ordering(relaxed);
+        }
+    }
+
+    /// Limits an atomic access or a fence to the threads of one of the target's scopes.
+    pub fn set_scope(self, scope: &str) {
+        let id = llvm!(LLVMGetSyncScopeID(self.ty().context().0, scope.as_ptr().cast(), scope.len()));
+        llvm!(LLVMSetAtomicSyncScopeID(self.0, id));
+    }
+
     /// Whether a memory access is neither volatile nor atomic.
     pub fn is_plain_access(self) -> bool {
         !self.is_volatile() && self.ordering() == Ordering::LLVMAtomicOrderingNotAtomic

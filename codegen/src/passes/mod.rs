@@ -1,11 +1,14 @@
 //! The lowering that all targets share: from a linked module to kernels of scalar code with no calls.
 
+pub mod binding;
 mod bulk_memory;
 mod primitive;
+mod segments;
 mod undefined;
 
 pub use bulk_memory::lower as lower_bulk_memory;
 pub use primitive::{Primitive, Query, is_pure};
+pub use segments::{Segments, number_bits};
 
 use crate::ir::{self, Function, Linkage, Opcode, space};
 use crate::{Error, Result, dump, glue};

@@ -209,7 +209,7 @@ impl Selector<'_> {
         let count = value
             .operands()
             .nth(1)
-            .and_then(|count| super::super::data::number_bits(self.module, count))
+            .and_then(|count| crate::passes::number_bits(self.module, count))
             .map(|dwords| dwords[0]);
         let length = operands[0].len() as u32;
         let dwords: Vec<_> = match (opcode, count) {

@@ -84,8 +84,8 @@ impl Selector<'_> {
             });
             return Ok(Wide { low: Source::constant(offset), high: Source::constant(LOCAL_TAG) }.into());
         }
-        let (memory, offset) = self.context.segments.place_of(variable).ok_or_else(|| unsupported(variable))?;
-        let base = self.wide_payload(payload::Value::Address(memory));
+        let (segment, offset) = self.context.segments.place_of(variable).ok_or_else(|| unsupported(variable))?;
+        let base = self.wide_payload(payload::Value::Address(super::origins::memory_of(segment)));
         Ok(Element {
             offset: Source::constant(offset as u32),
             ..self.build.wide_add(base, Wide::constant(offset)).into()

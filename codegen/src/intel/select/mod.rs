@@ -8,12 +8,12 @@ mod integer;
 mod memory;
 mod origins;
 
-use super::data::Segments;
 use super::debug::Locations;
 use super::isa::Type;
 use super::ssa::{self, Builder, Operation, Phi, Source, Wide};
 use crate::analysis::Cfg;
 use crate::ir::{self, Opcode};
+use crate::passes::Segments;
 use crate::{Error, Result};
 use cruller_core::intel::Platform;
 use cruller_core::intel::payload::{self, Sampler, Surface};
@@ -222,7 +222,7 @@ impl Selector<'_> {
                 .map(|index| self.elements(value.constant_member(index).ok_or_else(|| unsupported(value))?));
             return Ok(members.collect::<Result<Vec<_>>>()?.concat());
         }
-        let dwords = super::data::number_bits(self.module, value).ok_or_else(|| unsupported(value))?;
+        let dwords = crate::passes::number_bits(self.module, value).ok_or_else(|| unsupported(value))?;
         Ok(self.unpack(ty, &dwords.into_iter().map(Source::constant).collect::<Vec<_>>()))
     }
 

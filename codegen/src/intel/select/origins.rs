@@ -3,9 +3,10 @@
 //! A pointer that can only come from one buffer or segment is a 32-bit offset into a surface. That takes half the
 //! arithmetic and half the message of a flat address, and the hardware keeps it within its buffer.
 
-use crate::intel::data::Segments;
 use crate::ir::{self, Opcode, space};
+use crate::passes::Segments;
 use cruller_core::intel::payload::{Memory, SurfaceSource};
+use cruller_core::program::Segment;
 use cruller_core::program::{ArgumentKind, KernelSignature};
 use rustc_hash::FxHashMap;
 
@@ -56,8 +57,9 @@ pub struct Origins(FxHashMap<ir::Value, Origin>);
 
 impl Origins {
     pub fn new(kernel: ir::Function, blocks: &[ir::Block], signature: &KernelSignature, segments: &Segments) -> Self {
-        let mut origins =
-            Self(segments.variables().map(|(variable, memory)| (variable, Origin::Segment(memory))).collect());
+        let mut origins = Self(
+            segments.variables().map(|(variable, segment)| (variable, Origin::Segment(memory_of(segment)))).collect(),
+        );
         for ((index, parameter), argument) in (0..).zip(kernel.parameters()).zip(&signature.arguments) {
             let is_buffer = matches!(argument.kind, ArgumentKind::Pointer(_) | ArgumentKind::Pipe(_));
             if is_buffer && Origin::of_type(parameter.ty()) == Origin::Global {
@@ -101,4 +103,8 @@ impl Origins {
         };
         Some(if by_type == Origin::Global && traced.surface().is_none() { by_type } else { traced })
     }
+}
+
+pub fn memory_of(segment: Segment) -> Memory {
+    if segment == Segment::Constants { Memory::Constants } else { Memory::Variables }
 }

@@ -2,7 +2,6 @@
 
 use crate::ir::{self, Opcode, space};
 use crate::{Error, Result};
-use cruller_core::intel::payload::Memory;
 use cruller_core::program::{DeviceCode, Relocation, RelocationKind, Segment};
 use rustc_hash::FxHashMap;
 
@@ -11,11 +10,7 @@ const MAX_SEGMENT_SIZE: u64 = i32::MAX as u64;
 
 pub struct Segments {
     module: ir::Module,
-    places: FxHashMap<ir::Value, (Memory, u64)>,
-}
-
-fn segment(memory: Memory) -> Segment {
-    if memory == Memory::Constants { Segment::Constants } else { Segment::Variables }
+    places: FxHashMap<ir::Value, (Segment, u64)>,
 }
 
 /// The dwords of a constant number, lowest first.
@@ -46,38 +41,38 @@ impl Segments {
         let (mut constants_size, mut variables_size) = (0u64, 0u64);
         for &variable in &variables {
             let is_constant = variable.is_read_only() || variable.ty().address_space() == space::CONSTANT;
-            let (memory, size) = if is_constant {
-                (Memory::Constants, &mut constants_size)
+            let (segment, size) = if is_constant {
+                (Segment::Constants, &mut constants_size)
             } else {
-                (Memory::Variables, &mut variables_size)
+                (Segment::Variables, &mut variables_size)
             };
             let ty = variable.variable_type();
             let offset = size.next_multiple_of(variable.alignment().max(module.alignment_of(ty)).into());
             *size = offset.saturating_add(module.size_of(ty));
             if *size > MAX_SEGMENT_SIZE {
-                return Err(Error::new("the program's variables do not fit in a Gen device's memory"));
+                return Err(Error::new("the program's variables do not fit in a GPU's data segment"));
             }
             if !is_constant && !is_blank(variable) {
                 code.variables.resize(*size as usize, 0);
             }
-            segments.places.insert(variable, (memory, offset));
+            segments.places.insert(variable, (segment, offset));
         }
         code.constants.resize(constants_size as usize, 0);
         code.zeroed_size = variables_size - code.variables.len() as u64;
         for variable in variables {
             if let Some(start) = variable.initializer() {
-                let (memory, offset) = segments.places[&variable];
-                segments.write(start, segment(memory), offset, code)?;
+                let (segment, offset) = segments.places[&variable];
+                segments.write(start, segment, offset, code)?;
             }
         }
         Ok(segments)
     }
 
-    pub fn variables(&self) -> impl Iterator<Item = (ir::Value, Memory)> {
-        self.places.iter().map(|(&variable, &(memory, _))| (variable, memory))
+    pub fn variables(&self) -> impl Iterator<Item = (ir::Value, Segment)> {
+        self.places.iter().map(|(&variable, &(segment, _))| (variable, segment))
     }
 
-    pub fn place_of(&self, variable: ir::Value) -> Option<(Memory, u64)> {
+    pub fn place_of(&self, variable: ir::Value) -> Option<(Segment, u64)> {
         self.places.get(&variable).copied()
     }
 
@@ -94,10 +89,10 @@ impl Segments {
         }
         let number = match self.evaluate(constant).ok_or_else(unknown)? {
             (None, number) => number,
-            (Some(memory), addend) => {
+            (Some(segment), addend) => {
                 let kind =
                     if ty.scalar_bits() == 64 { RelocationKind::Absolute64 } else { RelocationKind::AbsoluteLow32 };
-                code.relocations.push(Relocation { segment: into, offset, kind, target: segment(memory), addend });
+                code.relocations.push(Relocation { segment: into, offset, kind, target: segment, addend });
                 return Ok(());
             }
         };
@@ -108,12 +103,12 @@ impl Segments {
     }
 
     /// A scalar constant as a number, which may count from the start of a segment.
-    fn evaluate(&self, constant: ir::Value) -> Option<(Option<Memory>, i64)> {
+    fn evaluate(&self, constant: ir::Value) -> Option<(Option<Segment>, i64)> {
         use Opcode::*;
         let operand = |index| self.evaluate(constant.operand(index));
         match constant.constant_opcode() {
             None if constant.is_variable() => {
-                self.place_of(constant).map(|(memory, offset)| (Some(memory), offset as i64))
+                self.place_of(constant).map(|(segment, offset)| (Some(segment), offset as i64))
             }
             None if constant.is_zero() => Some((None, 0)),
             None => Some((

@@ -1,0 +1,148 @@
+//! The built-in library's primitives, as NVVM intrinsics.
+
+use std::mem::offset_of;
+
+use super::{WARP_SIZE, entry::Entry};
+use crate::ir::{Builder, Opcode, Value, space};
+use crate::passes::{Primitive, Query};
+use crate::{Error, Result};
+use cruller_core::abi::{Grid, Launch};
+
+/// Each estimate's primitive and intrinsic. Only the `native_` ones may flush denormals.
+const ESTIMATES: [(&str, &str); 10] = [
+    ("native_exp2", "ex2.approx.ftz"),
+    ("native_log2", "lg2.approx.ftz.f"),
+    ("native_sin", "sin.approx.ftz.f"),
+    ("native_cos", "cos.approx.ftz.f"),
+    ("native_sqrt", "sqrt.approx.ftz.f"),
+    ("native_rsqrt", "rsqrt.approx.ftz.f"),
+    ("native_recip", "rcp.approx.ftz.f"),
+    ("accurate_exp2", "ex2.approx"),
+    ("accurate_sqrt", "sqrt.approx.f"),
+    ("accurate_rsqrt", "rsqrt.approx.f"),
+];
+
+/// LLVM's `afn` flag, under which it picks a still rougher division.
+const APPROXIMATE: u32 = 1 << 6;
+
+pub fn lower(entry: &Entry, sub_group_size: u32) -> Result<()> {
+    for instruction in entry.function.instructions().collect::<Vec<_>>() {
+        let lowering = || Lowering { builder: Builder::before(instruction), entry, sub_group_size };
+        let name = instruction.callee().filter(|callee| !callee.is_intrinsic()).map(|callee| callee.name());
+        let value = match name {
+            Some(name) => lowering().call(instruction, &name).ok_or_else(|| unsupported(&name))?,
+            None if is_loose_division(instruction) => {
+                lowering().nvvm("div.full", &Vec::from_iter(instruction.operands()))
+            }
+            None => continue,
+        };
+        if instruction.ty().is_void() { instruction.erase() } else { instruction.replace(value) }
+    }
+    Ok(())
+}
+
+fn unsupported(name: &str) -> Error {
+    Error::new(format!("an NVIDIA device does not have '{}'", name.trim_start_matches("__cruller_")))
+}
+
+/// Whether this is a `float` division that may be off by 2.5 ulp.
+fn is_loose_division(instruction: Value) -> bool {
+    instruction.is(Opcode::LLVMFDiv)
+        && instruction.ty() == instruction.ty().context().float()
+        && instruction.metadata("fpmath").is_some()
+        && instruction.fast_math_flags() & APPROXIMATE == 0
+}
+
+struct Lowering<'a> {
+    builder: Builder,
+    entry: &'a Entry<'a>,
+    sub_group_size: u32,
+}
+
+impl Lowering<'_> {
+    fn nvvm(&self, name: &str, arguments: &[Value]) -> Value {
+        // The only one of ours that has overloads.
+        let overloads = Vec::from_iter(name.starts_with("ex2").then(|| arguments[0].ty()));
+        self.builder.intrinsic(&format!("llvm.nvvm.{name}"), &overloads, arguments)
+    }
+
+    fn register(&self, name: &str) -> Value {
+        self.nvvm(&format!("read.ptx.sreg.{name}"), &[])
+    }
+
+    fn word(&self, value: u32) -> Value {
+        self.builder.context.i32(value.into())
+    }
+
+    fn call(&self, call: Value, name: &str) -> Option<Value> {
+        let builder = &self.builder;
+        let estimate = ESTIMATES.iter().find(|estimate| name.strip_prefix("__cruller_") == Some(estimate.0));
+        if let Some((_, intrinsic)) = estimate {
+            return Some(self.nvvm(intrinsic, &[call.operand(0)]));
+        }
+        let launch_field = |offset| self.entry.read_grid(builder, offset_of!(Grid, launch) + offset, call.ty());
+        Some(match Primitive::called_by(call)? {
+            Primitive::Range(query, dimension) => self.range(query, dimension),
+            Primitive::WorkDim => launch_field(offset_of!(Launch, work_dim)),
+            Primitive::PrintfBuffer => launch_field(offset_of!(Launch, printf_buffer)),
+            Primitive::SubGroupSize => self.word(self.sub_group_size),
+            Primitive::Barrier => self.nvvm("barrier.cta.sync.aligned.all", &[self.word(0)]),
+            Primitive::SubGroupBarrier => self.nvvm("bar.warp.sync", &[self.sub_group_lanes()]),
+            Primitive::Shuffle => {
+                // The bits that select a sub-group within the warp, above the highest lane.
+                let segments = self.word((WARP_SIZE - self.sub_group_size) << 8 | (WARP_SIZE - 1));
+                self.nvvm("shfl.sync.idx.i32", &[self.active_lanes(), call.operand(0), call.operand(1), segments])
+            }
+            Primitive::Ballot => {
+                let votes = self.nvvm("vote.ballot.sync", &[self.active_lanes(), builder.is_nonzero(call.operand(0))]);
+                builder.lshr(builder.and(votes, self.sub_group_lanes()), self.first_lane())
+            }
+            Primitive::AddressSpace => {
+                let is_in = |window: &str| self.nvvm(&format!("isspacep.{window}"), &[call.operand(0)]);
+                let other = builder.select(is_in("local"), self.word(space::PRIVATE), self.word(space::GLOBAL));
+                builder.select(is_in("shared"), self.word(space::LOCAL), other)
+            }
+            _ => return None,
+        })
+    }
+
+    fn range(&self, query: Query, dimension: usize) -> Value {
+        let (builder, signature) = (&self.builder, self.entry.signature);
+        let (int, long) = (builder.context.int(32), builder.context.int(64));
+        let widen = |value| builder.resize(value, long, false);
+        let register = |name: &str| self.register(&format!("{name}.{}", ["x", "y", "z"][dimension]));
+        let field = |offset: usize| self.entry.read_grid(builder, offset + dimension * size_of::<u64>(), long);
+        let required = signature.required_group_size.map(|size| self.word(size[dimension]));
+        let local_size = || required.filter(|_| signature.uniform_groups).unwrap_or_else(|| register("ntid"));
+        match query {
+            Query::GlobalId => {
+                let group_start = builder.mul(register("ctaid"), local_size()).with_no_wrap(true, true);
+                let within_grid = builder.add(group_start, register("tid")).with_no_wrap(true, true);
+                builder.add(field(offset_of!(Grid, first_item)), widen(within_grid))
+            }
+            Query::LocalId => widen(register("tid")),
+            Query::GroupId => builder.add(field(offset_of!(Grid, first_group)), widen(register("ctaid"))),
+            Query::GlobalSize => field(offset_of!(Grid, launch.global_size)),
+            Query::LocalSize => widen(local_size()),
+            Query::EnqueuedLocalSize => widen(required.unwrap_or_else(|| {
+                let offset = offset_of!(Grid, launch.enqueued_local_size) + dimension * size_of::<u32>();
+                self.entry.read_grid(builder, offset, int)
+            })),
+            Query::GroupCount => field(offset_of!(Grid, launch.group_count)),
+            Query::GlobalOffset => field(offset_of!(Grid, launch.global_offset)),
+        }
+    }
+
+    /// The lane of the warp at which this sub-group starts.
+    fn first_lane(&self) -> Value {
+        self.builder.and(self.register("laneid"), self.word(WARP_SIZE - self.sub_group_size))
+    }
+
+    fn sub_group_lanes(&self) -> Value {
+        self.builder.shl(self.word(u32::MAX >> (WARP_SIZE - self.sub_group_size)), self.first_lane())
+    }
+
+    fn active_lanes(&self) -> Value {
+        self.nvvm("activemask", &[])
+    }
+}
