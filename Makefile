@@ -31,11 +31,11 @@ toolchain:
 	@.ci/need-rust
 	@$(NEED) $(BUILD_PACKAGES)
 
+# With the examples, cargo picks the same features as for the tests, so nothing is built twice.
 build: toolchain ## build the driver, the compiler and the tools
-	cargo build $(CARGO_FLAGS)
-
-run: toolchain ## build, then render a picture on the CPU and on a simulated Skylake GPU
 	cargo build $(CARGO_FLAGS) --lib --bins --examples
+
+run: build ## build, then render a picture on the CPU and on a simulated Skylake GPU
 	@echo; $(OUT)/examples/picture $(TARGET)/cruller.png
 	@echo; CRULLER_DEVICES=gen $(OUT)/gensim --device skl -- $(OUT)/examples/picture $(TARGET)/cruller-skl.png \
 	    $(TARGET)/cruller.png

@@ -207,8 +207,12 @@ fn inspect_names_the_kernels_of_every_sample() {
     let (sandbox, folder) = (Sandbox::new(), project_file("tests/binaries"));
     let mut samples = 0;
     for path in fs::read_dir(&folder).unwrap().map(|entry| entry.unwrap().path()) {
-        let Some((_, stem)) = path.file_stem().unwrap().to_str().unwrap().rsplit_once('-') else { continue };
-        let source = fs::read_to_string(folder.join(stem).with_extension("cl")).unwrap();
+        if path.extension().is_some_and(|extension| extension == "cl" || extension == "md") {
+            continue;
+        }
+        let (_, stem) = path.file_stem().unwrap().to_str().unwrap().rsplit_once('-').unwrap();
+        let source = fs::read_to_string(folder.join(stem).with_extension("cl"));
+        let source = source.or_else(|_| fs::read_to_string(path.with_extension("cl"))).unwrap();
         let expected = source.split("kernel void ").skip(1).map(|rest| rest.split('(').next().unwrap());
         let report = inspect(&sandbox, path.to_str().unwrap());
         let names = report["kernels"].as_array().unwrap().iter().map(|kernel| kernel["name"].as_str().unwrap());
