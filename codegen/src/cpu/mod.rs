@@ -19,6 +19,8 @@ mod orientation;
 mod plan;
 mod private;
 mod region;
+#[cfg(test)]
+mod tests;
 mod widen;
 
 use crate::ir::{self, ErrorCollector, Linkage, space};

@@ -3,7 +3,6 @@
 import zlib
 
 import numpy as np
-
 from spec import Buffer, Case, Launch, Local, Rng, inout, output, scratch, uniform
 
 

@@ -1,0 +1,96 @@
+//! What the back end makes of kernels. That the code is right is for the kernel files to show.
+
+use crate::testing::request;
+use cruller_core::compiler::{Action, Output};
+use std::path::Path;
+
+fn build(cpu: &str, source: &str, options: &str) -> (Output, String) {
+    let mut request = request(cpu, source, options);
+    request.action = Action::BuildAndList;
+    let response = crate::compile(&request);
+    (response.output.unwrap_or_else(|| panic!("{}", response.log)), response.log)
+}
+
+fn lanes(output: &Output) -> u32 {
+    output.code.as_ref().unwrap().kernels[0].lanes
+}
+
+#[test]
+fn every_benchmark_kernel_can_be_vectorised_and_all_but_one_are() {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/yardstick/kernels");
+    let files = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    let kernels: Vec<_> = files.filter(|path| path.extension().is_some_and(|extension| extension == "cl")).collect();
+    assert_eq!(kernels.len(), 17);
+    for path in kernels {
+        let source = std::fs::read_to_string(&path).unwrap();
+        // Its gathers and uneven rows make one lane the fastest.
+        let options = if path.ends_with("spmv.cl") { "-cruller-lanes=8" } else { "" };
+        let (output, log) = build("haswell", &source, options);
+        assert!(lanes(&output) >= 8 && log.is_empty(), "{}: {log}", path.display());
+    }
+}
+
+#[test]
+fn int_and_uint_indices_need_no_gathers() {
+    for index in ["int", "uint"] {
+        let source = format!(
+            "kernel void k(global float *a, global const float *b, {index} width, {index} n) {{
+                {index} i = get_global_id(0), row = get_global_id(1);
+                float sum = b[row * width + i];
+                for ({index} at = i; at < n; at += get_global_size(0)) sum += b[at];
+                a[row * width + i] = sum;
+            }}"
+        );
+        let (output, _) = build("haswell", &source, "");
+        assert!(lanes(&output) >= 8 && !output.listing.contains("gather"), "{}", output.listing);
+    }
+}
+
+#[test]
+fn an_index_from_memory_is_gathered() {
+    let source =
+        "kernel void k(global float *a, global const int *at) { a[get_global_id(0)] = a[at[get_global_id(0)]]; }";
+    assert!(build("haswell", source, "-cruller-lanes=8").0.listing.contains("vgatherdps"));
+}
+
+#[test]
+fn lanes_lie_along_the_dimension_that_memory_does() {
+    for (row, column) in [(1, 0), (0, 1), (0, 2)] {
+        let source = format!(
+            "kernel void k(global int *a, int n) {{ a[get_global_id({row}) * n + get_global_id({column})]++; }}"
+        );
+        assert_eq!(build("haswell", &source, "").0.code.unwrap().kernels[0].leading_dimension(), column);
+    }
+}
+
+#[test]
+fn a_spin_lock_runs_one_work_item_at_a_time_and_the_log_says_why() {
+    let source = "kernel void k(global int *lock, global int *sum) {
+        while (atomic_cmpxchg(lock, 0, 1)) {}
+        *sum += get_global_id(0);
+        atomic_xchg(lock, 0);
+    }";
+    let (output, log) = build("haswell", source, "-cruller-lanes=8");
+    assert_eq!(lanes(&output), 1);
+    assert!(log.contains("kernel 'k' runs one work-item at a time where a loop waits"), "{log}");
+}
+
+#[test]
+fn code_uses_the_registers_of_its_processor_and_no_wider() {
+    let source = "kernel void k(global float *a) { a[get_global_id(0)] *= 3.0f; }";
+    for (cpu, widest) in [("x86-64", "xmm"), ("haswell", "ymm"), ("skylake-avx512", "zmm")] {
+        let listing = build(cpu, source, "").0.listing;
+        assert_eq!(["zmm", "ymm", "xmm"].into_iter().find(|register| listing.contains(register)), Some(widest));
+    }
+}
+
+#[test]
+fn barriers_under_conditions_do_not_multiply_the_code() {
+    let size = |barriers: usize| {
+        let steps: String =
+            (0..barriers).map(|n| format!("if (n & {}) barrier(1); t[i + {n}] += t[{n}];", n + 1)).collect();
+        let source = format!("kernel void k(local int *t, int n) {{ int i = get_local_id(0); {steps} }}");
+        build("haswell", &source, "-cruller-lanes=1").0.code.unwrap().code.len()
+    };
+    assert!(size(60) < 5 * size(20));
+}
