@@ -4,7 +4,7 @@
 
 PEERS ?= $(TARGET)/peers
 bench: build $(VENV)/ready ## time Cruller beside PoCL and Intel's CPU runtime; PARTS= picks some parts
-	@$(NEED) ocl-icd-opencl-dev pocl-opencl-icd clpeak clblast-utils hashcat
+	@$(NEED) ocl-icd-opencl-dev pocl-opencl-icd clpeak libclblast1 hashcat
 	$(PYTHON) tests/bench/bench.py --library $(OUT)/libcruller.so --peers $(PEERS) --results $(TARGET)/bench $(PARTS)
 
 bench-growth: build $(VENV)/ready ## show how build time grows with a program's size

@@ -57,8 +57,8 @@ def yardstick(part: str, drivers: dict[str, Path], results: Path) -> Scores:
 def output_of(command: str, driver: Path) -> str:
     library = driver if driver.suffix == ".so" else Path(driver.read_text().strip())
     with tempfile.TemporaryDirectory() as home:
-        variables = {name: value for name, value in os.environ.items() if not name.startswith("XDG_")}
-        variables |= {"HOME": home, "OCL_ICD_VENDORS": str(library)}
+        variables = os.environ | dict.fromkeys(["HOME", "XDG_CACHE_HOME", "XDG_DATA_HOME"], home)
+        variables["OCL_ICD_VENDORS"] = str(library)
         # A driver from conda-forge needs the newer C++ library beside it.
         for runtime in (
             folder / "libstdc++.so.6" for folder in library.parents[:2] if "conda-meta" in os.listdir(folder.parent)
@@ -79,9 +79,8 @@ def clpeak(driver: Path) -> Scores:
 
 
 def clblast(driver: Path) -> Scores:
-    text = output_of("clblast_client_xgemm -m 1024 -n 1024 -k 1024 -clblas 0 -cblas 0 -runs 10 -warm_up -q", driver)
-    rows = [[cell.strip() for cell in line.split(";")] for line in text.splitlines() if ";" in line]
-    return {"SGEMM 1024 GFLOPS": float(rows[-1][rows[-2].index("GFLOPS_1")])} if len(rows) > 1 else {}
+    text = output_of(f"{sys.executable} -B {HERE / 'sgemm.py'}", driver)
+    return {"SGEMM GFLOPS": float(text)} if text else {}
 
 
 def hashcat(driver: Path) -> Scores:

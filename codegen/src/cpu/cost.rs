@@ -5,14 +5,14 @@
 
 use super::input::is_pure;
 use super::machine::Machine;
-use super::widen::{Access, Pattern};
+use super::widen::{Access, Pattern, combines};
 use crate::analysis::{Node, Shape, Shapes, Stride, Structure};
-use crate::ir::{Opcode, Value};
+use crate::ir::{Opcode, Value, space};
 use rustc_hash::FxHashMap;
 
-const TRIPS: f64 = 16.0;
-/// The share of a straight path's latency that is not hidden by the next work-items' starting early.
-const EXPOSED_LATENCY: f64 = 0.3;
+pub const TRIPS: f64 = 16.0;
+/// About how many instructions the processor looks ahead. A shorter pass overlaps with the next, hiding its latency.
+const WINDOW: f64 = 150.0;
 const SLICE_OVERHEAD: f64 = 2.0;
 const MISPREDICTION: f64 = 2.0;
 const GATHER_PER_LANE: f64 = 1.2;
@@ -88,7 +88,11 @@ impl Model<'_> {
                 self.peak_registers(&level.instructions) + header.map_or(0.0, |header| self.control_registers(header));
             let spilled = (demand - f64::from(self.machine.registers)).max(0.0) / demand.max(1.0);
             let penalty = 1.0 + spilled * if header.is_some() { SPILL_PENALTY_IN_LOOP } else { SPILL_PENALTY };
-            level.frequency * (level.cycles * penalty).max(self.latency(header, &level.instructions))
+            // The divider works beside all other units.
+            let divisions = level.instructions.iter().filter(|&&instruction| is_slow_float(instruction));
+            let dividing = divisions.map(|&division| self.throughput(division)).sum::<f64>().min(level.cycles);
+            level.frequency
+                * ((level.cycles - dividing) * penalty).max(dividing).max(self.latency(header, &level.instructions))
         };
         levels.iter().map(time).sum::<f64>() / f64::from(self.lanes)
     }
@@ -171,7 +175,7 @@ impl Model<'_> {
                     instruction.condition().is_some_and(|condition| self.shapes.of(condition) == Shape::Varying);
                 return if diverges { MISPREDICTION + lanes / f64::from(self.machine.native_lanes()) } else { 0.3 };
             }
-            _ if is_slow_float(instruction) => f64::from(instruction.ty().scalar_bits()) / 8.0,
+            _ if is_slow_float(instruction) => f64::from(instruction.ty().scalar_bits()) / 10.0,
             _ if instruction.is_division() => {
                 if instruction.operand(1).is_constant() {
                     1.5
@@ -179,7 +183,10 @@ impl Model<'_> {
                     6.0
                 }
             }
-            Some(LLVMAtomicRMW | LLVMAtomicCmpXchg) => 4.0,
+            Some(LLVMAtomicRMW | LLVMAtomicCmpXchg) if instruction.operand(0).ty().address_space() == space::LOCAL => {
+                2.0
+            }
+            Some(LLVMAtomicRMW | LLVMAtomicCmpXchg) => 12.0,
             Some(LLVMLoad | LLVMStore) => 0.5,
             _ => 0.35,
         };
@@ -192,11 +199,20 @@ impl Model<'_> {
         match Access::of(instruction, self.shapes, self.lanes) {
             Some(access) => match self.expected_pattern(&access) {
                 Pattern::Dense(1) | Pattern::Shared => 0.6 * registers,
+                Pattern::Dense(_) if access.is_of_quads() => 1.2 * registers,
+                Pattern::Scattered if access.is_of_quads() => 1.2 * registers + lanes * GATHER_PER_LANE / 2.0,
                 Pattern::Dense(step) => 1.5 * registers * step.abs() as f64 / access.count as f64,
                 Pattern::Scattered if access.size < 4 && self.is_vector(access.address) => lanes * LOOP_PER_LANE,
+                // Each lane is a stream of its own, and the prefetcher follows only so many.
+                Pattern::Scattered if self.shapes.of(access.address).is_linear() && access.count == 1 => {
+                    lanes * (0.7 + lanes / 64.0)
+                }
                 Pattern::Scattered => lanes * GATHER_PER_LANE * (1.0 + 0.3 * (access.count - 1) as f64),
             },
-            None if instruction.address().is_some_and(|address| self.shapes.of(address).is_uniform()) => {
+            None if instruction.is(LLVMAtomicRMW)
+                && self.shapes.of(instruction.operand(0)).is_uniform()
+                && combines(instruction) =>
+            {
                 scalar + lanes / 2.0
             }
             None if !is_pure(instruction) => lanes * (scalar + LOOP_PER_LANE / 2.0),
@@ -213,29 +229,11 @@ impl Model<'_> {
 
     /// The most vector registers that the level's own values take at once.
     fn peak_registers(&self, instructions: &[Value]) -> f64 {
-        let mut last_use: FxHashMap<Value, usize> = FxHashMap::default();
-        for (position, user) in instructions.iter().enumerate() {
-            last_use.extend(user.operands().map(|operand| (operand, position)));
-        }
-        let mut changes = vec![0.0; instructions.len() + 1];
-        for (position, &value) in instructions
-            .iter()
-            .enumerate()
-            .filter(|&(_, &value)| self.is_vector(value) && (value.is_phi() || !is_free(value)))
-        {
-            // A use that comes earlier is a phi's, in the next pass of the loop.
-            let end =
-                last_use.get(&value).map_or(position, |&end| if end < position { instructions.len() } else { end });
-            changes[position] += self.registers(value);
-            changes[end] -= self.registers(value);
-        }
-        changes
-            .into_iter()
-            .fold((0.0, 0.0), |(live, peak): (f64, f64), change| (live + change, peak.max(live + change)))
-            .1
+        let takes_registers = |value: Value| self.is_vector(value) && (value.is_phi() || !is_free(value));
+        peak_live(instructions, |value| if takes_registers(value) { self.registers(value) } else { 0.0 })
     }
 
-    /// How much later each pass of a loop can start than the one before.
+    /// How much later each pass of a loop, or each slice, can start than the one before.
     fn latency(&self, header: Option<usize>, instructions: &[Value]) -> f64 {
         let mut ready: FxHashMap<Value, f64> = FxHashMap::default();
         let mut pass = || {
@@ -248,17 +246,34 @@ impl Model<'_> {
             };
             instructions.iter().map(schedule).collect::<Vec<f64>>()
         };
-        let first = pass();
+        let exposed = pass().into_iter().fold(0.0, f64::max) * (instructions.len() as f64 / WINDOW).min(0.8);
         if header.is_none() {
-            return EXPOSED_LATENCY * first.into_iter().fold(0.0, f64::max);
+            return exposed;
         }
         let [earlier, _, later] = [pass(), pass(), pass()];
-        earlier.into_iter().zip(later).map(|(earlier, later)| (later - earlier) / 2.0).fold(0.0, f64::max)
+        earlier.into_iter().zip(later).map(|(earlier, later)| (later - earlier) / 2.0).fold(exposed, f64::max)
     }
 }
 
+/// The greatest total `weight` of values that are live at once, taking `instructions` as one straight path.
+pub fn peak_live(instructions: &[Value], weight: impl Fn(Value) -> f64) -> f64 {
+    let mut last_use: FxHashMap<Value, usize> = FxHashMap::default();
+    for (position, user) in instructions.iter().enumerate() {
+        last_use.extend(user.operands().map(|operand| (operand, position)));
+    }
+    let mut changes = vec![0.0; instructions.len() + 1];
+    for (position, &value) in instructions.iter().enumerate() {
+        // A use that comes earlier is a phi's, in the next pass of the loop.
+        let end = last_use.get(&value).map_or(position, |&end| if end < position { instructions.len() } else { end });
+        changes[position] += weight(value);
+        changes[end] -= weight(value);
+    }
+    let step = |(live, peak): (f64, f64), change: f64| (live + change, peak.max(live + change));
+    changes.into_iter().fold((0.0, 0.0), step).1
+}
+
 /// What vanishes into an address, or into the choice of a register.
-fn is_free(instruction: Value) -> bool {
+pub fn is_free(instruction: Value) -> bool {
     use Opcode::*;
     let is_index = || instruction.users().all(|user| user.is(LLVMGetElementPtr));
     match instruction.opcode() {
@@ -289,7 +304,7 @@ fn delay(instruction: Value) -> f64 {
     match instruction.opcode() {
         _ if is_free(instruction) => 0.0,
         _ if is_slow_float(instruction) || instruction.is_division() => {
-            8.0 + f64::from(instruction.ty().scalar_bits()) / 8.0
+            8.0 + f64::from(instruction.ty().scalar_bits()) / 4.0
         }
         Some(Opcode::LLVMLoad) => 5.0,
         Some(Opcode::LLVMSelect) => 1.0,

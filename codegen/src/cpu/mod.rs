@@ -9,6 +9,7 @@ mod carried;
 mod copy;
 mod cost;
 mod entry;
+mod explicit;
 mod index;
 mod input;
 mod kernel;
@@ -154,12 +155,15 @@ fn compile_part(module: &Module, kernels: &[&KernelSignature], settings: &Settin
             variable.set_linkage(Linkage::LLVMInternalLinkage);
         }
     }
-    let split_vectors = settings.lanes != Some(1);
-    passes::prepare(
-        module,
-        &Preparation { optimise: settings.optimise, split_vectors, division_traps: true, machine: Some(&llvm) },
-    )?;
-
+    let preparation =
+        Preparation { optimise: settings.optimise, split_vectors: true, division_traps: true, machine: Some(&llvm) };
+    passes::inline_all(module, &preparation)?;
+    let is_one_lane = |kernel: &ir::Function| {
+        settings.lanes.map_or_else(|| explicit::fills_registers(*kernel, &settings.machine), |lanes| lanes == 1)
+    };
+    let one_lane: Vec<ir::Function> =
+        handle.functions().filter(|function| !function.is_declaration()).filter(is_one_lane).collect();
+    passes::simplify_all(handle, &preparation, |kernel| !one_lane.contains(&kernel))?;
     retarget(module, &llvm);
 
     let mut part = Part { object: Vec::new(), kernels: Vec::new(), log: String::new() };
@@ -167,7 +171,8 @@ fn compile_part(module: &Module, kernels: &[&KernelSignature], settings: &Settin
         let function = handle
             .function(&signature.name)
             .ok_or_else(|| Error::new(format!("kernel '{}' has no body", signature.name)))?;
-        part.kernels.push(kernel::lower(function, signature, settings, &llvm, &mut part.log)?);
+        let lanes = if one_lane.contains(&function) { Some(1) } else { settings.lanes };
+        part.kernels.push(kernel::lower(function, signature, &Settings { lanes, ..*settings }, &llvm, &mut part.log)?);
     }
     dump::module("lanes", handle);
     if cfg!(debug_assertions) {

@@ -8,11 +8,13 @@ use crate::ir::{AtomicOp, Opcode, Value};
 use rustc_hash::FxHashSet;
 
 /// A region is not made wider than a register if that gives it more instructions than this.
-const MOST_WIDENED: usize = 1600;
+const MOST_WIDENED: usize = 10_000;
+/// From about this many instructions on, a region's build time is felt.
+const LONG: usize = 1600;
 /// A region longer than this gets no version for full slices that is only as wide as its masked one.
 const MOST_DOUBLED: usize = 300;
 /// More lanes cost build time, and fit fewer rows, so they must promise a gain.
-const LEAST_GAIN: f64 = 1.04;
+const LEAST_GAIN: f64 = 1.05;
 
 /// What limits the choice.
 #[derive(Clone, Copy)]
@@ -71,12 +73,13 @@ impl Plan {
                 {
                     let wider = planner.version(native * registers, |_| true);
                     let wider_cost = cost(&wider.shapes, wider.lanes);
-                    if wider_cost * LEAST_GAIN < best_cost {
+                    let build_cost = (size * registers as usize) as f64 / MOST_WIDENED as f64 / 4.0;
+                    if wider_cost * (LEAST_GAIN + build_cost) < best_cost {
                         (best, best_cost) = (wider, wider_cost);
                     }
                 }
                 // Lanes make a long region much slower to build, so they must then promise more.
-                if scalar_cost < best_cost * (1.0 + size.min(MOST_WIDENED) as f64 / MOST_WIDENED as f64 / 2.0) {
+                if scalar_cost < best_cost * (LEAST_GAIN + size.min(LONG) as f64 / LONG as f64 / 2.0) {
                     return Plan::default();
                 }
                 (best, planner.version(native.min(most), |rare| rare))
@@ -84,7 +87,7 @@ impl Plan {
         };
         let is_worthwhile = full.lanes > masked.lanes
             || size <= MOST_DOUBLED
-            || (size <= MOST_WIDENED && full.shapes.assumed.len() > masked.shapes.assumed.len());
+            || (size <= LONG && full.shapes.assumed.len() > masked.shapes.assumed.len());
         Plan { full: is_worthwhile.then_some(full), masked: Some(masked), obstacle: None }
     }
 }

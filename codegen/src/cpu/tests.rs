@@ -64,6 +64,20 @@ fn lanes_lie_along_the_dimension_that_memory_does() {
 }
 
 #[test]
+fn wide_vectors_stay_as_written_and_narrow_ones_become_lanes() {
+    for (ty, is_split) in [("float2", true), ("float16", false), ("double8", false)] {
+        let source = format!(
+            "kernel void k(global {ty} *a, int n) {{
+                {ty} x = a[get_global_id(0)], y = x + 1;
+                for (int i = 0; i < n; i++) x = x * y + y, y = y * x + x;
+                a[get_global_id(0)] = y;
+            }}"
+        );
+        assert_eq!(lanes(&build("haswell", &source, "").0) > 1, is_split, "{ty}");
+    }
+}
+
+#[test]
 fn a_spin_lock_runs_one_work_item_at_a_time_and_the_log_says_why() {
     let source = "kernel void k(global int *lock, global int *sum) {
         while (atomic_cmpxchg(lock, 0, 1)) {}

@@ -35,11 +35,18 @@ const COMBINE: &str = "instcombine<no-verify-fixpoint>";
 /// Leaves the kernels as the module's only functions with a body. They call only [`Primitive`]s and arithmetic
 /// intrinsics, and nothing in them that OpenCL C calls unspecified is undefined to LLVM.
 pub fn prepare(module: &Module, preparation: &Preparation) -> Result<()> {
+    inline_all(module, preparation)?;
+    simplify_all(ir::Module::of(module), preparation, |_| preparation.split_vectors)
+}
+
+/// The first half of [`prepare`].
+pub fn inline_all(module: &Module, preparation: &Preparation) -> Result<()> {
     let handle = ir::Module::of(module);
     let run = |passes: &str| run(handle, passes, preparation.machine);
     let definitions = || handle.functions().filter(|function| !function.is_declaration());
     definitions().for_each(mark_for_inlining);
     run("globaldce")?;
+    definitions().for_each(free_volatile_integers);
     definitions().for_each(|function| undefined::define(function, preparation.division_traps));
     // Callees are tidied first, as each may be inlined many times.
     run(&format!("{TIDY},always-inline,globaldce,function(sroa)"))?;
@@ -49,18 +56,25 @@ pub fn prepare(module: &Module, preparation: &Preparation) -> Result<()> {
         glue::infer_address_spaces(module);
     }
     dump::module("inlined", handle);
+    Ok(())
+}
 
-    let split = if preparation.split_vectors { "scalarizer," } else { "" };
-    if preparation.optimise {
-        let loops = "loop-mssa(loop-rotate,licm<allowspeculation>),loop(loop-unroll-full)";
-        run(&format!(
-            "function(sroa,{split}early-cse,{COMBINE},simplifycfg,{loops},sroa,{split}early-cse<memssa>,{COMBINE},dse,adce,simplifycfg)"
-        ))?;
+/// The second half of [`prepare`], with the choice of whether to split vectors made for each kernel.
+pub fn simplify_all(module: ir::Module, preparation: &Preparation, splits: impl Fn(Function) -> bool) -> Result<()> {
+    for kernel in module.functions().filter(|function| !function.is_declaration()) {
+        let split = if splits(kernel) { "scalarizer," } else { "" };
+        if preparation.optimise {
+            let first = format!("sroa,{split}early-cse,{COMBINE},simplifycfg");
+            let loops = "loop-mssa(loop-rotate,licm<allowspeculation>),loop(loop-unroll-full)";
+            let second = format!("sroa,{split}early-cse<memssa>,{COMBINE},dse,adce,simplifycfg");
+            run_on(kernel, &format!("{first},{loops},{second}"), preparation.machine)?;
+        }
+        bulk_memory::lower(kernel);
+        remove_hints(kernel);
+        run_on(kernel, &format!("sroa,{split}early-cse"), preparation.machine)?;
     }
-    definitions().for_each(bulk_memory::lower);
-    definitions().for_each(remove_hints);
-    run(&format!("function(sroa,{split}early-cse),globaldce"))?;
-    dump::module("prepared", handle);
+    run(module, "globaldce", None)?;
+    dump::module("prepared", module);
     Ok(())
 }
 
@@ -72,6 +86,15 @@ fn mark_for_inlining(function: Function) {
     function.add_attribute("alwaysinline", 0);
     if !function.is_kernel() {
         function.as_value().set_linkage(Linkage::LLVMInternalLinkage);
+    }
+}
+
+/// Lets a private `volatile int` live in a register. Nothing can observe it, and programs use it only to steer other
+/// compilers. A `volatile float` stays, as it is how programs keep a sum from being reordered.
+fn free_volatile_integers(function: Function) {
+    let variables = function.entry().instructions().filter(|variable| variable.is(Opcode::LLVMAlloca));
+    for variable in variables.filter(|variable| variable.allocated_type().is_int()) {
+        variable.users().filter(|user| user.address() == Some(variable)).for_each(|access| access.set_volatile(false));
     }
 }
 

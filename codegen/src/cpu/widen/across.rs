@@ -4,6 +4,29 @@ use super::Widener;
 use crate::ir::{AtomicOp, Opcode, Value};
 use crate::passes::Primitive;
 
+/// The reduction that merges the operands of an `atomicrmw` in all lanes, and the operand that changes nothing.
+fn reduction_of(atomic: Value) -> Option<(&'static str, i64)> {
+    use AtomicOp::*;
+    let sign_bit = 1i64 << (atomic.ty().scalar_bits().min(64) - 1);
+    Some(match atomic.atomic_op() {
+        LLVMAtomicRMWBinOpAdd | LLVMAtomicRMWBinOpSub => ("add", 0),
+        _ if atomic.is_used() => return None,
+        LLVMAtomicRMWBinOpOr => ("or", 0),
+        LLVMAtomicRMWBinOpXor => ("xor", 0),
+        LLVMAtomicRMWBinOpAnd => ("and", -1),
+        LLVMAtomicRMWBinOpUMax => ("umax", 0),
+        LLVMAtomicRMWBinOpUMin => ("umin", -1),
+        LLVMAtomicRMWBinOpMax => ("smax", sign_bit),
+        LLVMAtomicRMWBinOpMin => ("smin", !sign_bit),
+        _ => return None,
+    })
+}
+
+/// Whether lanes that share this atomic's address can do it as one.
+pub fn combines(atomic: Value) -> bool {
+    reduction_of(atomic).is_some()
+}
+
 impl Widener<'_> {
     pub(super) fn ballot(&self, call: Value) -> Value {
         let votes = self.held(self.builder.is_nonzero(self.vector(call.operand(0))));
@@ -42,19 +65,7 @@ impl Widener<'_> {
     fn combined_atomic(&self, atomic: Value) -> Option<Vec<Value>> {
         use AtomicOp::*;
         let (builder, ty, operation) = (self.builder, atomic.ty(), atomic.atomic_op());
-        let sign_bit = 1i64 << (ty.scalar_bits().min(64) - 1);
-        let (reduction, neutral) = match operation {
-            LLVMAtomicRMWBinOpAdd | LLVMAtomicRMWBinOpSub => ("add", 0),
-            _ if atomic.is_used() => return None,
-            LLVMAtomicRMWBinOpOr => ("or", 0),
-            LLVMAtomicRMWBinOpXor => ("xor", 0),
-            LLVMAtomicRMWBinOpAnd => ("and", -1),
-            LLVMAtomicRMWBinOpUMax => ("umax", 0),
-            LLVMAtomicRMWBinOpUMin => ("umin", -1),
-            LLVMAtomicRMWBinOpMax => ("smax", sign_bit),
-            LLVMAtomicRMWBinOpMin => ("smin", !sign_bit),
-            _ => return None,
-        };
+        let (reduction, neutral) = reduction_of(atomic)?;
         let own = self.blend(self.mask.get(), self.vector(atomic.operand(1)), ty.vector(self.lanes).const_int(neutral));
         let total = builder.math(&format!("llvm.vector.reduce.{reduction}"), &[own]);
         let old = builder

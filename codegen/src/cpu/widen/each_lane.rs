@@ -102,6 +102,11 @@ impl Lane<'_> {
 }
 
 impl Widener<'_> {
+    /// A lane that is known to be on.
+    pub(super) fn lane(&self, number: u32) -> Lane<'_> {
+        Lane { widener: self, number: self.builder.context.i64(number.into()), preheader: None }
+    }
+
     /// Runs `body` for each active lane in order, and collects the values of type `result` that it returns. `unroll`
     /// spends code to save time, where all lanes are known to be on.
     pub(super) fn for_each_lane(&self, result: Type, unroll: bool, body: impl Fn(&Lane) -> Value) -> Vec<Value> {
@@ -111,9 +116,7 @@ impl Widener<'_> {
             Some(body(lane)).filter(|_| !result.is_void()).map_or(Vec::new(), |value| builder.leaves(value))
         };
         if unroll && self.mask.get().is_full() {
-            let lane =
-                |number: u32| Lane { widener: self, number: builder.context.i64(number.into()), preheader: None };
-            let rows: Vec<Vec<Value>> = (0..self.lanes).map(|number| leaves_in(&lane(number))).collect();
+            let rows: Vec<Vec<Value>> = (0..self.lanes).map(|number| leaves_in(&self.lane(number))).collect();
             let column = |(leaf, ty): (usize, Type)| {
                 self.held(builder.aggregate(ty.vector(self.lanes), rows.iter().map(|row| row[leaf])))
             };

@@ -16,6 +16,11 @@ struct Indexed {
 
 impl Widener<'_> {
     pub(super) fn emit_scattered(&self, access: &Access) -> Vec<Value> {
+        if access.is_of_quads() && self.lanes >= 4 {
+            let all_on = || self.emit_quads(access, |number| self.lane(number).get(access.address));
+            let (mask, some_off) = (self.mask.get(), || self.run_in_each_lane(access.instruction, false));
+            return if mask.is_full() { all_on() } else { self.builder.if_else(self.all(mask), all_on, some_off) };
+        }
         let shape = self.shapes.of(access.address);
         let can_unroll = self.mask.get().is_full() && i64::from(self.lanes) * access.count.min(2) <= MOST_UNROLLED;
         let has_instruction = access.size >= 4

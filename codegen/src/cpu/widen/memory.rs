@@ -113,11 +113,21 @@ impl Widener<'_> {
         // AVX's masked stores are slow on some processors, so they are the second choice.
         let is_cheap =
             self.machine.has_mask_registers || (access.is_load() && self.machine.can_mask(access.size as u64));
-        if mask.is_full() || access.is_own || is_cheap || access.pattern == Pattern::Shared {
+        let is_cheap =
+            (is_cheap && !access.is_of_quads()) || (access.is_own && (access.is_load() || !access.is_of_quads()));
+        if mask.is_full() || is_cheap || access.pattern == Pattern::Shared {
             return Some(guarded(holds, mask));
         }
         let all_on = holds.map_or(self.all(mask), |holds| builder.and(holds, self.all(mask)));
-        let some_off = || if self.machine.can_mask(access.size as u64) { guarded(holds, mask) } else { fallback() };
+        let some_off = || {
+            if access.is_of_quads() {
+                self.run_in_each_lane(instruction, false)
+            } else if self.machine.can_mask(access.size as u64) {
+                guarded(holds, mask)
+            } else {
+                fallback()
+            }
+        };
         Some(builder.if_else(builder.likely(all_on), || self.emit_near(&access, Mask::FULL), some_off))
     }
 
@@ -147,9 +157,13 @@ impl Widener<'_> {
 
     fn emit_near(&self, access: &Access, mask: Mask) -> Vec<Value> {
         let (builder, base) = (self.builder, self.base(access.address));
+        let reads_all = mask.is_full() || (access.is_own && access.is_load());
         match access.pattern {
+            Pattern::Dense(step @ 4..) if reads_all && access.is_of_quads() && self.lanes >= 4 => {
+                self.emit_quads(access, |lane| builder.offset_by(base, i64::from(lane) * step * access.size))
+            }
             Pattern::Dense(step) if access.is_load() => {
-                self.load_dense(access, step, if access.is_own { Mask::FULL } else { mask })
+                self.load_dense(access, step, if reads_all { Mask::FULL } else { mask })
             }
             Pattern::Dense(step) => {
                 self.store_dense(access, step, mask);

@@ -12,7 +12,9 @@ mod linear;
 mod mask;
 mod memory;
 mod operation;
+mod quads;
 
+pub use across::combines;
 pub use mask::Mask;
 pub use memory::{Access, Pattern};
 

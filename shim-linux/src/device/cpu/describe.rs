@@ -123,7 +123,8 @@ pub fn capabilities(processor: Cpu) -> Capabilities {
         sub_group_sizes: vec![4, 8, 16, 32],
         non_uniform_groups: true,
         native_kernels: true,
-        vector_size,
+        // Work-items are the lanes, so a program gains nothing by making vectors of its own.
+        vector_size: 0,
         half: ieee,
         single: all_roundings
             | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT
