@@ -47,7 +47,7 @@ def pyopencl(folder: Path) -> Iterator[Check]:
     prefix = f"pyopencl-{version}/test/"
     with tarfile.open(fetch(download, folder, f"pyopencl-{version}.tar.gz")) as archive:
         archive.extractall(folder, [member for member in archive if member.name.startswith(prefix) and member.isfile()])
-    # This line reads an attribute that pyopencl no longer has. It is skipped for the drivers that pyopencl is tested on.
+    # One line reads an attribute that pyopencl no longer has; the test skips it for PoCL and for Intel.
     wrapper = folder / prefix / "test_wrapper.py"
     wrapper.write_text(re.sub(r"(?m)^ +img\.image\.depth.*\n", "", wrapper.read_text()))
     for file in sorted((folder / prefix).glob("test_*.py")):

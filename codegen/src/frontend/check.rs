@@ -14,8 +14,9 @@ pub fn close(module: Module) -> Result<()> {
         function.as_value().replace_uses_with(function.as_value().ty().poison());
     }
     unneeded.into_iter().for_each(Function::erase);
-    for function in module.functions().filter(|function| !function.is_kernel() && !function.is_declaration()) {
-        function.as_value().set_linkage(Linkage::LLVMInternalLinkage);
+    for function in module.functions().filter(|function| !function.is_declaration()) {
+        let linkage = if function.is_kernel() { Linkage::LLVMExternalLinkage } else { Linkage::LLVMInternalLinkage };
+        function.as_value().set_linkage(linkage);
     }
     refuse_undefined_variables(module)?;
     refuse_recursion(module, &callees)

@@ -84,3 +84,35 @@ fn printf_takes_strings_numbers_and_vectors() {
     });
     assert_eq!(child.stdout, "text -3 1.50 4,5\n".repeat(PRODUCERS.len()));
 }
+
+#[test]
+fn a_kernel_enqueues_blocks_with_captures_events_and_local_memory() {
+    let source = "kernel void parent(global int *out) {
+        long4 captured = (long4)(100);
+        size_t global_size[2] = {2, 2}, local_size[2] = {2, 1};
+        clk_event_t first;
+        enqueue_kernel(get_default_queue(), CLK_ENQUEUE_FLAGS_NO_WAIT, ndrange_2D(global_size, local_size), 0, NULL, &first,
+            ^(local void *memory) {
+                local int *shared = memory;
+                shared[get_local_id(0)] = get_global_linear_id();
+                barrier(CLK_LOCAL_MEM_FENCE);
+                out[get_global_linear_id()] = captured.w + shared[1 - get_local_id(0)];
+            }, 8u);
+        enqueue_kernel(get_default_queue(), CLK_ENQUEUE_FLAGS_NO_WAIT, ndrange_1D(4, 1, 1), 1, &first, NULL,
+            ^{ out[get_global_id(0)] = out[0] + out[3]; });
+        release_event(first);
+    }";
+    let cl = Cl::new();
+    let flags = CL_QUEUE_ON_DEVICE | CL_QUEUE_ON_DEVICE_DEFAULT | CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
+    let properties = [CL_QUEUE_PROPERTIES.into(), flags, 0];
+    // SAFETY: the context and the device are live, and the list ends in 0.
+    let queue =
+        unsafe { create!(clCreateCommandQueueWithProperties(cl.context, cl.device, properties.as_ptr())) }.unwrap();
+    for producer in PRODUCERS {
+        let out = cl.buffer(&[0; 5]);
+        cl.run(&through(&cl, producer, source).built("").kernel("parent"), &[&out], &[1], &[1]);
+        assert_eq!(cl.read::<i32>(&out), [101, 100, 103, 102, 203], "{producer}");
+    }
+    // SAFETY: the queue is not used again.
+    assert_eq!(unsafe { clReleaseCommandQueue(queue) }, CL_SUCCESS);
+}
