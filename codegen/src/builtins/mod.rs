@@ -75,9 +75,12 @@ impl LibraryTarget {
                 max_sub_groups: 4096 / 4,
                 ..gpu
             },
-            Machine::Gen(_) => {
-                LibraryTarget { max_sub_groups: cruller_core::intel::MAX_GROUP_SIZE / 8, hardware_images: true, ..gpu }
-            }
+            Machine::Gen(_) => LibraryTarget {
+                max_sub_groups: cruller_core::intel::MAX_GROUP_SIZE / 8,
+                accurate_estimates: &["exp2", "rsqrt"],
+                hardware_images: true,
+                ..gpu
+            },
             Machine::Nvidia { .. } => LibraryTarget {
                 accurate_estimates: if options.has(Flag::CorrectlyRoundedDivideSqrt) {
                     &["exp2", "rsqrt"]

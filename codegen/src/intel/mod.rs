@@ -6,6 +6,7 @@ mod debug;
 mod expand;
 mod flow;
 mod isa;
+mod legalize;
 mod machine;
 mod regalloc;
 mod scoreboard;
@@ -35,9 +36,6 @@ const DEFAULT_SUB_GROUP_SIZE: u32 = 16;
 const EAGER_READ_REGISTERS: u32 = 48;
 const FRUGAL_READ_REGISTERS: u32 = 8;
 
-/// Leaves two-way branches, and loops that have one way in, one latch, and phis for all that leaves them.
-const STRUCTURE: &str = "lower-switch,fix-irreducible,unreachableblockelim,loop-simplify,lcssa";
-
 pub fn compile(
     module: &inkwell::module::Module,
     signatures: &[KernelSignature],
@@ -48,8 +46,11 @@ pub fn compile(
     let optimise = !options.has(Flag::OptDisable);
     passes::prepare(module, &Preparation { optimise, split_vectors: true, division_traps: false, machine: None })?;
     let module = ir::Module::of(module);
-    passes::run(module, &format!("function({STRUCTURE})"), None)?;
-    dump::module("structured", module);
+    module
+        .functions()
+        .filter(|function| !function.is_declaration())
+        .try_for_each(|kernel| legalize::legalize(kernel, optimise))?;
+    dump::module("legalized", module);
 
     let mut code = DeviceCode::default();
     let segments = Segments::lay_out(module, &mut code)?;
@@ -84,7 +85,8 @@ fn compile_kernel(
     optimise(&mut function, &shape, features);
     dump::file(&format!("{}.gen", signature.name), || function.to_string());
 
-    let mut widths = fixed_width.map_or_else(|| worthwhile_widths(&function, &shape, signature), |width| vec![width]);
+    let chosen_width = fixed_width.or(context.options.lanes.map(|lanes| lanes.clamp(8, 32)));
+    let mut widths = chosen_width.map_or_else(|| worthwhile_widths(&function, &shape, signature), |width| vec![width]);
     widths.retain(|&lanes| needs.private_size * u64::from(lanes) <= MAX_SCRATCH_SIZE.into());
     let (program, payload, spill_size) = fit(&function, &shape, &widths, platform)?;
     let lanes = program.lanes;

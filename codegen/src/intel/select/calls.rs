@@ -20,7 +20,7 @@ impl Selector<'_> {
             return self.intrinsic(call, name.trim_start_matches("llvm."));
         }
         let name = callee.name();
-        if let Some(function) = name.strip_prefix("__cruller_native_") {
+        if let Some(function) = name.strip_prefix("__cruller_native_").or(name.strip_prefix("__cruller_accurate_")) {
             return self.each_element(call, call.arguments(), |selector, operands| {
                 Some(vec![selector.native(function, operands.first()?.low)?.into()])
             });

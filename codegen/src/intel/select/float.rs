@@ -345,7 +345,7 @@ impl Selector<'_> {
         is_in
     }
 
-    /// `__cruller_native_*`: one instruction each.
+    /// `__cruller_native_*` and `__cruller_accurate_*`: one instruction each.
     pub(super) fn native(&mut self, name: &str, source: Source) -> Option<Source> {
         let &(_, function) = NATIVE_FUNCTIONS.iter().find(|(known, _)| *known == name)?;
         Some(self.build.math(function, Type::F32, &[source]))

@@ -2,6 +2,7 @@
 
 use super::Selector;
 use super::elements::Element;
+use super::origins::Origin;
 use crate::intel::isa::{Condition, Math, Opcode as Gen, Type};
 use crate::intel::ssa::{Source, Wide};
 use crate::ir::{self, IntPredicate, Opcode};
@@ -130,8 +131,20 @@ impl Selector<'_> {
     fn integer_comparison(&mut self, comparison: ir::Value, left: Element, right: Element) -> Source {
         let (condition, is_signed) = condition_of(comparison.int_predicate());
         let [first, second] = [0, 1].map(|index| self.origins.of(comparison.operand(index)));
-        if first.is_some_and(|origin| origin.surface().is_some()) && first == second {
-            return self.build.compare(condition, Type::U32, left.offset, right.offset);
+        let is_equality = matches!(condition, Condition::Equal | Condition::NotEqual);
+        let offsets = match first.filter(|_| first == second) {
+            Some(Origin::Buffer(_) | Origin::Segment(_)) => Some((left.offset, right.offset)),
+            Some(Origin::Local | Origin::Private) if !is_equality => Some((left.low, right.low)),
+            _ => None,
+        };
+        match offsets {
+            Some((left, right)) if is_equality => return self.build.compare(condition, Type::U32, left, right),
+            // A loop that counts down may take a pointer just below its array, and so an offset below 0.
+            Some((left, right)) => {
+                let distance = self.build.subtract(left, right);
+                return self.build.compare(condition, Type::I32, distance, Source::ZERO);
+            }
+            None => {}
         }
         self.compare_integers(condition, is_signed, comparison.operand(0).ty().scalar_bits(), [left, right])
     }

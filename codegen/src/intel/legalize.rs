@@ -1,0 +1,55 @@
+//! What is done to a module, after the passes that all targets share, before instructions are selected.
+
+use crate::ir::{self, Builder, Opcode};
+use crate::{Result, passes};
+
+/// Unrolling pays more on a GPU than LLVM assumes: neighbouring accesses become one message, and a private array
+/// whose indices become constants leaves scratch memory.
+const UNROLL: &str = "loop-unroll<O3;no-partial;no-runtime;no-peeling>,sroa,scalarizer,early-cse<memssa>,\
+    instcombine<no-verify-fixpoint>,simplifycfg";
+
+/// Leaves two-way branches, and loops that have one way in, one latch, and phis for all that leaves them.
+const STRUCTURE: &str = "lower-switch,fix-irreducible,unreachableblockelim,loop-simplify,lcssa";
+
+pub fn legalize(kernel: ir::Function, optimise: bool) -> Result<()> {
+    if optimise {
+        if crate::analysis::Cfg::new(kernel).loops.innermost.iter().any(Option::is_some) {
+            passes::run_on(kernel, UNROLL, None)?;
+        }
+        let divisions: Vec<_> = kernel.instructions().filter(|&instruction| is_long_division(instruction)).collect();
+        divisions.into_iter().for_each(try_short_division);
+    }
+    passes::run_on(kernel, STRUCTURE, None)
+}
+
+fn is_long_division(instruction: ir::Value) -> bool {
+    let divisions = [Opcode::LLVMUDiv, Opcode::LLVMSDiv, Opcode::LLVMURem, Opcode::LLVMSRem];
+    instruction.ty().int_bits() == Some(64) && divisions.into_iter().any(|opcode| instruction.is(opcode))
+}
+
+/// A 64-bit division takes some two hundred instructions, and most are of `size_t` values that fit in 32 bits.
+fn try_short_division(division: ir::Value) {
+    let (rest, [dividend, divisor]) = (division.block(), [0, 1].map(|index| division.operand(index)));
+    let head = rest.split_off_head(division);
+    head.terminator().erase();
+    let builder = Builder::at_end(head);
+    builder.locate_at(division);
+    let (short, long) = (builder.new_block(), builder.new_block());
+    let (dword, qword) = (builder.context.int(32), division.ty());
+    let upper_bits = builder.binary(Opcode::LLVMLShr, builder.or(dividend, divisor), qword.const_int(32));
+    builder.branch(builder.is_nonzero(builder.resize(upper_bits, dword, false)), long, short);
+
+    builder.move_to_end(short);
+    let is_quotient = division.is(Opcode::LLVMUDiv) || division.is(Opcode::LLVMSDiv);
+    let [dividend, divisor] = [dividend, divisor].map(|operand| builder.resize(operand, dword, false));
+    let narrow = builder.binary(if is_quotient { Opcode::LLVMUDiv } else { Opcode::LLVMURem }, dividend, divisor);
+    let quick = builder.resize(narrow, qword, false);
+    builder.jump(rest);
+
+    builder.move_to_end(long);
+    let slow = builder.insert(division.duplicate());
+    builder.jump(rest);
+
+    builder.move_before(division);
+    division.replace(builder.phi(qword, &[(quick, short), (slow, long)]));
+}
