@@ -204,7 +204,7 @@ mod tests {
         let offsets = listing
             .lines()
             .filter(|line| line.contains("sends"))
-            .map(|line| line[1..line.find(':').unwrap()].parse::<u32>().unwrap());
+            .map(|line| line.split_whitespace().nth(1).unwrap().parse::<u32>().unwrap());
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, &code.debug_object).unwrap();
         let mut addr2line = Command::new("addr2line");

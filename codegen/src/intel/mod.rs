@@ -83,6 +83,9 @@ fn compile_kernel(
         select::select(kernel, signature, fixed_width.unwrap_or(DEFAULT_SUB_GROUP_SIZE), context, locations)?;
     let shape = Shape::of(&function);
     optimise(&mut function, &shape, features);
+    if !features.fp64 && function.instructions().any(|instruction| instruction.ty == isa::Type::F64) {
+        return Err(format!("it uses double precision, which {} does not have", platform.code_name).into());
+    }
     dump::file(&format!("{}.gen", signature.name), || function.to_string());
 
     let chosen_width = fixed_width.or(context.options.lanes.map(|lanes| lanes.clamp(8, 32)));

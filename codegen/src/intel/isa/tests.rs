@@ -193,11 +193,6 @@ fn every_valid_form_is_encoded_as_iga_encodes_it_and_decodes_again() {
 #[test]
 fn whole_kernels_read_the_same_to_iga_and_to_our_disassembler() {
     let source = "
-        #ifdef cl_khr_fp64
-        #define real double
-        #else
-        #define real float
-        #endif
         kernel void k(global real *a, global long *b, local int *c, read_only image2d_t in, write_only image2d_t out, int n) {
             int i = get_global_id(0), table[9] = {1};
             for (int j = 0; j < b[i]; j++) {
@@ -209,7 +204,8 @@ fn whole_kernels_read_the_same_to_iga_and_to_our_disassembler() {
             write_imagef(out, (int2)(i, n), read_imagef(in, (int2)(n, i)));
         }";
     for (name, model) in PLATFORMS {
-        let response = crate::compile(&crate::testing::request(name, source, "-cl-std=CL3.0"));
+        let options = format!("-cl-std=CL3.0 -Dreal={}", if platform(name).features.fp64 { "double" } else { "float" });
+        let response = crate::compile(&crate::testing::request(name, source, &options));
         let code = response.output.and_then(|output| output.code).unwrap_or_else(|| panic!("{}", response.log)).code;
         assert_means(model, &code, &disassemble(&code, platform(name).generation));
     }

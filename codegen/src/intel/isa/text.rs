@@ -2,6 +2,7 @@
 
 use super::{Detail, File, GRF, Instruction, Message, Opcode, Operand, Place, Region, Token, Type, arf, decode};
 use cruller_core::intel::Generation;
+use rustc_hash::FxHashSet;
 use std::fmt::{self, Formatter, Write};
 
 /// Shows an instruction that lies at `offset` in its kernel. A label is `L` and a byte offset.
@@ -11,20 +12,32 @@ pub struct Syntax<'a> {
     pub offset: u32,
 }
 
-/// Lists machine code, one instruction a line. Bytes that do not decode are shown as they are.
+/// Lists machine code, one instruction a line, after its offset. Bytes that do not decode are shown as they are.
 pub fn disassemble(code: &[u8], generation: Generation) -> String {
-    let mut text = String::new();
-    let mut offset = 0;
+    let (mut lines, mut targets, mut offset) = (Vec::new(), FxHashSet::default(), 0);
     let end = code.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1);
     while offset < end {
         let rest = &code[offset..];
-        let size = rest.len().min(decode::size_at(rest) as usize);
+        let (start, size) = (offset as u32, rest.len().min(decode::size_at(rest) as usize));
         let line = match decode::decode(rest, generation) {
-            Some(instruction) => Syntax { instruction: &instruction, generation, offset: offset as u32 }.to_string(),
+            Some(instruction) => {
+                if let Detail::Branch { distances, .. } = instruction.detail {
+                    let distances = &distances[..instruction.opcode.jump_count()];
+                    targets.extend(distances.iter().map(|&distance| start.wrapping_add_signed(distance)));
+                }
+                Syntax { instruction: &instruction, generation, offset: start }.to_string()
+            }
             None => format!("// unknown: {:02x?}", &rest[..size]),
         };
-        let _ = writeln!(text, "{:<8}{line}", format!("L{offset}:"));
+        lines.push((start, line));
         offset += size;
+    }
+    let mut text = String::new();
+    for (offset, line) in lines {
+        if targets.contains(&offset) {
+            _ = writeln!(text, "L{offset}:");
+        }
+        _ = writeln!(text, "/* {offset:5} */ {line}");
     }
     text
 }

@@ -179,7 +179,9 @@ fn operation(instruction: &Instruction, features: &Features) -> Verdict {
             require(instruction.destination.byte().is_multiple_of(GRF), "mach must be aligned with the accumulator")
         }
         Shl | Shr | Asr | Lzd => require(!is_float, "the operation takes integers"),
-        Rol | Ror | Bfrev | Cbit | Fbl => require(!is_float && !has_modifier, "the operation takes plain integers"),
+        Rol | Ror | Bfrev | Bfi1 | Cbit | Fbl | Fbh | Addc | Subb => {
+            require(!is_float && !has_modifier, "the operation takes plain integers")
+        }
         Rndd | Rnde | Rndu | Rndz | Frc => require(sources[0].ty == Type::F32, "only floats can be rounded"),
         Cmp => require(instruction.condition.is_some(), "a comparison needs a condition"),
         Sel => {
