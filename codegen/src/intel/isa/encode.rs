@@ -32,8 +32,11 @@ type Result<T> = std::result::Result<T, &'static str>;
 /// depend on its distances.
 pub fn encode(instruction: &Instruction, generation: Generation) -> Result<Encoded> {
     let word = native(instruction, generation)?;
-    let may_compact =
-        !instruction.is_macro() && matches!(instruction.detail, Detail::None | Detail::Math(_) | Detail::Sync(_));
+    let may_compact = match instruction.detail {
+        Detail::None | Detail::Sync(_) => !instruction.is_macro(),
+        Detail::Math(_) => !instruction.is_macro() && generation < Generation::Gen12,
+        Detail::Message(_) | Detail::Branch { .. } => false,
+    };
     let compacted = if may_compact { compact::compact(word, generation) } else { None };
     Ok(compacted.map_or(Encoded::Native(word), Encoded::Compacted))
 }
@@ -245,7 +248,9 @@ impl Encoder<'_> {
         let type_code = |operand: &Operand| code_of(&align16::TYPES, operand.ty, "a type has no three-source encoding");
         let is_macro = self.instruction.is_macro();
         let (_, number, byte) = locate(destination)?;
+        let has_halves = sources[0].ty == Type::F16 && self.generation > Generation::Gen8;
         let mut word = fields::ALIGN16.with(1)
+            | align16::LATER_SOURCES_ARE_HALVES.with(if has_halves { !0 } else { 0 })
             | align16::DESTINATION_TYPE.with(type_code(destination)?)
             | align16::SOURCE_TYPE.with(type_code(&sources[0])?)
             | align16::REGISTER.with(number)

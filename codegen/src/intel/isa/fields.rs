@@ -248,6 +248,7 @@ pub mod align16 {
 
     pub const SOURCES: [Source; 3] = [source(0), source(1), source(2)];
     pub const SOURCE_TYPE: Field = bits(45, 43);
+    pub const LATER_SOURCES_ARE_HALVES: Field = bits(36, 35);
     pub const DESTINATION_TYPE: Field = bits(48, 46);
     pub const REGISTER: Field = bits(63, 56);
     pub const DWORD: Field = bits(55, 53);
