@@ -199,6 +199,7 @@ impl Selector<'_> {
             }
             ("ctlz" | "cttz" | "ctpop", &[source, ..]) => Wide::zero_extended(self.count_bits(name, bits, source)),
             ("bswap" | "bitreverse", &[source]) => {
+                let source = self.widen(source, bits, false);
                 let [high, low] = [source.low, source.high].map(|word| match name {
                     "bswap" => self.swap_bytes(word),
                     _ => self.build.unary(Gen::Bfrev, Type::U32, word),
