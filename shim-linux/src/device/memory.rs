@@ -23,7 +23,7 @@ pub struct AllocationRequest<'a> {
     pub host: &'a Arc<HostMemory>,
     /// The host's layout, if the memory is an image and never a buffer. The device may then lay out a copy its own way.
     pub image: Option<ImageDescriptor>,
-    /// Whether this is shared virtual memory: the device must use the host's memory, at the host's address.
+    /// Whether this is shared virtual memory: the device must have it at the host's address.
     pub same_address: bool,
 }
 
@@ -59,6 +59,7 @@ const SLACK: usize = 128;
 enum Owner {
     Application,
     Device(Arc<dyn Allocation>),
+    Lender(Box<dyn Any + Send + Sync>),
     Heap(Layout),
     Large(LargeBlock),
 }
@@ -113,6 +114,18 @@ impl HostMemory {
         Self { start, size, owner: Owner::Device(owner) }
     }
 
+    /// Memory of the host that a back end has allocated.
+    ///
+    /// # Safety
+    /// `size` bytes at `start` stay valid for as long as `lender` lives.
+    pub unsafe fn lent(start: *mut u8, size: usize, lender: Box<dyn Any + Send + Sync>) -> Self {
+        Self { start, size, owner: Owner::Lender(lender) }
+    }
+
+    pub fn lender<T: Any>(&self) -> Option<&T> {
+        if let Owner::Lender(lender) = &self.owner { lender.downcast_ref() } else { None }
+    }
+
     pub fn device_owner(&self) -> Option<&Arc<dyn Allocation>> {
         if let Owner::Device(owner) = &self.owner { Some(owner) } else { None }
     }
@@ -136,7 +149,7 @@ impl Drop for HostMemory {
             // SAFETY: `on_heap` allocated `start` with this layout.
             Owner::Heap(layout) => unsafe { alloc::dealloc(self.start, layout) },
             Owner::Large(block) => block.recycle(),
-            Owner::Application | Owner::Device(_) => {}
+            Owner::Application | Owner::Device(_) | Owner::Lender(_) => {}
         }
     }
 }

@@ -7,9 +7,11 @@
 
 mod capabilities;
 pub mod cpu;
+mod cuda;
 pub mod i915;
 mod large_block;
 mod memory;
+mod portable;
 mod program;
 mod range;
 mod stream;
@@ -56,6 +58,16 @@ pub trait Backend: Send + Sync {
         None
     }
 
+    /// The same for `CL_MEM_ALLOC_HOST_PTR`, if the device transfers to and from some scarce kind of memory faster.
+    fn pinned_memory(&self, _size: usize) -> Option<HostMemory> {
+        None
+    }
+
+    /// The host's side of shared virtual memory, if the device must choose its address.
+    fn shared_memory(&self, _size: usize, _alignment: usize) -> Option<Result<HostMemory>> {
+        None
+    }
+
     /// The first `size` bytes of a dma-buf; none if the device does not import.
     fn import(&self, _buffer: BorrowedFd<'_>, _size: usize) -> Option<Result<HostMemory>> {
         None
@@ -84,14 +96,16 @@ fn open(kind: &str) -> Vec<Result<Arc<dyn Backend>>> {
     match kind {
         "cpu" => vec![Ok(Arc::new(cpu::Cpu))],
         "gen" => i915::open(),
+        "nvidia" => cuda::open(),
         _ => vec![fail(CL_DEVICE_NOT_FOUND, "CRULLER_DEVICES takes a comma list of cpu, gen and nvidia")],
     }
 }
 
-/// What the compiler builds for on a device that need not be present: `cpu`, a CPU model or a GPU platform.
+/// What the compiler builds for on a device that need not be present: `cpu`, a CPU model, a Gen platform or `sm_NN`.
 pub fn target_named(name: &str) -> Option<Target> {
     let processor = if name == "cpu" { Some(compiler::Cpu::host()) } else { compiler::Cpu::named(name) };
-    processor.map(cpu::target).or_else(|| Platform::named(name).map(i915::target))
+    let nvidia = || Some(cuda::target(name.strip_prefix("sm_")?.parse().ok()?));
+    processor.map(cpu::target).or_else(|| Platform::named(name).map(i915::target)).or_else(nvidia)
 }
 
 /// Opens the devices that `CRULLER_DEVICES` names.

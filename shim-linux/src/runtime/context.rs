@@ -78,14 +78,17 @@ impl Context {
         offered.map_or_else(|| self.allocate_aligned(size, 1), Ok)
     }
 
+    /// As [`Context::allocate`], for an object that the application means to transfer through.
+    pub(super) fn allocate_pinned(&self, size: usize) -> Result<HostMemory> {
+        let offered = self.devices.iter().find_map(|device| device.backend.pinned_memory(size));
+        offered.map_or_else(|| self.allocate(size), Ok)
+    }
+
     /// Makes an allocation that the application knows by its address, which is returned.
     pub fn allocate_shared(&self, size: usize, alignment: usize, kind: SharedKind) -> Result<*mut u8> {
-        let storage = Storage::new(
-            self.allocate_aligned(size, alignment)?,
-            Purpose::SharedVirtual,
-            true,
-            self.has_device_memory(),
-        );
+        let offered = self.devices.iter().find_map(|device| device.backend.shared_memory(size, alignment));
+        let memory = offered.unwrap_or_else(|| self.allocate_aligned(size, alignment))?;
+        let storage = Storage::new(memory, Purpose::SharedVirtual, true, self.has_device_memory());
         let address = storage.host().start();
         self.shared_memory.insert(SharedAllocation { storage, kind });
         Ok(address)

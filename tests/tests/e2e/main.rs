@@ -8,6 +8,7 @@ mod gen_device;
 mod gen_faults;
 mod gen_foreign;
 mod harness;
+mod nvidia;
 mod program;
 mod runtime;
 mod spirv;

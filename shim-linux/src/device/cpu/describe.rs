@@ -16,73 +16,14 @@ use crate::{
     os::{PAGE_SIZE, clock},
 };
 
-const EXTENSIONS: &[&str] = &[
-    "cl_khr_3d_image_writes",
-    "cl_khr_depth_images",
-    "cl_khr_device_enqueue_local_arg_types",
-    "cl_khr_expect_assume",
-    "cl_khr_extended_bit_ops",
-    "cl_khr_fp16",
-    "cl_khr_fp64",
-    "cl_khr_il_program",
-    "cl_khr_image2d_from_buffer",
-    "cl_khr_int64_base_atomics",
-    "cl_khr_int64_extended_atomics",
-    "cl_khr_spir",
-    "cl_khr_spirv_linkonce_odr",
-    "cl_khr_spirv_no_integer_wrap_decoration",
-    "cl_khr_spirv_queries",
-    "cl_khr_srgb_image_writes",
-    "cl_khr_subgroup_ballot",
-    "cl_khr_subgroup_clustered_reduce",
-    "cl_khr_subgroup_extended_types",
-    "cl_khr_subgroup_non_uniform_arithmetic",
-    "cl_khr_subgroup_non_uniform_vote",
-    "cl_khr_subgroup_rotate",
-    "cl_khr_subgroup_shuffle",
-    "cl_khr_subgroup_shuffle_relative",
-    "cl_ext_float_atomics",
-    "cl_intel_required_subgroup_size",
-    "cl_intel_subgroups",
-    "cl_intel_unified_shared_memory",
-];
+const EXTENSIONS: &[&str] = &["cl_khr_device_enqueue_local_arg_types", "cl_intel_unified_shared_memory"];
 
-const FEATURES: &[&str] = &[
-    "__opencl_c_3d_image_writes",
-    "__opencl_c_atomic_order_acq_rel",
-    "__opencl_c_atomic_order_seq_cst",
-    "__opencl_c_atomic_scope_all_devices",
-    "__opencl_c_atomic_scope_device",
-    "__opencl_c_device_enqueue",
-    "__opencl_c_ext_fp32_global_atomic_add",
-    "__opencl_c_ext_fp32_global_atomic_min_max",
-    "__opencl_c_ext_fp32_local_atomic_add",
-    "__opencl_c_ext_fp32_local_atomic_min_max",
-    "__opencl_c_ext_fp64_global_atomic_add",
-    "__opencl_c_ext_fp64_global_atomic_min_max",
-    "__opencl_c_ext_fp64_local_atomic_add",
-    "__opencl_c_ext_fp64_local_atomic_min_max",
-    "__opencl_c_fp64",
-    "__opencl_c_generic_address_space",
-    "__opencl_c_images",
-    "__opencl_c_int64",
-    "__opencl_c_integer_dot_product_input_4x8bit",
-    "__opencl_c_integer_dot_product_input_4x8bit_packed",
-    "__opencl_c_pipes",
-    "__opencl_c_program_scope_global_variables",
-    "__opencl_c_read_write_images",
-    "__opencl_c_subgroups",
-    "__opencl_c_work_group_collective_functions",
-];
+const FEATURES: &[&str] = &["__opencl_c_device_enqueue"];
 
 const MAX_GROUP_SIZE: usize = 4096;
 
 pub fn capabilities(processor: Cpu) -> Capabilities {
-    let least = Capabilities::default();
-    let mut extensions = least.extensions.clone();
-    extensions.extend(Capabilities::first_versions(EXTENSIONS));
-    extensions.push(("cl_khr_integer_dot_product", make_version(2, 0, 0)));
-
+    let common = Capabilities::for_llvm_targets().with(EXTENSIONS, FEATURES);
     let (vendor, vendor_id) = vendor();
     let vector_size = if processor.features.has("avx512f") {
         64
@@ -91,16 +32,8 @@ pub fn capabilities(processor: Cpu) -> Capabilities {
     } else {
         16
     };
-    let ieee = CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST;
-    let all_roundings = ieee | CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF;
-    let atomics = CL_DEVICE_ATOMIC_ORDER_RELAXED
-        | CL_DEVICE_ATOMIC_ORDER_ACQ_REL
-        | CL_DEVICE_ATOMIC_ORDER_SEQ_CST
-        | CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP
-        | CL_DEVICE_ATOMIC_SCOPE_DEVICE
-        | CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES;
     // Applications size their buffers by these, and the host needs room too.
-    let quarter = (memory_size() / 4 / PAGE_SIZE as u64 * PAGE_SIZE as u64).max(least.max_allocation);
+    let quarter = (memory_size() / 4 / PAGE_SIZE as u64 * PAGE_SIZE as u64).max(common.max_allocation);
     let (global_memory, max_allocation) = (3 * quarter, quarter);
     let mut uuid = *b"Cruller CPU \0\0\0\0";
     uuid[12..].copy_from_slice(&__cpuid(1).eax.to_be_bytes());
@@ -112,26 +45,18 @@ pub fn capabilities(processor: Cpu) -> Capabilities {
         uuid,
         compute_units: thread_count() as u32,
         partitionable: true,
-        extensions,
-        features: FEATURES.to_vec(),
-        spirv_versions: (0..=4).map(|minor| make_version(1, minor, 0)).collect(),
         max_group_size: MAX_GROUP_SIZE,
         max_item_sizes: [MAX_GROUP_SIZE; 3],
         max_group_counts: [u64::MAX; 3],
         preferred_group_size: 1024,
         preferred_group_multiple: vector_size as usize / 2,
         sub_group_sizes: vec![4, 8, 16, 32],
-        non_uniform_groups: true,
         native_kernels: true,
         // Work-items are the lanes, so a program gains nothing by making vectors of its own.
         vector_size: 0,
-        half: ieee,
-        single: all_roundings
+        single: common.single & !CL_FP_FMA
             | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT
             | if processor.features.has("fma") { CL_FP_FMA } else { 0 },
-        double: all_roundings | CL_FP_FMA,
-        atomics,
-        fences: atomics | CL_DEVICE_ATOMIC_SCOPE_WORK_ITEM,
         global_memory,
         max_allocation,
         cache_size: [libc::_SC_LEVEL3_CACHE_SIZE, libc::_SC_LEVEL2_CACHE_SIZE]
@@ -140,8 +65,6 @@ pub fn capabilities(processor: Cpu) -> Capabilities {
             .unwrap_or(1 << 20),
         local_memory: 256 << 10,
         dedicated_local_memory: false,
-        constant_memory: 4 << 20,
-        constant_arguments: 64,
         private_memory: 16 << 20,
         argument_block_size: 4096,
         host_unified_memory: true,
@@ -151,7 +74,7 @@ pub fn capabilities(processor: Cpu) -> Capabilities {
             | CL_DEVICE_SVM_ATOMICS,
         images: Some(ImageLimits::in_software(max_allocation)),
         timer_resolution: clock::resolution() as usize,
-        ..least
+        ..common
     }
 }
 

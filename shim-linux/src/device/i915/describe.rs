@@ -11,44 +11,6 @@ use crate::device::{Capabilities, ImageFormat, ImageLimits, cpu};
 
 const INTEL: u16 = 0x8086;
 
-const EXTENSIONS: &[&str] = &[
-    "cl_khr_3d_image_writes",
-    "cl_khr_depth_images",
-    "cl_khr_expect_assume",
-    "cl_khr_extended_bit_ops",
-    "cl_khr_external_memory_dma_buf",
-    "cl_khr_fp16",
-    "cl_khr_il_program",
-    "cl_khr_image2d_from_buffer",
-    "cl_khr_spir",
-    "cl_khr_spirv_linkonce_odr",
-    "cl_khr_spirv_no_integer_wrap_decoration",
-    "cl_khr_spirv_queries",
-    "cl_khr_subgroup_ballot",
-    "cl_khr_subgroup_clustered_reduce",
-    "cl_khr_subgroup_extended_types",
-    "cl_khr_subgroup_non_uniform_arithmetic",
-    "cl_khr_subgroup_non_uniform_vote",
-    "cl_khr_subgroup_rotate",
-    "cl_khr_subgroup_shuffle",
-    "cl_khr_subgroup_shuffle_relative",
-    "cl_intel_required_subgroup_size",
-];
-
-const FEATURES: &[&str] = &[
-    "__opencl_c_3d_image_writes",
-    "__opencl_c_atomic_order_acq_rel",
-    "__opencl_c_atomic_order_seq_cst",
-    "__opencl_c_atomic_scope_all_devices",
-    "__opencl_c_atomic_scope_device",
-    "__opencl_c_generic_address_space",
-    "__opencl_c_images",
-    "__opencl_c_int64",
-    "__opencl_c_program_scope_global_variables",
-    "__opencl_c_subgroups",
-    "__opencl_c_work_group_collective_functions",
-];
-
 fn image_limits() -> ImageLimits {
     let format = |format: intel::ImageFormat| ImageFormat {
         order: format.channel_order,
@@ -73,41 +35,21 @@ fn image_limits() -> ImageLimits {
 /// What every GPU of a platform can do, which is all that the compiler is told.
 pub fn of_platform(platform: &Platform) -> Capabilities {
     const NARROWEST: u32 = 8;
-    let least = Capabilities::default();
-    let (mut extensions, mut features) = (least.extensions.clone(), FEATURES.to_vec());
-    extensions.extend(Capabilities::first_versions(EXTENSIONS));
-    extensions.push(("cl_khr_external_memory", make_version(1, 0, 1)));
+    let mut common = Capabilities::for_all_targets().with(&["cl_khr_external_memory_dma_buf"], &[]);
+    common.extensions.push(("cl_khr_external_memory", make_version(1, 0, 1)));
     if platform.features.fp64 {
-        extensions.extend(Capabilities::first_versions(&["cl_khr_fp64"]));
-        features.push("__opencl_c_fp64");
+        common = Capabilities { double: common.single, ..common }.with(&["cl_khr_fp64"], &["__opencl_c_fp64"]);
     }
-    let ieee = CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST;
-    let full = ieee | CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF | CL_FP_FMA;
-    let atomics = least.fences
-        | CL_DEVICE_ATOMIC_ORDER_SEQ_CST
-        | CL_DEVICE_ATOMIC_SCOPE_DEVICE
-        | CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES;
     Capabilities {
         name: format!("Intel {} Graphics ({:?})", platform.code_name, platform.generation),
         vendor: "Intel".into(),
         vendor_id: INTEL.into(),
-        extensions,
-        features,
-        spirv_versions: (0..=4).map(|minor| make_version(1, minor, 0)).collect(),
         max_group_size: MAX_GROUP_SIZE as usize,
         max_item_sizes: [MAX_GROUP_SIZE as usize; 3],
         preferred_group_multiple: 32,
         sub_group_sizes: vec![8, 16, 32],
-        non_uniform_groups: true,
-        half: ieee,
-        single: full,
-        double: if platform.features.fp64 { full } else { 0 },
-        atomics,
-        fences: atomics | CL_DEVICE_ATOMIC_SCOPE_WORK_ITEM,
         max_allocation: MAX_BUFFER_SIZE,
         local_memory: LOCAL_MEMORY_SIZE.into(),
-        constant_memory: 4 << 20,
-        constant_arguments: 64,
         private_memory: (MAX_SCRATCH_SIZE / NARROWEST).into(),
         host_unified_memory: true,
         images: Some(image_limits()),
@@ -117,7 +59,7 @@ pub fn of_platform(platform: &Platform) -> Capabilities {
         ]
         .map(|query| (query, CL_EXTERNAL_MEMORY_HANDLE_DMA_BUF_KHR.to_le_bytes().to_vec()))
         .to_vec(),
-        ..least
+        ..common
     }
 }
 

@@ -111,7 +111,8 @@ impl MemoryRequest {
         if let Some(dma_buf) = self.dma_buf {
             return self.import(dma_buf, size);
         }
-        let memory = self.context.allocate(size)?;
+        let is_pinned = self.flags & CL_MEM_ALLOC_HOST_PTR != 0;
+        let memory = if is_pinned { self.context.allocate_pinned(size) } else { self.context.allocate(size) }?;
         if let Some(pointer) = self.host {
             // SAFETY: the source is covered by the terms of `HostPointer`, and callers fit `layout` in `size`.
             unsafe { cpu::copy((pointer.get(), source), (memory.start(), layout), extent, cpu::thread_count()) };

@@ -169,7 +169,11 @@ impl Executor {
     ) -> Result<Option<Arc<dyn Backend>>> {
         let has_image = regions.iter().filter_map(|region| region.memory()).any(|memory| memory.image().is_some());
         let is_taken = kind.is_some_and(|kind| self.stream.takes(kind, extent.iter().product(), has_image));
-        let worker = self.own_memory.clone().filter(|_| is_taken);
+        // Shared memory migrates outside the stream, and so only while the stream is idle.
+        let is_shared = |region: &&Region| {
+            region.memory().is_none() && self.context.shared_memory.find(region.base.address().addr()).is_some()
+        };
+        let worker = self.own_memory.clone().filter(|_| is_taken && !regions.iter().any(is_shared));
         if worker.is_some() {
             self.is_busy = true;
         } else {

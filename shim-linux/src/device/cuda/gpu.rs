@@ -1,0 +1,115 @@
+//! One GPU, its CUDA context, and the objects that are made in it.
+
+use std::{ffi::c_int, ops::Deref, sync::OnceLock};
+
+use opencl_sys::CL_OUT_OF_RESOURCES;
+
+use super::{
+    api::{Api, Handle},
+    transfer::Staging,
+};
+use crate::{
+    error::{Result, ensure},
+    log::log,
+    os::{Lock, fork},
+};
+
+pub struct Gpu {
+    pub api: &'static Api,
+    pub device: c_int,
+    /// Made on first use, as that takes a large part of a second.
+    context: OnceLock<Result<Handle>>,
+    generation: u32,
+    /// Those that no transfer is using.
+    pub staging: Lock<Vec<Staging>>,
+}
+
+impl Gpu {
+    pub fn open(api: &'static Api, ordinal: c_int) -> Result<&'static Self> {
+        let mut device = 0;
+        // SAFETY: CUDA checks the ordinal.
+        unsafe { api.device(&mut device, ordinal) }?;
+        let (context, staging) = (OnceLock::new(), Lock::default());
+        Ok(Box::leak(Box::new(Self { api, device, context, generation: fork::generation(), staging })))
+    }
+
+    /// Makes the context current for a while. The thread may be the application's, and have a context of its own.
+    pub fn enter(&'static self) -> Result<Cuda> {
+        let is_own = self.generation == fork::generation();
+        ensure(is_own, CL_OUT_OF_RESOURCES, "CUDA cannot be used in the child of a fork")?;
+        let retain = || {
+            let mut context = 0;
+            // SAFETY: the device is one of CUDA's.
+            unsafe { self.api.retain_context(&mut context, self.device) }.map(|()| context)
+        };
+        let context = self.context.get_or_init(retain).clone()?;
+        // SAFETY: the context is never released.
+        unsafe { self.api.push_context(context) }?;
+        Ok(Cuda { gpu: self })
+    }
+}
+
+/// The API, while a GPU's context is current.
+pub struct Cuda {
+    pub gpu: &'static Gpu,
+}
+
+impl Deref for Cuda {
+    type Target = Api;
+
+    fn deref(&self) -> &Api {
+        self.gpu.api
+    }
+}
+
+impl Drop for Cuda {
+    fn drop(&mut self) {
+        // SAFETY: `enter` pushed a context on this thread.
+        _ = unsafe { self.pop_context(&mut 0) };
+    }
+}
+
+type Release = unsafe fn(&Api, Handle) -> Result<()>;
+
+/// An allocation, stream, event or module, which is released when dropped.
+pub struct Owned {
+    pub gpu: &'static Gpu,
+    pub handle: Handle,
+    release: Release,
+}
+
+impl Cuda {
+    /// # Safety
+    /// `release` is the function that releases what `create` makes.
+    pub unsafe fn own(&self, create: impl FnOnce(&mut Handle) -> Result<()>, release: Release) -> Result<Owned> {
+        let mut handle = 0;
+        create(&mut handle).map(|()| Owned { gpu: self.gpu, handle, release })
+    }
+
+    pub fn device_block(&self, size: usize) -> Result<Owned> {
+        // SAFETY: the functions are a pair.
+        unsafe { self.own(|address| self.allocate(address, size), Api::free) }
+    }
+
+    /// Memory of the host that the GPU's copy engines reach directly.
+    pub fn pinned_block(&self, size: usize) -> Result<Owned> {
+        // SAFETY: the functions are a pair.
+        unsafe {
+            self.own(|address| self.allocate_pinned(address, size, super::api::HOST_ALLOC_PORTABLE), Api::free_pinned)
+        }
+    }
+
+    pub fn event(&self, flags: u32) -> Result<Owned> {
+        // SAFETY: the functions are a pair.
+        unsafe { self.own(|event| self.create_event(event, flags), Api::destroy_event) }
+    }
+}
+
+impl Drop for Owned {
+    fn drop(&mut self) {
+        // SAFETY: the terms of `own`. The runtime keeps an object for as long as work on the GPU uses it.
+        if let Err(error) = self.gpu.enter().and_then(|cuda| unsafe { (self.release)(&cuda, self.handle) }) {
+            log!("an object on the GPU was not released: {error}");
+        }
+    }
+}

@@ -1,0 +1,47 @@
+//! Cutting a launch into CUDA grids, which have blocks of one size and a limit to their count.
+
+use cruller_core::abi::{GRID_MAX_ITEMS, Launch};
+
+const MAX_BLOCKS: [u64; 3] = [i32::MAX as u64, 65535, 65535];
+
+/// Neighbouring work-groups of one size along one dimension.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Run {
+    pub first: u64,
+    pub count: u32,
+    pub size: u32,
+}
+
+fn runs(launch: &Launch, axis: usize) -> impl Iterator<Item = Run> {
+    let (items, size) = (launch.global_size[axis], launch.enqueued_local_size[axis]);
+    let (full, rest) = (items / u64::from(size), (items % u64::from(size)) as u32);
+    let most = MAX_BLOCKS[axis].min(GRID_MAX_ITEMS / u64::from(size));
+    let run = move |first| Run { first, count: most.min(full - first) as u32, size };
+    (0..full).step_by(most as usize).map(run).chain((rest > 0).then_some(Run { first: full, count: 1, size: rest }))
+}
+
+/// The grids that together run each work-group once. An ordinary launch has one.
+pub fn grids(launch: &Launch) -> impl Iterator<Item = [Run; 3]> {
+    runs(launch, 2).flat_map(move |z| runs(launch, 1).flat_map(move |y| runs(launch, 0).map(move |x| [x, y, z])))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn cut(global_size: [u64; 3], enqueued_local_size: [u32; 3]) -> Vec<[(u64, u32, u32); 3]> {
+        let launch = Launch { global_size, enqueued_local_size, ..Launch::default() };
+        grids(&launch).map(|grid| grid.map(|run| (run.first, run.count, run.size))).collect()
+    }
+
+    #[test]
+    fn a_launch_is_cut_at_ragged_edges_and_at_the_limits() {
+        const ONE: (u64, u32, u32) = (0, 1, 1);
+        assert_eq!(cut([512, 6, 1], [256, 2, 1]), [[(0, 2, 256), (0, 3, 2), ONE]]);
+        assert_eq!(cut([10, 1, 1], [4, 1, 1]), [[(0, 2, 4), ONE, ONE], [(2, 1, 2), ONE, ONE]]);
+        assert_eq!(cut([3, 1, 1], [4, 1, 1]), [[(0, 1, 3), ONE, ONE]]);
+        assert_eq!(cut([1, 70_000, 1], [1; 3]), [[ONE, (0, 65535, 1), ONE], [ONE, (65535, 4465, 1), ONE]]);
+        let halves = [0, 1 << 23].map(|first| [(first, 1 << 23, 256), ONE, ONE]);
+        assert_eq!(cut([1 << 32, 1, 1], [256, 1, 1]), halves);
+    }
+}

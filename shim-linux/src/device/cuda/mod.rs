@@ -1,0 +1,90 @@
+//! NVIDIA GPUs behind the CUDA driver API. `docs/nvidia.md` describes the device.
+
+mod api;
+mod describe;
+mod gpu;
+mod grid;
+mod memory;
+mod program;
+mod stream;
+mod transfer;
+
+use std::sync::Arc;
+
+use api::{Api, DeviceAttribute};
+use cruller_core::{
+    compiler::{Machine, Target},
+    program::{DeviceCode, KernelSignature},
+};
+use gpu::Gpu;
+use opencl_sys::{CL_DEVICE_NOT_FOUND, CL_DEVICE_TYPE_GPU, cl_device_type};
+
+use super::{Allocation, AllocationRequest, Backend, Capabilities, HostMemory, LoadedProgram, Stream};
+use crate::error::{Result, ensure};
+
+/// What the compiler builds for on any GPU of compute capability `sm`.
+pub fn target(sm: u16) -> Target {
+    describe::of_any_gpu().target(Machine::Nvidia { sm })
+}
+
+/// Every GPU that CUDA sees, or the reason that there is none.
+pub fn open() -> Vec<Result<Arc<dyn Backend>>> {
+    let open_all = |api: &'static Api| {
+        let mut count = 0;
+        // SAFETY: the driver is initialised.
+        unsafe { api.count_devices(&mut count) }?;
+        ensure(count > 0, CL_DEVICE_NOT_FOUND, "NVIDIA's driver sees no GPU")?;
+        Ok((0..count).map(|ordinal| CudaDevice::open(Gpu::open(api, ordinal)?)).collect())
+    };
+    Api::load().and_then(open_all).unwrap_or_else(|error| vec![Err(error)])
+}
+
+struct CudaDevice {
+    gpu: &'static Gpu,
+    capabilities: Capabilities,
+    target: Target,
+}
+
+impl CudaDevice {
+    fn open(gpu: &'static Gpu) -> Result<Arc<dyn Backend>> {
+        Ok(Arc::new(Self { gpu, capabilities: gpu.capabilities()?, target: target(gpu.architecture()?) }))
+    }
+}
+
+impl Backend for CudaDevice {
+    fn device_type(&self) -> cl_device_type {
+        CL_DEVICE_TYPE_GPU
+    }
+
+    fn capabilities(&self) -> &Capabilities {
+        &self.capabilities
+    }
+
+    fn target(&self) -> &Target {
+        &self.target
+    }
+
+    fn clock_frequency(&self) -> u32 {
+        self.gpu.attribute(DeviceAttribute::ClockKilohertz).map_or(0, |kilohertz| kilohertz / 1000)
+    }
+
+    fn pinned_memory(&self, size: usize) -> Option<HostMemory> {
+        memory::pinned(self.gpu, size).ok()
+    }
+
+    fn shared_memory(&self, size: usize, alignment: usize) -> Option<Result<HostMemory>> {
+        Some(memory::shared(self.gpu, size, alignment))
+    }
+
+    fn allocate(&self, request: &AllocationRequest<'_>) -> Result<Arc<dyn Allocation>> {
+        memory::allocate(self.gpu, request)
+    }
+
+    fn load(&self, code: &DeviceCode, signatures: &[KernelSignature]) -> Result<LoadedProgram> {
+        program::load(&self.gpu.enter()?, code, signatures)
+    }
+
+    fn open_stream(&self, _compute_units: u32) -> Result<Box<dyn Stream>> {
+        Ok(Box::new(stream::CudaStream::new(&self.gpu.enter()?)?))
+    }
+}

@@ -1,0 +1,91 @@
+//! Loading programs: NVIDIA's driver turns the PTX into machine code, and the data goes into allocations of ours.
+
+use std::ffi::{CStr, CString};
+
+use cruller_core::{
+    load::{self, Addresses},
+    program::{DeviceCode, KernelSignature, Segment},
+};
+use opencl_sys::{CL_INVALID_BINARY, CL_OUT_OF_HOST_MEMORY};
+
+use super::{
+    api::{Api, FunctionAttribute, JIT_ERROR_LOG, JIT_ERROR_LOG_SIZE, THREAD_STREAM},
+    gpu::{Cuda, Owned},
+    memory::host_address,
+    transfer::{Direction, Transfers},
+};
+use crate::{
+    device::{LoadedKernel, LoadedProgram},
+    error::{Error, OrFail, Result},
+};
+
+/// A program on the GPU. The `entry` of each of its kernels is a CUDA function.
+pub struct Placement {
+    pub addresses: Addresses,
+    _module: Owned,
+    _segments: [Option<Owned>; 2],
+}
+
+pub fn load(cuda: &Cuda, code: &DeviceCode, signatures: &[KernelSignature]) -> Result<LoadedProgram> {
+    let module = load_module(cuda, &c_string(&code.code)?)?;
+    let mut kernels = LoadedProgram::kernels_of(code, signatures, |_| (0, 0));
+    for LoadedKernel { code, entry, max_group_size, .. } in &mut kernels {
+        let (symbol, mut threads, mut private_size) = (c_string(&code.device_data)?, 0, 0);
+        // SAFETY: the module is live, and the symbol is a C string.
+        unsafe {
+            cuda.function(entry, module.handle, symbol.as_ptr())?;
+            cuda.function_attribute(&mut threads, FunctionAttribute::MostThreads, *entry)?;
+            cuda.function_attribute(&mut private_size, FunctionAttribute::PrivateSize, *entry)?;
+        }
+        (*max_group_size, code.private_size) = (threads as usize, private_size as u64);
+    }
+
+    let allocate = |segment| (code.size(segment) > 0).then(|| cuda.device_block(code.size(segment) as usize));
+    let segments = [allocate(Segment::Constants).transpose()?, allocate(Segment::Variables).transpose()?];
+    let [constants, variables] = segments.each_ref().map(|block| block.as_ref().map_or(0, |block| block.handle));
+    let addresses = Addresses { code: 0, constants, variables };
+    for (segment, address) in [(Segment::Constants, constants), (Segment::Variables, variables)] {
+        if address != 0 {
+            upload(cuda, &segment_bytes(code, segment, &addresses)?, address)?;
+        }
+    }
+    Ok(LoadedProgram { kernels, placement: Box::new(Placement { addresses, _module: module, _segments: segments }) })
+}
+
+fn c_string(text: &[u8]) -> Result<CString> {
+    CString::new(text).ok().or_fail(CL_INVALID_BINARY, "the PTX or one of its names has a NUL in it")
+}
+
+fn load_module(cuda: &Cuda, text: &CStr) -> Result<Owned> {
+    let mut log = [0u8; 4096];
+    let options = [JIT_ERROR_LOG, JIT_ERROR_LOG_SIZE];
+    let mut values = [log.as_mut_ptr().expose_provenance(), log.len() - 1];
+    // SAFETY: the text is a C string, each option has its value, and the functions are a pair.
+    let module = unsafe {
+        cuda.own(
+            |module| {
+                cuda.load_module(module, text.as_ptr(), options.len() as u32, options.as_ptr(), values.as_mut_ptr())
+            },
+            Api::unload_module,
+        )
+    };
+    let log = CStr::from_bytes_until_nul(&log).unwrap_or_default().to_string_lossy();
+    module.map_err(|error| Error::new(error.code, format!("{}\n{log}", error.reason).trim_end().to_owned()))
+}
+
+fn segment_bytes(code: &DeviceCode, segment: Segment, addresses: &Addresses) -> Result<Vec<u8>> {
+    let (mut bytes, size) = (Vec::new(), code.size(segment) as usize);
+    bytes.try_reserve_exact(size).ok().or_fail(CL_OUT_OF_HOST_MEMORY, "the program's variables are too large")?;
+    bytes.resize(size, 0);
+    load::place(code, segment, addresses, &mut bytes)?;
+    Ok(bytes)
+}
+
+fn upload(cuda: &Cuda, bytes: &[u8], address: u64) -> Result<()> {
+    let transfers = Transfers { cuda, stream: THREAD_STREAM };
+    // SAFETY: the block at `address` was made for these bytes, which outlive the wait.
+    unsafe {
+        transfers.cross(Direction::ToDevice, host_address(bytes.as_ptr()), address, bytes.len())?;
+        cuda.wait_for_stream(THREAD_STREAM)
+    }
+}

@@ -1,0 +1,1 @@
+../../yardstick/kernels/black_scholes.cl

@@ -1,0 +1,1 @@
+../../yardstick/kernels/convolve_rows.cl

@@ -1,0 +1,1 @@
+../../yardstick/kernels/histogram.cl

@@ -1,0 +1,1 @@
+../../yardstick/kernels/nbody.cl

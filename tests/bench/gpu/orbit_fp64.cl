@@ -1,0 +1,1 @@
+../../yardstick/kernels/orbit_fp64.cl

@@ -1,0 +1,1 @@
+../../yardstick/kernels/sgemm_naive.cl

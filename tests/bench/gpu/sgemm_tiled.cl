@@ -1,0 +1,1 @@
+../../yardstick/kernels/sgemm_tiled.cl

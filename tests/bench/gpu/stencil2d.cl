@@ -1,0 +1,1 @@
+../../yardstick/kernels/stencil2d.cl
