@@ -1,6 +1,7 @@
 //! Intel's ELF file of link inputs, which is also how its driver stores compiled objects and libraries.
 
 use super::cursor::until_nul;
+use super::patch_tokens::section;
 use super::{BinaryKind, Contents, Format, Section, elf};
 use crate::compiler::{Input, Language};
 use crate::fallible::{TryGrow, try_string};
@@ -8,14 +9,6 @@ use crate::{Error, Result};
 
 const ELF_OBJECTS: u16 = 0xff02;
 const ELF_LIBRARY: u16 = 0xff03;
-
-mod section {
-    pub const LLVM_TEXT: u32 = 0xff00_0002;
-    pub const LLVM: u32 = 0xff00_0003;
-    pub const OPTIONS: u32 = 0xff00_0006;
-    pub const SPIRV: u32 = 0xff00_0009;
-    pub const SPECIALIZATION_IDS: u32 = 0xff00_000b;
-}
 
 fn kind(file: &[u8]) -> Option<BinaryKind> {
     match elf::identify(file)?.0 {

@@ -21,10 +21,12 @@ const MAGIC: &[u8] = b"CTNI";
 const ELF_EXECUTABLE: u16 = 0xff04;
 
 pub(super) mod section {
+    pub const LLVM_TEXT: u32 = 0xff00_0002;
     pub const LLVM: u32 = 0xff00_0003;
     pub const DEVICE_BINARY: u32 = 0xff00_0005;
     pub const OPTIONS: u32 = 0xff00_0006;
     pub const SPIRV: u32 = 0xff00_0009;
+    pub const SPECIALIZATION_IDS: u32 = 0xff00_000b;
 }
 
 mod token {
