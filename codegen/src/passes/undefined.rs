@@ -9,6 +9,7 @@ pub fn define(function: Function, division_traps: bool) {
         match instruction.opcode() {
             Some(Opcode::LLVMAlloca) => initialise(instruction),
             Some(Opcode::LLVMFPToSI | Opcode::LLVMFPToUI) => freeze(instruction),
+            Some(Opcode::LLVMShl | Opcode::LLVMLShr | Opcode::LLVMAShr) => wrap_shift_count(instruction),
             Some(Opcode::LLVMUDiv | Opcode::LLVMURem) => guard_divisor(instruction),
             Some(Opcode::LLVMSDiv | Opcode::LLVMSRem) if division_traps => guard_signed_divisor(instruction),
             Some(Opcode::LLVMSDiv | Opcode::LLVMSRem) => guard_divisor(instruction),
@@ -47,6 +48,14 @@ fn wrap_result(instruction: Value, wrap: impl FnOnce(&Builder, Value) -> Value) 
 
 fn freeze(conversion: Value) {
     wrap_result(conversion, Builder::freeze);
+}
+
+/// OpenCL C takes a count modulo the width. Clang spells that out, but older compilers and SPIR-V leave it to us.
+fn wrap_shift_count(shift: Value) {
+    let (count, bits) = (shift.operand(1), shift.ty().scalar_bits());
+    if bits.is_power_of_two() {
+        shift.set_operand(1, Builder::before(shift).and(count, count.ty().const_int(i64::from(bits) - 1)));
+    }
 }
 
 fn guard_divisor(division: Value) {

@@ -139,19 +139,13 @@ fn execution(limits: &Capabilities, name: cl_device_info) -> Family {
 }
 
 fn arithmetic(limits: &Capabilities, name: cl_device_info) -> Family {
-    let native = |element_size: u32| (limits.vector_size / element_size).clamp(1, 16);
-    let width_if = |config: cl_device_fp_config, width: u32| answer(if config == 0 { 0 } else { width });
+    let width_if = |config: cl_device_fp_config| answer(u32::from(config != 0));
     Some(match name {
         // Every back end runs work-items side by side, so vector types gain nothing.
-        CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR..=CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT => answer(1u32),
-        CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF => width_if(limits.half, 1),
-        CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE => width_if(limits.double, 1),
-        CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR => answer(native(1)),
-        CL_DEVICE_NATIVE_VECTOR_WIDTH_SHORT => answer(native(2)),
-        CL_DEVICE_NATIVE_VECTOR_WIDTH_INT | CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT => answer(native(4)),
-        CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG => answer(native(8)),
-        CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF => width_if(limits.half, native(2)),
-        CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE => width_if(limits.double, native(8)),
+        CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR..=CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT
+        | CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR..=CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT => answer(1u32),
+        CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF | CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF => width_if(limits.half),
+        CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE | CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE => width_if(limits.double),
         CL_DEVICE_HALF_FP_CONFIG => answer(limits.half),
         CL_DEVICE_SINGLE_FP_CONFIG => answer(limits.single),
         CL_DEVICE_DOUBLE_FP_CONFIG => answer(limits.double),

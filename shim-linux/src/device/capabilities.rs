@@ -106,8 +106,6 @@ pub struct Capabilities {
     pub sub_group_sizes: Vec<usize>,
     pub non_uniform_groups: bool,
     pub native_kernels: bool,
-    /// Bytes of the vectors to report as native; 0 for scalars.
-    pub vector_size: u32,
 
     pub half: cl_device_fp_config,
     pub single: cl_device_fp_config,
@@ -234,7 +232,7 @@ impl Default for Capabilities {
             sub_group_sizes: Vec::new(),
             non_uniform_groups: false,
             native_kernels: false,
-            vector_size: 0,
+
             half: 0,
             single: CL_FP_ROUND_TO_NEAREST | CL_FP_INF_NAN,
             double: 0,

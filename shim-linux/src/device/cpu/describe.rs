@@ -52,8 +52,7 @@ pub fn capabilities(processor: Cpu) -> Capabilities {
         preferred_group_multiple: vector_size as usize / 2,
         sub_group_sizes: vec![4, 8, 16, 32],
         native_kernels: true,
-        // Work-items are the lanes, so a program gains nothing by making vectors of its own.
-        vector_size: 0,
+
         single: common.single & !CL_FP_FMA
             | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT
             | if processor.features.has("fma") { CL_FP_FMA } else { 0 },

@@ -178,6 +178,14 @@ fn llvm_ir_builds_from_a_file() {
     let sandbox = Sandbox::new();
     sandbox.write("k.cl", writing(12));
     sandbox.execute("clang-22", &["-target", "spir64", "-S", "-emit-llvm", "k.cl", "-o", "k.ll"]).success();
+    // OpenCL C takes a shift's count modulo the width, but SPIR's first compilers did not spell that out.
+    let shift = "target triple = \"spir64\"
+        define spir_kernel void @k(ptr addrspace(1) %out) {
+            %value = shl i32 5, 34
+            store i32 %value, ptr addrspace(1) %out
+            ret void
+        }";
+    sandbox.write("shift.ll", shift);
     sandbox.run(|| {
         let cl = Cl::new();
         // SAFETY: the extension's function has this type, and gets one device and a C string.
@@ -189,6 +197,7 @@ fn llvm_ir_builds_from_a_file() {
         };
         assert_eq!(from_file(c"missing.ll").err(), Some(CL_INVALID_VALUE));
         assert_eq!(result(&cl, &from_file(c"k.ll").unwrap().built("")), 12);
+        assert_eq!(result(&cl, &from_file(c"shift.ll").unwrap().built("")), 5 << 2);
     });
 }
 
