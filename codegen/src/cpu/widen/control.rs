@@ -182,8 +182,8 @@ impl Widener<'_> {
 
     fn take_edge(&self, source: usize, target: usize, mask: Mask) {
         let (builder, cfg) = (self.builder, &self.structure.cfg);
-        let left = cfg.loops.left_by(source, target).next();
-        let is_first = self.flow.reached.borrow_mut().insert(target) && left.is_none();
+        let leaves_loop = cfg.loops.left_by(source, target).next().is_some();
+        let is_first = self.flow.reached.borrow_mut().insert(target) && !leaves_loop;
         let others_wait = !is_first && self.shapes.merges_lanes(self.structure, target);
         for phi in cfg.blocks[target].phis() {
             let input = phi.incoming_from(cfg.blocks[source]).filter(|input| !input.is_undef());
@@ -201,7 +201,9 @@ impl Widener<'_> {
             Arrival::Flag(flag) => builder.set(flag, builder.context.bool(true)),
             Arrival::Lanes(lanes) => builder.set(lanes, builder.or(builder.get(lanes), self.mask_vector(mask))),
         }
-        if let Some(Loop { after, mask: None, .. }) = left.map(|header| self.flow.loops.borrow()[&header]) {
+        // The lanes jump out of each loop that they all leave together. A divergent one goes on with its other lanes.
+        let left = cfg.loops.left_by(source, target).map(|header| self.flow.loops.borrow()[&header]);
+        if let Some(Loop { after, .. }) = left.take_while(|left| left.mask.is_none()).last() {
             builder.jump(after);
             builder.move_to_end(builder.new_block());
         }
