@@ -1,5 +1,6 @@
 //! The lowering that all targets share: from a linked module to kernels of scalar code with no calls.
 
+mod barriers;
 pub mod binding;
 mod bulk_memory;
 mod primitive;
@@ -52,6 +53,7 @@ pub fn inline_all(module: &Module, preparation: &Preparation) -> Result<()> {
     run(&format!("{TIDY},always-inline,globaldce,function(sroa)"))?;
     definitions().try_for_each(check_inlined)?;
     primitive::describe(handle);
+    definitions().for_each(barriers::expose_restricted_memory);
     if definitions().any(uses_generic_pointers) {
         glue::infer_address_spaces(module);
     }

@@ -2,9 +2,14 @@
 //!
 //! LLVM may delete all code that depends on an undefined value, and the kernel would then run off its end.
 
-use crate::ir::{Builder, Function, Opcode, Value};
+use crate::ir::{Builder, Function, Opcode, Type, Value};
 
 pub fn define(function: Function, division_traps: bool) {
+    // An element that was never set may be passed to a function that ignores it, as `select` does.
+    if !function.is_kernel() {
+        function.remove_value_attributes("noundef");
+        function.calls().into_iter().for_each(|call| call.remove_value_attributes("noundef"));
+    }
     for instruction in function.instructions() {
         match instruction.opcode() {
             Some(Opcode::LLVMAlloca) => initialise(instruction),
@@ -21,7 +26,7 @@ pub fn define(function: Function, division_traps: bool) {
 /// Zeroes a variable that will live in a register. The store goes away wherever the program has its own.
 fn initialise(variable: Value) {
     let ty = variable.allocated_type();
-    if ty.is_array() || ty.is_struct() {
+    if holds_array(ty) {
         return;
     }
     let is_start = |user: &Value| {
@@ -35,8 +40,26 @@ fn initialise(variable: Value) {
         );
     }
     for place in places {
-        Builder::before(place).store(ty.zero(), variable, variable.alignment());
+        let builder = Builder::before(place);
+        if ty.is_struct() {
+            let (context, size) = (builder.context, builder.context.i64(builder.module.size_of(ty) as i64));
+            let arguments = [variable, context.int(8).zero(), size, context.bool(false)];
+            let fill = builder.intrinsic("llvm.memset", &[variable.ty(), size.ty()], &arguments);
+            fill.set_argument_alignment(0, variable.alignment());
+        } else {
+            builder.store(ty.zero(), variable, variable.alignment());
+        }
     }
+}
+
+/// An array may stay in memory, where zeroing it would cost time. Those of a few bytes are padding.
+fn holds_array(ty: Type) -> bool {
+    const LONGEST_PADDING: u64 = 15;
+    let is_padding = |member: Type| {
+        member.is_array() && member.member(0).int_bits() == Some(8) && member.member_count() <= LONGEST_PADDING
+    };
+    let mut members = (0..ty.member_count()).map(|index| ty.member(index));
+    ty.is_array() || (ty.is_struct() && members.any(|member| !is_padding(member) && holds_array(member)))
 }
 
 /// Replaces `instruction`, for its users, by what `wrap` makes of it.
