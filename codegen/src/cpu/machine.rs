@@ -19,6 +19,9 @@ fn tune_llvm() {
         c"-x86-machine-combiner=false",
         c"-grow-region-complexity-budget=1000",
         c"-split-threshold-for-reg-with-hint=0",
+        // `long long` has 128 bits, and there is no run-time library to divide or convert it.
+        c"-expand-div-rem-bits=64",
+        c"-expand-fp-convert-bits=64",
     ]
     .map(std::ffi::CStr::as_ptr);
     let (count, overview) = (arguments.len() as i32, c"".as_ptr());
