@@ -6,6 +6,7 @@
 
 mod bind;
 mod carried;
+mod contested;
 mod copy;
 mod cost;
 mod entry;

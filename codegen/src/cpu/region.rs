@@ -1,6 +1,7 @@
 //! Cuts a kernel at its barriers into regions, each a function that one work-item runs from one barrier to the next.
 
 use super::carried::{self, Slot};
+use super::contested;
 use super::copy::copy_blocks;
 use super::input::{self, Input};
 use super::private::Frame;
@@ -61,10 +62,16 @@ impl Regions {
         }
         let structure = Structure::new(kernel);
         let group = Shapes::new(&structure, &Rules::certain(&input::across_group));
-        let lanes = Shapes::new(&structure, &Rules::certain(&input::across_lanes));
         let convergent = group.convergent_blocks(&structure);
+        let contested = contested::loads(&structure.cfg, &starts, &group, &convergent);
+        let [group, lanes] = [input::across_group, input::across_lanes].map(|seed| {
+            let seed = |value| if contested.contains(&value) { Some(Shape::Varying) } else { seed(value) };
+            Shapes::new(&structure, &Rules::certain(&seed))
+        });
         let is_agreed = starts.iter().all(|&start| convergent[structure.cfg.number(start)]);
         barriers.into_iter().for_each(Value::erase);
+        // Programs reuse memory for another type after a barrier, and nothing now keeps those accesses in order.
+        kernel.instructions().for_each(|instruction| instruction.set_metadata("tbaa", None));
         cut_costly_joins(&structure.cfg, &convergent, &mut starts);
 
         let cfg = Cfg::new(kernel);

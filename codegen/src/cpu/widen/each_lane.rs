@@ -152,6 +152,15 @@ impl Widener<'_> {
     }
 
     pub(super) fn run_in_each_lane(&self, instruction: Value, unroll: bool) -> Vec<Value> {
-        self.for_each_lane(instruction.ty(), unroll, |lane| self.copy_with(instruction, |operand| lane.get(operand)))
+        let run = || {
+            self.for_each_lane(instruction.ty(), unroll, |lane| self.copy_with(instruction, |value| lane.get(value)))
+        };
+        let mask = self.mask.get();
+        if mask.is_full() || !is_pure(instruction) {
+            return run();
+        }
+        // Pure code may run with no lane on, and the loop over the lanes needs one.
+        let nothing = || instruction.ty().leaves().into_iter().map(|leaf| self.vector_type(leaf).zero()).collect();
+        self.builder.if_else(self.any(mask), run, nothing)
     }
 }

@@ -141,7 +141,9 @@ impl Widener<'_> {
         };
         let cfg = &self.structure.cfg;
         let [source, here] = [leap, access.instruction].map(|value| cfg.number(value.block()));
-        if source == here || !cfg.graph.dominates(source, here) || !self.shapes.of(leap).is_uniform() {
+        let is_at_hand =
+            source != here && cfg.graph.dominates(source, here) && cfg.loops.left_by(source, here).next().is_none();
+        if !is_at_hand || !self.shapes.of(leap).is_uniform() {
             return;
         }
         let leap = builder.resize(self.base(leap), builder.context.int(64), true);
