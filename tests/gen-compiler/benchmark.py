@@ -81,7 +81,9 @@ def report(figure: str, drivers: dict[str, Figures]) -> bool:
     ratios = [geometric_mean(own[case] / peer[case] for case in own if case in peer) for peer in peers]
     print("| Cruller's share, geometric mean | | " + " | ".join(f"{ratio:.2f}" for ratio in ratios) + " |")
     is_complete = all(case in own for peer in peers for case in peer)
-    return is_complete and all(not limit or ratio <= limit for ratio, limit in zip(ratios, LIMITS[figure], strict=False))
+    return is_complete and all(
+        not limit or ratio <= limit for ratio, limit in zip(ratios, LIMITS[figure], strict=False)
+    )
 
 
 def main() -> int:

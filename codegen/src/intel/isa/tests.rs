@@ -84,7 +84,7 @@ fn arithmetic_forms() -> Vec<Instruction> {
             let scalar = Operand::scalar(File::General, 127 * GRF + 24, ty);
             let modified = Operand { is_absolute: !opcode.is_logic(), is_negated: true, ..packed(64, ty) };
             let immediates = [5, 0xfff, 0x1000, 0x3f80_0000, u32::MAX]
-                .map(|bits| Operand::immediate(bits >> (32 - 8 * ty.size().min(4)) * u32::from(bits > 0xffff), ty));
+                .map(|bits| Operand::immediate(if ty.size() == 2 && bits > 0xffff { bits >> 16 } else { bits }, ty));
             for last in [packed(33, ty), scalar, modified].into_iter().chain(immediates) {
                 for (lanes, first_lane) in [(8, 0), (8, 24), (16, 0), (16, 16)] {
                     let mut form = Instruction {

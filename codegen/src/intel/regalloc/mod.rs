@@ -130,13 +130,13 @@ fn scan(
         intervals.iter().enumerate().filter_map(|(register, interval)| Some((register, (*interval)?))).collect();
     order.sort_by_key(|&(register, interval)| (registers[register].fixed.is_none(), interval.start));
     let (mut addresses, mut spilled) = (vec![0; registers.len()], Vec::new());
-    let mut active = BinaryHeap::new();
+    let mut active = BinaryHeap::<Reverse<(u32, usize)>>::new();
     file.mark(0, GRF, true);
     for (register, interval) in order {
         while let Some(&Reverse((end, done))) = active.peek()
             && end < interval.start
         {
-            file.mark(addresses[done], registers[done as usize].size, false);
+            file.mark(addresses[done], registers[done].size, false);
             active.pop();
         }
         let size = registers[register].size;
