@@ -68,7 +68,8 @@ class Beignet:
         self.environment = os.environ | {name: str(path) for name, path in paths.items()}
 
     def run(self, device: str, *arguments: str) -> tuple[int, str]:
-        command = [self.gensim, "--device", device, "--watchdog", "120", "--", self.library / "utest_run", *arguments]
+        program = str(self.library / "utest_run")
+        command = [str(self.gensim), "--device", device, "--watchdog", "120", "--", program, *arguments]
         done = subprocess.run(
             command, env=self.environment, cwd=self.folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
         )

@@ -15,7 +15,7 @@ INTEL_YARDSTICK_NEEDS := build test-packages $(VENV)/ready $(CASES_WITHOUT_FP64)
 
 define INTEL_YARDSTICK
 	$(call ON_GENSIM,$(1)) $(PYTHON) tests/yardstick/yardstick.py --small --device-type gpu --need 0 \
-	    --driver intel=$(INTEL_ICD) $(if $(filter icl tgl adl,$(1)),--cases $(CASES_WITHOUT_FP64))
+	    --timeout 600 --driver intel=$(INTEL_ICD) $(if $(filter icl tgl adl,$(1)),--cases $(CASES_WITHOUT_FP64))
 
 endef
 

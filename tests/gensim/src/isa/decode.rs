@@ -11,6 +11,7 @@ use crate::report::{Outcome, fail, require};
 
 /// The vertical stride that makes an indirect source take one address for each row.
 const ADDRESS_PER_ROW: u32 = 0xf;
+const A0: u32 = 0x10;
 const IDENTITY_SWIZZLE: u32 = 0b11_10_01_00;
 
 /// Whether the instruction that starts with these eight bytes ends with them.
@@ -404,7 +405,9 @@ impl Decoder {
             self.word.bit(fields.descriptor_in_address)
         } else {
             instruction.sources[0].location = self.location(&self.layout.sources[0].register, 0, false)?;
-            !self.word.bit(self.layout.sources[1].immediate)
+            // Beignet leaves the register file of a fence's descriptor unset, and silicon takes it as an immediate.
+            let source = &self.layout.sources[1];
+            !self.word.bit(source.immediate) && self.field(source.register.number) == A0
         };
         if descriptor_in_address {
             send.descriptor = Descriptor::Address(0);
