@@ -23,7 +23,7 @@ use alu::Alu;
 use flags::Flags;
 use flow::Flow;
 use program::Step;
-use scoreboard::Scoreboard;
+use scoreboard::{Accesses, Scoreboard};
 
 /// How many instructions a thread runs before the next gets a turn. It is long, so that a missing barrier gives wrong
 /// results, and finite, so that a thread can wait for another in a loop.
@@ -141,7 +141,7 @@ impl Thread {
         }
         if let Some(accesses) = &step.accesses {
             if step.is_indirect {
-                self.scoreboard.issue(instruction, &accesses.with_operands_of(instruction))?;
+                self.scoreboard.issue(instruction, &Accesses::of(instruction))?;
             } else {
                 self.scoreboard.issue(instruction, accesses)?;
             }

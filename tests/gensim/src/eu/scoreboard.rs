@@ -5,7 +5,7 @@
 use std::ops::Range;
 
 use crate::bits::{lanes, mask_where};
-use crate::isa::{Descriptor, Detail, Instruction, Location, Opcode, Operand, Sync, TokenUse, file};
+use crate::isa::{Detail, Instruction, Location, Opcode, Operand, Sync, TokenUse, file};
 use crate::report::{Outcome, fail, require};
 
 /// An in-order instruction has completed once this many more have been issued.
@@ -13,14 +13,13 @@ const PIPELINE_DEPTH: u64 = 10;
 /// Stands for the math unit where a shared function's number would be.
 const MATH_UNIT: u32 = u32::MAX;
 
-/// A set of register bytes. Accumulators and flags are left out, since the hardware still guards them.
+/// A set of general register bytes. Accumulators, flags and `a0` are left out: Intel's compiler relies on the
+/// hardware still guarding them.
 #[derive(Clone, Copy, Default)]
 struct Footprint {
     registers: u128,
     /// For an operand of up to two registers, its bytes from the start of the first. Zero means whole registers.
     bytes: u64,
-    /// The bytes of `a0`.
-    address: u32,
 }
 
 impl Footprint {
@@ -31,24 +30,12 @@ impl Footprint {
 
     fn of(operand: &Operand, lanes: usize) -> Self {
         let mut footprint = Footprint::default();
+        let Some(start) = operand.grf() else { return footprint };
         let element = (1u64 << operand.ty.size()) - 1;
-        match operand.location {
-            Location::Direct(start @ ..file::GRF_END) => {
-                let small = start % file::REGISTER + operand.span <= 2 * file::REGISTER;
-                for &offset in &operand.offsets[..lanes] {
-                    footprint.registers |= 1 << ((start + usize::from(offset)) / file::REGISTER % 128);
-                    footprint.bytes |=
-                        if small { element << (start % file::REGISTER + usize::from(offset)) } else { 0 };
-                }
-            }
-            Location::Direct(start @ file::ADDRESS..file::FLAG) => {
-                footprint.address = address_bytes(start - file::ADDRESS, operand.span);
-            }
-            Location::Indirect { index, per_row, .. } => {
-                let rows = if per_row { lanes.div_ceil(operand.region[1]) } else { 1 };
-                footprint.address = address_bytes(2 * index, 2 * rows);
-            }
-            _ => {}
+        let small = start % file::REGISTER + operand.span <= 2 * file::REGISTER;
+        for offset in operand.offsets[..lanes].iter().copied().map(usize::from) {
+            footprint.registers |= 1 << ((start + offset) / file::REGISTER % 128);
+            footprint.bytes |= if small { element << (start % file::REGISTER + offset) } else { 0 };
         }
         footprint
     }
@@ -61,64 +48,40 @@ impl Footprint {
         }
     }
 
-    /// The name of a register in both sets.
+    /// A register in which the two sets meet.
     #[inline]
-    fn overlap(&self, other: &Footprint) -> Option<String> {
+    fn overlap(&self, other: &Footprint) -> Option<u32> {
         let mut common = self.registers & other.registers;
         while common != 0 {
             let register = common.trailing_zeros();
             if self.bytes_of(register) & other.bytes_of(register) != 0 {
-                return Some(format!("r{register}"));
+                return Some(register);
             }
             common &= common - 1;
         }
-        (self.address & other.address != 0).then(|| "a0".into())
+        None
     }
-}
-
-fn address_bytes(start: usize, count: usize) -> u32 {
-    (((1u64 << count.min(32)) - 1) << start) as u32
 }
 
 /// What one instruction reads and writes.
 #[derive(Clone, Copy, Default)]
 pub struct Accesses {
-    /// The three sources, then the parts of `a0` that address the destination or hold descriptors.
-    reads: [Footprint; 4],
+    reads: [Footprint; 3],
     write: Footprint,
     /// The out-of-order unit that executes it.
     unit: u32,
 }
 
 impl Accesses {
+    /// Indirect operands count only once they have been resolved.
     pub fn of(instruction: &Instruction) -> Self {
-        let mut accesses = Accesses { unit: MATH_UNIT, ..Accesses::default() };
         if let Detail::Send(send) = instruction.detail {
-            accesses.unit = send.function;
-            for descriptor in [send.descriptor, send.extended] {
-                if let Descriptor::Address(index) = descriptor {
-                    accesses.reads[3].address |= address_bytes(4 * index, 4);
-                }
-            }
-            return accesses;
+            return Accesses { unit: send.function, ..Accesses::default() };
         }
         let lanes = if instruction.opcode.is_branch() { 2 } else { instruction.exec_size };
-        for (read, source) in accesses.reads.iter_mut().zip(instruction.used_sources()) {
-            *read = Footprint::of(source, lanes);
-        }
-        let destination = Footprint::of(&instruction.destination, lanes);
-        match instruction.destination.location {
-            Location::Indirect { .. } => accesses.reads[3] = destination,
-            _ => accesses.write = destination,
-        }
-        accesses
-    }
-
-    /// Adds the registers that indirect operands turned out to name.
-    pub fn with_operands_of(&self, resolved: &Instruction) -> Self {
-        let mut accesses = Accesses::of(resolved);
-        accesses.reads[3].address = self.reads.iter().fold(0, |bytes, read| bytes | read.address);
-        accesses
+        let footprint = |operand| Footprint::of(operand, lanes);
+        let (reads, write) = (instruction.sources.each_ref().map(footprint), footprint(&instruction.destination));
+        Accesses { reads, write, unit: MATH_UNIT }
     }
 
     /// Adds the registers of a message's two payloads and of its reply.
@@ -128,7 +91,7 @@ impl Accesses {
         self
     }
 
-    fn read_overlap(&self, other: &Footprint) -> Option<String> {
+    fn read_overlap(&self, other: &Footprint) -> Option<u32> {
         self.reads.iter().find_map(|read| read.overlap(other))
     }
 }
@@ -157,8 +120,6 @@ impl Scoreboard {
         match instruction.annotation.token {
             Some((TokenUse::Set, token)) if unordered => {
                 self.tokens[token] = *accesses;
-                // Address registers are read when the instruction is issued.
-                self.tokens[token].reads[3] = Footprint::default();
                 self.ahead.iter_mut().for_each(|ahead| *ahead &= !(1 << token));
                 self.ahead[token] = self.reading & mask_where(16, |other| self.tokens[other].unit == accesses.unit);
                 self.reading |= 1 << token;
@@ -216,12 +177,12 @@ impl Scoreboard {
             let earlier = &self.in_order[number as usize % self.in_order.len()];
             let distance = self.issued - number;
             if let Some(register) = accesses.read_overlap(&earlier.write) {
-                fail!(Dependency, "it reads {register} without waiting for the write at distance {distance}");
+                fail!(Dependency, "it reads r{register} without waiting for the write at distance {distance}");
             }
             if unordered
                 && let Some(register) = accesses.write.overlap(&earlier.write).or(earlier.read_overlap(&accesses.write))
             {
-                fail!(Dependency, "it overwrites {register} without waiting for the use at distance {distance}");
+                fail!(Dependency, "it overwrites r{register} without waiting for the use at distance {distance}");
             }
         }
         Ok(())
@@ -231,14 +192,14 @@ impl Scoreboard {
         for token in lanes(self.writing) {
             let earlier = &self.tokens[token];
             if let Some(register) = accesses.read_overlap(&earlier.write).or(accesses.write.overlap(&earlier.write)) {
-                fail!(Dependency, "it uses {register} without waiting for ${token}.dst");
+                fail!(Dependency, "it uses r{register} without waiting for ${token}.dst");
             }
             // One unit takes its instructions in order, so it has read the earlier one's sources first.
             if self.reading >> token & 1 != 0
                 && !(unordered && accesses.unit == earlier.unit)
                 && let Some(register) = earlier.read_overlap(&accesses.write)
             {
-                fail!(Dependency, "it overwrites {register} without waiting for ${token}.src");
+                fail!(Dependency, "it overwrites r{register} without waiting for ${token}.src");
             }
         }
         Ok(())
