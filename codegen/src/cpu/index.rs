@@ -6,7 +6,7 @@
 use crate::analysis::{Cfg, Shapes};
 use crate::ir::{Builder, Function, Opcode, Value};
 use crate::passes::{Primitive, Query};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Spells an extension of the low 32 bits as such, where the optimiser has made shifts or a mask of it. Gathers can then
 /// take 32-bit indices.
@@ -31,8 +31,11 @@ pub fn restore_extensions(kernel: Function) {
 
 pub fn widen_indices(cfg: &Cfg, shapes: &Shapes) {
     let mut widener = IndexWidener { shapes, widened: FxHashMap::default() };
+    let indices = indices(cfg);
     let is_index = |cast: &Value| {
-        matches!(cast.opcode(), Some(Opcode::LLVMSExt | Opcode::LLVMZExt)) && cast.ty().int_bits() == Some(64)
+        matches!(cast.opcode(), Some(Opcode::LLVMSExt | Opcode::LLVMZExt))
+            && cast.ty().int_bits() == Some(64)
+            && indices.contains(cast)
     };
     for cast in cfg.instructions().filter(is_index).collect::<Vec<_>>() {
         let signed = cast.is(Opcode::LLVMSExt) || cast.is_non_negative_cast();
@@ -40,6 +43,23 @@ pub fn widen_indices(cfg: &Cfg, shapes: &Shapes) {
             cast.replace_uses_with(wide);
         }
     }
+}
+
+/// The terms of addresses and of bounds checks. Other numbers are left alone: programs seed their random numbers with
+/// products that overflow, and expect them to wrap.
+fn indices(cfg: &Cfg) -> FxHashSet<Value> {
+    use Opcode::*;
+    let users = cfg.instructions().filter(|user| matches!(user.opcode(), Some(LLVMGetElementPtr | LLVMICmp)));
+    let mut pending: Vec<Value> = users.flat_map(Value::operands).collect();
+    let mut indices = FxHashSet::default();
+    while let Some(value) = pending.pop() {
+        let is_linear =
+            matches!(value.opcode(), Some(LLVMAdd | LLVMSub | LLVMMul | LLVMShl | LLVMOr | LLVMSelect | LLVMPHI));
+        if indices.insert(value) && is_linear {
+            pending.extend(value.operands());
+        }
+    }
+    indices
 }
 
 struct IndexWidener<'a> {
