@@ -144,7 +144,9 @@ fn waits_on_memory(structure: &Structure) -> bool {
     let can_poll = |instruction: Value| match instruction.opcode() {
         Some(Opcode::LLVMAtomicCmpXchg) => true,
         Some(Opcode::LLVMAtomicRMW) => {
-            instruction.atomic_op() == AtomicOp::LLVMAtomicRMWBinOpXchg || instruction.operand(1).is_zero()
+            // Counting hands out work; any other update can take a lock.
+            let counts = [AtomicOp::LLVMAtomicRMWBinOpAdd, AtomicOp::LLVMAtomicRMWBinOpSub];
+            !counts.contains(&instruction.atomic_op()) || instruction.operand(1).is_zero()
         }
         Some(Opcode::LLVMLoad) => !instruction.is_plain_access(),
         _ => false,

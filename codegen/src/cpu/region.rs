@@ -70,8 +70,6 @@ impl Regions {
         });
         let is_agreed = starts.iter().all(|&start| convergent[structure.cfg.number(start)]);
         barriers.into_iter().for_each(Value::erase);
-        // Programs reuse memory for another type after a barrier, and nothing now keeps those accesses in order.
-        kernel.instructions().for_each(|instruction| instruction.set_metadata("tbaa", None));
         cut_costly_joins(&structure.cfg, &convergent, &mut starts);
 
         let cfg = Cfg::new(kernel);

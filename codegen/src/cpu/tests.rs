@@ -90,6 +90,26 @@ fn a_spin_lock_runs_one_work_item_at_a_time_and_the_log_says_why() {
 }
 
 #[test]
+fn a_lock_on_one_bit_is_a_spin_lock_and_a_queue_of_work_is_not() {
+    for (condition, expected) in [("atomic_or(lock, 1)", 1), ("atomic_inc(lock) < 100", 8)] {
+        let source = format!("kernel void k(global int *lock) {{ while ({condition}) {{}} }}");
+        assert_eq!(lanes(&build("haswell", &source, "-cruller-lanes=8").0), expected, "{condition}");
+    }
+}
+
+#[test]
+fn long_long_needs_no_library() {
+    let source = "kernel void k(global ulong *a, global float *real) {
+        size_t i = get_global_id(0);
+        real[i] = a[i] * 4398046511104ULL;
+        a[i] = a[i] * 6364136223846793005ULL % a[i + 1];
+    }";
+    for options in ["-cruller-lanes=1", "-cruller-lanes=8"] {
+        assert!(!build("haswell", source, options).0.listing.contains("call"));
+    }
+}
+
+#[test]
 fn code_uses_the_registers_of_its_processor_and_no_wider() {
     let source = "kernel void k(global float *a) { a[get_global_id(0)] *= 3.0f; }";
     for (cpu, widest) in [("x86-64", "xmm"), ("haswell", "ymm"), ("skylake-avx512", "zmm")] {
