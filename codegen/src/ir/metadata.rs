@@ -63,10 +63,6 @@ impl Type {
         llvm!(LLVMTypeIsSized(self.0)) != 0
     }
 
-    pub fn is_variadic(self) -> bool {
-        llvm!(LLVMIsFunctionVarArg(self.0)) != 0
-    }
-
     /// The type of a function that returns this type and takes further arguments after `parameters`.
     pub fn variadic_function(self, parameters: &[Type]) -> Type {
         Type(llvm!(LLVMFunctionType(self.0, array(parameters), parameters.len() as u32, 1)))
