@@ -56,6 +56,10 @@ pub trait Allocation: Any + Send + Sync {
 /// Spare bytes after a block, so that a kernel that strays just past its buffer does not break the host's heap.
 const SLACK: usize = 128;
 
+/// Blocks up to this size start as zeros. OpenCL does not promise that, but a GPU's fresh memory is clear, so
+/// applications such as FFmpeg get away with counters that they never set. Clearing larger blocks would be felt.
+const MOST_CLEARED: usize = 64 << 10;
+
 enum Owner {
     Application,
     Device(Arc<dyn Allocation>),
@@ -77,8 +81,8 @@ unsafe impl Send for HostMemory {}
 unsafe impl Sync for HostMemory {}
 
 impl HostMemory {
-    /// Allocates `size` bytes of unspecified contents. `alignment` is a power of two; if it is a page or more, the
-    /// block shares no page with anything else.
+    /// Allocates `size` bytes, which are zeros if they are few. `alignment` is a power of two; if it is a page or more,
+    /// the block shares no page with anything else.
     pub fn new(size: usize, alignment: usize) -> Result<Self> {
         let alignment = alignment.max(BLOCK_ALIGNMENT);
         let block =
@@ -89,7 +93,7 @@ impl HostMemory {
     fn on_heap(size: usize, alignment: usize) -> Option<Self> {
         let layout = Layout::from_size_align(size + SLACK, alignment).ok()?.pad_to_align();
         // SAFETY: the slack makes the size nonzero.
-        let start = unsafe { alloc::alloc(layout) };
+        let start = unsafe { if size <= MOST_CLEARED { alloc::alloc_zeroed(layout) } else { alloc::alloc(layout) } };
         (!start.is_null()).then(|| Self { start, size, owner: Owner::Heap(layout) })
     }
 
@@ -150,6 +154,22 @@ impl Drop for HostMemory {
             Owner::Heap(layout) => unsafe { alloc::dealloc(self.start, layout) },
             Owner::Large(block) => block.recycle(),
             Owner::Application | Owner::Device(_) | Owner::Lender(_) => {}
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{HostMemory, MOST_CLEARED};
+
+    #[test]
+    fn small_blocks_start_as_zeros_though_the_heap_reuses_them() {
+        for size in [4, 532, 5000, MOST_CLEARED].repeat(8) {
+            let block = HostMemory::new(size, 1).unwrap();
+            // SAFETY: the block is this long, and nothing else refers to it.
+            let bytes = unsafe { std::slice::from_raw_parts_mut(block.start(), size) };
+            assert!(bytes.iter().all(|&byte| byte == 0), "a new block of {size} bytes is not clear");
+            bytes.fill(0xff);
         }
     }
 }
