@@ -1,6 +1,6 @@
 # Benchmarks of the CPU device beside other drivers. Run them on an otherwise idle machine.
 
-.PHONY: bench bench-growth
+.PHONY: bench bench-growth bench-scaling
 
 PEERS ?= $(TARGET)/peers
 bench: build $(VENV)/ready ## time Cruller beside PoCL and Intel's CPU runtime; PARTS= picks some parts
@@ -9,6 +9,10 @@ bench: build $(VENV)/ready ## time Cruller beside PoCL and Intel's CPU runtime; 
 
 bench-growth: build $(VENV)/ready ## show how build time grows with a program's size
 	$(PYTHON) tests/bench/build_growth.py $(OUT)/cruller-compiler
+
+bench-scaling: build $(VENV)/ready ## time compute-bound kernels on 1, 2, 4 and more threads, beside PoCL
+	@$(NEED) pocl-opencl-icd
+	$(PYTHON) tests/bench/scaling.py cruller=$(OUT)/libcruller.so pocl=/etc/OpenCL/vendors/pocl.icd
 
 TESTS += test-bench-cases
 .PHONY: test-bench-cases
