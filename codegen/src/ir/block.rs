@@ -4,7 +4,7 @@ use super::{Builder, Function, Value, list};
 
 handle! {
     /// A basic block.
-    Block(LLVMBasicBlockRef)
+    Block(LLVMBasicBlockRef), nullable
 }
 
 impl Block {
@@ -49,11 +49,6 @@ impl Block {
     /// Stops LLVM from merging this block into the one before, by taking its address.
     pub fn keep_apart(self) {
         llvm!(LLVMBlockAddress(self.function().0, self.0));
-    }
-
-    /// Removes a block that nothing refers to.
-    pub fn erase(self) {
-        llvm!(LLVMDeleteBasicBlock(self.0));
     }
 
     /// Moves all that comes before `instruction`, which is no phi, to a new block that takes over the incoming edges

@@ -8,7 +8,7 @@ pub(super) const WHOLE_FUNCTION: u32 = LLVMAttributeFunctionIndex;
 
 handle! {
     /// A function, defined or declared.
-    Function(LLVMValueRef)
+    Function(LLVMValueRef), nullable
 }
 
 impl Function {

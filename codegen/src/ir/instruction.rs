@@ -127,10 +127,6 @@ impl Value {
         }
     }
 
-    pub fn set_condition(self, condition: Value) {
-        llvm!(LLVMSetCondition(self.0, condition.0));
-    }
-
     /// Points one edge of a terminator elsewhere. Phis are not updated.
     pub fn set_successor(self, index: u32, target: Block) {
         llvm!(LLVMSetSuccessor(self.0, index, target.0));
@@ -238,11 +234,6 @@ impl Value {
     /// `disjoint`, on or.
     pub fn is_disjoint(self) -> bool {
         llvm!(LLVMGetIsDisjoint(self.0)) != 0
-    }
-
-    /// `exact`, on a division or a right shift.
-    pub fn is_exact(self) -> bool {
-        llvm!(LLVMGetExact(self.0)) != 0
     }
 
     /// `nneg`, on zext or uitofp.

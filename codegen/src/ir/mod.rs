@@ -17,18 +17,18 @@ macro_rules! llvm {
 
 /// Declares a handle type. It is transparent, so that a slice of handles is a C array of references.
 macro_rules! handle {
-    ($(#[$doc:meta])* $name:ident($raw:ident)) => {
+    ($(#[$doc:meta])* $name:ident($raw:ident) $(, $nullable:ident)?) => {
         $(#[$doc])*
         #[derive(Clone, Copy, PartialEq, Eq, Hash)]
         #[repr(transparent)]
         pub struct $name(pub inkwell::llvm_sys::prelude::$raw);
 
-        impl $name {
+        $(impl $name {
             /// Wraps a reference that may be null.
-            pub fn nullable(raw: inkwell::llvm_sys::prelude::$raw) -> Option<Self> {
+            pub fn $nullable(raw: inkwell::llvm_sys::prelude::$raw) -> Option<Self> {
                 (!raw.is_null()).then_some(Self(raw))
             }
-        }
+        })?
     };
 }
 

@@ -55,11 +55,6 @@ impl Context {
         self.int(64).const_int(value)
     }
 
-    /// An array of bytes, with no NUL added.
-    pub fn bytes(self, bytes: &[u8]) -> Value {
-        Value(llvm!(LLVMConstStringInContext2(self.0, bytes.as_ptr().cast(), bytes.len(), 1)))
-    }
-
     pub(super) fn metadata_kind(self, name: &str) -> u32 {
         llvm!(LLVMGetMDKindIDInContext(self.0, name.as_ptr().cast(), name.len() as u32))
     }

@@ -5,7 +5,7 @@ use std::fmt;
 
 handle! {
     /// An instruction, a parameter, a constant or a global.
-    Value(LLVMValueRef)
+    Value(LLVMValueRef), nullable
 }
 
 impl Value {
@@ -25,10 +25,6 @@ impl Value {
 
     pub fn is_instruction(self) -> bool {
         !llvm!(LLVMIsAInstruction(self.0)).is_null()
-    }
-
-    pub fn is_parameter(self) -> bool {
-        !llvm!(LLVMIsAArgument(self.0)).is_null()
     }
 
     /// True of globals and functions too.
@@ -65,12 +61,6 @@ impl Value {
     /// A scalar integer constant, zero-extended.
     pub fn as_uint(self) -> Option<u64> {
         self.is_small_int().then(|| llvm!(LLVMConstIntGetZExtValue(self.0)))
-    }
-
-    /// A scalar floating-point constant.
-    pub fn as_float(self) -> Option<f64> {
-        let is_float = !llvm!(LLVMIsAConstantFP(self.0)).is_null() && self.ty().is_float();
-        is_float.then(|| llvm!(LLVMConstRealGetDouble(self.0, &mut 0)))
     }
 
     /// The operation of a constant expression.

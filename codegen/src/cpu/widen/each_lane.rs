@@ -30,12 +30,14 @@ impl Buffers {
     }
 }
 
+type Filled = FxHashMap<Value, Vec<Value>>;
+
 /// One active lane.
 pub struct Lane<'a> {
     widener: &'a Widener<'a>,
     number: Value,
     /// In a loop: a builder in front of it, and the buffers that it has filled for each value.
-    preheader: Option<(Builder, RefCell<FxHashMap<Value, Vec<Value>>>)>,
+    preheader: Option<(Builder, RefCell<Filled>)>,
 }
 
 /// In memory an element of a vector must be whole bytes, and a power of two of them.
