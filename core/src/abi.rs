@@ -140,8 +140,8 @@ pub struct ImageDescriptor {
     pub channel_type: u32,
     /// Bytes in a pixel.
     pub pixel_size: u32,
-    /// Always 0.
-    pub reserved: u32,
+    /// On an NVIDIA GPU, a texture object that filters the image and clamps to its edge, if there is one. Otherwise 0.
+    pub texture: u32,
 }
 
 /// The start of the buffer that `printf` appends to.

@@ -9,7 +9,7 @@ use super::signature::{Element, FLOAT, HALF, INT, UINT};
 use crate::ir::Value;
 
 /// The fields that the library reads through `descriptor_*`.
-const FIELDS: [(&str, usize); 10] = [
+const FIELDS: [(&str, usize); 11] = [
     ("data", offset_of!(ImageDescriptor, data)),
     ("row_pitch", offset_of!(ImageDescriptor, row_pitch)),
     ("slice_pitch", offset_of!(ImageDescriptor, slice_pitch)),
@@ -20,6 +20,7 @@ const FIELDS: [(&str, usize); 10] = [
     ("channel_order", offset_of!(ImageDescriptor, channel_order)),
     ("channel_type", offset_of!(ImageDescriptor, channel_type)),
     ("pixel_size", offset_of!(ImageDescriptor, pixel_size)),
+    ("texture", offset_of!(ImageDescriptor, texture)),
 ];
 
 /// The colour type that the end of a function's name stands for.
@@ -30,6 +31,19 @@ fn colour_type(suffix: &str) -> Option<Element> {
 impl Emitter<'_> {
     pub(super) fn image(&self, call: Call) -> Option<Value> {
         let (&image, rest) = call.arguments.split_first()?;
+        match call.name {
+            "descriptor_texture" | "filter_texture" if !self.library.target.has_textures => {
+                return Some(call.result.zero());
+            }
+            "filter_texture" => {
+                let values: Vec<Value> = call.arguments.iter().map(|argument| argument.value).collect();
+                let colour = self.pure_primitive(call.name, &values, call.result);
+                // It must stay behind the test that there is a texture.
+                colour.callee().inspect(|primitive| primitive.remove_attribute("speculatable"));
+                return Some(colour);
+            }
+            _ => {}
+        }
         if let Some(field) = call.name.strip_prefix("descriptor_") {
             let &(_, offset) = FIELDS.iter().find(|entry| entry.0 == field)?;
             let address = self.offset_by(image.value, offset as i64);

@@ -53,6 +53,8 @@ pub struct LibraryTarget {
     pub max_sub_groups: u32,
     /// Whether images go through the device's sampler rather than through software.
     pub hardware_images: bool,
+    /// Whether an image that is otherwise sampled in software may have a texture for `__cruller_filter_texture`.
+    pub has_textures: bool,
 }
 
 impl LibraryTarget {
@@ -66,6 +68,7 @@ impl LibraryTarget {
             lanes_drift: false,
             max_sub_groups: 1024 / 8,
             hardware_images: false,
+            has_textures: false,
         };
         match machine {
             Machine::Cpu(cpu) => LibraryTarget {
@@ -88,6 +91,7 @@ impl LibraryTarget {
                     &["exp2", "rsqrt", "sqrt"]
                 },
                 lanes_drift: true,
+                has_textures: true,
                 ..gpu
             },
             Machine::Other(_) => gpu,

@@ -80,6 +80,11 @@ impl Lowering<'_> {
         if let Some((_, intrinsic)) = estimate {
             return Some(self.nvvm(intrinsic, &[call.operand(0)]));
         }
+        if name == "__cruller_filter_texture" {
+            let texture = builder.resize(call.operand(0), builder.context.int(64), false);
+            let channels = self.nvvm("tex.unified.2d.v4f32.f32", &[texture, call.operand(1), call.operand(2)]);
+            return Some(builder.aggregate(call.ty(), (0..4).map(|channel| builder.extract(channels, channel))));
+        }
         let launch_field = |offset| self.entry.read_grid(builder, offset_of!(Grid, launch) + offset, call.ty());
         Some(match Primitive::called_by(call)? {
             Primitive::Range(query, dimension) => self.range(query, dimension),

@@ -19,6 +19,10 @@ int PURE descriptor_layers(image);
 uint PURE descriptor_channel_order(image);
 uint PURE descriptor_channel_type(image);
 uint PURE descriptor_pixel_size(image);
+uint PURE descriptor_texture(image);
+
+// The stored channels at unnormalised coordinates, as a texture unit filters them and clamps to the edge.
+float4 PURE filter_texture(uint texture, float x, float y);
 
 // A pixel's place. An array's layer is its slice.
 struct place {

@@ -272,6 +272,11 @@ float4 OVERLOAD sample_pixel(image picture, uint dimensions, uint is_array, uint
 {
     bool is_linear = sampler & CLK_FILTER_LINEAR;
     struct place size = size_of(picture, dimensions, is_array);
+    if (dimensions == 2 && is_linear && (sampler & ADDRESS_MODES) <= CLK_ADDRESS_CLAMP_TO_EDGE &&
+        descriptor_texture(picture)) {
+        float2 at = sampler & CLK_NORMALIZED_COORDS_TRUE ? position.xy * (float2)(size.column, size.row) : position.xy;
+        return as_rgba(picture, filter_texture(descriptor_texture(picture), at.x, at.y));
+    }
     struct box box = box_at(position, size, dimensions, is_array, sampler, is_linear);
     if (is_linear)
         return as_rgba(picture, filter(picture, size, box, dimensions, is_array, sampler));

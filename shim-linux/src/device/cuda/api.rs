@@ -69,6 +69,28 @@ pub struct BoxCopy {
     pub extent: [usize; 3],
 }
 
+/// `CUDA_RESOURCE_DESC`, for a 2D image in linear memory.
+#[repr(C)]
+#[derive(Default)]
+pub struct PitchedResource {
+    pub kind: c_uint,
+    pub address: Handle,
+    pub format: c_uint,
+    pub channels: c_uint,
+    pub size: [u64; 2],
+    pub row_pitch: u64,
+    pub zeros: [u64; 12],
+}
+
+/// `CUDA_TEXTURE_DESC`, for unnormalised coordinates and no mipmaps.
+#[repr(C)]
+#[derive(Default)]
+pub struct Sampling {
+    pub addressing: [c_uint; 3],
+    pub filter: c_uint,
+    pub zeros: [u32; 22],
+}
+
 /// Declares the functions. Each becomes a method that turns its status into a [`Result`].
 macro_rules! functions {
     ($($method:ident = $symbol:ident($($argument:ident: $type:ty),*);)*) => {
@@ -126,6 +148,10 @@ functions! {
     copy_box = cuMemcpy3DAsync_v2(copy: &BoxCopy, stream: Handle);
     fill_bytes = cuMemsetD8Async(to: Handle, value: u8, count: usize, stream: Handle);
     fill_words = cuMemsetD32Async(to: Handle, value: u32, count: usize, stream: Handle);
+
+    create_texture = cuTexObjectCreate(texture: &mut Handle, resource: &PitchedResource, sampling: &Sampling,
+        view: *const c_void);
+    destroy_texture = cuTexObjectDestroy(texture: Handle);
 
     create_stream = cuStreamCreate(stream: &mut Handle, flags: c_uint);
     destroy_stream = cuStreamDestroy_v2(stream: Handle);

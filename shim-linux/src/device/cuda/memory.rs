@@ -7,6 +7,7 @@ use opencl_sys::{CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_HOST_MEMORY};
 use super::{
     api::{Handle, THREAD_STREAM},
     gpu::{Gpu, Owned},
+    texture::Textures,
     transfer::{Direction, Transfers},
 };
 use crate::{
@@ -23,7 +24,9 @@ pub fn host_address(pointer: *const u8) -> Handle {
     pointer.expose_provenance() as Handle
 }
 
-struct DeviceCopy {
+pub struct DeviceCopy {
+    /// First, as they must go before their memory.
+    pub textures: Textures,
     gpu: &'static Gpu,
     address: Handle,
     host: Arc<HostMemory>,
@@ -32,14 +35,14 @@ struct DeviceCopy {
 }
 
 pub fn allocate(gpu: &'static Gpu, request: &AllocationRequest<'_>) -> Result<Arc<dyn Allocation>> {
-    let host = request.host.clone();
+    let (host, textures) = (request.host.clone(), Textures::default());
     if request.same_address {
         let is_own = host.lender::<SharedBlock>().is_some_and(|shared| ptr::eq(shared.block.gpu, gpu));
         ensure(is_own, CL_MEM_OBJECT_ALLOCATION_FAILURE, "only a context's first NVIDIA GPU has its shared memory")?;
-        return Ok(Arc::new(DeviceCopy { gpu, address: host_address(host.start()), host, _block: None }));
+        return Ok(Arc::new(DeviceCopy { textures, gpu, address: host_address(host.start()), host, _block: None }));
     }
     let block = gpu.enter()?.device_block(host.size())?;
-    Ok(Arc::new(DeviceCopy { gpu, address: block.handle, host, _block: Some(block) }))
+    Ok(Arc::new(DeviceCopy { textures, gpu, address: block.handle, host, _block: Some(block) }))
 }
 
 impl DeviceCopy {

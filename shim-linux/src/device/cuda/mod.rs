@@ -7,6 +7,7 @@ mod grid;
 mod memory;
 mod program;
 mod stream;
+mod texture;
 mod transfer;
 
 use std::sync::Arc;

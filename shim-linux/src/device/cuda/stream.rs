@@ -1,6 +1,11 @@
 //! A command queue's CUDA stream: launches, transfers, and the events that time them.
 
-use cruller_core::abi::{GRID_LOCAL_MEMORY_GAP, Grid};
+use std::any::Any;
+
+use cruller_core::{
+    abi::{GRID_LOCAL_MEMORY_GAP, Grid},
+    program::{Access, ArgumentKind, ImageKind},
+};
 use opencl_sys::CL_INVALID_PROGRAM_EXECUTABLE;
 
 use super::{
@@ -8,6 +13,7 @@ use super::{
     describe::ORDINARY_SHARED_MEMORY,
     gpu::{Cuda, Owned},
     grid::grids,
+    memory::DeviceCopy,
     program::Placement,
     transfer::Transfers,
 };
@@ -94,11 +100,17 @@ impl Stream for CudaStream {
         self.parameter.clear();
         self.parameter.extend_from_slice(dispatch.arguments);
         self.parameter.resize(Grid::parameter_size(&kernel.signature), 0);
-        for (index, image) in dispatch.bindings.iter().filter_map(|binding| binding.argument.zip(binding.image)) {
+        let cuda = self.begin()?;
+        for binding in dispatch.bindings {
+            let Some((index, mut image)) = binding.argument.zip(binding.image) else { continue };
+            let may_filter =
+                kernel.signature.arguments[index].kind == ArgumentKind::Image(ImageKind::Plane, Access::Read);
+            if let Some(copy) = (&*binding.allocation as &dyn Any).downcast_ref::<DeviceCopy>().filter(|_| may_filter) {
+                image.texture = copy.textures.of(&cuda, &image);
+            }
             self.put(Grid::descriptor_offset(&kernel.signature, index), image);
         }
 
-        let cuda = self.begin()?;
         let shared = if dispatch.local_memory == 0 { 0 } else { dispatch.local_memory + GRID_LOCAL_MEMORY_GAP as u64 };
         if shared > ORDINARY_SHARED_MEMORY {
             // Always the most, as other queues may be launching the same kernel.
