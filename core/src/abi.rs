@@ -93,6 +93,8 @@ pub struct Grid {
     pub constants: u64,
     /// The address of the program's variables.
     pub variables: u64,
+    /// How many groups ahead, along dimensions 0 and 1, a group may prefetch for. With both 0 it does not.
+    pub lookahead: [u32; 2],
     /// The whole launch.
     pub launch: Launch,
 }

@@ -188,6 +188,15 @@ impl Builder {
         llvm!(LLVMBuildFence(self.raw, ordering, 0, UNNAMED));
     }
 
+    /// Inline assembly that has an effect and no result.
+    pub fn assembly(&self, text: &str, constraints: &str, arguments: &[Value]) -> Value {
+        let ty = self.context.void().function(&Vec::from_iter(arguments.iter().map(|argument| argument.ty())));
+        let dialect = inkwell::llvm_sys::LLVMInlineAsmDialect::LLVMInlineAsmDialectATT;
+        let [start, rules] = [text, constraints].map(|part| part.as_ptr().cast());
+        let code = llvm!(LLVMGetInlineAsm(ty.0, start, text.len(), rules, constraints.len(), 1, 0, dialect, 0));
+        self.call_pointer(ty, Value(code), arguments)
+    }
+
     pub fn extract_lane(&self, vector: Value, lane: Value) -> Value {
         Value(llvm!(LLVMBuildExtractElement(self.raw, vector.0, lane.0, UNNAMED)))
     }

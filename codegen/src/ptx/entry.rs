@@ -140,7 +140,7 @@ fn mark_invariant_loads(kernel: Function) {
     }
 }
 
-fn base_of(mut pointer: Value) -> Value {
+pub fn base_of(mut pointer: Value) -> Value {
     while pointer.is(Opcode::LLVMGetElementPtr) {
         pointer = pointer.operand(0);
     }

@@ -1,21 +1,26 @@
 //! The back end for NVIDIA GPUs: PTX text from LLVM's NVPTX target. `docs/nvidia.md` describes it.
 //!
 //! A kernel becomes an entry with one parameter ([`entry`]). Its pointers and atomics are put in PTX's terms
-//! ([`memory`]), and its primitives become NVVM intrinsics ([`primitives`]).
+//! ([`memory`]), and its primitives become NVVM intrinsics ([`primitives`]). LLVM optimises it, and [`prefetch`] hides
+//! the latency of its first loads.
 
 mod entry;
 mod memory;
+mod prefetch;
 mod primitives;
 #[cfg(test)]
 mod tests;
 
-use crate::ir::{self, Linkage, space};
+use std::{ffi::CStr, sync::Once};
+
+use crate::ir::{self, Builder, Function, Linkage, Opcode, space};
 use crate::passes::{self, Preparation, Primitive, Segments, binding};
 use crate::{Error, Result, dump, glue};
 use cruller_core::abi::Grid;
 use cruller_core::program::{BuildOptions, DeviceCode, Flag, KernelCode, KernelSignature};
 use entry::Entry;
 use inkwell::OptimizationLevel;
+use inkwell::llvm_sys::support::LLVMParseCommandLineOptions;
 use inkwell::module::Module;
 use inkwell::targets::{CodeModel, FileType, InitializationConfig, RelocMode, Target, TargetMachine, TargetTriple};
 
@@ -41,6 +46,10 @@ const ARCHITECTURES: [(u16, u32); 12] = [
 /// A larger parameter needs [`LARGE_PARAMETER_VERSION`] of PTX.
 const SMALL_PARAMETER_SIZE: usize = 4096;
 const LARGE_PARAMETER_VERSION: u32 = 81;
+
+/// Lets small loops be unrolled eight times, which keeps more loads in flight. No other back end unrolls in part.
+const TUNING: [&CStr; 2] = [c"cruller", c"-unroll-partial-threshold=200"];
+static TUNED: Once = Once::new();
 
 pub fn compile(module: &Module, signatures: &[KernelSignature], options: &BuildOptions, sm: u16) -> Result<DeviceCode> {
     let (optimise, handle) = (!options.has(Flag::OptDisable), ir::Module::of(module));
@@ -90,6 +99,10 @@ pub fn compile(module: &Module, signatures: &[KernelSignature], options: &BuildO
     // Only now, so that the optimiser could tell `local` variables apart.
     for (entry, kernel) in entries.iter().zip(&mut code.kernels) {
         passes::lower_bulk_memory(entry.function);
+        hide_narrowed_sums(entry.function);
+        if optimise {
+            prefetch::insert(entry);
+        }
         kernel.local_size = binding::place_local_variables(entry.function, entry::local_memory);
     }
     passes::run(handle, "globaldce", Some(&llvm))?;
@@ -105,6 +118,10 @@ fn target_machine(sm: u16, signatures: &[KernelSignature]) -> Result<TargetMachi
     if signatures.iter().any(|signature| Grid::parameter_size(signature) > SMALL_PARAMETER_SIZE) {
         version = version.max(LARGE_PARAMETER_VERSION);
     }
+    // SAFETY: the list holds that many C strings, and `Once` lets only one thread change LLVM's options.
+    TUNED.call_once(|| unsafe {
+        LLVMParseCommandLineOptions(TUNING.len() as i32, TUNING.map(CStr::as_ptr).as_ptr(), c"".as_ptr())
+    });
     Target::initialize_nvptx(&InitializationConfig::default());
     let triple = TargetTriple::create("nvptx64-nvidia-cuda");
     let (name, features, level) = (format!("sm_{sm}"), format!("+ptx{version}"), OptimizationLevel::Aggressive);
@@ -119,6 +136,17 @@ fn sub_group_size(signature: &KernelSignature) -> Result<u32> {
         size @ (8 | 16 | WARP_SIZE) => Ok(size),
         size => {
             Err(format!("in kernel '{}': the sub-group size must be 8, 16 or 32, not {size}", signature.name).into())
+        }
+    }
+}
+
+/// LLVM 22 moves the constant of a sum that cannot wrap out of an address, even through a truncation that makes it wrap.
+fn hide_narrowed_sums(function: Function) {
+    for narrowing in function.instructions().filter(|instruction| instruction.is(Opcode::LLVMTrunc)) {
+        let sum = narrowing.operand(0);
+        let is_sum = sum.is(Opcode::LLVMAdd) || sum.is(Opcode::LLVMSub);
+        if is_sum && (sum.has_no_signed_wrap() || sum.has_no_unsigned_wrap()) {
+            narrowing.set_operand(0, Builder::before(narrowing).freeze(sum));
         }
     }
 }

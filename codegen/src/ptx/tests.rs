@@ -58,3 +58,19 @@ fn a_sub_group_size_that_is_no_part_of_a_warp_is_refused() {
     let source = "__attribute__((intel_reqd_sub_group_size(4))) kernel void k() {}";
     assert!(try_ptx("sm_80", source, "").unwrap_err().contains("must be 8, 16 or 32"));
 }
+
+#[test]
+fn only_addresses_that_follow_from_the_ids_are_prefetched() {
+    let prefetches = |value: &str| {
+        let source =
+            format!("kernel void k(global int *a, global int *b) {{ int i = get_global_id(0); a[i] = {value}; }}");
+        ptx(&source, "").matches("prefetch.global.L2").count()
+    };
+    assert_eq!(["a[i] + b[i]", "a[b[i]]", "b[get_local_id(0)]"].map(prefetches), [2, 1, 0]);
+}
+
+#[test]
+fn a_constant_stays_inside_an_index_that_wraps() {
+    let text = ptx("kernel void k(global int *p, int i) { *p = p[(char)(i + 101)]; }", "-cl-opt-disable");
+    assert!(!text.contains("+404]"), "{text}");
+}

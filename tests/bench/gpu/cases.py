@@ -131,7 +131,9 @@ def with_repeated_buffers(launch: Launch, rng: Rng, times: int, rows: int = 1) -
 def black_scholes(rng: Rng) -> list[Launch]:
     [part], times = ORIGINAL["black_scholes"](rng, False), 96
     rate, sigma, n = part.args[-3:]
-    return [Launch(part.kernel, (n * times,), (128,), [*with_repeated_buffers(part, rng, times), rate, sigma, n * times])]
+    return [
+        Launch(part.kernel, (n * times,), (128,), [*with_repeated_buffers(part, rng, times), rate, sigma, n * times])
+    ]
 
 
 @case
@@ -200,7 +202,9 @@ def hash(rng: Rng) -> list[Launch]:
 def orbit_fp64(rng: Rng) -> list[Launch]:
     [part], times = ORIGINAL["orbit_fp64"](rng, False), 128
     n, steps, dt = part.args[-3:]
-    return [Launch(part.kernel, (n * times,), (128,), [*with_repeated_buffers(part, rng, times, 4), n * times, steps, dt])]
+    return [
+        Launch(part.kernel, (n * times,), (128,), [*with_repeated_buffers(part, rng, times, 4), n * times, steps, dt])
+    ]
 
 
 @case
@@ -217,4 +221,6 @@ def bilinear(rng: Rng) -> list[Launch]:
             pixel = (row.clip(0, height - 1) * width + column.clip(0, width - 1)).astype(int)
             want += (1 - abs(u - column)) * (1 - abs(v - row)) / 255 * image[pixel * 4 + at % 4]
     source = Image(deferred(np.resize, image.period, (height, width, 4)))
-    return [Launch("bilinear", (width, height), TILE, [sampled(width * height * 4, at, want, atol=0.01), source, cos, sin])]
+    return [
+        Launch("bilinear", (width, height), TILE, [sampled(width * height * 4, at, want, atol=0.01), source, cos, sin])
+    ]

@@ -187,3 +187,20 @@ fn a_faulting_kernel_fails_its_event() {
         assert_eq!(outcome, CL_OUT_OF_RESOURCES);
     });
 }
+
+#[test]
+#[ignore = "needs an NVIDIA GPU"]
+fn prefetching_for_groups_that_read_nothing_does_not_fault() {
+    on_gpu(|| {
+        let source = "kernel void first(global int *p, ulong stride, ulong count) {
+            if (get_global_id(0) < count) p[1] = p[get_global_id(0) * stride] + 1;
+        }";
+        let cl = gpu();
+        // Larger than any GPU's cache, so that the launch prefetches.
+        let (kernel, buffer) = (cl.build(source, "").kernel("first"), cl.buffer(&vec![7; 64 << 20]));
+        for stride in [1u64 << 12, 1 << 28, 1 << 42] {
+            cl.run(&kernel, &[&buffer, &stride, &1u64], &[1 << 24], &[256]);
+        }
+        assert_eq!(cl.read::<i32>(&buffer)[..3], [7, 8, 7]);
+    });
+}

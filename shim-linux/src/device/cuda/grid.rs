@@ -25,6 +25,24 @@ pub fn grids(launch: &Launch) -> impl Iterator<Item = [Run; 3]> {
     runs(launch, 2).flat_map(move |z| runs(launch, 1).flat_map(move |y| runs(launch, 0).map(move |x| [x, y, z])))
 }
 
+/// The value for [`Grid::lookahead`](cruller_core::abi::Grid::lookahead): about as far as the groups that start when
+/// those now on the GPU's `multiprocessors` end.
+pub fn lookahead([x, y, z]: [Run; 3], multiprocessors: u32) -> [u32; 2] {
+    const RESIDENT_THREADS: u32 = 2048;
+    const RESIDENT_BLOCKS: u32 = 32;
+    /// Along a dimension this many times the distance, few groups are past the end and few go without.
+    const LONG: u32 = 4;
+    let groups = multiprocessors * (RESIDENT_THREADS / (x.size * y.size * z.size)).min(RESIDENT_BLOCKS);
+    let rows = groups.div_ceil(x.count);
+    if x.count >= LONG * groups {
+        [groups, 0]
+    } else if y.count >= LONG * rows {
+        [0, rows]
+    } else {
+        [0, 0]
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -43,5 +61,13 @@ mod tests {
         assert_eq!(cut([1, 70_000, 1], [1; 3]), [[ONE, (0, 65535, 1), ONE], [ONE, (65535, 4465, 1), ONE]]);
         let halves = [0, 1 << 23].map(|first| [(first, 1 << 23, 256), ONE, ONE]);
         assert_eq!(cut([1 << 32, 1, 1], [256, 1, 1]), halves);
+    }
+
+    #[test]
+    fn groups_look_one_full_gpu_ahead_along_a_long_dimension() {
+        let ahead = |columns, rows| {
+            lookahead([(columns, 16), (rows, 16), (1, 1)].map(|(count, size)| Run { first: 0, count, size }), 100)
+        };
+        assert_eq!([ahead(10_000, 1), ahead(300, 300), ahead(1000, 1)], [[800, 0], [0, 3], [0, 0]]);
     }
 }

@@ -86,6 +86,6 @@ impl Backend for CudaDevice {
     }
 
     fn open_stream(&self, _compute_units: u32) -> Result<Box<dyn Stream>> {
-        Ok(Box::new(stream::CudaStream::new(&self.gpu.enter()?)?))
+        Ok(Box::new(stream::CudaStream::new(&self.gpu.enter()?, &self.capabilities)?))
     }
 }

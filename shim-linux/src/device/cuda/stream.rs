@@ -12,13 +12,13 @@ use super::{
     api::{Api, EVENT_WITH_TIMING, FunctionAttribute, STREAM_NON_BLOCKING},
     describe::ORDINARY_SHARED_MEMORY,
     gpu::{Cuda, Owned},
-    grid::grids,
+    grid::{grids, lookahead},
     memory::DeviceCopy,
     program::Placement,
     transfer::Transfers,
 };
 use crate::{
-    device::{Dispatch, Extent, Side, Stream, TransferKind},
+    device::{Capabilities, Dispatch, Extent, Side, Stream, TransferKind},
     error::{OrFail, Result},
     os::clock,
 };
@@ -27,6 +27,8 @@ const NANOSECONDS_PER_MILLISECOND: f64 = 1e6;
 
 pub struct CudaStream {
     stream: Owned,
+    multiprocessors: u32,
+    cache_size: u64,
     /// The parameter of the latest launch.
     parameter: Vec<u8>,
     /// The first `marks` have been recorded since the stream was last finished.
@@ -39,11 +41,20 @@ pub struct CudaStream {
 }
 
 impl CudaStream {
-    pub fn new(cuda: &Cuda) -> Result<Self> {
+    pub fn new(cuda: &Cuda, capabilities: &Capabilities) -> Result<Self> {
         // SAFETY: the functions are a pair.
         let stream =
             unsafe { cuda.own(|stream| cuda.create_stream(stream, STREAM_NON_BLOCKING), Api::destroy_stream) }?;
-        Ok(Self { stream, parameter: Vec::new(), events: Vec::new(), marks: 0, is_at_mark: false, idle_time: 0 })
+        Ok(Self {
+            stream,
+            multiprocessors: capabilities.compute_units,
+            cache_size: capabilities.cache_size,
+            parameter: Vec::new(),
+            events: Vec::new(),
+            marks: 0,
+            is_at_mark: false,
+            idle_time: 0,
+        })
     }
 
     /// Prepares to give the GPU work. Memory may have migrated since the mark that starts the command, which must not
@@ -118,13 +129,19 @@ impl Stream for CudaStream {
             // SAFETY: the function is live.
             unsafe { cuda.set_function_attribute(kernel.entry, FunctionAttribute::MostDynamicSharedMemory, most) }?;
         }
+        let bytes: usize = dispatch.bindings.iter().map(|binding| binding.range.len()).sum();
         for runs in grids(&launch) {
+            // What fits in the cache is likely to be there already.
+            let lookahead = if bytes as u64 > self.cache_size { lookahead(runs, self.multiprocessors) } else { [0; 2] };
             let first_group = runs.map(|run| run.first);
             let first_item = [0, 1, 2].map(|axis| {
                 launch.global_offset[axis] + first_group[axis] * u64::from(launch.enqueued_local_size[axis])
             });
             let (constants, variables) = (addresses.constants, addresses.variables);
-            self.put(Grid::offset(&kernel.signature), Grid { first_item, first_group, constants, variables, launch });
+            self.put(
+                Grid::offset(&kernel.signature),
+                Grid { first_item, first_group, constants, variables, lookahead, launch },
+            );
             let ([x, y, z], stream, parameter) = (runs, self.stream.handle, self.parameter.as_ptr());
             // SAFETY: the kernel has one parameter of this layout, which CUDA copies.
             unsafe {

@@ -11,8 +11,8 @@ use crate::{
 };
 
 /// Below this size, CUDA's own staging on one thread is as fast as ours.
-const LEAST_STAGED: usize = 2 << 20;
-const LEAST_PIECE: usize = 1 << 20;
+const LEAST_STAGED: usize = 1 << 20;
+const LEAST_PIECE: usize = 512 << 10;
 const SLOT_SIZE: usize = 8 << 20;
 /// A transfer is cut into this many pieces if their size allows, so that the host and the GPU work at once.
 const PIECES: usize = 4;
