@@ -6,29 +6,6 @@ use cruller_core::compiler::Cpu;
 use inkwell::OptimizationLevel;
 use inkwell::targets::{CodeModel, InitializationConfig, RelocMode, Target, TargetMachine, TargetTriple};
 
-static TUNED: std::sync::Once = std::sync::Once::new();
-
-/// The processor reorders instructions itself, and LLVM's schedulers would undo the interleaving of a wide vector's
-/// registers, which is what hides latency. Leaving them out, and bounding the search for places to split live ranges,
-/// also saves a third of the time that code generation takes.
-fn tune_llvm() {
-    let arguments = [
-        c"cruller",
-        c"-enable-misched=false",
-        c"-disable-post-ra",
-        c"-x86-machine-combiner=false",
-        c"-grow-region-complexity-budget=1000",
-        c"-split-threshold-for-reg-with-hint=0",
-        // `long long` has 128 bits, and there is no run-time library to divide or convert it.
-        c"-expand-div-rem-bits=64",
-        c"-expand-fp-convert-bits=64",
-    ]
-    .map(std::ffi::CStr::as_ptr);
-    let (count, overview) = (arguments.len() as i32, c"".as_ptr());
-    // SAFETY: the strings are static, and `TUNED` holds back every thread that is about to generate code.
-    unsafe { inkwell::llvm_sys::support::LLVMParseCommandLineOptions(count, arguments.as_ptr(), overview) };
-}
-
 #[derive(Clone, Copy)]
 pub struct Machine {
     cpu: Cpu,
@@ -78,7 +55,7 @@ impl Machine {
 
     pub fn for_llvm(&self, optimise: bool) -> Result<TargetMachine> {
         Target::initialize_x86(&InitializationConfig::default());
-        TUNED.call_once(tune_llvm);
+        crate::passes::tune_llvm();
         let triple = TargetTriple::create("x86_64-unknown-linux-gnu");
         let level = if optimise { OptimizationLevel::Default } else { OptimizationLevel::None };
         Target::from_triple(&triple)?

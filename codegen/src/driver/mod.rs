@@ -50,6 +50,9 @@ fn produce(request: &Request, response: &mut Response) -> Result<Output> {
 
 /// Defines the built-ins that `module` uses, in the way that suits the request's machine.
 pub fn link_builtins(module: &Module, request: &Request) -> Result<()> {
+    if let Machine::Nvidia { .. } = request.target.machine {
+        crate::ptx::loosen_divisions(ir::Module::of(module), &request.options);
+    }
     builtins::link(module, &builtins::LibraryTarget::new(&request.target.machine, &request.options))?;
     dump::module("builtins", ir::Module::of(module));
     Ok(())

@@ -31,6 +31,13 @@ impl Value {
         (!start.is_null()).then(|| borrowed_text(start, length as usize))
     }
 
+    /// A metadata node that holds this constant.
+    pub fn in_node(self) -> Value {
+        let (context, mut item) = (self.ty().context().0, llvm!(LLVMValueAsMetadata(self.0)));
+        let node = llvm!(LLVMMDNodeInContext2(context, &mut item, 1));
+        Value(llvm!(LLVMMetadataAsValue(context, node)))
+    }
+
     /// The items of a metadata node, less any null ones. Other values have none.
     pub fn items(self) -> Vec<Value> {
         if llvm!(LLVMIsAMDNode(self.0)).is_null() {

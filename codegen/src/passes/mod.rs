@@ -5,11 +5,13 @@ pub mod binding;
 mod bulk_memory;
 mod primitive;
 mod segments;
+mod tuning;
 mod undefined;
 
 pub use bulk_memory::lower as lower_bulk_memory;
 pub use primitive::{Primitive, Query, is_pure};
 pub use segments::{Segments, number_bits};
+pub use tuning::tune_llvm;
 
 use crate::ir::{self, Function, Linkage, Opcode, space};
 use crate::{Error, Result, dump, glue};

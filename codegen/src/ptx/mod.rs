@@ -11,8 +11,6 @@ mod primitives;
 #[cfg(test)]
 mod tests;
 
-use std::{ffi::CStr, sync::Once};
-
 use crate::ir::{self, Builder, Function, Linkage, Opcode, space};
 use crate::passes::{self, Preparation, Primitive, Segments, binding};
 use crate::{Error, Result, dump, glue};
@@ -20,7 +18,7 @@ use cruller_core::abi::Grid;
 use cruller_core::program::{BuildOptions, DeviceCode, Flag, KernelCode, KernelSignature};
 use entry::Entry;
 use inkwell::OptimizationLevel;
-use inkwell::llvm_sys::support::LLVMParseCommandLineOptions;
+
 use inkwell::module::Module;
 use inkwell::targets::{CodeModel, FileType, InitializationConfig, RelocMode, Target, TargetMachine, TargetTriple};
 
@@ -47,9 +45,19 @@ const ARCHITECTURES: [(u16, u32); 12] = [
 const SMALL_PARAMETER_SIZE: usize = 4096;
 const LARGE_PARAMETER_VERSION: u32 = 81;
 
-/// Lets small loops be unrolled eight times, which keeps more loads in flight. No other back end unrolls in part.
-const TUNING: [&CStr; 2] = [c"cruller", c"-unroll-partial-threshold=200"];
-static TUNED: Once = Once::new();
+/// The error that OpenCL C allows a division of `float`s, in ulp.
+const DIVISION_ERROR: f64 = 2.5;
+
+/// Lets the program's own divisions be as rough as OpenCL C allows, whatever language they came from. This comes before
+/// the built-in library is linked, whose divisions must stay exact.
+pub fn loosen_divisions(module: ir::Module, options: &BuildOptions) {
+    let float = module.context().float();
+    let is_division = |value: &ir::Value| value.is(Opcode::LLVMFDiv) && value.ty().scalar() == float;
+    let bound = (!options.has(Flag::CorrectlyRoundedDivideSqrt)).then(|| float.const_float(DIVISION_ERROR).in_node());
+    for division in module.functions().flat_map(Function::instructions).filter(is_division) {
+        division.set_metadata("fpmath", bound);
+    }
+}
 
 pub fn compile(module: &Module, signatures: &[KernelSignature], options: &BuildOptions, sm: u16) -> Result<DeviceCode> {
     let (optimise, handle) = (!options.has(Flag::OptDisable), ir::Module::of(module));
@@ -87,7 +95,7 @@ pub fn compile(module: &Module, signatures: &[KernelSignature], options: &BuildO
             ..KernelCode::default()
         });
         memory::lower(entry.function);
-        primitives::lower(entry, sub_group_size)?;
+        primitives::lower(entry, sub_group_size, options.has(Flag::UnsafeMath))?;
     }
     dump::module("nvvm", handle);
     if cfg!(debug_assertions) {
@@ -118,10 +126,7 @@ fn target_machine(sm: u16, signatures: &[KernelSignature]) -> Result<TargetMachi
     if signatures.iter().any(|signature| Grid::parameter_size(signature) > SMALL_PARAMETER_SIZE) {
         version = version.max(LARGE_PARAMETER_VERSION);
     }
-    // SAFETY: the list holds that many C strings, and `Once` lets only one thread change LLVM's options.
-    TUNED.call_once(|| unsafe {
-        LLVMParseCommandLineOptions(TUNING.len() as i32, TUNING.map(CStr::as_ptr).as_ptr(), c"".as_ptr())
-    });
+    passes::tune_llvm();
     Target::initialize_nvptx(&InitializationConfig::default());
     let triple = TargetTriple::create("nvptx64-nvidia-cuda");
     let (name, features, level) = (format!("sm_{sm}"), format!("+ptx{version}"), OptimizationLevel::Aggressive);

@@ -22,17 +22,15 @@ const ESTIMATES: [(&str, &str); 10] = [
     ("accurate_rsqrt", "rsqrt.approx.f"),
 ];
 
-/// LLVM's `afn` flag, under which it picks a still rougher division.
-const APPROXIMATE: u32 = 1 << 6;
-
-pub fn lower(entry: &Entry, sub_group_size: u32) -> Result<()> {
+pub fn lower(entry: &Entry, sub_group_size: u32, relaxed_math: bool) -> Result<()> {
+    let division = if relaxed_math { "div.approx.f" } else { "div.full" };
     for instruction in entry.function.instructions().collect::<Vec<_>>() {
         let lowering = || Lowering { builder: Builder::before(instruction), entry, sub_group_size };
         let name = instruction.callee().filter(|callee| !callee.is_intrinsic()).map(|callee| callee.name());
         let value = match name {
             Some(name) => lowering().call(instruction, &name).ok_or_else(|| unsupported(&name))?,
             None if is_loose_division(instruction) => {
-                lowering().nvvm("div.full", &Vec::from_iter(instruction.operands()))
+                lowering().nvvm(division, &Vec::from_iter(instruction.operands()))
             }
             None => continue,
         };
@@ -50,7 +48,6 @@ fn is_loose_division(instruction: Value) -> bool {
     instruction.is(Opcode::LLVMFDiv)
         && instruction.ty() == instruction.ty().context().float()
         && instruction.metadata("fpmath").is_some()
-        && instruction.fast_math_flags() & APPROXIMATE == 0
 }
 
 struct Lowering<'a> {

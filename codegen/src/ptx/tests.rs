@@ -26,6 +26,7 @@ fn division_and_roots_are_rounded_correctly_only_on_request() {
     let source = "kernel void k(global float *p) { p[0] = sqrt(p[1]) / p[2]; }";
     let (loose, exact) = (ptx(source, ""), ptx(source, "-cl-fp32-correctly-rounded-divide-sqrt"));
     assert!(loose.contains("div.full.f32") && loose.contains("sqrt.approx.f32"), "{loose}");
+    assert!(ptx(source, "-cl-fast-relaxed-math").contains("div.approx.f32"));
     assert!(exact.contains("div.rn.f32") && exact.contains("sqrt.rn.f32"), "{exact}");
 }
 
