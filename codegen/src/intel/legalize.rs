@@ -15,6 +15,8 @@ pub fn legalize(kernel: ir::Function, optimise: bool) -> Result<()> {
     if optimise {
         if crate::analysis::Cfg::new(kernel).loops.innermost.iter().any(Option::is_some) {
             passes::run_on(kernel, UNROLL, None)?;
+            // Unrolling by a pragma's count leaves assumptions about the iterations that remain.
+            passes::remove_hints(kernel);
         }
         let divisions: Vec<_> = kernel.instructions().filter(|&instruction| is_long_division(instruction)).collect();
         divisions.into_iter().for_each(try_short_division);

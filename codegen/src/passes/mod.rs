@@ -115,7 +115,7 @@ fn uses_generic_pointers(function: Function) -> bool {
 }
 
 /// Removes what only informs the optimiser, and lets control that LLVM thinks impossible end the work-item.
-fn remove_hints(function: Function) {
+pub fn remove_hints(function: Function) {
     const HINTS: [&str; 7] = [
         "llvm.lifetime.start",
         "llvm.lifetime.end",
