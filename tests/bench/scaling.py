@@ -24,7 +24,7 @@ def measure() -> None:
     data = np.random.default_rng(0).random(1 << 22, np.float32)
     source, out = (cl.Buffer(context, cl.mem_flags.COPY_HOST_PTR, hostbuf=data) for _ in range(2))
     whole, real = np.int32, np.float32
-    launches = [
+    launches: list[tuple[tuple[int, ...], tuple[int, ...], list[cl.Buffer | np.generic]]] = [
         ((16384,), (64,), [out, source, whole(16384), real(0.01)]),
         ((2048, 1536), (16, 16), [out, real(-2.1), real(-1.1), real(3 / 2048), whole(2048), whole(256)]),
         ((1 << 21,), (256,), [out, source, whole(1), whole(256)]),
