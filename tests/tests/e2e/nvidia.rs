@@ -204,3 +204,38 @@ fn prefetching_for_groups_that_read_nothing_does_not_fault() {
         assert_eq!(cl.read::<i32>(&buffer)[..3], [7, 8, 7]);
     });
 }
+
+#[test]
+#[ignore = "needs an NVIDIA GPU"]
+fn boxes_with_any_pitches_and_long_patterns_land_in_place() {
+    on_gpu(|| {
+        const SIZE: usize = 4096;
+        let cl = gpu();
+        let source = Vec::from_iter((0..SIZE).map(|index| (index % 251) as u8));
+        let (origin, pattern) = ([3, 1, 1], &source[1..17]);
+        for (region, row, slice) in [([5, 3, 2], 11, 44), ([5, 1, 4], 9, 27), ([7, 4, 1], 13, 65), ([6, 2, 3], 6, 30)] {
+            let (first, second) = (cl.buffer(&[0u8; SIZE]), cl.buffer(&[0u8; SIZE]));
+            let (at, size, from, queue) = (origin.as_ptr(), region.as_ptr(), source.as_ptr().cast(), cl.queue);
+            // SAFETY: the objects are live, and the boxes lie within the buffers and within `source`.
+            let codes = unsafe {
+                let (none, no_event) = (null(), null_mut());
+                [
+                    clEnqueueFillBuffer(queue, second.0, pattern.as_ptr().cast(), 16, 0, SIZE, 0, none, no_event),
+                    clEnqueueWriteBufferRect(
+                        queue, first.0, CL_TRUE, at, at, size, 16, 128, row, slice, from, 0, none, no_event,
+                    ),
+                    clEnqueueCopyBufferRect(
+                        queue, first.0, second.0, at, at, size, 16, 128, row, slice, 0, none, no_event,
+                    ),
+                ]
+            };
+            assert_eq!(codes, [CL_SUCCESS; 3]);
+            let mut expected = pattern.repeat(SIZE / 16);
+            for (y, z) in (0..region[2]).flat_map(|z| (0..region[1]).map(move |y| (y, z))) {
+                let start = origin[0] + (origin[1] + y) * row + (origin[2] + z) * slice;
+                expected[start..][..region[0]].copy_from_slice(&source[start..][..region[0]]);
+            }
+            assert_eq!(cl.read::<u8>(&second), expected);
+        }
+    });
+}

@@ -10,8 +10,6 @@ use crate::{
     error::Result,
 };
 
-/// Below this size, CUDA's own staging on one thread is as fast as ours.
-const LEAST_STAGED: usize = 1 << 20;
 const LEAST_PIECE: usize = 512 << 10;
 const SLOT_SIZE: usize = 8 << 20;
 /// A transfer is cut into this many pieces if their size allows, so that the host and the GPU work at once.
@@ -25,6 +23,13 @@ const MAX_PITCH: usize = i32::MAX as usize;
 pub enum Direction {
     ToDevice,
     ToHost,
+}
+
+impl Direction {
+    /// Below this size, CUDA's own staging on one thread is as fast as ours.
+    fn least_staged(self) -> usize {
+        if self == Self::ToDevice { 2 << 20 } else { 1 << 20 }
+    }
 }
 
 /// Two pinned buffers: the host's threads work on one while the GPU's copy engine works on the other.
@@ -144,7 +149,7 @@ impl Transfers<'_> {
         // SAFETY: this attribute is one `unsigned`, and any address may be asked about.
         unsafe { self.cuda.pointer_attributes(1, &POINTER_MEMORY_TYPE, &(&raw mut memory_type), host) }?;
         // CUDA would take the host's side of shared virtual memory for the device's, and so must never see it.
-        if memory_type == MEMORY_HOST || (memory_type != MEMORY_DEVICE && size < LEAST_STAGED) {
+        if memory_type == MEMORY_HOST || (memory_type != MEMORY_DEVICE && size < direction.least_staged()) {
             // SAFETY: the caller's terms.
             return unsafe { self.cross_directly(direction, host, device, size) };
         }
