@@ -35,6 +35,12 @@ impl Graph {
         }
         node == ancestor
     }
+
+    /// Whether each cycle has only one way in.
+    pub fn is_reducible(&self) -> bool {
+        let mut nodes = self.successors.iter().enumerate();
+        nodes.all(|(source, targets)| targets.iter().all(|&target| target > source || self.dominates(target, source)))
+    }
 }
 
 /// Where two nodes meet in a tree whose parents have lower numbers than their children.
@@ -112,5 +118,11 @@ mod tests {
         assert_eq!(loops.innermost, [None, Some(1), Some(2), Some(2), Some(1), None]);
         assert_eq!(loops.left_by(2, 5).collect::<Vec<_>>(), [2, 1]);
         assert_eq!(loops.left_by(3, 4).collect::<Vec<_>>(), [2]);
+        assert!(graph.is_reducible());
+    }
+
+    #[test]
+    fn a_cycle_with_two_ways_in_is_irreducible() {
+        assert!(!Graph::new(vec![vec![1, 2], vec![2], vec![1]]).is_reducible());
     }
 }

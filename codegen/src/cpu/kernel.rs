@@ -23,9 +23,6 @@ const MOST_PRIVATE_BYTES: u64 = 256 << 10;
 const USUAL_ROW: u32 = 32;
 const USUAL_TILE_ROW: u32 = 16;
 
-/// The form that [`Structure`] needs.
-const STRUCTURE: &str = "lower-switch,unreachableblockelim,fix-irreducible,loop-simplify,lcssa";
-
 /// Replaces `kernel` by its entry point, which takes its name.
 pub fn lower(
     kernel: Function,
@@ -68,7 +65,8 @@ pub fn lower(
     index::restore_extensions(kernel);
     run(kernel, "unreachableblockelim,sroa")?;
     private::place_variables(kernel, &mut frame)?;
-    run(kernel, &format!("early-cse,dce,{STRUCTURE}"))?;
+    run(kernel, "early-cse,dce")?;
+    passes::structure(kernel, Some(llvm))?;
 
     let leading_dimension = if has_sub_groups || !settings.optimise {
         0
@@ -89,7 +87,8 @@ pub fn lower(
     let mut plans = Vec::new();
     for region in &regions.list {
         if code.has_barriers {
-            run(region.function, &format!("sroa,early-cse,adce,simplifycfg,{STRUCTURE}"))?;
+            run(region.function, "sroa,early-cse,adce,simplifycfg")?;
+            passes::structure(region.function, Some(llvm))?;
         }
         plans.push(plan(region.function, &settings.machine, freedom));
     }

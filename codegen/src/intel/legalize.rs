@@ -8,9 +8,6 @@ use crate::{Result, passes};
 const UNROLL: &str = "loop-unroll<O3;no-partial;no-runtime;no-peeling>,sroa,scalarizer,early-cse<memssa>,\
     instcombine<no-verify-fixpoint>,simplifycfg";
 
-/// Leaves two-way branches, and loops that have one way in, one latch, and phis for all that leaves them.
-const STRUCTURE: &str = "lower-switch,fix-irreducible,unreachableblockelim,loop-simplify,lcssa";
-
 pub fn legalize(kernel: ir::Function, optimise: bool) -> Result<()> {
     if optimise {
         if crate::analysis::Cfg::new(kernel).loops.innermost.iter().any(Option::is_some) {
@@ -21,7 +18,7 @@ pub fn legalize(kernel: ir::Function, optimise: bool) -> Result<()> {
         let divisions: Vec<_> = kernel.instructions().filter(|&instruction| is_long_division(instruction)).collect();
         divisions.into_iter().for_each(try_short_division);
     }
-    passes::run_on(kernel, STRUCTURE, None)
+    passes::structure(kernel, None)
 }
 
 fn is_long_division(instruction: ir::Value) -> bool {

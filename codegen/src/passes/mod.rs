@@ -13,6 +13,7 @@ pub use primitive::{Primitive, Query, is_pure};
 pub use segments::{Segments, number_bits};
 pub use tuning::tune_llvm;
 
+use crate::analysis::Cfg;
 use crate::ir::{self, Function, Linkage, Opcode, space};
 use crate::{Error, Result, dump, glue};
 use inkwell::llvm_sys::transforms::pass_builder as builder;
@@ -80,6 +81,16 @@ pub fn simplify_all(module: ir::Module, preparation: &Preparation, splits: impl 
     run(module, "globaldce", None)?;
     dump::module("prepared", module);
     Ok(())
+}
+
+/// Leaves two-way branches, and loops that have one way in, one latch, and phis for all that leaves them.
+pub fn structure(function: Function, machine: Option<&TargetMachine>) -> Result<()> {
+    run_on(function, "lower-switch,unreachableblockelim", machine)?;
+    if !Cfg::new(function).graph.is_reducible() {
+        // `fix-irreducible` loses the phis of a loop's second entry if one block branches to both that and the first.
+        run_on(function, "break-crit-edges,fix-irreducible", machine)?;
+    }
+    run_on(function, "loop-simplify,lcssa", machine)
 }
 
 fn mark_for_inlining(function: Function) {
