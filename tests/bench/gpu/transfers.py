@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyopencl as cl
@@ -13,6 +14,7 @@ import pyopencl as cl
 SIZES = [4 << 10, 1 << 20, 16 << 20, 256 << 20]
 COPY_SIZE = 5 << 28
 SECONDS = 0.15
+READ_AND_WRITE: Any = cl.map_flags.READ | cl.map_flags.WRITE
 
 device = cl.get_platforms()[0].get_devices()[0]
 context = cl.Context([device])
@@ -34,9 +36,9 @@ def report(name: str, size: int, enqueue: Callable[[], object]) -> None:
 def transfers(size: int) -> None:
     buffer = cl.Buffer(context, cl.mem_flags.READ_WRITE, size)
     staging = cl.Buffer(context, cl.mem_flags.ALLOC_HOST_PTR, size)
-    pinned, _ = cl.enqueue_map_buffer(queue, staging, cl.map_flags.READ | cl.map_flags.WRITE, 0, size, np.uint8)
+    mapped: Any = cl.enqueue_map_buffer(queue, staging, READ_AND_WRITE, 0, (size,), np.dtype(np.uint8))
     contents = np.resize(np.arange(251, dtype=np.uint8), size)
-    for kind, host in ("pageable", np.empty_like(contents)), ("pinned", pinned):
+    for kind, host in ("pageable", np.empty_like(contents)), ("pinned", mapped[0]):
         host[:] = contents
         report(f"write {kind} {size >> 10} KiB", size, partial(cl.enqueue_copy, queue, buffer, host))
         host[:] = 0
@@ -48,7 +50,7 @@ def transfers(size: int) -> None:
 def bandwidth() -> None:
     """Counts the bytes read and the bytes written."""
     x, y = (cl.Buffer(context, cl.mem_flags.READ_WRITE, COPY_SIZE) for _ in range(2))
-    cl.enqueue_fill_buffer(queue, x, np.float32(1), 0, COPY_SIZE)
+    cl.enqueue_fill_buffer(queue, x, np.ones(1, np.float32), 0, COPY_SIZE)
     report("copy", 2 * COPY_SIZE, partial(cl.enqueue_copy, queue, y, x))
     saxpy = cl.Kernel(cl.Program(context, Path(__file__).with_name("saxpy.cl").read_text()).build(), "saxpy")
     saxpy.set_args(y, x, np.float32(2), np.int32(COPY_SIZE // 4))
