@@ -55,7 +55,7 @@ def count_cases(stats: Path) -> Figures:
 def count(gensim: Path, device: str, environment: dict[str, str]) -> Figures:
     with tempfile.TemporaryDirectory() as folder:
         stats, answer = Path(folder, "stats"), Path(folder, "answer")
-        child = [sys.executable, "-B", __file__, "--count", stats, answer]
+        child: list[str | Path] = [sys.executable, "-B", __file__, "--count", stats, answer]
         settings = os.environ | environment | {"PYOPENCL_NO_CACHE": "1", "CRULLER_CACHE_DIR": "off"}
         subprocess.run([gensim, "--device", device, "--stats", stats, "--", *child], env=settings, check=True)
         figures: Figures = json.loads(answer.read_text())

@@ -1,6 +1,6 @@
 //! LLVM's values as lists of scalars, and those as the dwords that they have in memory.
 
-use super::{Selector, unsupported};
+use super::Selector;
 use crate::Result;
 use crate::intel::isa::{Condition, Opcode, Type};
 use crate::intel::ssa::{Source, Wide};
@@ -192,43 +192,5 @@ impl Selector<'_> {
         Ok((0..count as u32)
             .map(|lane| self.build.compare(Condition::Equal, Type::U32, index, Source::constant(lane)))
             .collect())
-    }
-
-    /// What LLVM does with integers of more than 64 bits when it takes aggregates apart and puts them together.
-    pub(super) fn long_integer(&mut self, value: ir::Value, opcode: ir::Opcode) -> Result<Vec<Element>> {
-        use ir::Opcode::*;
-        let mut operands = Vec::new();
-        for operand in value.operands() {
-            let (elements, bits) =
-                (self.elements(operand)?, operand.ty().int_bits().ok_or_else(|| unsupported(value))?);
-            let mut dwords = self.pack(operand.ty(), &elements);
-            let last = dwords.len() - 1;
-            dwords[last] = self.build.extend(dwords[last], bits - 32 * last as u32, false);
-            operands.push(dwords);
-        }
-        let count = value
-            .operands()
-            .nth(1)
-            .and_then(|count| crate::passes::number_bits(self.module, count))
-            .map(|dwords| dwords[0]);
-        let length = operands[0].len() as u32;
-        let dwords: Vec<_> = match (opcode, count) {
-            (LLVMTrunc | LLVMZExt, _) => operands.swap_remove(0),
-            (LLVMLShr, Some(count)) => {
-                (0..length).map(|index| self.bits_at(&operands[0], 32 * index + count, 32)).collect()
-            }
-            (LLVMShl, Some(count)) => {
-                let padded = [vec![Source::ZERO; length as usize], operands.swap_remove(0)].concat();
-                (length..2 * length)
-                    .map(|index| self.bits_at(&padded, (32 * index).saturating_sub(count), 32))
-                    .collect()
-            }
-            (LLVMAnd | LLVMOr | LLVMXor, _) => {
-                let pairs = operands[0].iter().zip(&operands[1]);
-                pairs.map(|(&left, &right)| self.logic(opcode, left, right)).collect()
-            }
-            _ => return Err(unsupported(value)),
-        };
-        Ok(self.unpack(value.ty(), &dwords))
     }
 }

@@ -22,7 +22,7 @@ impl Selector<'_> {
         if bits == 16 { self.build.convert(Type::F32, Type::F16, element.low) } else { element.low }
     }
 
-    fn rounded(&mut self, bits: u32, result: Source) -> Element {
+    pub(super) fn rounded(&mut self, bits: u32, result: Source) -> Element {
         Element::from(if bits == 16 { self.build.convert(Type::F16, Type::F32, result) } else { result })
     }
 
@@ -185,7 +185,7 @@ impl Selector<'_> {
         if is_inverse { self.build.not(either) } else { either }
     }
 
-    fn integer_to_float(&mut self, ty: Type, bits: u32, is_signed: bool, element: Element) -> Source {
+    pub(super) fn integer_to_float(&mut self, ty: Type, bits: u32, is_signed: bool, element: Element) -> Source {
         let (wide, integer) = (self.widen(element, bits, is_signed), Type::integer(32, is_signed));
         if bits <= 32 {
             return self.build.convert(ty, integer, wide.low);

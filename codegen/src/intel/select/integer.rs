@@ -9,7 +9,8 @@ use crate::ir::{self, IntPredicate, Opcode};
 
 const ONE: Source = Source::constant(1);
 
-fn condition_of(predicate: IntPredicate) -> (Condition, bool) {
+/// Also whether it is signed.
+pub fn condition_of(predicate: IntPredicate) -> (Condition, bool) {
     use IntPredicate::*;
     let condition = match predicate {
         LLVMIntEQ => Condition::Equal,
@@ -236,7 +237,7 @@ impl Selector<'_> {
         }
     }
 
-    fn count_bits(&mut self, name: &str, bits: u32, source: Element) -> Source {
+    pub(super) fn count_bits(&mut self, name: &str, bits: u32, source: Element) -> Source {
         let source = self.widen(source, bits, false);
         let opcode = match name {
             "ctlz" => Gen::Lzd,

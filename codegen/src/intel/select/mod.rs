@@ -5,6 +5,7 @@ mod elements;
 mod float;
 mod images;
 mod integer;
+mod long;
 mod memory;
 mod origins;
 
