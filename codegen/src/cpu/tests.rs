@@ -87,6 +87,7 @@ fn a_spin_lock_runs_one_work_item_at_a_time_and_the_log_says_why() {
     let (output, log) = build("haswell", source, "-cruller-lanes=8");
     assert_eq!(lanes(&output), 1);
     assert!(log.contains("kernel 'k' runs one work-item at a time where a loop waits"), "{log}");
+    assert_eq!(build("haswell", source, "-w").1, "");
 }
 
 #[test]

@@ -3,7 +3,7 @@
 mod listing;
 
 use cruller_core::compiler::{Action, Machine, Output, Request, Response};
-use cruller_core::program::{DeviceCode, KernelSignature};
+use cruller_core::program::{DeviceCode, Flag, KernelSignature};
 use inkwell::{context::Context, module::Module};
 
 use crate::ir::{self, ErrorCollector};
@@ -60,6 +60,8 @@ pub fn link_builtins(module: &Module, request: &Request) -> Result<()> {
 
 fn generate(module: &Module, kernels: &[KernelSignature], request: &Request, log: &mut String) -> Result<DeviceCode> {
     let errors = ErrorCollector::install(ir::Module::of(module).context());
+    // All that a back end logs is remarks, which `-w` turns off as it does warnings.
+    let log = if request.options.has(Flag::NoWarnings) { &mut String::new() } else { log };
     let code = match &request.target.machine {
         Machine::Cpu(model) => crate::cpu::compile(module, kernels, &request.options, *model, log),
         Machine::Gen(platform) => crate::intel::compile(module, kernels, &request.options, platform, log),

@@ -1,4 +1,5 @@
 // Other work-items write through the same `restrict` pointer, so nothing that is known of its memory outlives a barrier.
+//! miscompiled-by clang
 //! global 32
 //! local 32
 //! arg a: int[33] = 0

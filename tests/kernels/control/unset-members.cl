@@ -1,4 +1,5 @@
 // Members and elements that were never set are passed on and tested, to no effect.
+//! miscompiled-by clang
 //! global 32
 //! arg a: int[32] = i % 3
 //! arg out: int[32]

@@ -14,6 +14,8 @@ pub struct Case {
     pub(super) source: String,
     pub(super) options: String,
     pub(super) needs: Vec<String>,
+    /// The SPIR-V producers whose own optimiser changes what this kernel does.
+    pub(super) miscompiled_by: Vec<String>,
     pub(super) global: Vec<usize>,
     pub(super) local: Vec<usize>,
     pub(super) offset: Vec<usize>,
@@ -66,6 +68,7 @@ impl Case {
             "local" => self.local = sizes(rest, ',')?,
             "offset" => self.offset = sizes(rest, ',')?,
             "options" => self.options = rest.into(),
+            "miscompiled-by" => self.miscompiled_by.extend(rest.split_whitespace().map(String::from)),
             "needs" => self.needs.extend(rest.split_whitespace().map(String::from)),
             "arg" => self.arguments.push(Argument::parse(head, values, scope)?),
             "expect" => {

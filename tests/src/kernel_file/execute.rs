@@ -36,6 +36,9 @@ pub fn execute(target: &Target, cases: &[&Case]) -> Vec<Outcome> {
     for (number, case) in cases.iter().enumerate() {
         sandbox.write(&format!("{number}.cl"), &case.source);
         match target.producer.map(|producer| (producer, producer.translate(&case.source, &case.options))) {
+            Some((producer, _)) if case.miscompiled_by.contains(&producer.to_string()) => {
+                _ = sandbox.write(&format!("{number}.skipped"), format!("a faithful module from {producer}"))
+            }
             Some((_, Ok(module))) => _ = sandbox.write(&format!("{number}.spv"), module),
             Some((producer, Err(_))) => {
                 _ = sandbox.write(&format!("{number}.skipped"), format!("a valid module from {producer}"))
