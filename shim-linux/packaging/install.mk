@@ -17,8 +17,8 @@ absolute-prefix:
 	@case "$(PREFIX)" in /*) ;; *) echo "PREFIX must be an absolute path, not $(PREFIX)" >&2; exit 2 ;; esac
 
 # Under sudo, cargo would be root's, if any, and would leave root's files in the checkout.
-install: absolute-prefix $(if $(and $(SUDO_USER),$(wildcard $(OUT)/cruller)),,build)
-install: install-compiler install-runtime ## install into PREFIX (/usr/local), below DESTDIR
+BUILD_FIRST = $(if $(and $(SUDO_USER),$(wildcard $(OUT)/cruller)),,build)
+install: absolute-prefix $(BUILD_FIRST) install-compiler install-runtime ## install into PREFIX (/usr/local), below DESTDIR
 	@[ "$(VENDORS)" = $(SYSTEM_VENDORS) ] || echo "To let applications find Cruller: export OCL_ICD_VENDORS=$(VENDORS)"
 
 install-compiler:
