@@ -91,10 +91,9 @@ fn sub_devices_share_out_the_threads_and_run_their_parents_programs() {
             let units =
                 |device: &cl_device_id| info!(clGetDeviceInfo(*device, CL_DEVICE_MAX_COMPUTE_UNITS)).unwrap()[0];
             assert_eq!(split(&[CL_DEVICE_PARTITION_BY_COUNTS, 4, 2, 0, 0]), Err(CL_INVALID_DEVICE_PARTITION_COUNT));
-            assert_eq!(
-                split(&[CL_DEVICE_PARTITION_EQUALLY, 2, 0]).unwrap().iter().map(units).collect::<Vec<u32>>(),
-                [2, 2]
-            );
+            let halves = split(&[CL_DEVICE_PARTITION_EQUALLY, 2, 0]).unwrap();
+            assert_eq!(halves.iter().map(units).collect::<Vec<u32>>(), [2, 2]);
+            halves.into_iter().for_each(|half| status(clReleaseDevice(half)).unwrap());
             assert_eq!(split(&[CL_DEVICE_PARTITION_EQUALLY, 5, 0]), Err(CL_DEVICE_PARTITION_FAILED));
             let parts = split(&[CL_DEVICE_PARTITION_BY_COUNTS, 1, 3, 0, 0]).unwrap();
             assert_eq!(parts.iter().map(units).collect::<Vec<u32>>(), [1, 3]);
