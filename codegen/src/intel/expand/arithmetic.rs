@@ -150,7 +150,13 @@ impl<'a> Expander<'a> {
                 self.emit(Opcode::Mov, span, result, &[View::fixed(Operand::at(Place::SpillSize, ty, Region::SCALAR))])
             }
             (Operation::LaneIndex, _) => self.lane_indices(span, result),
-            (Operation::Shuffle, &[source, lane]) => self.shuffle(span, result, source, lane),
+            (Operation::Shuffle, &[source, _]) if source.home.is_some_and(|home| home.lane_bytes == 0) => {
+                self.emit(Opcode::Mov, span, result, &[source])
+            }
+            (Operation::Shuffle, &[_, lane]) => {
+                let source = self.with_idle_lanes_cleared(instruction.sources[0]);
+                self.shuffle(span, result, source, lane)
+            }
             (Operation::Ballot, _) => self.ballot(result, instruction.sources[0]),
             (operation, _) => unreachable!("{operation:?} is no arithmetic"),
         }
@@ -231,19 +237,27 @@ impl<'a> Expander<'a> {
         }
     }
 
-    /// Reads through `a0`. Every channel gets an address within the source, as some parts read even the idle ones'.
-    fn shuffle(&mut self, span: Span, result: View, mut source: View, lane: View) {
-        let lanes = self.program.lanes;
-        match (source.home, lane.operand.place) {
-            (Some(home), _) if home.lane_bytes == 0 => return self.emit(Opcode::Mov, span, result, &[source]),
-            (Some(home), Place::Immediate(lane)) => {
-                let element = Home::scalar(home.file, home.byte_of(lane as u32 % lanes));
-                return self.emit(Opcode::Mov, span, result, &[element.view(Type::U32)]);
-            }
-            (Some(home), _) if home == Home::packed(home.file, 4) && source.file() != result.file() => {}
-            _ => source = self.copied(source, self.span(false)),
+    /// A shuffle may name a lane that is off, whose part of a register holds whatever was last there. It reads a copy
+    /// with zero in those lanes, which the block's later shuffles share.
+    fn with_idle_lanes_cleared(&mut self, source: Source) -> u32 {
+        if let Some(&register) = self.shuffled.get(&source) {
+            return register;
         }
-        let Some(File::Virtual(register)) = source.file() else { unreachable!("a vector is in a virtual register") };
+        let register = self.program.new_register(4 * self.program.lanes);
+        let (copy, original) = (Home::packed(File::Virtual(register), 4).view(Type::U32), self.view(source));
+        self.emit(Opcode::Mov, Span::unmasked(self.program.lanes), copy, &[View::immediate(0, Type::U32)]);
+        self.emit(Opcode::Mov, self.span(false), copy, &[original]);
+        self.shuffled.insert(source, register);
+        register
+    }
+
+    /// Reads through `a0`. Every channel gets an address within the source, as some parts read even the idle ones'.
+    fn shuffle(&mut self, span: Span, result: View, register: u32, lane: View) {
+        let lanes = self.program.lanes;
+        if let Place::Immediate(lane) = lane.operand.place {
+            let element = Home::scalar(File::Virtual(register), 4 * (lane as u32 % lanes));
+            return self.emit(Opcode::Mov, span, result, &[element.view(Type::U32)]);
+        }
         let offsets = self.new_home(2, span == Span::SCALAR).view(Type::U16);
         let word = |number| View::immediate(number, Type::U16);
         self.emit(Opcode::Mov, Span::unmasked(span.lanes), offsets, &[word(0)]);

@@ -15,6 +15,7 @@ use cruller_core::intel::payload::{self, Payload, Slot};
 use cruller_core::intel::{Features, Platform};
 use flags::Flags;
 pub use messages::{THREAD_HEADER, send};
+use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 use view::{Home, Span, View};
 
@@ -30,6 +31,7 @@ pub fn expand(function: &Function, shape: &Shape, lanes: u32, platform: &Platfor
         program: Program { lanes, blocks: Vec::new(), registers: Vec::new() },
         homes: vec![None; function.values.len()],
         flags: Flags::default(),
+        shuffled: FxHashMap::default(),
         out: Vec::new(),
         location: 0,
     };
@@ -49,6 +51,8 @@ struct Expander<'a> {
     program: Program,
     homes: Vec<Option<Home>>,
     flags: Flags<'a>,
+    /// For each source that this block has shuffled, the virtual register with its copy.
+    shuffled: FxHashMap<Source, u32>,
     out: Vec<Instruction>,
     location: u32,
 }
@@ -133,6 +137,7 @@ impl<'a> Expander<'a> {
     fn block(&mut self, index: usize) {
         let block = &self.function.blocks[index];
         self.flags.start_block(block);
+        self.shuffled.clear();
         let mut plans = self.plan_messages(block).into_iter();
         self.enter(index);
         for instruction in &block.instructions {
