@@ -35,7 +35,8 @@ gensim-yardstick: $(INTEL_YARDSTICK_NEEDS) ## run Intel's driver on every simula
 
 gensim-piglit: build test-packages | $(INTEL_CACHE) ## run piglit's kernels with Intel's driver on a simulated Skylake
 	@$(NEED) piglit
-	OCL_ICD_VENDORS=$(INTEL_ICD) $(call ON_GENSIM,skl) tests/tools/piglit-tally --match program@execute --timeout 600
+	OCL_ICD_VENDORS=$(INTEL_ICD) $(call ON_GENSIM,skl) tests/tools/piglit-tally --match program@execute --timeout 600 \
+	    --need-percent 95
 
 gensim-beignet: build ## run Debian 11's Beignet and its tests on a simulated Broadwell and Skylake
 	@$(NEED) libdrm-intel1 libx11-6 libxext6 libxfixes3 libtinfo6
