@@ -1,6 +1,7 @@
 //! Generated expressions. Each has an integer type, no side effect and a defined value, whatever its operands' types:
 //! arithmetic that could overflow is unsigned, divisors are guarded, and floats are only used where they are exact.
 
+use super::cooperation::Board;
 use super::kernel::{Generator, SCALARS};
 use super::tree::Node;
 
@@ -13,8 +14,8 @@ pub struct Scope {
     pub uniform_only: bool,
     /// The counters of the enclosing loops, each below 8, and whether it is uniform.
     pub counters: Vec<(String, bool)>,
-    /// An array with one element for each work-item of the group, which nothing writes for now.
-    pub published: Option<&'static str>,
+    /// A board that nothing writes for now.
+    pub published: Option<Board>,
 }
 
 impl Scope {
@@ -70,7 +71,7 @@ impl Generator {
     /// A condition that is seldom the same for all work-items, unless it has to be.
     pub fn condition(&mut self, scope: &Scope) -> Node {
         let comparison = self.pick(&["<", "<=", ">", ">=", "==", "!="]);
-        match self.rng.u32(..8) {
+        match self.rng.u32(..10) {
             0 if !scope.uniform_only => {
                 let (coordinate, end) = self.pick(&[("id", self.items), ("x", self.width), ("lid", 8)]);
                 Node::text(format!("{coordinate} {comparison} {}", self.rng.usize(..end)))
@@ -80,6 +81,12 @@ impl Generator {
                 Node::new(template, [(); 2].map(|()| self.condition_on_bits(scope))).or_child([0, 1])
             }
             2 | 3 => Node::new(format!("$ {comparison} $"), [(); 2].map(|()| self.expression(scope, 1))),
+            // As a search does, this changes from pass to pass of every loop.
+            4 | 5 if !scope.counters.is_empty() => {
+                let (outer, inner) = (self.counter(scope), self.counter(scope));
+                let start = if scope.uniform_only { "few" } else { "id" };
+                Node::text(format!("in[{outer} * 9 + {inner} + {start}] % 5 == 0"))
+            }
             _ => return self.condition_on_bits(scope),
         }
         .or_simply("1")
@@ -104,17 +111,20 @@ impl Generator {
         let template = match self.rng.u32(..if scope.uniform_only { 7 } else { 24 }) {
             0 | 1 => self.pick(&CONSTANTS).into(),
             2 | 3 => self.pick(&UNIFORM).into(),
-            4 => self.pick(&SECRETLY_UNIFORM).into(),
+            4 if self.sees_groups => self.pick(&SECRETLY_UNIFORM).into(),
+            4 => format!("{}({})", self.pick(&["get_global_offset", "get_global_size"]), self.rng.u32(..3)),
             5 | 6 => self.counter(scope),
-            7 | 8 => self.pick(&["id", "x", "lid", "row", "get_global_id(0)"]).into(),
+            7 => self.pick(&["id", "x", "lid", "row"]).into(),
+            8 => {
+                self.pick(&["id", "get_global_id(0)", "get_global_id(1)", "get_global_id(2)", "get_local_id(1)"]).into()
+            }
             9..=12 => {
                 let element = self.pick(&["uint", "uint", "uint", "int", "uchar", "short", "ulong"]);
                 let base = if element == "uint" { "in".into() } else { format!("((global const {element} *)in)") };
                 return Node::new(base + "[$]", [self.index(scope, depth)]);
             }
-            13 | 14 if let Some(published) = scope.published => {
-                let index = self.pick(&["size - 1 - lid", "(lid + few) % size", "(uint)$ % size", "0", "lid / 2"]);
-                format!("{published}[{index}]")
+            13 | 14 if let Some(board) = scope.published => {
+                return self.read_board(board, scope, depth.saturating_sub(1));
             }
             13 => self.pick(&["table[$ & 7]", "cursor[0]", "cursor[few]"]).into(),
             14..=17 => return self.place(scope, depth),
@@ -132,6 +142,7 @@ impl Generator {
     pub fn place(&mut self, scope: &Scope, depth: u32) -> Node {
         let template = match self.rng.u32(..8) {
             0..=2 => self.pick(&self.cells.clone()),
+            3 if self.rng.bool() => self.own_field(self.record.count - 1),
             3 => self.pick(&["rows[id * 4 + ($ & 3)]", "rows[id * 4]", "rows[id * 4 + 1]"]).into(),
             4 => self.pick(&["array[$ & 7]", "array[$ & 7]", "array[2]"]).into(),
             5 | 6 => {
@@ -155,6 +166,9 @@ impl Generator {
             format!("{item} * {} + {counter}", shift % 4 + 2),
             format!("{item} * few"),
             format!("300 - {item}"),
+            format!("1900 - {item} * {} - {counter}", shift % 4 + 2),
+            format!("x * {} + row", self.items / self.width),
+            "(get_global_id(2) * 100 + get_global_id(1) * 32 + get_global_id(0)) % 1999".into(),
             "(row + 1) * width + x - 1".into(),
             format!("{item} / 2"),
             format!("{item} ^ {shift}"),

@@ -5,6 +5,7 @@
 
 use fastrand::Rng;
 
+use super::assignment::{COUNTERS, Group};
 use super::expression::{INTEGERS, Scope};
 use super::statement::Flow;
 use super::tree::Node;
@@ -28,7 +29,27 @@ from = from & 1 ? from * 3 + 1 : from / 2;
 return from;
 }
 
-uint pass_on(local uint *ring, uint me, uint size, uint value) {
+uint or_else(uint value, bool is_set) { return is_set ? value : 77; }
+
+void add_long(global ulong *total, ulong value) {
+#ifdef cl_khr_int64_base_atomics
+#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
+atom_add(total, value);
+#else
+uint carry = atomic_add((global uint *)total, (uint)value) > ~(uint)value;
+atomic_add((global uint *)total + 1, (uint)(value >> 32) + carry);
+#endif
+}
+
+void add_by_swapping(volatile global uint *counter, uint value) {
+uint expected, found = 0;
+do {
+expected = found;
+found = atomic_cmpxchg(counter, expected, expected + value);
+} while (found != expected);
+}
+
+uint pass_on(local uint *RESTRICT ring, uint me, uint size, uint value) {
 ring[me] = value;
 barrier(CLK_LOCAL_MEM_FENCE);
 value = ring[(me + 1) % size];
@@ -42,6 +63,14 @@ pub struct Generator {
     pub rng: Rng,
     pub items: usize,
     pub width: usize,
+    pub group_size: usize,
+    /// Whether the kernel can tell its work-groups apart. If not, a driver is free to join them.
+    pub sees_groups: bool,
+    /// The fields of each work-item's record in `records`, and the index of that record.
+    pub record: Group,
+    pub own_record: String,
+    /// The type `Wide`, in a kernel that mostly computes with that.
+    pub wide_vector: Option<Group>,
     /// Each work-item's own cell in each output buffer.
     pub cells: Vec<String>,
     /// How many more statements may be made.
@@ -53,14 +82,32 @@ pub fn generate(seed: u64) -> Node {
     let mut rng = Rng::with_seed(seed);
     let (global, local) = range(&mut rng);
     let (items, budget) = (global.iter().product(), rng.u32(6..40));
-    Generator { rng, items, width: global[0], cells: Vec::new(), budget, names: 0 }.kernel(seed, &global, &local)
+    let [record, vector] = [&[2, 3, 4, 5, 8][..], &[8, 16]].map(|counts| Group {
+        element: ["uchar", "ushort", "uint", "uint", "ulong"][rng.usize(..5)],
+        count: counts[rng.usize(..counts.len())],
+    });
+    let generator = Generator {
+        items,
+        width: global[0],
+        group_size: local.iter().product(),
+        sees_groups: rng.u32(..4) != 0,
+        record,
+        own_record: if rng.u32(..3) == 0 { format!("({} - id)", items - 1) } else { "id".into() },
+        wide_vector: (rng.u32(..5) == 0).then_some(vector),
+        cells: Vec::new(),
+        budget,
+        names: 0,
+        rng,
+    };
+    generator.kernel(seed, &global, &local)
 }
 
 fn range(rng: &mut Rng) -> (Vec<usize>, Vec<usize>) {
-    const WIDTHS: [usize; 15] = [1, 2, 3, 5, 7, 8, 13, 16, 17, 24, 31, 32, 33, 64, 67];
+    const WIDTHS: [usize; 16] = [1, 2, 3, 5, 7, 8, 13, 16, 17, 24, 31, 32, 33, 64, 67, 128];
     let dimensions = [1, 1, 2, 2, 3][rng.usize(..5)];
+    let long_axis = if rng.u32(..4) == 0 { rng.usize(..dimensions) } else { 0 };
     loop {
-        let size = |axis| if axis == 0 { WIDTHS[rng.usize(..WIDTHS.len())] } else { rng.usize(1..4) };
+        let size = |axis| if axis == long_axis { WIDTHS[rng.usize(..WIDTHS.len())] } else { rng.usize(1..4) };
         let local: Vec<_> = (0..dimensions).map(size).collect();
         let global: Vec<_> = local.iter().map(|size| size * rng.usize(1..4)).collect();
         if local.iter().product::<usize>() <= MOST_IN_GROUP && (8..=MOST_ITEMS).contains(&global.iter().product()) {
@@ -104,16 +151,23 @@ impl Generator {
         ])
     }
 
+    /// Mostly small, and sometimes such that the ids pass the end of an `int` or a `uint`.
+    fn offset(&mut self) -> usize {
+        let small = self.rng.usize(..20);
+        self.pick(&[small, small, small, small, (1 << 31) - small, (1 << 32) - small])
+    }
+
     fn kernel(mut self, seed: u64, global: &[usize], local: &[usize]) -> Node {
-        let (items, group_size) = (self.items, local.iter().product::<usize>());
-        let has_offset = self.one_in(4);
-        let offset: Vec<_> = global.iter().map(|_| if has_offset { self.rng.usize(..20) } else { 0 }).collect();
+        let Self { items, group_size, record, .. } = self;
+        let has_offset = self.one_in(3);
+        let offset: Vec<_> = global.iter().map(|_| if has_offset { self.offset() } else { 0 }).collect();
         let mut head = format!(
             "// Seed {seed} of the differential test.\n//! global {}\n//! local {}\n//! offset {}\n\
              //! arg in: uint[4096] = uint((i + {}) * (i + 7) * 2654435761) >> i % 5 * 7\n\
              //! arg few: int = {}\n//! arg high: uint = {}\n//! arg wide: ulong = {}\n//! arg width: int = {}\n\
              //! arg result: uint[{items}]\n//! arg rows: uint[{}] = i\n//! arg scratch: uint[{items}] = 0\n\
-             //! arg counters: uint[8] = 0\n//! arg ring: local uint[{group_size}]\n",
+             //! arg counters: uint[{COUNTERS}] = i * 0x3456789\n//! arg totals: ulong[4] = 0xffffff00\n\
+             //! arg ring: local uint[{group_size}]\n//! arg spare: local uint[{group_size}]\n",
             list(global),
             list(local),
             list(&offset),
@@ -125,23 +179,34 @@ impl Generator {
             items * 4,
         );
         let mut parameters = String::new();
+        let mut add_buffer = |name: &str, pointee: &str, element: &str, size: usize| {
+            head += &format!("//! arg {name}: {element}[{size}] = i\n");
+            parameters += &format!(", global {pointee} *RESTRICT {name}");
+        };
+        add_buffer("records", record.element, record.element, items * record.count);
+        let mut definitions = format!("#define RESTRICT {}\n", self.pick(&["restrict", "/* unrestricted */"]));
+        if let Some(Group { element, count }) = self.wide_vector {
+            add_buffer("vectors", "Wide", element, items * count);
+            definitions += &format!("typedef {element}{count} Wide;\n");
+        }
         for plane in 0..2 {
             let (element, (index, size)) = (self.pick(&INTEGERS), self.own_cell());
-            head += &format!("//! arg out{plane}: {element}[{size}] = i\n");
-            parameters += &format!(", global {element} *out{plane}");
+            add_buffer(&format!("out{plane}"), element, element, size);
             self.cells.push(format!("out{plane}[{index}]"));
         }
         head += &format!(
-            "\n{HELPERS}\nkernel void test(global const uint *in, int few, uint high, ulong wide, int width,\n\
-             global uint *result, global uint *rows, global uint *scratch, global uint *counters,\n\
-             local uint *ring{parameters}) {{\nlocal uint shared[{group_size}], tally;\n"
+            "\n{definitions}{HELPERS}\nkernel void test(global const uint *RESTRICT in, int few, uint high, ulong wide,\n\
+             int width, global uint *RESTRICT result, global uint *RESTRICT rows, global uint *RESTRICT scratch,\n\
+             global uint *RESTRICT counters, global ulong *RESTRICT totals, local uint *RESTRICT ring,\n\
+             local uint *RESTRICT spare{parameters}) {{\n\
+             local uint shared[{group_size}] __attribute__((aligned(8))), tally;\n"
         );
         head += &self.coordinates(global.len(), has_offset);
         let variables = self.variables();
-        let together = self.block(&Flow::converged(), 0..7);
+        let together = self.block(&if self.sees_groups { Flow::converged() } else { Flow::default() }, 0..7);
         self.budget += 6;
         let apart = self.block(&Flow::after_last_barrier(), 1..5);
-        Node::new(format!("{head}$$$$}}\n"), [variables, together, apart, Self::checksum()])
+        Node::new(format!("{head}$$$$}}\n"), [variables, together, apart, self.checksum()])
     }
 
     fn coordinates(&mut self, dimensions: usize, has_offset: bool) -> String {
@@ -156,11 +221,14 @@ impl Generator {
             1 => "get_local_id(0)",
             _ => "(get_local_id(2) * get_local_size(1) + get_local_id(1)) * get_local_size(0) + get_local_id(0)",
         };
+        let group = "(get_group_id(2) * get_num_groups(1) + get_group_id(1)) * get_num_groups(0) + get_group_id(0)";
+        let size = "get_local_size(0) * get_local_size(1) * get_local_size(2)";
+        let pretended_size = self.group_size.to_string();
+        let [size, lid, group] =
+            if self.sees_groups { [size, lid, group] } else { [&pretended_size, "id % size", "few / 2"] };
         format!(
-            "const {index} x = {}, row = {}, id = row * {width} + x;\nconst uint lid = {lid};\n\
-             const uint size = get_local_size(0) * get_local_size(1) * get_local_size(2);\n\
-             const uint group = (get_group_id(2) * get_num_groups(1) + get_group_id(1)) * get_num_groups(0) \
-             + get_group_id(0);\n",
+            "const {index} x = {}, row = {}, id = row * {width} + x;\n\
+             const uint size = {size};\nconst uint lid = {lid};\nconst uint group = {group};\n",
             id(0),
             row[dimensions - 1],
         )
@@ -175,12 +243,15 @@ impl Generator {
         text += "uint array[8] = {1, 2, 3, id, 5, few, 7, 8};\nRecord first = {1, wide, {2, 3, 4}, (uint2)(id, 5)}, \
                  second = first;\nuint4 quad = (uint4)(1, id, few, 4);\nuchar8 octet = (uchar8)(id);\n\
                  global const uint *cursor = in + id;\n";
+        if let Some(Group { element, count }) = self.wide_vector {
+            text += &format!("Wide left = vectors[id], right = vload{count}(0, (global const {element} *)in + id);\n");
+        }
         let first_value = self.expression(&Scope::default(), 2);
         Node::new(text + "$", [Node::new("v0 = $;\n", [first_value]).or_simply("")])
     }
 
     /// Folds every variable into `result`, each in a statement of its own.
-    fn checksum() -> Node {
+    fn checksum(&self) -> Node {
         let scalars = (0..SCALARS).map(|number| format!("v{number}"));
         let others = [
             "same0 + same1 * 3",
@@ -192,7 +263,9 @@ impl Generator {
             "as_ulong(octet)",
             "*cursor",
         ];
-        let terms = scalars.chain(others.map(String::from));
+        let elements = (0..self.wide_vector.map_or(0, |vector| vector.count))
+            .map(|at| format!("(left - right * (Wide)(3)).s{at:x}"));
+        let terms = scalars.chain(others.map(String::from)).chain(elements);
         let terms = terms.map(|term| Node::text(format!("sum = sum * 31 + (ulong)({term});\n")).or_simply(""));
         Node::new("ulong sum = 0;\n$result[id] = sum ^ sum >> 32;\n", [Node::sequence(terms.collect())])
     }

@@ -1,5 +1,7 @@
 //! The differential test: seeded, valid, race-free kernels whose results must be the same on every target.
 
+mod assignment;
+mod cooperation;
 mod expression;
 mod kernel;
 mod statement;

@@ -13,9 +13,11 @@ const MOST_NESTED_LOOPS: usize = 3;
 /// Where a statement stands.
 #[derive(Clone, Default)]
 pub struct Flow {
-    scope: Scope,
+    pub scope: Scope,
     /// Whether the whole work-group gets here together.
     converged: bool,
+    /// Whether the work-items that get here are to stay together, though others are elsewhere.
+    steady: bool,
     /// The jumps that are allowed from here.
     jumps: Vec<String>,
     depth: u32,
@@ -31,9 +33,13 @@ impl Flow {
     }
 
     /// The inside of a construct. Work-items that part there must not jump past the barriers outside it.
-    fn inside(&self, converged: bool) -> Self {
+    pub fn inside(&self, converged: bool) -> Self {
         let jumps = if self.converged && !converged { Vec::new() } else { self.jumps.clone() };
-        Self { scope: self.scope.clone(), converged, jumps, depth: self.depth + 1 }
+        Self { scope: self.scope.clone(), converged, steady: false, jumps, depth: self.depth + 1 }
+    }
+
+    pub fn without_jumps(self) -> Self {
+        Self { jumps: Vec::new(), ..self }
     }
 
     fn allowing(mut self, jumps: &[&str]) -> Self {
@@ -43,7 +49,7 @@ impl Flow {
 
     /// What may decide where control goes from here.
     fn steering(&self) -> Scope {
-        if self.converged { self.scope.uniform() } else { self.scope.clone() }
+        if self.converged || self.steady { self.scope.uniform() } else { self.scope.clone() }
     }
 }
 
@@ -58,15 +64,17 @@ impl Generator {
         let may_nest = self.budget > 0 && flow.depth < DEEPEST;
         let may_loop = may_nest && flow.scope.counters.len() < MOST_NESTED_LOOPS;
         let stays_converged = flow.converged && self.rng.bool();
-        let inner = flow.inside(stays_converged);
-        match self.rng.u32(..24) {
+        let inner = Flow { steady: self.one_in(4), ..flow.inside(stays_converged) };
+        match self.rng.u32(..28) {
             0..=3 if may_nest => self.branch(&inner),
-            4..=7 if may_loop => self.counted_loop(inner),
+            4..=7 if may_loop => self.counted_loop(inner, |this, inner| this.block(inner, 1..4)),
             8 if may_nest => self.switch(inner),
-            9 if may_nest => self.forward_goto(flow.inside(false)),
-            10 if may_loop => self.irreducible_loop(flow.inside(false)),
+            9 if may_nest => self.forward_goto(inner, |this, inner| this.block(inner, 2..5)),
+            10 if may_loop => self.tangle(flow.inside(false)),
             11..=13 if flow.depth > 0 && !flow.jumps.is_empty() => self.jump(flow),
             14..=17 if flow.converged => self.cooperation(flow),
+            18 | 19 if may_nest && flow.scope.counters.len() + 2 <= MOST_NESTED_LOOPS => self.loop_nest(inner),
+            20 if may_nest && self.rng.bool() => self.untaken_branch(&flow.inside(false)),
             _ => self.assignment(&flow.scope),
         }
     }
@@ -79,21 +87,56 @@ impl Generator {
         Node::new("if ($) {\n$} else {\n$}\n", [condition, taken, self.block(inner, 1..3)]).or_child([1, 2])
     }
 
-    fn counted_loop(&mut self, inner: Flow) -> Node {
+    /// No work-item enters, so the stray accesses must not happen although their addresses are uniform.
+    fn untaken_branch(&mut self, inner: &Flow) -> Node {
+        let stray =
+            self.pick(&["v0 ^= in[wide | 1L << 44]", "rows[wide | 1L << 44] = 1", "atomic_inc(counters - high)"]);
+        Node::new(format!("if ((int)id < few - 8) {{\n${stray};\n}}\n"), [self.block(inner, 0..3)])
+    }
+
+    fn counted_loop(&mut self, inner: Flow, body: impl FnOnce(&mut Self, &Flow) -> Node) -> Node {
         let (counter, survivor) = (self.fresh_name("k"), self.scalar());
         let bound = self.expression(&inner.steering(), 1);
         let mut inner = inner.allowing(&["break", "continue"]);
-        inner.scope.counters.push((counter.clone(), inner.converged));
-        let body = self.block(&inner, 1..4);
+        inner.scope.counters.push((counter.clone(), inner.converged || inner.steady));
+        let body = body(self, &inner);
         let trips = self.pick(&["(int)($ & 3)", "(int)((uint)$ % 6)", "(int)($ & 1) + 2"]);
         // The counter outlives the loop, which work-items leave at different times.
         let after = Node::text(format!("{survivor} ^= {counter};\n")).or_simply("");
-        let (template, parts) = match self.rng.u32(..4) {
+        let striding = |start: &str, end: &str, step: &str| {
+            format!("for (int at = {start}; at < {end}; at += {step}, {counter}++) {{\n{survivor} ^= in[at];\n$}}")
+        };
+        let (template, parts) = match self.rng.u32(..7) {
             0 => (format!("do {{\n$}} while (++{counter} < {trips});"), [body, bound, after]),
             1 => (format!("while ({counter}++ < {trips}) {{\n$}}"), [bound, body, after]),
+            // Each work-item counts from its own id, yet all make as many passes.
+            2 => (striding("lid", &format!("(int)size * ({trips})"), "size"), [bound, body, after]),
+            // Over the whole range, with a last pass that is not full.
+            3 if !inner.converged => {
+                let end = format!("{} * ({trips}) + few", self.items);
+                (striding("id", &end, &self.items.to_string()), [bound, body, after])
+            }
             _ => (format!("for (; {counter} < {trips}; {counter}++) {{\n$}}"), [bound, body, after]),
         };
         Node::new(format!("int {counter} = 0;\n{template}\n$"), parts)
+    }
+
+    /// Loops within loops, from whose innermost a jump may leave any number.
+    fn loop_nest(&mut self, inner: Flow) -> Node {
+        let inner = Flow { steady: self.rng.bool(), ..inner };
+        self.forward_goto(inner, |this, inner| this.counted_loop(inner.clone(), Self::rest_of_nest))
+    }
+
+    fn rest_of_nest(&mut self, flow: &Flow) -> Node {
+        let depth = flow.scope.counters.len();
+        let goes_deeper = depth < 2 || (depth < MOST_NESTED_LOOPS && self.rng.bool());
+        let before = self.block(flow, 0..2);
+        let middle = if goes_deeper {
+            self.forward_goto(flow.clone(), |this, inner| this.counted_loop(inner.clone(), Self::rest_of_nest))
+        } else {
+            self.jump(flow)
+        };
+        Node::sequence(vec![before, middle.or_simply(""), self.assignment(&flow.scope).or_simply("")])
     }
 
     fn switch(&mut self, inner: Flow) -> Node {
@@ -109,22 +152,28 @@ impl Generator {
         Node::new(template + "}\n", parts)
     }
 
-    fn forward_goto(&mut self, inner: Flow) -> Node {
+    fn forward_goto(&mut self, inner: Flow, body: impl FnOnce(&mut Self, &Flow) -> Node) -> Node {
         let label = self.fresh_name("past");
         let jump = format!("goto {label}");
-        Node::new(format!("{{\n$}}\n{label}:;\n"), [self.block(&inner.allowing(&[&jump, &jump]), 2..5)])
+        Node::new(format!("{{\n$}}\n{label}:;\n"), [body(self, &inner.allowing(&[&jump, &jump]))])
     }
 
-    /// A loop with two entries.
-    fn irreducible_loop(&mut self, mut inner: Flow) -> Node {
-        let [counter, top, middle] = ["k", "top", "middle"].map(|stem| self.fresh_name(stem));
-        let (entry, bound) = (self.condition(&inner.scope), self.expression(&inner.scope, 1));
+    /// Blocks that jump to one another, which makes loops with several entries.
+    fn tangle(&mut self, mut inner: Flow) -> Node {
+        let counter = self.fresh_name("k");
+        let labels: Vec<_> = (0..self.rng.usize(2..5)).map(|_| self.fresh_name("knot")).collect();
+        let mut template = format!("int {counter} = 0;\nif ($) goto {};\n", self.pick(&labels[1..]));
+        let mut parts = vec![self.condition(&inner.scope)];
         inner.scope.counters.push((counter.clone(), false));
-        let template = format!(
-            "int {counter} = 0;\nif ($) goto {middle};\n{top}: {{\n$}}\n{middle}: {{\n$}}\n\
-             if (++{counter} < (int)($ & 3)) goto {top};\n"
-        );
-        Node::new(template, [entry, self.block(&inner, 1..3), self.block(&inner, 1..3), bound])
+        for label in &labels {
+            template += &format!("{label}: {{\n$}}\n");
+            parts.push(self.block(&inner, 1..2));
+            for _ in 0..self.rng.u32(..3) {
+                template += &format!("if (($) && {counter} < 4 && ++{counter}) goto {};\n", self.pick(&labels));
+                parts.push(self.condition(&inner.scope));
+            }
+        }
+        Node::new(template, parts)
     }
 
     fn jump(&mut self, flow: &Flow) -> Node {
@@ -134,72 +183,5 @@ impl Generator {
             _ => self.assignment(&flow.scope),
         };
         Node::new(format!("if ($) {{\n${jump};\n}}\n"), [condition, last_words.or_simply("")])
-    }
-
-    /// What only a whole work-group may do.
-    fn cooperation(&mut self, flow: &Flow) -> Node {
-        const LOCAL: &str = "barrier(CLK_LOCAL_MEM_FENCE);\n";
-        const GLOBAL: &str = "barrier(CLK_GLOBAL_MEM_FENCE);\n";
-        let (scope, target) = (&flow.scope, self.scalar());
-        match self.rng.u32(..8) {
-            0 => Node::text(LOCAL),
-            1 | 2 => {
-                let template = format!("same{} = $;\n", self.rng.u32(..2));
-                self.fill(&template, &scope.uniform(), 2)
-            }
-            3 => self.fill(&format!("{target} = pass_on(ring, lid, size, $);\n"), scope, 2),
-            4 => {
-                let update = self.pick(&["atomic_add", "atomic_max", "atomic_xor"]);
-                let template = format!(
-                    "if (lid == 0) tally = 0;\n{LOCAL}if ($ & 3) {update}(&tally, (uint)$);\n{LOCAL}{target} ^= tally;\n{LOCAL}"
-                );
-                self.fill(&template, scope, 1)
-            }
-            _ if scope.published.is_some() => Node::text(GLOBAL),
-            _ => {
-                let (array, barrier) =
-                    self.pick(&[("shared", LOCAL), ("shared", LOCAL), ("(scratch + group * size)", GLOBAL)]);
-                // No jump may pass the closing barrier, or the next exchange would race with this one.
-                let mut inner = Flow { jumps: Vec::new(), ..flow.inside(true) };
-                inner.scope.published = Some(array);
-                let parts = [self.expression(scope, 2), self.block(&inner, 0..3), self.expression(scope, 1)];
-                Node::new(
-                    format!("{array}[lid] = $;\n{barrier}${target} ^= {array}[(lid + (uint)$) % size];\n{barrier}"),
-                    parts,
-                )
-            }
-        }
-    }
-
-    fn assignment(&mut self, scope: &Scope) -> Node {
-        let (target, operator) = (self.scalar(), self.pick(&["=", "^="]));
-        let template = match self.rng.u32(..20) {
-            0..=4 => return Node::new(format!("$ {operator} $;\n"), [self.place(scope, 1), self.expression(scope, 2)]),
-            5 => {
-                return Node::new(
-                    self.pick(&["cursor = in + ($);\n", "quad += vload4(0, in + ($));\n"]),
-                    [self.index(scope, 1)],
-                );
-            }
-            6 | 7 => self
-                .pick(&[
-                    "quad = quad.wzxy * (uint4)((uint)$, 3, (uint)$, 1);\n",
-                    "quad = select(quad, quad.yzwx + (uint)$, quad > (uint4)((uint)$));\n",
-                    "quad.odd ^= first.pair + convert_uint2(octet.s27);\n",
-                    "octet = add_sat(octet.s12345670, (uchar8)((uchar)$));\n",
-                    "octet.hi = convert_uchar4(quad >> (uint4)((uint)$));\n",
-                    "vstore4(quad, id, rows);\n",
-                    "first = second;\n",
-                    "second = first;\n",
-                ])
-                .into(),
-            8 => self
-                .pick(&["atomic_add(&counters[$ & 3], (uint)$);\n", "atomic_max(&counters[4 + ($ & 3)], (uint)$);\n"])
-                .into(),
-            9 => format!("{target} = walk($, &visited);\n"),
-            10..=12 => format!("{target} = (ulong){target} * 3 + $;\n"),
-            _ => format!("{target} {operator} $;\n"),
-        };
-        self.fill(&template, scope, 2)
     }
 }
