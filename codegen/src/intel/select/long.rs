@@ -1,5 +1,5 @@
 //! Integers of more than 64 bits, as runs of dwords. LLVM makes them when it takes aggregates apart, and clang from
-//! `ULL` constants. Their division has become a loop by now.
+//! `ULL` constants. `legalize` has rewritten the operations that are not here.
 
 use super::elements::Element;
 use super::integer::condition_of;
