@@ -83,6 +83,16 @@ class Beignet:
         print(f"Beignet's self-test passed on {device}", flush=True)
         return [name for name in re.findall(r"^(\w+)$", output, re.MULTILINE) if name not in NEEDS_VIDEO_HARDWARE]
 
+    def passing_together(self, device: str) -> set[str]:
+        """Runs all tests in one process, which compiles far less. A crash or a GPU reset there can spoil later ones."""
+        _, output = self.run(device, "-n")
+        (self.folder / f"{device}.log").write_text(output)
+        passing = set()
+        for text, verdict in re.findall(r"(.*?)\[(SUCCESS|FAILED)\]", output, re.DOTALL):
+            if verdict == "SUCCESS" and " violation: " not in text:
+                passing.update(re.findall(r"^(\w+)\(\)", text, re.MULTILINE)[-1:])
+        return passing
+
     def failure(self, device: str, test: str) -> str | None:
         status, output = self.run(device, "-c", test)
         if status == 0 and "[SUCCESS]" in output and "[FAILED]" not in output:
@@ -106,9 +116,11 @@ def main() -> int:
     enough = True
     for device in options.device:
         tests = [test for test in beignet.list_tests(device) if re.search(options.match, test)][:: options.every]
-        passed = 0
+        passing = set() if options.match or options.every > 1 else beignet.passing_together(device)
+        rest = [test for test in tests if test not in passing]
+        passed = len(tests) - len(rest)
         with ThreadPoolExecutor(options.jobs) as pool:
-            for test, failure in zip(tests, pool.map(beignet.failure, [device] * len(tests), tests), strict=True):
+            for test, failure in zip(rest, pool.map(beignet.failure, [device] * len(rest), rest), strict=True):
                 passed += failure is None
                 if failure:
                     print(f"{test}: {failure}", flush=True)
