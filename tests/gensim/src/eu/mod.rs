@@ -17,7 +17,7 @@ pub use registers::Registers;
 use crate::Check;
 use crate::bits::low_lanes;
 use crate::isa::{Descriptor, Detail, Instruction, Location, Opcode, Send, file};
-use crate::message::{Message, Payload, Ports, Scratch};
+use crate::message::{Message, Padding, Payload, Ports, Scratch};
 use crate::report::{Locate, Outcome, require};
 use alu::Alu;
 use flags::Flags;
@@ -67,7 +67,7 @@ impl Thread {
     pub fn start(&mut self, ip: u32, channels: u32) {
         self.registers.reset();
         self.flow.start(ip, channels);
-        self.scoreboard = Scoreboard::default();
+        self.scoreboard.clear();
         self.status = Status::Running;
     }
 
@@ -201,6 +201,7 @@ impl Thread {
             payload: &mut unit.payload,
             registers: &mut self.registers,
             scratch: &mut self.scratch,
+            padding: Padding::default(),
         };
         if let Some(accesses) = &step.accesses {
             self.scoreboard.issue(instruction, &accesses.with_message(message.register_ranges(instruction)))?;

@@ -180,6 +180,7 @@ impl Registers {
     }
 
     /// Notes which of the registers in a range have become wholly defined.
+    #[inline]
     pub fn review(&mut self, start: usize, span: usize) {
         for register in Self::registers_of(start, span) {
             self.doubtful[register] = self.undefined.0.as_chunks().0.get(register) != Some(&[0; file::REGISTER]);
@@ -207,8 +208,11 @@ impl Registers {
     pub fn write(&mut self, operand: &Operand, mask: u32, values: &[i64], undefined: Option<&[i64]>) {
         let Some(start) = operand.direct() else { return };
         self.values.write(start, operand, mask, values);
-        if undefined.is_some() || self.is_doubtful(start, operand.span) {
-            self.mark(operand, mask, undefined.unwrap_or(&[0; 32][..values.len()]));
+        if let Some(undefined) = undefined {
+            self.mark(operand, mask, undefined);
+        } else if self.is_doubtful(start, operand.span) {
+            self.undefined.write(start, operand, mask, &[0; 32][..values.len()]);
+            self.review(start, operand.span);
         }
         if operand.is_accumulator() {
             for lane in lanes(mask) {

@@ -112,6 +112,11 @@ pub struct Scoreboard {
 }
 
 impl Scoreboard {
+    /// Leaves nothing in flight. The entries of completed instructions and of free tokens are never consulted.
+    pub fn clear(&mut self) {
+        (self.issued, self.completed, self.reading, self.writing) = (0, 0, 0, 0);
+    }
+
     pub fn issue(&mut self, instruction: &Instruction, accesses: &Accesses) -> Outcome {
         self.wait(instruction);
         let unordered = instruction.is_unordered();

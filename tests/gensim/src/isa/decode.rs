@@ -74,6 +74,7 @@ impl Decoder {
     fn expand(&mut self) -> Outcome {
         let compacted = self.word;
         let number = self.field(layout::OPCODE);
+        require!(number != MATH || self.generation < 12, Unknown, "math has no compacted form on Gen12");
         let ternary = number != MATH && Opcode::decode(number, self.generation)?.source_count() == 3;
         let form = match (self.generation, ternary) {
             (12.., true) => &compact::GEN12_TERNARY,

@@ -3,6 +3,7 @@
 mod atomic;
 mod block;
 mod dataport;
+mod padding;
 mod ports;
 mod sampler;
 mod traffic;
@@ -10,6 +11,7 @@ mod typed;
 
 use std::ops::Range;
 
+pub use padding::Padding;
 pub use ports::{Barrier, Ports, Scratch, Tables};
 pub use traffic::{Traffic, Unflushed};
 
@@ -59,6 +61,7 @@ pub struct Message<'a> {
     pub payload: &'a mut Payload,
     pub registers: &'a mut Registers,
     pub scratch: &'a mut Scratch,
+    pub padding: Padding,
 }
 
 impl Message<'_> {
@@ -190,6 +193,20 @@ impl Message<'_> {
         let low = self.field(index, crate::bits::low_bytes(size) as u32, what)?;
         let high = if size == 8 { self.dword(index + 1, what)? } else { 0 };
         Ok(u64::from(high) << 32 | u64::from(low))
+    }
+
+    /// Like [`Message::value`], for data that is stored at `address`.
+    #[inline(always)]
+    fn data(&mut self, index: usize, size: usize, address: u64) -> Outcome<u64> {
+        let join = |dwords: &[u32; MAX_PAYLOAD]| {
+            let high = if size == 8 { dwords[index + 1] } else { 0 };
+            (u64::from(high) << 32 | u64::from(dwords[index])) & crate::bits::low_bytes(size)
+        };
+        if self.padding.admits(address, size, join(&self.payload.undefined)) {
+            Ok(join(&self.payload.dwords))
+        } else {
+            self.value(index, size, "the data")
+        }
     }
 
     /// Writes a value to one dword of the reply, or to two if it has 8 bytes.

@@ -209,7 +209,7 @@ impl Ports<'_> {
                 }
                 message.payload.dwords[index].into()
             }
-            _ => message.value(index, size, "the data")?,
+            _ => message.data(index, size, offset)?,
         };
         if let Space::Local = space {
             self.local_bytes(offset, size)?.copy_from_slice(&value.to_le_bytes()[..size]);

@@ -125,6 +125,27 @@ fn values_that_were_never_written() {
 }
 
 #[test]
+fn only_the_padding_of_a_three_element_vector_may_be_stored_unwritten() {
+    // Stores a block of which only the first bytes are written.
+    let store = |defined_bytes: usize, block_size: u32| {
+        let writes: String = (0..defined_bytes).map(|byte| format!("(W) mov (1|M0) r21.{byte}<1>:ub 1:uw\n")).collect();
+        let header = "(W) mov (8|M0) r20.0<1>:ud 0:uw";
+        run("skl", &format!("{header}\n{writes}(W) send (8|M0) null r20 0xA {:#x}", 0x040a_0000 | block_size << 8))
+    };
+    const ONE_OWORD: u32 = 0;
+    const TWO_OWORDS: u32 = 2;
+    for (block_size, length, admitted) in [(ONE_OWORD, 16, &[12, 14, 15][..]), (TWO_OWORDS, 32, &[24, 28, 30, 31])] {
+        for defined_bytes in 0..length {
+            if admitted.contains(&defined_bytes) {
+                store(defined_bytes, block_size).unwrap();
+            } else {
+                expect(store(defined_bytes, block_size), Check::Undefined, "the data, in r21");
+            }
+        }
+    }
+}
+
+#[test]
 fn an_allowed_check_stays_quiet() {
     let mut rig = Rig::new("skl", "nop");
     rig.config.allowed.push(Check::Undefined);
@@ -169,6 +190,16 @@ fn unknown_instructions_messages_and_commands() {
     expect(run("bdw", "send (16|M0) null r1 0xC 0x0806C100"), Check::Unknown, "0x1b does not exist on Gen8");
     expect(incrementing("skl").submit(&[&[0x7b00_0005]]), Check::Unknown, "command 0x7b000005");
     expect(incrementing("skl").submit(&[&incrementing("bdw").setup()]), Check::Unknown, "cannot have 16 dwords");
+}
+
+#[test]
+fn gen12_has_no_compacted_math() {
+    const MATH: u8 = 0x38;
+    // The function lies where a condition does, and that of `ge` is the square root.
+    let mut rig = Rig::new("tgl", "sel (16|M0) (ge)f0.0 r10.0<1>:f r1.0<8;8,1>:f r1.0<8;8,1>:f");
+    rig.dispatch().unwrap();
+    rig.code[0] = MATH;
+    expect(rig.dispatch(), Check::Unknown, "math has no compacted form");
 }
 
 #[test]
