@@ -8,7 +8,7 @@ use super::machine::Machine;
 use super::widen::{Access, Pattern, combines};
 use crate::analysis::{Node, Shape, Shapes, Stride, Structure};
 use crate::ir::{Opcode, Value, space};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub const TRIPS: f64 = 16.0;
 /// About how many instructions the processor looks ahead. A shorter pass overlaps with the next, hiding its latency.
@@ -23,11 +23,14 @@ const SPILL_PENALTY_IN_LOOP: f64 = 1.5;
 /// The wait for a line of memory that no other access is near.
 const CACHE_MISS: f64 = 8.0;
 const GATHER_LATENCY: f64 = 30.0;
+const MANY_STREAMS: u32 = 8;
+const STREAMED_BYTE: f64 = 0.1;
 
 pub struct Model<'a> {
     pub structure: &'a Structure,
     pub machine: &'a Machine,
     pub shapes: &'a Shapes,
+    pub packed: &'a FxHashSet<Value>,
     pub lanes: u32,
 }
 
@@ -78,7 +81,9 @@ impl Model<'_> {
                 level.cycles += share
                     * block
                         .instructions()
-                        .map(|instruction| self.throughput(instruction) + self.misses(instruction))
+                        .map(|instruction| {
+                            self.throughput(instruction) + self.misses(instruction) + self.transpositions(instruction)
+                        })
                         .sum::<f64>();
                 level.instructions.extend(block.instructions().filter(|_| share > 0.05));
             }
@@ -92,9 +97,24 @@ impl Model<'_> {
             let divisions = level.instructions.iter().filter(|&&instruction| is_slow_float(instruction));
             let dividing = divisions.map(|&division| self.throughput(division)).sum::<f64>().min(level.cycles);
             level.frequency
-                * ((level.cycles - dividing) * penalty).max(dividing).max(self.latency(header, &level.instructions))
+                * ((level.cycles - dividing) * penalty)
+                    .max(dividing)
+                    .max(self.latency(header, &level.instructions))
+                    .max(self.streaming(&level.instructions))
         };
         levels.iter().map(time).sum::<f64>() / f64::from(self.lanes)
+    }
+
+    /// The wait for whole vectors that come from many places in memory. More lanes gain nothing once it dominates, and
+    /// do harm: the longer the run from one place, the fewer places the processor reads from at once.
+    fn streaming(&self, instructions: &[Value]) -> f64 {
+        let packed = instructions.iter().filter(|instruction| self.packed.contains(instruction));
+        let accesses = packed.filter_map(|&instruction| Access::of(instruction, self.shapes, self.lanes));
+        let streams = accesses
+            .filter(|access| access.is_load() && !access.is_own && access.pattern == Pattern::Dense(access.count));
+        let (count, bytes) =
+            streams.fold((0, 0), |(count, bytes), access| (count + 1, bytes + access.size * access.count));
+        if count < MANY_STREAMS { 0.0 } else { bytes as f64 * f64::from(self.lanes) * STREAMED_BYTE }
     }
 
     fn lanes_drift_apart(&self, whole_loop: Node) -> bool {
@@ -155,9 +175,32 @@ impl Model<'_> {
 
     /// The registers that a varying value takes.
     fn registers(&self, value: Value) -> f64 {
-        let ty = if value.is(Opcode::LLVMStore) { value.operand(0).ty() } else { value.ty() };
+        let ty = value.data_type();
         let bits = if ty.scalar().is_bool() { 32 } else { ty.scalar_bits() };
-        f64::from((bits * self.lanes).div_ceil(self.machine.register_bits)) * ty.member_count() as f64
+        let count = ty.member_count() as u32;
+        let registers = |bits: u32| bits.div_ceil(self.machine.register_bits);
+        f64::from(if !self.is_vector(value) && ty.is_vector() {
+            registers(bits * count)
+        } else if self.packed.contains(&value) {
+            registers(bits * count * self.lanes)
+        } else {
+            registers(bits * self.lanes) * count
+        })
+    }
+
+    /// What it costs to bring a vector into the other form, where a user needs that.
+    fn transpositions(&self, value: Value) -> f64 {
+        let is_packed = |value: Value| self.packed.contains(&value);
+        if !value.ty().is_vector()
+            || !self.is_vector(value)
+            || value.users().all(|user| is_packed(user) == is_packed(value))
+        {
+            return 0.0;
+        }
+        let count = value.ty().member_count() as f64;
+        let steps = if value.is(Opcode::LLVMShuffleVector) && !is_packed(value) { 1.0 } else { 1.0 + count.log2() };
+        0.5 * steps
+            * (f64::from(value.ty().scalar_bits() * self.lanes) * count / f64::from(self.machine.register_bits)).ceil()
     }
 
     /// A loop over the whole range touches a new line in each pass, however few lanes use it.
@@ -169,6 +212,13 @@ impl Model<'_> {
         use Opcode::*;
         let lanes = f64::from(self.lanes);
         let scalar = match instruction.opcode() {
+            Some(LLVMExtractElement | LLVMInsertElement) if self.lanes == 1 && instruction.ty().scalar_bits() >= 32 => {
+                return 0.5;
+            }
+            Some(LLVMInsertElement) if self.packed.contains(&instruction) => 0.7,
+            Some(LLVMShuffleVector) if self.is_vector(instruction) && !self.packed.contains(&instruction) => {
+                return 0.0;
+            }
             _ if is_free(instruction) => return 0.0,
             Some(LLVMBr) => {
                 let diverges =
@@ -193,11 +243,16 @@ impl Model<'_> {
         if self.lanes == 1
             || instruction.operands().chain([instruction]).all(|value| self.shapes.of(value).is_uniform())
         {
-            return scalar;
+            return scalar * if instruction.data_type().is_vector() { self.registers(instruction) } else { 1.0 };
         }
         let registers = self.registers(instruction);
         match Access::of(instruction, self.shapes, self.lanes) {
             Some(access) => match self.expected_pattern(&access) {
+                Pattern::Dense(step) if step == access.count && self.packed.contains(&instruction) => 0.5 * registers,
+                _ if self.packed.contains(&instruction) => {
+                    let addresses = if self.is_vector(access.address) { GATHER_PER_LANE / 2.0 } else { 0.0 };
+                    0.6 * registers.max(lanes) + lanes * addresses
+                }
                 Pattern::Dense(1) | Pattern::Shared => 0.6 * registers,
                 Pattern::Dense(_) if access.is_of_quads() => 1.2 * registers,
                 Pattern::Scattered if access.is_of_quads() => 1.2 * registers + lanes * GATHER_PER_LANE / 2.0,
@@ -300,7 +355,7 @@ fn is_slow_float(instruction: Value) -> bool {
 }
 
 /// The cycles until an instruction's result is ready.
-fn delay(instruction: Value) -> f64 {
+pub fn delay(instruction: Value) -> f64 {
     match instruction.opcode() {
         _ if is_free(instruction) => 0.0,
         _ if is_slow_float(instruction) || instruction.is_division() => {

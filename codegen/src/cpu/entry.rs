@@ -198,7 +198,7 @@ impl Entry<'_> {
         builder.count_up(around.rows, |row| {
             let (y, z) = (builder.get(next_y), builder.get(next_z));
             builder.count_up(around.width, |column| {
-                self.emit_slice(around, structure, plan, Position { column, row, y, z, shared: &shared })
+                self.emit_slices(around, structure, plan, Position { column, row, y, z, shared: &shared })
             });
             let wraps = builder.equal(builder.add(y, one), around.local_size[1]);
             builder.set(next_y, builder.select(wraps, zero, builder.add(y, one)));
@@ -207,39 +207,68 @@ impl Entry<'_> {
         });
     }
 
-    /// Runs the work-items from `position` on that fit one slice, and returns their number.
-    fn emit_slice(&self, around: &Surroundings, structure: &Structure, plan: &Plan, position: Position) -> Value {
+    /// Runs some of a row's work-items from `position` on, and returns their number.
+    fn emit_slices(&self, around: &Surroundings, structure: &Structure, plan: &Plan, position: Position) -> Value {
         let builder = around.builder;
-        let constant = |value: u32| builder.context.i64(value.into());
         let Some(masked) = &plan.masked else {
             self.emit_scalar(around, structure, position);
-            return constant(1);
+            return builder.context.i64(1);
         };
+        let Some(full) = &plan.full else { return self.emit_masked_slice(around, structure, masked, position) };
+        let column = self.emit_full_slices(around, structure, full, position);
+        let run_masked = || vec![self.emit_masked_slice(around, structure, masked, Position { column, ..position })];
+        let more = builder.if_else(builder.below(column, around.width), run_masked, || vec![column.ty().zero()])[0];
+        builder.add(builder.sub(column, position.column), more)
+    }
+
+    /// Runs full slices for as long as they fit and their checks pass, and returns the column at which that ends.
+    fn emit_full_slices(&self, around: &Surroundings, structure: &Structure, full: &Version, start: Position) -> Value {
+        let builder = around.builder;
+        let constant = |value: u32| builder.context.i64(value.into());
+        let (after, top, reached) = (builder.new_block(), builder.new_block(), builder.variable(start.column.ty()));
+        let stop_unless = |condition| {
+            let next = builder.new_block();
+            builder.branch(builder.likely(condition), next, after);
+            builder.move_to_end(next);
+        };
+        let fits = |column| builder.below(constant(full.lanes - 1), builder.sub(around.width, column));
+        builder.set(reached, start.column);
+        stop_unless(builder.and(builder.equal(misalignment(builder, start, full), constant(0)), fits(start.column)));
+        let row_inputs = |input, ty| self.input(around, start, input, ty);
+        let row = Widener::new(builder, self.machine, structure, full, &row_inputs);
+        stop_unless(row.check(&full.lasting, builder.sub(builder.sub(around.width, constant(1)), start.column)));
+        builder.jump(top);
+
+        builder.move_to_end(top);
+        let column = builder.get(reached);
+        let inputs = |input, ty| self.input(around, Position { column, ..start }, input, ty);
+        let slice = Widener::new(builder, self.machine, structure, full, &inputs);
+        slice.follow(&row, &full.lasting, builder.sub(column, start.column));
+        stop_unless(slice.check_assumptions());
+        slice.emit(Mask::FULL);
+        let next = builder.add(column, constant(full.lanes)).with_no_wrap(true, true);
+        builder.set(reached, next);
+        builder.branch(fits(next), top, after);
+        builder.move_to_end(after);
+        builder.get(reached)
+    }
+
+    /// Runs the work-items from `position` on that fit one slice, and returns their number.
+    fn emit_masked_slice(
+        &self,
+        around: &Surroundings,
+        structure: &Structure,
+        masked: &Version,
+        position: Position,
+    ) -> Value {
+        let builder = around.builder;
         let inputs = |input, ty| self.input(around, position, input, ty);
-        let widener = |version| {
-            let &Version { lanes, ref shapes } = version;
-            Widener::new(builder, self.machine, lanes, structure, shapes, &inputs)
-        };
-        let rest = builder.sub(around.width, position.column);
-        // Slices stay aligned, so that none spans two chunks.
-        let misalignment = |lanes: u32| builder.and(position.column, constant(lanes - 1));
-        let run_masked = || {
-            let widener = widener(masked);
-            let count =
-                builder.math("llvm.umin", &[rest, builder.sub(constant(masked.lanes), misalignment(masked.lanes))]);
-            let count = builder.select(widener.check_assumptions(), count, constant(1));
-            widener.emit(widener.first_lanes(count));
-            vec![count]
-        };
-        let Some(full) = &plan.full else { return run_masked()[0] };
-        let widener = widener(full);
-        let fits = builder
-            .and(builder.equal(misalignment(full.lanes), constant(0)), builder.below(constant(full.lanes - 1), rest));
-        let run_full = || {
-            widener.emit(Mask::FULL);
-            vec![constant(full.lanes)]
-        };
-        builder.if_else(builder.and(fits, widener.check_assumptions()), run_full, run_masked)[0]
+        let slice = Widener::new(builder, self.machine, structure, masked, &inputs);
+        let room = builder.sub(builder.context.i64(masked.lanes.into()), misalignment(builder, position, masked));
+        let count = builder.math("llvm.umin", &[builder.sub(around.width, position.column), room]);
+        let count = builder.select(slice.check_assumptions(), count, builder.context.i64(1));
+        slice.emit(slice.first_lanes(count));
+        count
     }
 
     fn emit_scalar(&self, around: &Surroundings, structure: &Structure, position: Position) {
@@ -321,6 +350,11 @@ impl Surroundings<'_> {
             Query::GlobalOffset => of_launch(offset_of!(Launch, global_offset), 64),
         }
     }
+}
+
+/// Slices stay aligned, so that none spans two chunks.
+fn misalignment(builder: &Builder, position: Position, version: &Version) -> Value {
+    builder.and(position.column, builder.context.i64(i64::from(version.lanes) - 1))
 }
 
 fn jump_to_one_of(builder: &Builder, number: Value, targets: &[usize], blocks: &[Block]) {

@@ -6,7 +6,7 @@ use super::machine::Machine;
 use super::plan::{Freedom, Plan};
 use super::private::{self, Frame};
 use super::region::{Regions, is_barrier};
-use super::{Settings, bind, index, legalise, orientation};
+use super::{Settings, bind, chains, index, legalise, orientation};
 use crate::analysis::{Rules, Shape, Shapes, Structure};
 use crate::ir::{Builder, Function, Opcode};
 use crate::passes::{self, Primitive, Query};
@@ -90,7 +90,7 @@ pub fn lower(
             run(region.function, "sroa,early-cse,adce,simplifycfg")?;
             passes::structure(region.function, Some(llvm))?;
         }
-        plans.push(plan(region.function, &settings.machine, freedom));
+        plans.push(plan(region.function, &settings.machine, freedom, settings.keeps_vectors));
     }
     if let Some(obstacle) = plans.iter().find_map(|(_, plan)| plan.obstacle) {
         writeln!(log, "note: kernel '{}' runs one work-item at a time where {obstacle}", signature.name).ok();
@@ -133,11 +133,13 @@ pub fn lower(
     Ok(code)
 }
 
-fn plan(region: Function, machine: &Machine, freedom: Freedom) -> (Structure, Plan) {
+fn plan(region: Function, machine: &Machine, freedom: Freedom, packs: bool) -> (Structure, Plan) {
     let structure = Structure::new(region);
-    index::widen_indices(&structure.cfg, &Shapes::new(&structure, &Rules::certain(&input::across_lanes)));
+    let shapes = |lanes| Shapes::new(&structure, &Rules { lanes, ..Rules::certain(&input::across_lanes) });
+    index::widen_indices(&structure.cfg, &shapes(0));
+    chains::regroup(&structure.cfg, &shapes(machine.native_lanes()));
     super::carried::erase_unused(&structure.cfg);
-    let plan = Plan::new(&structure, machine, freedom);
+    let plan = Plan::new(&structure, machine, freedom, packs);
     (structure, plan)
 }
 

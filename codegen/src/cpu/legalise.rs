@@ -14,7 +14,7 @@ const LONGEST_BLOCK: usize = 1000;
 /// Moves `uchar4` and the like as one integer. Shifts then take it apart, which is cheaper than shuffles.
 pub fn pack_small_vectors(kernel: Function) {
     for access in kernel.instructions().filter(|access| access.is(Opcode::LLVMLoad) || access.is(Opcode::LLVMStore)) {
-        let ty = if access.is(Opcode::LLVMLoad) { access.ty() } else { access.operand(0).ty() };
+        let ty = access.data_type();
         let bits = ty.scalar_bits() * ty.member_count() as u32;
         if !ty.is_vector() || ty.scalar_bits() < 8 || !matches!(bits, 16 | 32) || !access.is_plain_access() {
             continue;

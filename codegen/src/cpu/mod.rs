@@ -6,6 +6,7 @@
 
 mod bind;
 mod carried;
+mod chains;
 mod contested;
 mod copy;
 mod cost;
@@ -44,6 +45,8 @@ struct Settings {
     optimise: bool,
     /// The lane count, where it is not the cost model's to choose.
     lanes: Option<u32>,
+    /// Whether the kernel's own vectors stay whole, rather than being split into their elements.
+    keeps_vectors: bool,
 }
 
 /// Some of a program's kernels, compiled.
@@ -61,7 +64,12 @@ pub fn compile(
     log: &mut String,
 ) -> Result<DeviceCode> {
     let optimise = !options.has(Flag::OptDisable);
-    let settings = Settings { machine: Machine::new(cpu), optimise, lanes: options.lanes.or((!optimise).then_some(1)) };
+    let settings = Settings {
+        machine: Machine::new(cpu),
+        optimise,
+        lanes: options.lanes.or((!optimise).then_some(1)),
+        keeps_vectors: false,
+    };
     // Parts share nothing, and a debugger takes one object.
     let is_indivisible = options.has(Flag::Debug) || ir::Module::of(module).variables().any(is_program_variable);
     let threads =
@@ -159,12 +167,13 @@ fn compile_part(module: &Module, kernels: &[&KernelSignature], settings: &Settin
     let preparation =
         Preparation { optimise: settings.optimise, split_vectors: true, division_traps: true, machine: Some(&llvm) };
     passes::inline_all(module, &preparation)?;
-    let is_one_lane = |kernel: &ir::Function| {
-        settings.lanes.map_or_else(|| explicit::fills_registers(*kernel, &settings.machine), |lanes| lanes == 1)
+    // Only whole vectors can fill a register with so few lanes.
+    let keeps_vectors = |kernel: &ir::Function| {
+        matches!(settings.lanes, Some(1 | 2)) || explicit::is_better_whole(*kernel, &settings.machine)
     };
-    let one_lane: Vec<ir::Function> =
-        handle.functions().filter(|function| !function.is_declaration()).filter(is_one_lane).collect();
-    passes::simplify_all(handle, &preparation, |kernel| !one_lane.contains(&kernel))?;
+    let whole: Vec<ir::Function> =
+        handle.functions().filter(|function| !function.is_declaration()).filter(keeps_vectors).collect();
+    passes::simplify_all(handle, &preparation, |kernel| !whole.contains(&kernel))?;
     retarget(module, &llvm);
 
     let mut part = Part { object: Vec::new(), kernels: Vec::new(), log: String::new() };
@@ -172,8 +181,8 @@ fn compile_part(module: &Module, kernels: &[&KernelSignature], settings: &Settin
         let function = handle
             .function(&signature.name)
             .ok_or_else(|| Error::new(format!("kernel '{}' has no body", signature.name)))?;
-        let lanes = if one_lane.contains(&function) { Some(1) } else { settings.lanes };
-        part.kernels.push(kernel::lower(function, signature, &Settings { lanes, ..*settings }, &llvm, &mut part.log)?);
+        let settings = Settings { keeps_vectors: whole.contains(&function), ..*settings };
+        part.kernels.push(kernel::lower(function, signature, &settings, &llvm, &mut part.log)?);
     }
     dump::module("lanes", handle);
     if cfg!(debug_assertions) {

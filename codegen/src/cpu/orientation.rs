@@ -29,7 +29,7 @@ pub fn lead_with_best_dimension(kernel: Function, machine: &Machine) -> usize {
         swap_dimensions(kernel, dimension);
         let lanes = machine.native_lanes();
         let shapes = Shapes::new(&structure, &Rules { seed: &input::across_lanes, lanes, assume: &|_, _| true });
-        let model = Model { structure: &structure, machine, shapes: &shapes, lanes };
+        let model = Model { structure: &structure, machine, shapes: &shapes, packed: &Default::default(), lanes };
         let cost = model.memory_cycles_per_item();
         swap_dimensions(kernel, dimension);
         cost

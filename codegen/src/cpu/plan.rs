@@ -1,9 +1,10 @@
 //! Chooses the lanes for a region, and what may be assumed about them.
 
 use super::cost::Model;
-use super::input::{self, is_pure};
+use super::input::{self, Input, is_pure};
 use super::machine::Machine;
-use crate::analysis::{Node, Rules, Shape, Shapes, Structure};
+use super::widen::packed_values;
+use crate::analysis::{Node, Rules, Shape, Shapes, Structure, guess_of};
 use crate::ir::{AtomicOp, Opcode, Value};
 use rustc_hash::FxHashSet;
 
@@ -29,6 +30,10 @@ pub enum Freedom {
 pub struct Version {
     pub lanes: u32,
     pub shapes: Shapes,
+    /// The vectors that stay whole.
+    pub packed: FxHashSet<Value>,
+    /// The assumptions that only an overflow breaks. One check of them serves the rest of a row.
+    pub lasting: Vec<Value>,
 }
 
 /// The code that a region gets. With neither version it runs one work-item at a time.
@@ -47,8 +52,9 @@ impl Plan {
         self.full.iter().chain(&self.masked).map(|version| version.lanes).max().unwrap_or(1)
     }
 
-    pub fn new(structure: &Structure, machine: &Machine, freedom: Freedom) -> Plan {
-        let planner = Planner::new(structure);
+    /// `packs` says that the kernel's own vectors are to stay whole.
+    pub fn new(structure: &Structure, machine: &Machine, freedom: Freedom, packs: bool) -> Plan {
+        let planner = Planner::new(structure, packs);
         let size = structure.cfg.instructions().count();
         let native = machine.native_lanes();
         let (full, masked) = match freedom {
@@ -64,25 +70,9 @@ impl Plan {
                 (planner.version(lanes, |_| true), planner.version(lanes.min(native), |rare| rare))
             }
             Freedom::UpTo(most) => {
-                let cost = |shapes: &Shapes, lanes| Model { structure, machine, shapes, lanes }.cycles_per_item();
-                let mut best = planner.version(native.min(most), |_| true);
-                let (scalar_cost, mut best_cost) = (cost(&best.shapes, 1), cost(&best.shapes, best.lanes));
-                for registers in [2, 4]
-                    .into_iter()
-                    .filter(|&registers| native * registers <= most && size * registers as usize <= MOST_WIDENED)
-                {
-                    let wider = planner.version(native * registers, |_| true);
-                    let wider_cost = cost(&wider.shapes, wider.lanes);
-                    let build_cost = (size * registers as usize) as f64 / MOST_WIDENED as f64 / 4.0;
-                    if wider_cost * (LEAST_GAIN + build_cost) < best_cost {
-                        (best, best_cost) = (wider, wider_cost);
-                    }
-                }
-                // Lanes make a long region much slower to build, so they must then promise more.
-                if scalar_cost < best_cost * (LEAST_GAIN + size.min(LONG) as f64 / LONG as f64 / 2.0) {
-                    return Plan::default();
-                }
-                (best, planner.version(native.min(most), |rare| rare))
+                let Some(best) = planner.cheapest_version(machine, most, size) else { return Plan::default() };
+                let masked = planner.version(native.min(best.lanes), |rare| rare);
+                (best, masked)
             }
         };
         let is_worthwhile = full.lanes > masked.lanes
@@ -96,17 +86,43 @@ struct Planner<'a> {
     structure: &'a Structure,
     /// The values that can be computed before the region starts.
     early: FxHashSet<Value>,
+    packs: bool,
 }
 
 impl Planner<'_> {
-    fn new(structure: &Structure) -> Planner<'_> {
+    fn new(structure: &Structure, packs: bool) -> Planner<'_> {
         let mut early = FxHashSet::default();
         for instruction in structure.cfg.instructions().filter(|&instruction| is_pure(instruction)) {
             if instruction.operands().all(|operand| !operand.is_instruction() || early.contains(&operand)) {
                 early.insert(instruction);
             }
         }
-        Planner { structure, early }
+        Planner { structure, early, packs }
+    }
+
+    /// The version with up to `most` lanes that the cost model favours, or `None` if that is one lane.
+    fn cheapest_version(&self, machine: &Machine, most: u32, size: usize) -> Option<Version> {
+        let structure = self.structure;
+        let cost = |&Version { lanes, ref shapes, ref packed, .. }: &Version| {
+            Model { structure, machine, shapes, packed, lanes }.cycles_per_item()
+        };
+        let fewest = if self.packs { 2 } else { machine.native_lanes().min(most) };
+        let mut best = self.version(fewest, |_| true);
+        let mut best_cost = cost(&best);
+        let scalar_cost = Model { structure, machine, shapes: &best.shapes, packed: &FxHashSet::default(), lanes: 1 }
+            .cycles_per_item();
+        let factors: &[u32] = if self.packs { &[2, 4, 8] } else { &[2, 4] };
+        for &factor in
+            factors.iter().filter(|&&factor| fewest * factor <= most && size * factor as usize <= MOST_WIDENED)
+        {
+            let wider = self.version(fewest * factor, |_| true);
+            let (wider_cost, build_cost) = (cost(&wider), (size * factor as usize) as f64 / MOST_WIDENED as f64 / 4.0);
+            if wider_cost * (LEAST_GAIN + build_cost) < best_cost {
+                (best, best_cost) = (wider, wider_cost);
+            }
+        }
+        // Lanes make a long region much slower to build, so they must then promise more.
+        (scalar_cost >= best_cost * (LEAST_GAIN + size.min(LONG) as f64 / LONG as f64 / 2.0)).then_some(best)
     }
 
     /// Assumes each guess that can be checked early, that helps, and that `admit` allows given whether it rarely fails.
@@ -122,7 +138,28 @@ impl Planner<'_> {
         } else {
             analyse(&helpful.intersection(&self.early).copied().collect())
         };
-        Version { lanes, shapes }
+        let packed = if self.packs { packed_values(&self.structure.cfg, &shapes, lanes) } else { FxHashSet::default() };
+        Version { lanes, lasting: self.lasting(&shapes, lanes), shapes, packed }
+    }
+
+    fn lasting(&self, shapes: &Shapes, lanes: u32) -> Vec<Value> {
+        let mut linear_in_row = FxHashSet::default();
+        let assumed: FxHashSet<Value> = shapes.assumed.iter().copied().collect();
+        for value in self.structure.cfg.instructions().filter(|value| self.early.contains(value)) {
+            let is_linear = match Input::of(value) {
+                Some(input) => !matches!(input, Input::Chunk | Input::Lane | Input::FirstLane),
+                None if assumed.contains(&value) => {
+                    guess_of(value, &|operand| shapes.of(operand), lanes).is_some_and(|guess| guess.fails_rarely)
+                }
+                None => shapes.of(value).is_linear(),
+            };
+            if is_linear
+                && value.operands().all(|operand| !operand.is_instruction() || linear_in_row.contains(&operand))
+            {
+                linear_in_row.insert(value);
+            }
+        }
+        shapes.assumed.iter().copied().filter(|value| linear_in_row.contains(value)).collect()
     }
 
     /// The values whose shape shows in an address or a branch.
@@ -162,7 +199,7 @@ fn waits_on_memory(structure: &Structure) -> bool {
     }
     // With all else held uniform, only a poll can make a loop diverge.
     let seed = |value: Value| {
-        let is_foreign = !value.is_phi() && !is_pure(value) || input::Input::of(value).is_some();
+        let is_foreign = !value.is_phi() && !is_pure(value) || Input::of(value).is_some();
         is_foreign.then(|| if polls.contains(&value) { Shape::Varying } else { Shape::UNIFORM })
     };
     let shapes = Shapes::new(structure, &Rules::certain(&seed));

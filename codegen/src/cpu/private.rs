@@ -5,7 +5,7 @@
 //! vector in memory.
 
 use super::input::Input;
-use crate::ir::{Builder, Function, Opcode, Type, Value};
+use crate::ir::{Builder, Function, Opcode, Value};
 use crate::passes::binding::at_entry;
 use crate::{Error, Result};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -67,10 +67,6 @@ struct Uses {
     granule: u64,
 }
 
-fn accessed_type(access: Value) -> Type {
-    if access.is(Opcode::LLVMLoad) { access.ty() } else { access.operand(0).ty() }
-}
-
 impl Uses {
     fn of(variable: Value) -> Option<Uses> {
         let mut uses = Uses { pointers: vec![variable], accesses: Vec::new(), granule: 1 };
@@ -94,7 +90,7 @@ impl Uses {
     }
 
     fn add_access(&mut self, access: Value) -> Option<()> {
-        let bits = accessed_type(access).scalar_bits();
+        let bits = access.data_type().scalar_bits();
         self.granule = self.granule.max((bits / 8).into());
         self.accesses.push(access);
         (matches!(bits, 8 | 16 | 32 | 64) && access.alignment() >= bits / 8).then_some(())
@@ -135,7 +131,7 @@ impl Uses {
 
     fn rewrite_access(&self, access: Value, offset: Value, frame_offset: u64) {
         let builder = Builder::before(access);
-        let ty = accessed_type(access);
+        let ty = access.data_type();
         let (element, bytes) = (ty.scalar(), ty.scalar_bits() / 8);
         let number = |value: u64| builder.context.i64(value as i64);
         let element_address = |index: u64| {

@@ -64,17 +64,33 @@ fn lanes_lie_along_the_dimension_that_memory_does() {
 }
 
 #[test]
-fn wide_vectors_stay_as_written_and_narrow_ones_become_lanes() {
-    for (ty, is_split) in [("float2", true), ("float16", false), ("double8", false)] {
+fn wide_vectors_get_lanes_enough_to_hide_latency_and_too_few_to_spill() {
+    for ty in ["float2", "float8", "float16", "double8", "int16"] {
         let source = format!(
             "kernel void k(global {ty} *a, int n) {{
                 {ty} x = a[get_global_id(0)], y = x + 1;
-                for (int i = 0; i < n; i++) x = x * y + y, y = y * x + x;
+                for (int i = 0; i < n; i++) x = x * y + y, y = y * x + x, x = x * y + y, y = y * x + x;
                 a[get_global_id(0)] = y;
             }}"
         );
-        assert_eq!(lanes(&build("haswell", &source, "").0) > 1, is_split, "{ty}");
+        let bytes = if ty == "float2" {
+            8
+        } else if ty == "float8" {
+            32
+        } else {
+            64
+        };
+        let registers = lanes(&build("haswell", &source, "").0) * bytes / 32;
+        assert!((4..=8).contains(&registers), "{ty}: {registers}");
     }
+}
+
+#[test]
+fn vectors_that_are_only_streamed_are_not_transposed() {
+    let source =
+        "kernel void k(global float4 *y, global const float4 *x) { y[get_global_id(0)] += x[get_global_id(0)]; }";
+    let (output, _) = build("haswell", source, "");
+    assert!(lanes(&output) > 1 && !output.listing.contains("unpck"), "{}", output.listing);
 }
 
 #[test]

@@ -28,6 +28,11 @@ impl Value {
         if self.is_phi() { Block(llvm!(LLVMGetIncomingBlock(self.0, operand))) } else { self.block() }
     }
 
+    /// The type of what a store writes, or of any other value.
+    pub fn data_type(self) -> Type {
+        if self.is(Opcode::LLVMStore) { self.operand(0).ty() } else { self.ty() }
+    }
+
     pub fn is_division(self) -> bool {
         matches!(self.opcode(), Some(Opcode::LLVMUDiv | Opcode::LLVMSDiv | Opcode::LLVMURem | Opcode::LLVMSRem))
     }

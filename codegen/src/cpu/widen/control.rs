@@ -226,6 +226,7 @@ impl Widener<'_> {
             let types = match self.shapes.of(phi) {
                 Shape::Linear(Stride::Constant(_)) => vec![phi.ty()],
                 Shape::Linear(Stride::Dynamic) => vec![phi.ty(), self.stride_type(phi.ty())],
+                _ if self.packed.contains(&phi) => vec![self.packed_type(phi.ty())],
                 _ => phi.ty().leaves().into_iter().map(|leaf| self.vector_type(leaf)).collect(),
             };
             types.into_iter().map(|ty| self.builder.variable(ty)).collect()
@@ -238,10 +239,16 @@ impl Widener<'_> {
         let values = match self.shapes.of(phi) {
             Shape::Linear(Stride::Constant(_)) => vec![self.base(input)],
             Shape::Linear(Stride::Dynamic) => vec![self.base(input), self.stride(input)],
+            _ if self.packed.contains(&phi) => vec![self.packed(input)],
             _ => self.vectors(input),
         };
         for (variable, value) in self.variables_of(phi).into_iter().zip(values) {
-            builder.set(variable, if mask.is_full() { value } else { self.blend(mask, value, builder.get(variable)) });
+            let merged = match mask.0 {
+                None => value,
+                Some(mask) if self.packed.contains(&phi) => self.blend_packed(mask, value, builder.get(variable)),
+                Some(_) => self.blend(mask, value, builder.get(variable)),
+            };
+            builder.set(variable, merged);
         }
     }
 
@@ -250,6 +257,8 @@ impl Widener<'_> {
             self.variables_of(phi).into_iter().map(|variable| self.builder.get(variable)).collect();
         let emitted = if self.shapes.of(phi).is_linear() {
             Emitted { base: Some(values[0]), stride: values.get(1).copied(), ..Emitted::default() }
+        } else if self.packed.contains(&phi) {
+            self.with_elements(phi, values[0])
         } else {
             Emitted { vectors: values, ..Emitted::default() }
         };

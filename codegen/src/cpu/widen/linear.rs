@@ -8,6 +8,11 @@ use crate::ir::{IntPredicate, Opcode, Value};
 
 impl Widener<'_> {
     pub(super) fn emit_linear(&self, instruction: Value) -> Emitted {
+        self.emit_linear_over(instruction, self.builder.context.i64(i64::from(self.lanes) - 1))
+    }
+
+    /// The guard covers the work-items from lane 0 to `reach` further on.
+    pub(super) fn emit_linear_over(&self, instruction: Value, reach: Value) -> Emitted {
         let builder = self.builder;
         let bases: Vec<Value> = instruction.operands().map(|operand| self.base(operand)).collect();
         let is_strided = |operand: Value| self.shapes.of(operand).stride() != Some(Stride::Constant(0));
@@ -19,13 +24,13 @@ impl Widener<'_> {
         };
 
         let own = guess_of(instruction, &|value| self.shapes.of(value), self.lanes)
-            .map(|guess| builder.freeze(self.check_guess(instruction, guess, bases, base, stride)));
+            .map(|guess| builder.freeze(self.check_guess(instruction, guess, bases, (base, stride), reach)));
         let guard = instruction
             .operands()
             .filter_map(|operand| self.guard(operand))
             .chain(own)
             .reduce(|a, b| builder.and(a, b));
-        Emitted { base: Some(base), stride: Some(stride), guard, vectors: Vec::new() }
+        Emitted { base: Some(base), stride: Some(stride), guard, ..Emitted::default() }
     }
 
     fn apply_safely(&self, instruction: Value, operands: &[Value]) -> Value {
@@ -78,14 +83,15 @@ impl Widener<'_> {
         instruction: Value,
         guess: Guess,
         mut operands: Vec<Value>,
-        first: Value,
-        stride: Value,
+        (first, stride): (Value, Value),
+        reach: Value,
     ) -> Value {
         use {IntPredicate::*, Opcode::*};
         let builder = self.builder;
         let index = guess.operand as usize;
         let start = operands[index];
-        let (end, never_wraps) = self.last_lane(start, self.stride(instruction.operand(guess.operand)), guess.signed);
+        let (end, never_wraps) =
+            self.last_lane(start, self.stride(instruction.operand(guess.operand)), reach, guess.signed);
         operands[index] = end;
         let other = operands.get(1 - index).copied().unwrap_or(start);
         let is_linear = match instruction.opcode() {
@@ -100,7 +106,7 @@ impl Widener<'_> {
             }
             _ if guess.stride_shift.is_none() => builder.equal(first, self.apply_safely(instruction, &operands)),
             _ => {
-                let span = builder.mul(stride, stride.ty().const_int(i64::from(self.lanes) - 1));
+                let span = builder.mul(stride, builder.resize(reach, stride.ty(), false));
                 builder.equal(builder.add(first, span), self.apply_safely(instruction, &operands))
             }
         };
@@ -118,18 +124,18 @@ impl Widener<'_> {
     }
 
     /// The value in the last lane, and whether the lanes get there without wrapping.
-    fn last_lane(&self, first: Value, stride: Value, signed: bool) -> (Value, Value) {
+    fn last_lane(&self, first: Value, stride: Value, reach: Value, signed: bool) -> (Value, Value) {
         use IntPredicate::*;
         let (builder, ty) = (self.builder, first.ty());
-        let steps = i64::from(self.lanes) - 1;
+
         let fits = |span: &i64| span.unsigned_abs() < 1 << (ty.scalar_bits() - 1);
-        if let Some(span) = stride.as_int().and_then(|stride| stride.checked_mul(steps)).filter(fits) {
+        if let Some(span) = stride.as_int().and_then(|stride| stride.checked_mul(reach.as_int()?)).filter(fits) {
             let last = builder.add(first, ty.const_int(span));
             let (low, high) = if span < 0 { (last, first) } else { (first, last) };
             return (last, builder.icmp(if signed { LLVMIntSLE } else { LLVMIntULE }, low, high));
         }
         let wide = builder.context.int(if ty.scalar_bits() <= 32 { 64 } else { 128 });
-        let span = builder.mul(builder.resize(stride, wide, true), wide.const_int(steps));
+        let span = builder.mul(builder.resize(stride, wide, true), builder.resize(reach, wide, false));
         let exact = builder.add(builder.resize(first, wide, signed), span);
         let last = builder.resize(exact, ty, signed);
         (last, builder.equal(builder.resize(last, wide, signed), exact))

@@ -40,7 +40,7 @@ impl Access {
     pub fn of(instruction: Value, shapes: &Shapes, lanes: u32) -> Option<Access> {
         let is_load = instruction.is(Opcode::LLVMLoad);
         let address = instruction.address().filter(|_| is_load || instruction.is(Opcode::LLVMStore))?;
-        let ty = if is_load { instruction.ty() } else { instruction.operand(0).ty() };
+        let ty = instruction.data_type();
         let (size, count) = (i64::from(ty.scalar_bits() / 8), ty.member_count() as i64);
         if !instruction.is_plain_access() || !matches!(ty.scalar_bits(), 8 | 16 | 32 | 64) {
             return None;
@@ -132,7 +132,7 @@ impl Widener<'_> {
     }
 
     /// The processor's own prefetcher does not follow a loop that steps over the whole range.
-    fn prefetch(&self, access: &Access) {
+    pub(super) fn prefetch(&self, access: &Access) {
         const PASSES_AHEAD: i64 = 6;
         const LINE: usize = 64;
         let builder = self.builder;

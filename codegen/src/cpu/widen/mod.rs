@@ -2,7 +2,7 @@
 //!
 //! Each value of the region becomes what its [`Shape`] allows. A linear value is lane 0's scalar and a stride. A varying
 //! value is one vector for each of its numbers. A likely value is both, with a scalar *guard* that says whether the
-//! scalar form holds; LLVM later drops whichever form is not used.
+//! scalar form holds; LLVM later drops whichever form is not used. A kernel's own vectors may instead stay [`packed`].
 
 mod across;
 mod control;
@@ -12,18 +12,21 @@ mod linear;
 mod mask;
 mod memory;
 mod operation;
+mod packed;
 mod quads;
 
 pub use across::combines;
 pub use mask::Mask;
 pub use memory::{Access, Pattern};
+pub use packed::packed_values;
 
 use super::input::{Input, is_pure};
 use super::machine::Machine;
+use super::plan::Version;
 use crate::analysis::{Shape, Shapes, Stride, Structure};
 use crate::ir::{Builder, Opcode, Type, Value};
 use crate::passes::Primitive;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::cell::{Cell, RefCell};
 
 /// What has been emitted for a value.
@@ -35,6 +38,8 @@ struct Emitted {
     stride: Option<Value>,
     guard: Option<Value>,
     vectors: Vec<Value>,
+
+    packed: Option<Value>,
 }
 
 pub struct Widener<'a> {
@@ -43,6 +48,7 @@ pub struct Widener<'a> {
     lanes: u32,
     structure: &'a Structure,
     shapes: &'a Shapes,
+    packed: &'a FxHashSet<Value>,
     /// Lane 0's value of an input of the given type.
     inputs: &'a dyn Fn(Input, Type) -> Value,
     emitted: RefCell<FxHashMap<Value, Emitted>>,
@@ -56,9 +62,8 @@ impl<'a> Widener<'a> {
     pub fn new(
         builder: &'a Builder,
         machine: &'a Machine,
-        lanes: u32,
         structure: &'a Structure,
-        shapes: &'a Shapes,
+        &Version { lanes, ref shapes, ref packed, .. }: &'a Version,
         inputs: &'a dyn Fn(Input, Type) -> Value,
     ) -> Self {
         let (emitted, flow, buffers) = Default::default();
@@ -68,6 +73,7 @@ impl<'a> Widener<'a> {
             lanes,
             structure,
             shapes,
+            packed,
             inputs,
             emitted,
             mask: Cell::new(Mask::FULL),
@@ -79,14 +85,32 @@ impl<'a> Widener<'a> {
     /// Emits the checks behind [`Shapes::assumed`], and returns whether all pass. The region may run only if they do,
     /// or with lane 0 alone, for which every stride is right.
     pub fn check_assumptions(&self) -> Value {
+        let unchecked = |assumed: &&Value| !self.emitted.borrow().contains_key(assumed);
+        let assumed: Vec<Value> = self.shapes.assumed.iter().filter(unchecked).copied().collect();
+        self.check(&assumed, self.builder.context.i64(i64::from(self.lanes) - 1))
+    }
+
+    /// Emits the checks that some of the assumptions hold from lane 0 to the work-item `reach` further on.
+    pub fn check(&self, assumed: &[Value], reach: Value) -> Value {
         let mut holds = self.builder.context.bool(true);
-        for &assumed in &self.shapes.assumed {
-            assumed.operands().for_each(|operand| self.emit_early(operand));
-            let mut emitted = self.emit_linear(assumed);
+        for &value in assumed {
+            value.operands().for_each(|operand| self.emit_early(operand));
+            let mut emitted = self.emit_linear_over(value, reach);
             holds = emitted.guard.take().map_or(holds, |guard| self.builder.and(guard, holds));
-            self.record(assumed, emitted);
+            self.record(value, emitted);
         }
         holds
+    }
+
+    /// Takes over what an `earlier` slice, `distance` work-items back, has checked as far as this one.
+    pub fn follow(&self, earlier: &Widener, checked: &[Value], distance: Value) {
+        let builder = self.builder;
+        for &value in checked {
+            let stride = earlier.stride(value);
+            let base =
+                builder.add(earlier.base(value), builder.mul(stride, builder.resize(distance, stride.ty(), false)));
+            self.record(value, Emitted { base: Some(base), stride: Some(stride), ..Emitted::default() });
+        }
     }
 
     fn emit_early(&self, value: Value) {
@@ -119,6 +143,9 @@ impl<'a> Widener<'a> {
             scalar(self.ballot(instruction))
         } else if shape.is_uniform() && instruction.operands().all(|operand| self.shapes.of(operand).is_uniform()) {
             scalar(self.copy_with(instruction, |operand| self.base(operand)))
+        } else if self.packed.contains(&instruction) {
+            self.emit_packed(instruction)
+                .map_or_else(Emitted::default, |packed| self.with_elements(instruction, packed))
         } else {
             let mut emitted = if shape == Shape::Varying { Emitted::default() } else { self.emit_linear(instruction) };
             if !shape.is_linear() {

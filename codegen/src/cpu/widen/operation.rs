@@ -58,11 +58,11 @@ const ELEMENTWISE: [(usize, &[&str]); 3] = [
 /// Those of them that are overloaded on their result as well as on their argument.
 const CHANGING_TYPE: [&str; 4] = ["fptosi.sat", "fptoui.sat", "scmp", "ucmp"];
 
-fn intrinsic_name(call: Value) -> Option<String> {
+pub(super) fn intrinsic_name(call: Value) -> Option<String> {
     Some(call.callee().and_then(Function::intrinsic_name)?.strip_prefix("llvm.")?.to_owned())
 }
 
-fn numeric_arguments(name: &str) -> Option<usize> {
+pub(super) fn numeric_arguments(name: &str) -> Option<usize> {
     ELEMENTWISE.iter().find(|(_, names)| names.contains(&name)).map(|&(count, _)| count)
 }
 

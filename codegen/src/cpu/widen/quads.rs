@@ -39,7 +39,7 @@ impl Widener<'_> {
     }
 
     /// Transposes each 4 by 4 block of four vectors.
-    fn transpose(&self, [a, b, c, d]: [Value; 4]) -> [Value; 4] {
+    pub(super) fn transpose(&self, [a, b, c, d]: [Value; 4]) -> [Value; 4] {
         let lanes = self.lanes as i32;
         // In `picks`, 0 to 3 are the block's elements in the first vector and 4 to 7 those in the second.
         let mix = |first: Value, second: Value, picks: [i32; 4]| {
