@@ -1,10 +1,16 @@
-"""Times compute-bound kernels on 1, 2, 4 and more threads, for each driver that is named as NAME=LIBRARY."""
+"""Times compute-bound kernels on 1, 2, 4 and more threads, for each driver that is named as NAME=LIBRARY.
 
+Cores share vector units and a power budget, so the machine itself may not scale. To show that, each count of threads is
+also run as that many processes of one thread, which have nothing to wait for.
+"""
+
+import multiprocessing
 import os
 import statistics
-import subprocess
 import sys
 import time
+from multiprocessing.queues import Queue
+from multiprocessing.synchronize import Barrier
 from pathlib import Path
 
 import numpy as np
@@ -12,11 +18,12 @@ import numpy as np
 KERNELS = Path(__file__).resolve().parent.parent / "yardstick/kernels"
 THREAD_VARIABLES = ["CRULLER_THREADS", "POCL_MAX_PTHREAD_COUNT", "POCL_CPU_MAX_CU_COUNT"]
 NAMES = ["nbody", "mandelbrot", "hash"]
-RUNS = 3
+LEAST_SECONDS = 0.5
 
 
-def measure() -> None:
-    """Prints the milliseconds of each kernel on the first device. The sizes keep 16 cores busy."""
+def measure(library: str, threads: int, together: Barrier, results: "Queue[list[float]]") -> None:
+    """Reports the milliseconds of each kernel on the first device. The sizes keep 16 cores busy."""
+    os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(threads)), OCL_ICD_VENDORS=library)
     import pyopencl as cl
 
     context = cl.Context(cl.get_platforms()[0].get_devices()[:1])
@@ -29,30 +36,46 @@ def measure() -> None:
         ((2048, 1536), (16, 16), [out, real(-2.1), real(-1.1), real(3 / 2048), whole(2048), whole(256)]),
         ((1 << 21,), (256,), [out, source, whole(1), whole(256)]),
     ]
+    medians = []
     for name, (size, group, arguments) in zip(NAMES, launches, strict=True):
         kernel = cl.Kernel(cl.Program(context, (KERNELS / f"{name}.cl").read_text()).build(), name)
-        seconds = []
-        for _ in range(1 + RUNS):
+        kernel(queue, size, group, *arguments).wait()
+        together.wait(timeout=120)
+        seconds: list[float] = []
+        while sum(seconds) < LEAST_SECONDS:
             start = time.perf_counter()
             kernel(queue, size, group, *arguments).wait()
             seconds.append(time.perf_counter() - start)
-        print(statistics.median(seconds[1:]) * 1e3)
+        medians.append(statistics.median(seconds) * 1e3)
+    results.put(medians)
+
+
+def milliseconds(library: str, threads: int, processes: int) -> list[float]:
+    """For each kernel, the time in which the processes finish one launch between them."""
+    results: Queue[list[float]] = multiprocessing.Queue()
+    together = multiprocessing.Barrier(processes)
+    arguments = (library, threads, together, results)
+    children = [multiprocessing.Process(target=measure, args=arguments) for _ in range(processes)]
+    for child in children:
+        child.start()
+    for child in children:
+        child.join()
+    if any(child.exitcode for child in children):
+        sys.exit(f"{library} failed")
+    return [1 / sum(1 / ms for ms in times) for times in zip(*(results.get() for _ in children), strict=True)]
 
 
 def main(drivers: list[str]) -> None:
-    print(f"{'ms (share of linear)':20}", *(f"{name:>16}" for name in NAMES))
+    print("Each cell is milliseconds, the share of linear speed-up, and the share that separate processes reach.")
+    print(f"{'driver':12}{'threads':>8}", *(f"{name:>20}" for name in NAMES))
     for name, library in (driver.split("=") for driver in drivers):
-        alone: list[float] = []
-        for threads in (1 << power for power in range(len(os.sched_getaffinity(0)).bit_length())):
-            variables = os.environ | dict.fromkeys(THREAD_VARIABLES, str(threads)) | {"OCL_ICD_VENDORS": library}
-            times = [float(line) for line in subprocess.check_output([sys.executable, __file__], env=variables).split()]
-            alone = alone or times
-            cells = (f"{ms:9.1f} ({one / ms / threads:4.0%})" for one, ms in zip(alone, times, strict=True))
+        alone = milliseconds(library, 1, 1)
+        print(f"{name:12}{1:8}", *(f"{ms:10.1f}{'':10}" for ms in alone), flush=True)
+        for threads in (1 << power for power in range(1, len(os.sched_getaffinity(0)).bit_length())):
+            rows = zip(alone, milliseconds(library, threads, 1), milliseconds(library, 1, threads), strict=True)
+            cells = (f"{ms:10.1f} {one / ms / threads:4.0%} {one / apart / threads:4.0%}" for one, ms, apart in rows)
             print(f"{name:12}{threads:8}", *cells, flush=True)
 
 
 if __name__ == "__main__":
-    if sys.argv[1:]:
-        main(sys.argv[1:])
-    else:
-        measure()
+    main(sys.argv[1:])
