@@ -20,7 +20,7 @@ const SPIN_TIME: u64 = 100_000;
 const WORTH_SHARING: u64 = 5_000;
 pub const WORTH_WAKING: u64 = 40_000;
 /// How many sleepers each thread wakes as it joins a job, so that the leader does not pay for all.
-const WAKE_FAN_OUT: u32 = 2;
+const WAKE_FAN_OUT: u32 = 4;
 
 /// Takes a seat number, which is 0 for the leader and fixed for each worker. Returns whether the job is used up, as
 /// opposed to this thread being unable to help.

@@ -10,8 +10,8 @@ use std::{
 
 use super::pool::Padded;
 
-/// A chunk is at most this fraction of what is left of a part, so that uneven work still balances.
-const CHUNK_DIVISOR: u64 = 8;
+/// What is left of a part makes at least this many chunks for each thread, as that part may hold all the work.
+const CHUNKS_PER_THREAD: u64 = 4;
 
 pub struct Shares {
     /// The next piece and the end of each part.
@@ -33,11 +33,12 @@ impl Shares {
 
     /// The chunks for the thread in `seat`, until none is left for anyone.
     pub fn chunks(&self, seat: usize) -> impl Iterator<Item = Range<u64>> {
+        let chunks = CHUNKS_PER_THREAD * self.parts.len() as u64;
         let (others, own_and_later) = self.parts.split_at(seat % self.parts.len());
         own_and_later.iter().chain(others).flat_map(move |Padded((next, end))| {
             let size_at = move |start: u64| {
                 let left = end - start;
-                ((left / CHUNK_DIVISOR / self.granule).max(1) * self.granule).min(left)
+                ((left / chunks / self.granule).max(1) * self.granule).min(left)
             };
             std::iter::from_fn(move || {
                 let start = next.fetch_update(Relaxed, Relaxed, |at| (at < *end).then(|| at + size_at(at))).ok()?;
