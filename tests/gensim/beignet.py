@@ -69,7 +69,7 @@ class Beignet:
 
     def run(self, device: str, *arguments: str) -> tuple[int, str]:
         program = str(self.library / "utest_run")
-        command = [str(self.gensim), "--device", device, "--watchdog", "120", "--", program, *arguments]
+        command = [str(self.gensim), "--device", device, "--watchdog", "120", "--no-ban", "--", program, *arguments]
         done = subprocess.run(
             command, env=self.environment, cwd=self.folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
         )

@@ -18,6 +18,8 @@ pub struct Config {
     pub faults: Vec<Fault>,
     /// Complete batches late, on another thread.
     pub asynchronous: bool,
+    /// Ban a context whose batches hang, as Linux does.
+    pub bans: bool,
     /// Decode batches on standard error.
     pub trace: bool,
     /// Also print every instruction as it executes.
@@ -40,6 +42,7 @@ impl Config {
             allowed: Vec::new(),
             faults: Vec::new(),
             asynchronous: false,
+            bans: true,
             trace: false,
             trace_instructions: false,
             count_traffic: false,
@@ -76,6 +79,7 @@ impl Session {
             "allowed": config.allowed.iter().map(|check| check.name()).collect::<Vec<_>>(),
             "faults": config.faults.iter().map(Fault::to_string).collect::<Vec<_>>(),
             "async": config.asynchronous,
+            "bans": config.bans,
             "trace": config.trace,
             "trace_instructions": config.trace_instructions,
             "count_traffic": config.count_traffic,
@@ -97,6 +101,7 @@ impl Session {
             allowed: list(&fields["allowed"])?,
             faults: list(&fields["faults"])?,
             asynchronous: fields["async"].as_bool()?,
+            bans: fields["bans"].as_bool()?,
             trace: fields["trace"].as_bool()?,
             trace_instructions: fields["trace_instructions"].as_bool()?,
             count_traffic: fields["count_traffic"].as_bool()?,

@@ -44,6 +44,9 @@ struct Arguments {
     /// Complete batches late, on another thread
     #[arg(long = "async")]
     asynchronous: bool,
+    /// Never ban a context, so that a test suite can go on after its batches break rules
+    #[arg(long)]
+    no_ban: bool,
     /// Turn off a check: operand, dependency, undefined or flush
     #[arg(long, value_name = "CHECK", value_delimiter = ',')]
     allow: Vec<Check>,
@@ -80,6 +83,7 @@ fn run(arguments: Arguments) -> Result<u8, String> {
         allowed: arguments.allow,
         faults: arguments.fault,
         asynchronous: arguments.asynchronous,
+        bans: !arguments.no_ban,
         trace: arguments.trace || arguments.trace_instructions,
         trace_instructions: arguments.trace_instructions,
         count_traffic: arguments.stats.is_some(),

@@ -50,11 +50,11 @@ impl Context {
     }
 
     /// Resets the context after a hang. Linux bans one that is not recoverable at once, and others if they go on.
-    pub fn reset(&self) {
+    pub fn reset(&self, may_ban: bool) {
         *lock(&self.hardware) = ContextState::default();
         let mut settings = self.settings();
         settings.hangs += 1;
-        settings.banned = settings.unrecoverable || settings.hangs >= 3;
+        settings.banned = may_ban && (settings.unrecoverable || settings.hangs >= 3);
     }
 
     /// Whether the low bits of an execbuffer's flags choose the render engine, the only one here.

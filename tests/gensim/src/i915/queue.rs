@@ -88,10 +88,10 @@ impl Device {
         if self.inject(FaultKind::Lost) {
             self.0.lost.store(true, Relaxed);
         } else if self.inject(FaultKind::Hang) {
-            batch.context.reset();
+            batch.context.reset(self.0.config.bans);
         } else if let Err(violation) = self.run(batch) {
             self.report(*violation);
-            batch.context.reset();
+            batch.context.reset(self.0.config.bans);
         }
     }
 

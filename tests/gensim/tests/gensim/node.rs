@@ -243,6 +243,16 @@ fn an_injected_hang_bans_a_context_that_is_not_recoverable() {
 }
 
 #[test]
+fn the_third_hang_bans_a_context_unless_bans_are_off() {
+    for (bans, fourth) in [(true, Err(EIO)), (false, Ok(()))] {
+        let client = Client::new(|config| (config.bans, config.faults) = (bans, vec!["hang".parse().unwrap()]));
+        let mut objects = client.storing_pair();
+        let outcomes = [(); 4].map(|()| client.submit(&mut objects, |_| {}).map(drop));
+        assert_eq!(outcomes, [Ok(()), Ok(()), Ok(()), fourth]);
+    }
+}
+
+#[test]
 fn injected_errors() {
     let creations = |client: Client| [(); 3].map(|()| client.call(CREATE, [1, 0]).err());
     assert_eq!(creations(Client::with_fault("enomem:2")), [None, Some(ENOMEM), None]);
