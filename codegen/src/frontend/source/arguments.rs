@@ -8,7 +8,7 @@ use cruller_core::compiler::{Request, Target};
 use cruller_core::program::{BuildOptions, Directive, Flag};
 use memchr::memmem;
 
-use super::files::{EXTENSIONS, INTEL_SUB_GROUPS, PRELUDE, as_path};
+use super::files::{EXTENSIONS, INTEL_SUB_GROUPS, LONG_ATOMICS, PRELUDE, as_path};
 use crate::{Error, Result, dump};
 
 /// `-O2` runs no pass here: it has clang emit inline functions, lifetimes and aliasing facts.
@@ -55,8 +55,14 @@ pub fn source_name<'a>(request: &'a Request) -> &'a [u8] {
     if request.options.source_name.is_empty() { b"program.cl" } else { &request.options.source_name }
 }
 
+/// Whether the program could use the header of 64-bit atomics.
+pub fn wants_long_atomics(request: &Request, source: &[u8]) -> bool {
+    request.target.extensions.iter().any(|name| name == "cl_khr_int64_extended_atomics")
+        && may_mention(request, source, "atomic_")
+}
+
 /// The arguments that follow `-cc1`.
-pub fn for_clang(request: &Request, source: &[u8]) -> Result<Vec<CString>> {
+pub fn for_clang(request: &Request, source: &[u8], long_atomics: bool) -> Result<Vec<CString>> {
     let options = &*request.options;
     let mut line = CommandLine::default();
     line.words(ALWAYS);
@@ -75,6 +81,9 @@ pub fn for_clang(request: &Request, source: &[u8]) -> Result<Vec<CString>> {
     line.option("-include", PRELUDE.as_bytes());
     if may_mention(request, source, "intel_sub_group") {
         line.option("-include", INTEL_SUB_GROUPS.as_bytes());
+    }
+    if long_atomics {
+        line.option("-include", LONG_ATOMICS.as_bytes());
     }
     line.add_directives(request);
     let with_terminator = |word| CString::new(word).map_err(|_| Error::new("a build option contains a NUL character"));

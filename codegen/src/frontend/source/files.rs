@@ -18,12 +18,15 @@ use crate::glue::{Entry, Environment};
 pub const PRELUDE: &str = "/<cruller>/prelude.h";
 /// The declarations of Intel's sub-group extensions, which clang does not have built in.
 pub const INTEL_SUB_GROUPS: &str = "/<cruller>/intel_sub_groups.h";
+/// The declarations of `atomic_add` and its kin for 64-bit integers, which the specification calls `atom_add`.
+pub const LONG_ATOMICS: &str = "/<cruller>/long_atomics.h";
 /// The header that declares the device's extensions.
 pub const EXTENSIONS: &str = "/<cruller>/extensions.h";
 
-const OWN_HEADERS: [(&str, &[u8]); 3] = [
+const OWN_HEADERS: [(&str, &[u8]); 4] = [
     (PRELUDE, include_bytes!("prelude.h")),
     (INTEL_SUB_GROUPS, include_bytes!("intel_sub_groups.h")),
+    (LONG_ATOMICS, include_bytes!("long_atomics.h")),
     ("/<cruller>/opencl-c-base.h", include_bytes!(env!("CRULLER_OPENCL_BASE_HEADER"))),
 ];
 
@@ -57,6 +60,11 @@ impl<'a> Files<'a> {
         response.volatile |= texts.any(|text| text::names_the_time(text));
         response.files.extend(self.uses);
         response.log += &self.log;
+    }
+
+    /// Whether a diagnostic points into one of our own headers.
+    pub fn blames(&self, header: &str) -> bool {
+        self.log.contains(header)
     }
 
     fn add(&mut self, text: Option<Cow<'a, [u8]>>) -> usize {

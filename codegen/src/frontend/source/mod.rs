@@ -10,7 +10,7 @@ use inkwell::{context::Context, module::Module};
 use super::link::{KERNEL_BODY, convert};
 use crate::ir::{self, Builder, Linkage};
 use crate::{Error, Result, dump, glue};
-use files::Files;
+use files::{Files, LONG_ATOMICS};
 
 /// Compiles one translation unit. Clang's diagnostics go to the response's log.
 pub fn compile<'c>(
@@ -21,10 +21,17 @@ pub fn compile<'c>(
 ) -> Result<Module<'c>> {
     let source = text::tidy(source);
     dump::file("source.cl", || &source);
-    let arguments = arguments::for_clang(request, &source)?;
     let extensions = arguments::extension_header(&request.target);
-    let mut files = Files::new(&extensions, &request.headers);
-    let module = glue::compile_source(context, &arguments, arguments::source_name(request), &source, &mut files);
+    let run_clang = |long_atomics| -> Result<_> {
+        let arguments = arguments::for_clang(request, &source, long_atomics)?;
+        let mut files = Files::new(&extensions, &request.headers);
+        Ok((glue::compile_source(context, &arguments, arguments::source_name(request), &source, &mut files), files))
+    };
+    let (mut module, mut files) = run_clang(arguments::wants_long_atomics(request, &source))?;
+    // A program may have given those names a meaning of its own.
+    if module.is_none() && files.blames(LONG_ATOMICS) {
+        (module, files) = run_clang(false)?;
+    }
     response.volatile |= text::names_the_time(&source)
         || request.options.directives.iter().any(|(_, operand)| text::names_the_time(operand));
     files.report(response);
