@@ -25,7 +25,7 @@ const BOARDS: [Board; 3] = [
 impl Generator {
     pub fn cooperation(&mut self, flow: &Flow) -> Node {
         let (scope, target) = (&flow.scope, self.scalar());
-        let template = match self.rng.u32(..13) {
+        let template = match self.rng.u32(..14) {
             0 => LOCAL.into(),
             1 | 2 => {
                 let template = format!("same{} = $;\n", self.rng.u32(..2));
@@ -45,12 +45,12 @@ impl Generator {
                  for (uint at = 0; at < tally; at++) {target} ^= ring[at];\n{LOCAL}"
             ),
             // Between two barriers one work-item alone reads and writes a variable.
-            6 => {
+            6 | 7 => {
                 let [writer, owner] = [(); 2].map(|()| self.rng.usize(..self.group_size));
-                let after = self.pick(&["", "visited += tally;\n"]);
+                let (name, after) = (self.fresh_name("own"), self.pick(&["", "", "visited += tally;\n"]));
                 format!(
-                    "if (lid == {writer}) tally = $;\n{LOCAL}{target} = lid == {owner} ? tally : (uint)$;\n\
-                     if (lid == {owner}) tally = $;\n{LOCAL}{after}{LOCAL}"
+                    "if (lid == {writer}) tally = $;\n{LOCAL}uint {name} = lid == {owner} ? tally : (uint)$;\n\
+                     if (lid == {owner}) tally = $;\n{LOCAL}{after}visited = visited * 3 + {name};\n{LOCAL}"
                 )
             }
             _ if scope.published.is_some() => GLOBAL.into(),
@@ -64,7 +64,8 @@ impl Generator {
         let board = self.pick(&BOARDS);
         let mut rounds = vec![self.write_own(board, &flow.scope), self.reading(board, flow)];
         for _ in 0..self.rng.u32(..3) {
-            let round = vec![self.overwrite(board, &flow.scope), self.reading(board, flow)];
+            let own_cell = Node::text(format!("visited = visited * 3 + {}[lid];\n", board.name)).or_simply("");
+            let round = vec![self.overwrite(board, &flow.scope), own_cell, self.reading(board, flow)];
             rounds.push(Node::sequence(round).or_simply(""));
         }
         Node::sequence(rounds)

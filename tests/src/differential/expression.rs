@@ -34,6 +34,9 @@ impl Generator {
         if !scope.uniform_only && self.one_in(12) {
             return self.expression(&scope.uniform(), depth);
         }
+        if self.is_plain && !self.one_in(4) {
+            return self.plain_leaf(scope).or_simply("1");
+        }
         if depth == 0 || self.one_in(5) {
             return self.leaf(scope, depth).or_simply("1");
         }
@@ -100,6 +103,12 @@ impl Generator {
     fn counter(&mut self, scope: &Scope) -> String {
         let usable: Vec<_> = scope.counters.iter().filter(|(_, uniform)| *uniform || !scope.uniform_only).collect();
         if usable.is_empty() { "few".into() } else { self.pick(&usable).0.clone() }
+    }
+
+    fn plain_leaf(&mut self, scope: &Scope) -> Node {
+        let counter = self.counter(scope);
+        let choices = ["3", "few", "same0", &counter, "id", "lid", "in[id]", &self.scalar()];
+        Node::text(self.pick(&choices[..if scope.uniform_only { 4 } else { choices.len() }]))
     }
 
     fn leaf(&mut self, scope: &Scope, depth: u32) -> Node {

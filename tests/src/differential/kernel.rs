@@ -73,6 +73,8 @@ pub struct Generator {
     pub wide_vector: Option<Group>,
     /// Each work-item's own cell in each output buffer.
     pub cells: Vec<String>,
+    /// Whether it is short and its expressions plain. An optimiser then proves more, and so has more to get wrong.
+    pub is_plain: bool,
     /// How many more statements may be made.
     pub budget: u32,
     names: u32,
@@ -81,7 +83,8 @@ pub struct Generator {
 pub fn generate(seed: u64) -> Node {
     let mut rng = Rng::with_seed(seed);
     let (global, local) = range(&mut rng);
-    let (items, budget) = (global.iter().product(), rng.u32(6..40));
+    let (items, is_plain) = (global.iter().product(), rng.u32(..5) < 2);
+    let budget = if is_plain { rng.u32(2..8) } else { rng.u32(6..40) };
     let [record, vector] = [&[2, 3, 4, 5, 8][..], &[8, 16]].map(|counts| Group {
         element: ["uchar", "ushort", "uint", "uint", "ulong"][rng.usize(..5)],
         count: counts[rng.usize(..counts.len())],
@@ -95,6 +98,7 @@ pub fn generate(seed: u64) -> Node {
         own_record: if rng.u32(..3) == 0 { format!("({} - id)", items - 1) } else { "id".into() },
         wide_vector: (rng.u32(..5) == 0).then_some(vector),
         cells: Vec::new(),
+        is_plain,
         budget,
         names: 0,
         rng,
@@ -184,7 +188,8 @@ impl Generator {
             parameters += &format!(", global {pointee} *RESTRICT {name}");
         };
         add_buffer("records", record.element, record.element, items * record.count);
-        let mut definitions = format!("#define RESTRICT {}\n", self.pick(&["restrict", "/* unrestricted */"]));
+        let mut definitions =
+            format!("#define RESTRICT {}\n", self.pick(&["restrict", "restrict", "/* unrestricted */"]));
         if let Some(Group { element, count }) = self.wide_vector {
             add_buffer("vectors", "Wide", element, items * count);
             definitions += &format!("typedef {element}{count} Wide;\n");
@@ -205,7 +210,7 @@ impl Generator {
         let variables = self.variables();
         let together = self.block(&if self.sees_groups { Flow::converged() } else { Flow::default() }, 0..7);
         self.budget += 6;
-        let apart = self.block(&Flow::after_last_barrier(), 1..5);
+        let apart = self.block(&Flow::after_last_barrier(), if self.is_plain { 1..3 } else { 1..5 });
         Node::new(format!("{head}$$$$}}\n"), [variables, together, apart, self.checksum()])
     }
 

@@ -65,12 +65,15 @@ impl Generator {
         let may_loop = may_nest && flow.scope.counters.len() < MOST_NESTED_LOOPS;
         let stays_converged = flow.converged && self.rng.bool();
         let inner = Flow { steady: self.one_in(4), ..flow.inside(stays_converged) };
+        if self.is_plain && flow.converged && self.rng.bool() {
+            return self.cooperation(flow);
+        }
         match self.rng.u32(..28) {
             0..=3 if may_nest => self.branch(&inner),
             4..=7 if may_loop => self.counted_loop(inner, |this, inner| this.block(inner, 1..4)),
             8 if may_nest => self.switch(inner),
             9 if may_nest => self.forward_goto(inner, |this, inner| this.block(inner, 2..5)),
-            10 if may_loop => self.tangle(flow.inside(false)),
+            10 | 21 if may_loop => self.tangle(flow.inside(false)),
             11..=13 if flow.depth > 0 && !flow.jumps.is_empty() => self.jump(flow),
             14..=17 if flow.converged => self.cooperation(flow),
             18 | 19 if may_nest && flow.scope.counters.len() + 2 <= MOST_NESTED_LOOPS => self.loop_nest(inner),
@@ -168,10 +171,12 @@ impl Generator {
         for label in &labels {
             template += &format!("{label}: {{\n$}}\n");
             parts.push(self.block(&inner, 1..2));
-            for _ in 0..self.rng.u32(..3) {
-                template += &format!("if (($) && {counter} < 4 && ++{counter}) goto {};\n", self.pick(&labels));
-                parts.push(self.condition(&inner.scope));
-            }
+            let [one, other] = [(); 2].map(|()| self.pick(&labels));
+            template += &self.pick(&[
+                format!("if (($) && {counter} < 4 && ++{counter}) goto {one};\n"),
+                format!("if ({counter} < 4 && ++{counter}) {{\nif ($) goto {one};\ngoto {other};\n}}\n"),
+            ]);
+            parts.push(self.condition(&inner.scope));
         }
         Node::new(template, parts)
     }
