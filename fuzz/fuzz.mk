@@ -6,7 +6,7 @@ FUZZ_SECONDS ?= 300
 FUZZ := $(TARGET)/fuzz
 FUZZERS := $(FUZZ)/x86_64-unknown-linux-gnu/release
 WASM := wasm32-unknown-unknown
-.PHONY: test-properties fuzz fuzzers $(FUZZ_TARGETS:%=fuzz-%) wasm
+.PHONY: test-properties fuzz fuzzers fuzz-foreign_binaries $(FUZZ_TARGETS:%=fuzz-%) wasm
 
 test-properties: toolchain
 	cargo test --manifest-path fuzz/Cargo.toml --target-dir $(FUZZ) --no-default-features --lib
@@ -19,7 +19,9 @@ fuzzers: toolchain
 	@command -v cargo-fuzz >/dev/null || cargo install --debug --locked --root $(FUZZ) cargo-fuzz
 	cargo fuzz build --sanitizer none --debug-assertions --target-dir $(FUZZ)
 
-fuzz-foreign_binaries: FUZZ_INPUTS := tests/binaries
+FUZZ_READERS := $(addprefix fuzz-,$(filter read_%,$(FUZZ_TARGETS)))
+fuzz-foreign_binaries: $(FUZZ_READERS)
+$(FUZZ_READERS): FUZZ_INPUTS := tests/binaries
 fuzz-options: FUZZ_INPUTS := -dict=fuzz/options.dict
 $(FUZZ_TARGETS:%=fuzz-%): fuzz-%: fuzzers
 	mkdir -p $(FUZZ)/corpus/$*

@@ -13,7 +13,7 @@ use crate::sample;
 
 /// Reads `file` as any format: SPIR-V, bitcode, GENC, patch tokens, zebin, fat archive, link inputs, AMD's ELF or CISA.
 /// Whatever code it yields is loaded too.
-pub fn foreign_binaries(file: &[u8]) {
+pub(crate) fn any_binary(file: &[u8]) {
     let contents = in_proportion(file, || format::read(file));
     assert_ne!(contents.as_ref().err(), Some(&Error::OutOfMemory), "the reader's memory is out of proportion");
     for native in contents.iter().flat_map(|contents| &contents.natives) {
@@ -51,7 +51,7 @@ pub fn own_binaries(input: &[u8]) {
     assert!(container == intact || format::read(&container).is_err(), "damage went unnoticed");
     let (content, checksum) = container.split_last_chunk_mut().expect("a checksum");
     *checksum = digest(content).to_le_bytes();
-    foreign_binaries(&container);
+    any_binary(&container);
     assert_ne!(in_proportion(&container, || read_response(&container)).err(), Some(Error::OutOfMemory));
     assert_ne!(in_proportion(&message, || wire::decode_response(&message)).err(), Some(Error::OutOfMemory));
     assert_ne!(in_proportion(&message, || wire::decode_request(&message)).err(), Some(Error::OutOfMemory));
@@ -60,29 +60,6 @@ pub fn own_binaries(input: &[u8]) {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn damaged_samples_of_every_format() {
-        let mut rng = fastrand::Rng::with_seed(1);
-        let folder = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/binaries")).unwrap();
-        let mut paths: Vec<_> = folder.map(|entry| entry.unwrap().path()).collect();
-        paths.retain(|path| !path.extension().is_some_and(|extension| extension == "cl" || extension == "md"));
-        paths.sort();
-        assert!(paths.len() >= 20);
-        for path in paths {
-            let intact = std::fs::read(&path).unwrap();
-            assert!(format::read(&intact).is_ok(), "{}", path.display());
-            for _ in 0..300 {
-                let mut file = intact.clone();
-                for _ in 0..rng.u32(1..4) {
-                    let place = rng.usize(..file.len());
-                    file[place] = [0, 0xff, rng.u8(..)][rng.usize(..3)];
-                }
-                file.truncate(rng.usize(..8 * file.len()));
-                foreign_binaries(&file);
-            }
-        }
-    }
 
     #[test]
     fn containers_and_messages() {
