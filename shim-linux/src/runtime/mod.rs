@@ -1,6 +1,7 @@
 //! The objects behind OpenCL's handles.
 
 mod action;
+mod census;
 mod command_buffer;
 mod context;
 mod device;

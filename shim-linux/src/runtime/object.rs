@@ -11,6 +11,7 @@ use std::{
 
 use opencl_sys::{cl_icd::cl_icd_dispatch, cl_int};
 
+use super::census;
 use crate::error::{Error, Result};
 
 /// A type that applications hold handles to.
@@ -38,6 +39,7 @@ unsafe impl Sync for Header {}
 
 impl Drop for Header {
     fn drop(&mut self) {
+        census::remove(std::ptr::from_mut(self).addr());
         // SAFETY: the field is ours. The write is volatile so that a stale handle is likely to be refused.
         unsafe { (&raw mut self.tag).write_volatile(0) };
     }
@@ -63,17 +65,20 @@ impl<T: Kind> Object<T> {
     pub fn new(value: T) -> Shared<T> {
         let header =
             Header { dispatch: &raw const crate::api::DISPATCH, tag: Self::TAG, references: AtomicU32::new(0) };
-        Arc::new(Self { header, value })
+        let object = Arc::new(Self { header, value });
+        census::add(object.handle().addr());
+        object
     }
 
     /// The object behind a handle, or the type's own error.
     ///
     /// # Safety
-    /// `handle` is null, misaligned, or the address of a live object of any type and of any OpenCL driver.
+    /// `handle` is null, misaligned, or the address of a live object of any type and of any OpenCL driver. Any other
+    /// value is very likely, but not certain, to be refused unread.
     pub unsafe fn from_handle(handle: *mut c_void) -> Result<Shared<T>> {
         let header = handle.cast_const().cast::<Header>();
         // SAFETY: every driver's objects start with a dispatch pointer, and ours have a whole header.
-        let is_ours = !header.is_null()
+        let is_ours = census::may_hold(header.addr())
             && header.is_aligned()
             && unsafe { (*header).dispatch == &raw const crate::api::DISPATCH && (*header).tag == Self::TAG };
         if !is_ours {

@@ -5,7 +5,7 @@ use std::ptr::{null, null_mut};
 
 use cruller_tests::{Cl, Program, Sandbox, create, raw::*};
 
-use super::{Event, INCREMENT, Queue, extension};
+use super::{Event, INCREMENT, Queue, extension, valgrind};
 
 /// Every OpenCL argument is an integer or a pointer, and the C calling convention lets a caller pass too many.
 type AnyCall = unsafe extern "C" fn(usize, usize, usize, usize, usize, usize, Stacked) -> cl_int;
@@ -15,6 +15,21 @@ struct Stacked([usize; 10]);
 
 const CL_INVALID_COMMAND_BUFFER: cl_int = -1138;
 const CL_INVALID_SYNC_POINT_WAIT_LIST: cl_int = -1139;
+
+/// A number in the place of a handle. The loader reads through a call's first argument, so that is never given this.
+const STRAY: usize = 1024;
+/// A SPIR-V module with nothing but a 32-bit specialisation constant whose id is 0.
+#[rustfmt::skip]
+static MODULE: [u32; 26] = [
+    0x0723_0203, 0x0001_0000, 0, 3, 0,
+    2 << 16 | 17, 4, // OpCapability Addresses
+    2 << 16 | 17, 6, // OpCapability Kernel
+    2 << 16 | 17, 5, // OpCapability Linkage
+    3 << 16 | 14, 2, 2, // OpMemoryModel Physical64 OpenCL
+    4 << 16 | 71, 2, 1, 0, // OpDecorate %2 SpecId 0
+    4 << 16 | 21, 1, 32, 0, // %1 = OpTypeInt 32 0
+    4 << 16 | 50, 1, 2, 7, // %2 = OpSpecConstant %1 7
+];
 
 /// A valid argument, and bad ones with the error that each must give; none where any error will do.
 struct Argument {
@@ -75,6 +90,14 @@ impl Fixture {
                 "sampler" => (create!(clCreateSamplerWithProperties(cl.context, null())).unwrap(), CL_INVALID_SAMPLER),
                 "program" => (status(clRetainProgram(program.0)).map(|()| program.0).unwrap(), CL_INVALID_PROGRAM),
                 "source" => (leak(cl.source(INCREMENT), |program| program.0), CL_INVALID_PROGRAM),
+                "module" => {
+                    (leak(cl.il(bytemuck::cast_slice(&MODULE)).unwrap(), |program| program.0), CL_INVALID_PROGRAM)
+                }
+                "compiled" => {
+                    let object = cl.source(INCREMENT);
+                    object.compile("", &[]).unwrap();
+                    (leak(object, |program| program.0), CL_INVALID_PROGRAM)
+                }
                 "kernel" => {
                     let kernel = program.kernel("increment");
                     kernel.set(0, &*std::mem::ManuallyDrop::new(cl.buffer(&[0; 4]))).unwrap();
@@ -98,14 +121,14 @@ impl Fixture {
     /// The C arguments that one word of `calls.txt` stands for.
     fn arguments(&self, word: &str, last_buffer: &mut cl_mem) -> Vec<Argument> {
         let cl = &self.cl;
-        // No call in the list takes the platform, so it is of the wrong type everywhere.
+        // The platform is of the wrong type for any other object.
         let wrong = cl.platform.expose_provenance();
         let required = |valid| vec![refusing(valid, &[0], CL_INVALID_VALUE)];
         let scratch = || keep([0u128; 64]);
         // SAFETY: the context is alive.
         let svm = || unsafe { clSVMAlloc(cl.context, 0, 64, 0) }.expose_provenance();
         if let Some((handle, invalid)) = self.object(word, last_buffer) {
-            return vec![refusing(handle, &[0, wrong], invalid)];
+            return vec![refusing(handle, &[0, wrong, STRAY], invalid)];
         }
         if let Some((handle, invalid)) = self.object(word.trim_matches(['[', ']']), last_buffer) {
             let mut list = refusing(keep(handle), &[keep(0usize), keep(wrong)], invalid);
@@ -115,7 +138,8 @@ impl Fixture {
         match word {
             "waits" => {
                 let (event, _) = self.object("event", last_buffer).unwrap();
-                let mut list = refusing(keep(event), &[0, keep(0usize), keep(wrong)], CL_INVALID_EVENT_WAIT_LIST);
+                let mut list =
+                    refusing(keep(event), &[0, keep(0usize), keep(wrong), keep(STRAY)], CL_INVALID_EVENT_WAIT_LIST);
                 list.spoiled.push((keep(self.foreign.0), Some(CL_INVALID_CONTEXT)));
                 vec![refusing(1, &[0], CL_INVALID_EVENT_WAIT_LIST), list, fixed(scratch())]
             }
@@ -126,6 +150,14 @@ impl Fixture {
                 refusing(0, &[scratch()], CL_INVALID_VALUE),
             ],
             "answer" => vec![refusing(64, &[1], CL_INVALID_VALUE), fixed(scratch()), fixed(scratch())],
+            "platform" => vec![refusing(wrong, &[cl.device.expose_provenance()], CL_INVALID_PLATFORM)],
+            "device_type" => vec![refusing(CL_DEVICE_TYPE_CPU as usize, &[0, 1 << 40], CL_INVALID_DEVICE_TYPE)],
+            "spirv" => vec![
+                refusing(MODULE.as_ptr().expose_provenance(), &[0, scratch()], CL_INVALID_VALUE),
+                refusing(size_of_val(&MODULE), &[0, 3, usize::MAX], CL_INVALID_VALUE),
+            ],
+            "built_in" => required(c"cruller_fill_buffer_1".as_ptr().expose_provenance()),
+            "unsupported" => Vec::new(),
             "error" => vec![fixed(self.error.expose_provenance())],
             "out" => vec![fixed(scratch())],
             "address_of_null" => vec![fixed(keep(0usize))],
@@ -215,14 +247,16 @@ impl Fixture {
         };
         let mut faults = Vec::new();
         for (index, argument) in arguments.iter().enumerate() {
-            for &(value, expected) in &argument.spoiled {
+            for &(value, expected) in argument.spoiled.iter().filter(|(value, _)| (index, *value) != (0, STRAY)) {
                 let code = call(Some((index, value)));
                 if expected.map_or(code >= CL_SUCCESS, |expected| code != expected) {
                     faults.push(format!("{name} with {value:#x} as argument {index} gives {code}, not {expected:?}"));
                 }
             }
         }
-        faults.extend(status(call(None)).err().map(|code| format!("the valid call of {name} gives {code}")));
+        let (code, expected) =
+            (call(None), if words.ends_with("unsupported") { CL_INVALID_OPERATION } else { CL_SUCCESS });
+        faults.extend((code != expected).then(|| format!("the valid call of {name} gives {code}")));
         faults
     }
 }
@@ -230,6 +264,8 @@ impl Fixture {
 #[test]
 fn every_call_refuses_each_bad_argument_with_the_specified_error() {
     Sandbox::new().env("CRULLER_THREADS", "2").run(|| {
+        // Arguments and results are never freed.
+        valgrind::allow_leaks();
         let cl = Cl::new();
         let (program, queue) = (cl.build(INCREMENT, "-cl-kernel-arg-info"), Queue::new(&cl, CL_QUEUE_PROFILING_ENABLE));
         let fixture =
@@ -238,6 +274,36 @@ fn every_call_refuses_each_bad_argument_with_the_specified_error() {
         let faults: Vec<_> = lines.flat_map(|line| fixture.faults(line)).collect();
         assert!(faults.is_empty(), "{}", faults.join("\n"));
     });
+}
+
+#[test]
+fn a_number_or_a_released_buffer_is_no_kernel_argument() {
+    Sandbox::new().run(|| {
+        let cl = Cl::new();
+        let kernel = cl.build(INCREMENT, "").kernel("increment");
+        let released = cl.buffer(&[0]).0 as u64;
+        for value in [released, 8, 1 << 20, 1 << 40, 2.5f64.to_bits(), -8i64 as u64] {
+            assert_eq!(kernel.set(0, &value), Err(CL_INVALID_MEM_OBJECT), "{value:#x}");
+        }
+    });
+}
+
+#[test]
+fn shared_memory_is_refused_for_bad_flags_sizes_and_alignments() {
+    let cl = Cl::new();
+    // SAFETY: the objects are alive, and each address is freed once.
+    let works = |context, flags, size, alignment| unsafe {
+        let address = clSVMAlloc(context, flags, size, alignment);
+        assert!(address.addr().is_multiple_of(alignment.max(1) as usize));
+        clSVMFree(context, address);
+        !address.is_null()
+    };
+    assert!([0, 1, 4096, 2 << 20].iter().all(|&alignment| works(cl.context, 0, 64, alignment)));
+    assert!(![3, 1 << 31].iter().any(|&alignment| works(cl.context, 0, 64, alignment)));
+    assert!(![0, usize::MAX].iter().any(|&size| works(cl.context, 0, size, 0)));
+    let bad_flags = [CL_MEM_READ_ONLY | CL_MEM_WRITE_ONLY, CL_MEM_SVM_ATOMICS, CL_MEM_USE_HOST_PTR];
+    assert!(!bad_flags.iter().any(|&flags| works(cl.context, flags, 64, 0)));
+    assert!(!works(cl.queue, 0, 64, 0));
 }
 
 #[test]

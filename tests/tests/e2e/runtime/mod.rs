@@ -8,6 +8,7 @@ mod launches;
 mod memory;
 mod queues;
 mod soak;
+mod valgrind;
 
 use std::ffi::{CString, c_void};
 use std::ptr::{null, null_mut};
