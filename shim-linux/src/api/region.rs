@@ -149,9 +149,7 @@ pub fn copy(regions: [Region; 2], extent: Extent) -> Result<Action> {
 
 pub fn copy_buffer(queue: &Queue, [from, to]: [(Handle<Memory>, usize); 2], size: usize) -> Result<Action> {
     let region = |(buffer, offset)| in_buffer(queue, buffer, Layout::at(offset), [size, 1, 1]);
-    let regions = [region(from)?, region(to)?];
-    ensure(size > 0, CL_INVALID_VALUE, "the size is 0")?;
-    copy(regions, [size, 1, 1])
+    copy([region(from)?, region(to)?], [size, 1, 1])
 }
 
 /// One side of a rectangular copy: a buffer, an origin and the pitches.

@@ -114,7 +114,7 @@ fn clMemFreeINTEL(context: Handle<Context>, address: *mut c_void) -> Result<()> 
 /// Any command may reach the allocation through a pointer, so this waits for all.
 #[apply(entry_point)]
 fn clMemBlockingFreeINTEL(context: Handle<Context>, address: *mut c_void) -> Result<()> {
-    free(context, address, |context| context.queues().iter().try_for_each(|queue| queue.finish()))
+    free(context, address, |context| context.queues().iter().try_for_each(|queue| queue.wait()))
 }
 
 #[apply(entry_point)]

@@ -34,7 +34,7 @@ pub struct QueueSettings {
 
 pub struct Queue {
     backlog: Lock<Backlog>,
-    /// Locked only by the runner, which lets go of it before it calls the application.
+    /// Locked only by the runner, which lets go of it before it runs callbacks other than commands.
     executor: Lock<Executor>,
     pub context: Shared<Context>,
     pub device: Shared<Device>,
@@ -126,9 +126,14 @@ impl Object<Queue> {
     }
 
     /// Waits for every command so far.
-    pub fn finish(self: &Arc<Self>) -> Result<()> {
+    pub fn wait(self: &Arc<Self>) -> Result<()> {
         let marker = self.enqueue(INTERNAL, Action::Marker, Vec::new(), true)?;
-        marker.map_or(Ok(()), |marker| marker.wait())?;
+        marker.map_or(Ok(()), |marker| marker.wait())
+    }
+
+    /// Waits for every command so far, and reports the first that has failed since the last such report.
+    pub fn finish(self: &Arc<Self>) -> Result<()> {
+        self.wait()?;
         self.failure.lock().take().map_or(Ok(()), Err)
     }
 

@@ -1,14 +1,16 @@
 //! Kernels that enqueue kernels.
 
-use cruller_tests::{Cl, raw::*};
+use cruller_tests::{Cl, create, raw::*};
 
-use super::Queue;
+use super::{Queue, extension};
+
+const DEFAULT_QUEUE: cl_command_queue_properties =
+    CL_QUEUE_ON_DEVICE | CL_QUEUE_ON_DEVICE_DEFAULT | CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
 
 /// Runs `parent` on `items` work-items, and returns `clFinish`'s result and the buffer.
 fn run(source: &str, items: usize, has_queue: bool, size: usize) -> (Result<(), cl_int>, Vec<i32>) {
     let cl = Cl::new();
-    let flags = CL_QUEUE_ON_DEVICE | CL_QUEUE_ON_DEVICE_DEFAULT | CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
-    let _queue = has_queue.then(|| Queue::new(&cl, flags));
+    let _queue = has_queue.then(|| Queue::new(&cl, DEFAULT_QUEUE));
     let source = format!(
         "#define ENQUEUE(...) enqueue_kernel(get_default_queue(), CLK_ENQUEUE_FLAGS_NO_WAIT, __VA_ARGS__)\n{source}"
     );
@@ -77,4 +79,22 @@ fn a_launch_that_cannot_run_is_an_error_and_no_hang() {
     }";
     assert_eq!(run(source, 1, false, 3), (Ok(()), vec![CLK_ENQUEUE_FAILURE, CLK_ENQUEUE_FAILURE, 0]));
     assert_eq!(run(source, 1, true, 3), (Err(CL_OUT_OF_RESOURCES), vec![0, CLK_ENQUEUE_FAILURE, 0]));
+}
+
+#[test]
+fn a_blocking_free_leaves_a_failure_for_the_queue_to_report() {
+    type Pointer = *mut std::ffi::c_void;
+    let source = "kernel void parent() {
+        clk_event_t never = create_user_event();
+        enqueue_kernel(get_default_queue(), CLK_ENQUEUE_FLAGS_NO_WAIT, ndrange_1D(1), 1, &never, NULL, ^{});
+    }";
+    let cl = Cl::new();
+    let allocate: unsafe extern "C" fn(Pointer, *const u64, usize, u32, *mut i32) -> Pointer =
+        extension(&cl, "clHostMemAllocINTEL");
+    let free: unsafe extern "C" fn(Pointer, Pointer) -> i32 = extension(&cl, "clMemBlockingFreeINTEL");
+    let _queue = Queue::new(&cl, DEFAULT_QUEUE);
+    cl.enqueue(&cl.build(source, "-cl-std=CL2.0").kernel("parent"), &[], &[1], &[]).unwrap();
+    // SAFETY: the context is alive, and the allocation is freed once.
+    let code = unsafe { free(cl.context, create!(allocate(cl.context, std::ptr::null(), 16, 0)).unwrap()) };
+    assert_eq!((code, cl.finish()), (CL_SUCCESS, Err(CL_OUT_OF_RESOURCES)));
 }

@@ -145,6 +145,23 @@ fn a_copy_is_refused_exactly_when_its_bytes_overlap() {
 }
 
 #[test]
+fn transfers_of_no_bytes_succeed_and_change_nothing() {
+    let cl = Cl::new();
+    let (data, mut host) = (cl.buffer(&[1, 2]), 7);
+    let (queue, pointer) = (cl.queue, (&raw mut host).cast());
+    // SAFETY: the objects are alive, and the queue is finished before `host` goes.
+    let codes = unsafe {
+        [
+            clEnqueueCopyBuffer(queue, data.0, data.0, 0, 4, 0, 0, null(), null_mut()),
+            clEnqueueFillBuffer(queue, data.0, pointer, 4, 0, 0, 0, null(), null_mut()),
+            clEnqueueWriteBuffer(queue, data.0, CL_TRUE, 8, 0, pointer, 0, null(), null_mut()),
+            clEnqueueReadBuffer(queue, data.0, CL_TRUE, 0, 0, pointer, 0, null(), null_mut()),
+        ]
+    };
+    assert_eq!((codes, cl.read::<i32>(&data), host), ([CL_SUCCESS; 4], vec![1, 2], 7));
+}
+
+#[test]
 fn a_host_pointer_is_used_in_place_through_views_and_mappings() {
     let (cl, mut host) = (Cl::new(), vec![0i32; 257]);
     // Aligned for its elements and no more.
