@@ -1,13 +1,11 @@
 //! The environment variables that govern building, read once.
 
-use std::{
-    ffi::OsString,
-    path::{self, PathBuf},
-    sync::LazyLock,
-    time::Duration,
-};
+use std::{path::PathBuf, sync::LazyLock, time::Duration};
 
-use crate::log::log;
+use crate::{
+    log::log,
+    os::environment::{path, variable},
+};
 
 pub struct Settings {
     /// `CRULLER_COMPILER`: the worker to use in place of the one beside the library.
@@ -24,7 +22,6 @@ pub struct Settings {
     pub dump_folder: Option<PathBuf>,
 }
 
-/// Paths are absolute, so they outlast a change of directory.
 pub static SETTINGS: LazyLock<Settings> = LazyLock::new(|| Settings {
     worker: path("CRULLER_COMPILER"),
     time_limit: parsed("CRULLER_BUILD_TIME_LIMIT", seconds, "a number of seconds").unwrap_or(Duration::from_secs(600)),
@@ -33,17 +30,6 @@ pub static SETTINGS: LazyLock<Settings> = LazyLock::new(|| Settings {
     cache_size: parsed("CRULLER_CACHE_SIZE", size, "a size such as 200M").unwrap_or(512 << 20),
     dump_folder: path("CRULLER_DUMP"),
 });
-
-/// A variable that is set and not empty. These choose what code runs, so a set-user-ID program ignores them.
-fn variable(name: &str) -> Option<OsString> {
-    // SAFETY: `getauxval` has no preconditions.
-    let is_privileged = unsafe { libc::getauxval(libc::AT_SECURE) } != 0;
-    std::env::var_os(name).filter(|value| !value.is_empty() && !is_privileged)
-}
-
-fn path(name: &str) -> Option<PathBuf> {
-    path::absolute(variable(name)?).ok()
-}
 
 fn parsed<T>(name: &str, parse: fn(&str) -> Option<T>, expected: &str) -> Option<T> {
     let value = variable(name)?.to_str().map(str::trim).and_then(parse);
@@ -74,7 +60,7 @@ fn cache_folder() -> Option<PathBuf> {
     let absolute = |name| variable(name).map(PathBuf::from).filter(|path| path.is_absolute());
     match variable("CRULLER_CACHE_DIR") {
         Some(folder) if folder == "off" => None,
-        Some(folder) => path::absolute(folder).ok(),
+        Some(folder) => std::path::absolute(folder).ok(),
         None => Some(absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")))?.join("cruller")),
     }
 }

@@ -2,6 +2,7 @@
 
 mod child;
 pub mod clock;
+pub mod environment;
 pub mod fork;
 pub mod futex;
 mod lock;

@@ -1,37 +1,33 @@
 //! `CRULLER_TRACE`: builds and commands as a timeline in the Trace Event format, which Perfetto opens.
 
-use std::{fmt::Write as _, fs::File, io::Write, os::unix::fs::FileExt, path::PathBuf, sync::LazyLock};
+use std::{
+    fmt::Write as _,
+    fs::File,
+    io,
+    os::unix::fs::FileExt,
+    path::{Path, PathBuf},
+    sync::LazyLock,
+};
 
 use opencl_sys::*;
 
 use super::Action;
 use crate::{
     log::log,
-    os::{Lock, clock, fork::PerProcess},
+    os::{Lock, clock, environment, fork::PerProcess},
 };
 
 const START: &str = "[";
 const END: &str = "\n]\n";
 
-/// Each event replaces the closing bracket and adds its own, so the file is whole however the process ends. It is
-/// opened anew each time, because the application may close descriptors that are not its own.
-struct Trace {
-    path: PathBuf,
-    /// The process that made the file. A child that was forked from it writes nothing.
-    process: u32,
-}
-
-static TRACE: LazyLock<Option<Trace>> = LazyLock::new(|| {
-    let name = std::env::var_os("CRULLER_TRACE").filter(|name| !name.is_empty())?;
-    let created = std::path::absolute(&name).and_then(|path| {
-        File::create(&path)?.write_all([START, END].concat().as_bytes())?;
-        Ok(Trace { path, process: std::process::id() })
-    });
-    created.inspect_err(|error| log!("cannot write the trace {}: {error}", name.display())).ok()
+static PATH: LazyLock<Option<PathBuf>> = LazyLock::new(|| {
+    let path = environment::path("CRULLER_TRACE")?;
+    edit(&path, |file| file.set_len(0).and_then(|()| file.write_all_at([START, END].concat().as_bytes(), 0)))
+        .then_some(path)
 });
 
-/// The offset of the closing bracket's line, and the tracks in the order of their first events.
-static STATE: PerProcess<Lock<(usize, Vec<Track>)>> = PerProcess::new(|| Lock::new((START.len(), Vec::new())));
+/// In the order of their first events.
+static TRACKS: PerProcess<Lock<Vec<Track>>> = PerProcess::new(Lock::default);
 
 #[derive(Clone, Copy, PartialEq)]
 enum Track {
@@ -41,7 +37,7 @@ enum Track {
 }
 
 pub fn is_enabled() -> bool {
-    TRACE.is_some()
+    PATH.is_some()
 }
 
 /// Records work of the calling thread, such as a build, from `start` on [`clock::now`] until now.
@@ -94,12 +90,12 @@ fn quoted(text: &str) -> String {
 }
 
 fn record(track: Track, name: &str, [start, end]: [u64; 2], details: &str) {
-    let Some(trace) = TRACE.as_ref().filter(|trace| trace.process == std::process::id()) else { return };
-    let (offset, tracks) = &mut *STATE.get().lock();
+    let Some(path) = &*PATH else { return };
+    let mut tracks = TRACKS.get().lock();
     let known = tracks.iter().position(|other| *other == track);
     let number = known.unwrap_or(tracks.len()) + 1;
-    let place = format!(r#""pid":{},"tid":{number}"#, trace.process);
-    let mut text = String::from(if *offset == START.len() { "\n" } else { ",\n" });
+    let place = format!(r#""pid":{},"tid":{number}"#, std::process::id());
+    let mut text = String::new();
     if known.is_none() {
         tracks.push(track);
         let title = if matches!(track, Track::Queue(_)) { "queue" } else { "builds" };
@@ -108,14 +104,29 @@ fn record(track: Track, name: &str, [start, end]: [u64; 2], details: &str) {
     let [start, duration] =
         [start, end.saturating_sub(start)].map(|time| format!("{}.{:03}", time / 1000, time % 1000));
     let name = quoted(name);
-    let _ =
-        write!(text, r#"{{"name":{name},"ph":"X",{place},"ts":{start},"dur":{duration},"args":{{{details}}}}}{END}"#);
-    match File::options()
-        .write(true)
-        .open(&trace.path)
-        .and_then(|file| file.write_all_at(text.as_bytes(), *offset as u64))
-    {
-        Ok(()) => *offset += text.len() - END.len(),
-        Err(error) => log!("cannot write the trace {}: {error}", trace.path.display()),
-    }
+    let _ = write!(text, r#"{{"name":{name},"ph":"X",{place},"ts":{start},"dur":{duration},"args":{{{details}}}}}"#);
+    // The event replaces the closing bracket and adds its own, so the file is whole however the process ends.
+    edit(path, |file| {
+        let offset = file.metadata()?.len().saturating_sub(END.len() as u64);
+        let separator = match offset {
+            0 => START,
+            _ if offset == START.len() as u64 => "",
+            _ => ",",
+        };
+        file.write_all_at(format!("{separator}\n{text}{END}").as_bytes(), offset)
+    });
+}
+
+/// Changes the file under a lock, since child processes inherit the variable. It is opened anew each time, because
+/// the application may close descriptors that are not its own. Returns whether that worked.
+fn edit(path: &Path, change: impl FnOnce(&File) -> io::Result<()>) -> bool {
+    let edited = File::options().write(true).create(true).truncate(false).open(path).and_then(|file| {
+        // Some file systems have no locks, which only matters if several processes write.
+        let _ = file.lock();
+        let changed = change(&file);
+        // Closing would not unlock it if a child was forked meanwhile.
+        let _ = file.unlock();
+        changed
+    });
+    edited.inspect_err(|error| log!("cannot write the trace {}: {error}", path.display())).is_ok()
 }

@@ -11,10 +11,9 @@ use std::{
 
 use cruller_core::intel::decode_commands;
 
-use crate::log::log;
+use crate::{log::log, os::environment};
 
-static FOLDER: LazyLock<Option<PathBuf>> =
-    LazyLock::new(|| std::env::var_os("CRULLER_DUMP").filter(|folder| !folder.is_empty()).map(PathBuf::from));
+static FOLDER: LazyLock<Option<PathBuf>> = LazyLock::new(|| environment::path("CRULLER_DUMP"));
 
 pub fn batch(commands: &[u8]) {
     static COUNT: AtomicU32 = AtomicU32::new(0);

@@ -1,8 +1,9 @@
 //! Ranges, limits, sub-devices and the trace.
 
+use std::process::Command;
 use std::ptr::{null, null_mut};
 
-use cruller_tests::{Cl, Local, Sandbox, create, info, raw::*};
+use cruller_tests::{Cl, Local, Sandbox, artifact, create, info, raw::*};
 
 use super::{INCREMENT, Queue, count_own};
 
@@ -142,4 +143,31 @@ assert all(event['dur'] > 0 for event in events) and events == sorted(events, ke
 for event in events: print(event['name'].split()[0], event['tid'], *event['args'].values())";
     let printed = sandbox.execute("python3", &["-c", summary]).success().stdout;
     assert_eq!(printed, "build 1\nincrement 2 [32, 1, 1] [8, 1, 1]\nread 2 128\n");
+}
+
+#[test]
+fn processes_share_one_trace() {
+    let sandbox = Sandbox::new().env("CRULLER_TRACE", "trace.json");
+    sandbox.write("k.cl", "kernel void k(int unused) {}");
+    sandbox.run(|| {
+        let cl = Cl::new();
+        let data = cl.buffer(&[0; 32]);
+        (0..20).for_each(|_| drop(cl.read::<i32>(&data)));
+        let child = Command::new(artifact("cruller")).args(["run", "k.cl", "0", "--global", "1"]).status();
+        assert!(child.unwrap().success());
+        cl.read::<i32>(&data);
+    });
+    let summary = "import json; print(len({event['pid'] for event in json.load(open('trace.json'))}))";
+    assert_eq!(sandbox.execute("python3", &["-c", summary]).success().stdout, "2\n");
+}
+
+#[test]
+#[ignore = "needs root"]
+fn a_program_with_borrowed_rights_writes_no_trace() {
+    let sandbox = Sandbox::new().env("CRULLER_TRACE", "trace.json");
+    sandbox.write("k.cl", "kernel void k(int unused) {}");
+    let command = artifact("cruller");
+    let run = ["--egid=1", "--keep-groups", command.to_str().unwrap(), "run", "k.cl", "0", "--global", "1"];
+    sandbox.execute("setpriv", &run).success();
+    assert!(!sandbox.folder().join("trace.json").exists());
 }
