@@ -9,8 +9,8 @@ VALGRIND := valgrind --quiet --error-exitcode=9 --fair-sched=yes --leak-check=fu
     --errors-for-leak-kinds=definite --trace-children=yes --trace-children-skip=*cruller-compiler,*/python3,*/nm,*/true
 
 # Valgrind has no floating-point modes, takes over signals, the heap and the address space, and distorts time.
-# The last test leaks on purpose.
-NOT_UNDER_VALGRIND := floating_point_mode keeps_its_signals soak idle_threads address_space_limit every_call_refuses
+# The last test loads PoCL, whose faults are not ours.
+NOT_UNDER_VALGRIND := floating_point_mode keeps_its_signals soak idle_threads address_space_limit another_driver
 
 valgrind: build ## run the runtime's tests under valgrind
 	@$(NEED) valgrind

@@ -82,12 +82,24 @@ impl Cl {
     /// The first device of the first platform, if that has one. Panics if there is no platform.
     #[track_caller]
     pub fn try_new() -> Option<Self> {
-        let (mut platform, mut device) = (null_mut(), null_mut());
-        // SAFETY: each output has room for the one handle asked for, and each input was just returned by the driver.
+        let mut platform = null_mut();
+        // SAFETY: there is room for one platform.
+        if let Err(code) = status(unsafe { clGetPlatformIDs(1, &mut platform, null_mut()) }) {
+            panic!("no platform in {:?} ({code}): is it built?", std::env::var_os("OCL_ICD_VENDORS"));
+        }
+        // SAFETY: the loader has just returned the platform.
+        unsafe { Self::on(platform) }
+    }
+
+    /// The first device of a platform, if that has one.
+    ///
+    /// # Safety
+    /// `platform` came from the loader.
+    #[track_caller]
+    pub unsafe fn on(platform: cl_platform_id) -> Option<Self> {
+        let mut device = null_mut();
+        // SAFETY: each output has room for the one handle asked for, and each input was returned by the driver.
         unsafe {
-            if let Err(code) = status(clGetPlatformIDs(1, &mut platform, null_mut())) {
-                panic!("no platform in {:?} ({code}): is it built?", std::env::var_os("OCL_ICD_VENDORS"));
-            }
             match clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &mut device, null_mut()) {
                 CL_DEVICE_NOT_FOUND => return None,
                 code => status(code).expect("clGetDeviceIDs"),

@@ -28,6 +28,14 @@ struct State {
     running: usize,
 }
 
+impl State {
+    /// The worker that was used last, so that any others time out. Those that have are cleared away.
+    fn take_idle(&mut self) -> Option<Worker> {
+        self.idle.retain_mut(Worker::is_reachable);
+        self.idle.pop()
+    }
+}
+
 /// A forked child starts workers of its own.
 static POOL: PerProcess<Pool> = PerProcess::new(Pool::default);
 
@@ -57,11 +65,10 @@ pub fn run(program: &Path, request: &Request<'_>) -> Result<(Response, Stamp)> {
     let failed = |log| Ok((Response { log, ..Response::default() }, Stamp::default()));
     let seat = Seat::take();
     loop {
-        let idle = seat.0.state.lock().idle.pop();
+        let idle = seat.0.state.lock().take_idle();
         let is_new = idle.is_none();
         let mut worker = match idle.map_or_else(|| start(program), Ok) {
-            Ok(worker) if is_new || worker.is_reachable() => worker,
-            Ok(_) => continue,
+            Ok(worker) => worker,
             Err(error) => {
                 return failed(format!("error: the compiler {} does not start: {error}\n", program.display()));
             }

@@ -75,9 +75,9 @@ impl Worker {
         Ok(Self { process, socket, output, stamp, has_answered: false })
     }
 
-    /// Whether the application has left our descriptors alone.
-    pub fn is_reachable(&self) -> bool {
-        self.socket.is_intact() && self.output.is_intact()
+    /// Whether it still runs, and the application has left our descriptors alone.
+    pub fn is_reachable(&mut self) -> bool {
+        self.process.is_running() && self.socket.is_intact() && self.output.is_intact()
     }
 
     /// Identifies the worker's program and, once it has answered, its LLVM libraries.

@@ -37,9 +37,14 @@ impl LargeBlock {
             return Some(spare.remove(index));
         }
         // Spare blocks make way for new ones, so that they do not raise the peak of memory in use.
-        let unwanted = std::mem::take(&mut *spare);
-        drop((spare, unwanted));
+        drop(spare);
+        Self::free_spares();
         Self::map(size, alignment)
+    }
+
+    pub fn free_spares() {
+        let spares = std::mem::take(&mut *SPARE.get().lock());
+        drop(spares);
     }
 
     fn map(size: usize, alignment: usize) -> Option<Self> {

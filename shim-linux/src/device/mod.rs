@@ -108,6 +108,13 @@ pub fn target_named(name: &str) -> Option<Target> {
     processor.map(cpu::target).or_else(|| Platform::named(name).map(i915::target)).or_else(nvidia)
 }
 
+/// Gives back the memory that is kept only to be used again soon.
+pub fn free_spare_memory() {
+    // Workspaces come first, as their memory may become spare blocks.
+    cpu::Workspace::free_spares();
+    large_block::LargeBlock::free_spares();
+}
+
 /// Opens the devices that `CRULLER_DEVICES` names.
 pub fn discover() -> Discovery {
     let wanted = std::env::var("CRULLER_DEVICES").ok().filter(|list| !list.trim().is_empty());

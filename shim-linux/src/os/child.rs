@@ -73,6 +73,13 @@ impl Child {
         self.id
     }
 
+    /// Whether the child still runs. If not, it is reaped.
+    pub fn is_running(&mut self) -> bool {
+        // SAFETY: the status may be left out.
+        self.id = self.id.filter(|&id| unsafe { libc::waitpid(id, ptr::null_mut(), libc::WNOHANG) } == 0);
+        self.id.is_some()
+    }
+
     /// Kills the child if it still runs, and says how it ended, unless the host has taken that.
     pub fn stop(&mut self) -> Option<ExitStatus> {
         let id = self.id.take()?;

@@ -48,9 +48,16 @@ pub fn delay_during(work: impl FnOnce()) {
 
 /// A static that every process makes for itself. A child abandons its parent's, whose locks may be held for ever.
 pub struct PerProcess<T> {
-    current: AtomicPtr<(u32, T)>,
+    current: AtomicPtr<Instance<T>>,
     create: fn() -> T,
     shares: PhantomData<T>,
+}
+
+struct Instance<T> {
+    generation: u32,
+    value: T,
+    /// Keeps the parent's reachable, so that a leak checker does not blame the child for it.
+    _inherited: *mut Instance<T>,
 }
 
 impl<T> PerProcess<T> {
@@ -63,12 +70,12 @@ impl<T> PerProcess<T> {
         loop {
             let current = self.current.load(Ordering::Acquire);
             // SAFETY: a published value is never freed.
-            if let Some((made_in, value)) = unsafe { current.as_ref() }
-                && *made_in == generation
+            if let Some(instance) = unsafe { current.as_ref() }
+                && instance.generation == generation
             {
-                return value;
+                return &instance.value;
             }
-            let fresh = Box::into_raw(Box::new((generation, (self.create)())));
+            let fresh = Box::into_raw(Box::new(Instance { generation, value: (self.create)(), _inherited: current }));
             if self.current.compare_exchange(current, fresh, Ordering::AcqRel, Ordering::Acquire).is_err() {
                 // SAFETY: another thread won, so `fresh` was never shared.
                 drop(unsafe { Box::from_raw(fresh) });

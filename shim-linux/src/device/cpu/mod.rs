@@ -21,6 +21,7 @@ use cruller_core::{
 pub use describe::memory_size;
 use opencl_sys::{CL_DEVICE_TYPE_CPU, CL_INVALID_OPERATION, cl_device_type};
 pub use transfer::{copy, fill};
+pub(super) use workspace::Workspace;
 
 use super::{Allocation, AllocationRequest, Backend, Capabilities, Dispatch, LoadedProgram, Stream};
 use crate::{

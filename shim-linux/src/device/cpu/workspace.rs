@@ -44,6 +44,11 @@ impl Workspace {
         result
     }
 
+    pub fn free_spares() {
+        let spares = std::mem::take(&mut *SPARE.get().lock());
+        drop(spares);
+    }
+
     /// Calls `work`, which must not panic, on the workspace's stack and in the kernels' floating-point mode.
     pub fn enter(&mut self, local_size: usize, arena_size: usize, work: impl FnOnce(Scratch)) -> Result<()> {
         let arena_offset = MARGIN + local_size.next_multiple_of(BLOCK_ALIGNMENT) + MARGIN;

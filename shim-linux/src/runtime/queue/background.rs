@@ -2,7 +2,7 @@
 //!
 //! Runners are started on demand, one for each queue that is busy at the same time. The *watcher* stands in for the
 //! flush that many applications omit: it looks at recently used queues once a millisecond, and sleeps when there are
-//! none. So enqueuing costs no system call.
+//! none. So enqueuing costs no system call. All of these threads end when they have had nothing to do for a while.
 
 use std::{
     collections::VecDeque,
@@ -10,11 +10,13 @@ use std::{
         Arc, Condvar, PoisonError,
         atomic::{AtomicU32, Ordering},
     },
+    thread::Thread,
     time::Duration,
 };
 
 use super::Queue;
 use crate::{
+    device,
     log::log,
     os::{Lock, fork, thread},
     runtime::{Shared, Unowned},
@@ -23,8 +25,8 @@ use crate::{
 const TICK: Duration = Duration::from_millis(1);
 /// Ticks without a new run after which a queue is no longer watched.
 const QUIET_TICKS: u32 = 50;
-/// How long a runner waits for another queue before it exits.
-const RUNNER_LIFETIME: Duration = Duration::from_secs(5);
+/// How long a thread waits for more work before it exits.
+const PATIENCE: Duration = Duration::from_secs(1);
 const MAX_RUNNERS: usize = 256;
 
 /// A queue's standing with the background threads. Its flags hold a [`fork::generation`], so that a child sees none.
@@ -53,7 +55,8 @@ fn raise(flag: &AtomicU32) -> bool {
 struct Calls {
     queues: VecDeque<Shared<Queue>>,
     runners: usize,
-    idle_runners: usize,
+    /// The last to become idle is the first to be woken. If they took turns, a trickle of calls would keep all alive.
+    idle: Vec<Thread>,
 }
 
 #[derive(Default)]
@@ -65,7 +68,6 @@ struct Watches {
 #[derive(Default)]
 struct Background {
     calls: Lock<Calls>,
-    called: Condvar,
     watches: Lock<Watches>,
     watched: Condvar,
 }
@@ -79,9 +81,10 @@ pub fn call(queue: &Shared<Queue>) {
     }
     let background = BACKGROUND.get();
     let mut calls = background.calls.lock();
-    if calls.idle_runners <= calls.queues.len() && calls.runners < MAX_RUNNERS {
+    let idle = calls.idle.pop();
+    if idle.is_none() && calls.runners < MAX_RUNNERS {
         match thread::spawn("cruller-queue", || background.run_queues()) {
-            Ok(()) => (calls.runners, calls.idle_runners) = (calls.runners + 1, calls.idle_runners + 1),
+            Ok(()) => calls.runners += 1,
             Err(error) if calls.runners == 0 => {
                 drop(calls);
                 log!("cannot start a thread, so the caller runs the queue: {error}");
@@ -92,7 +95,7 @@ pub fn call(queue: &Shared<Queue>) {
     }
     calls.queues.push_back(queue.clone());
     drop(calls);
-    background.called.notify_one();
+    idle.iter().for_each(Thread::unpark);
 }
 
 fn answer_call(queue: &Shared<Queue>) {
@@ -154,26 +157,38 @@ impl Watch {
 
 impl Background {
     fn run_queues(&self) {
+        let me = std::thread::current();
         let mut calls = self.calls.lock();
         loop {
-            let waited = self.called.wait_timeout_while(calls, RUNNER_LIFETIME, |calls| calls.queues.is_empty());
-            calls = waited.unwrap_or_else(PoisonError::into_inner).0;
-            calls.idle_runners -= 1;
-            let Some(queue) = calls.queues.pop_front() else { break };
+            let queue = calls.queues.pop_front();
+            calls.idle.extend(queue.is_none().then(|| me.clone()));
             drop(calls);
-            fork::delay_during(move || answer_call(&queue));
+            match queue {
+                Some(queue) => fork::delay_during(move || answer_call(&queue)),
+                None => std::thread::park_timeout(PATIENCE),
+            }
             calls = self.calls.lock();
-            calls.idle_runners += 1;
+            // A call takes the runner that it wakes off the list.
+            if let Some(place) = calls.idle.iter().position(|runner| runner.id() == me.id()) {
+                calls.idle.remove(place);
+                calls.runners -= 1;
+                return;
+            }
         }
-        calls.runners -= 1;
     }
 
     fn watch_queues(&self) {
         let mut watches = Vec::new();
         loop {
-            let waited =
-                self.watched.wait_while(self.watches.lock(), |shared| shared.new.is_empty() && watches.is_empty());
-            let new = std::mem::take(&mut waited.unwrap_or_else(PoisonError::into_inner).new);
+            let is_idle = |shared: &mut Watches| shared.new.is_empty() && watches.is_empty();
+            let waited = self.watched.wait_timeout_while(self.watches.lock(), PATIENCE, is_idle);
+            let (mut shared, wait) = waited.unwrap_or_else(PoisonError::into_inner);
+            shared.has_watcher = !wait.timed_out();
+            let new = std::mem::take(&mut shared.new);
+            drop(shared);
+            if wait.timed_out() {
+                return device::free_spare_memory();
+            }
             watches.extend(new.into_iter().map(|queue| Watch { queue, runs: 0, needed_runner: false, quiet_ticks: 0 }));
             watches.retain_mut(Watch::tick);
             std::thread::sleep(TICK);

@@ -35,7 +35,7 @@ fn build_status(program: &Program) -> cl_build_status {
 }
 
 /// The ids of this process's children, dead or alive.
-fn children() -> Vec<libc::pid_t> {
+pub fn children() -> Vec<libc::pid_t> {
     let parent = format!("\nPPid:\t{}\n", std::process::id());
     let ids = fs::read_dir("/proc").unwrap().filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
     ids.filter(|id| fs::read_to_string(format!("/proc/{id}/status")).is_ok_and(|status| status.contains(&parent)))

@@ -10,7 +10,7 @@ use std::{
 
 use cruller_tests::{Cl, Sandbox, raw::*};
 
-use super::{check_build, children, writing};
+use super::{check_build, children, with_worker_after, writing};
 
 /// Source that takes 2^40 steps to preprocess.
 fn endless() -> &'static str {
@@ -208,6 +208,28 @@ fn many_threads_share_a_bounded_pool_and_one_cache() {
             }
         });
         assert!((1..=most).contains(&children().len()), "{:?}", children());
+    });
+}
+
+#[test]
+fn a_worker_that_ends_while_another_serves_is_reaped() {
+    with_worker_after(Sandbox::new(), "sleep 0.5").run(|| {
+        let first = thread::scope(|scope| {
+            scope.spawn(|| check_build(&Cl::new(), 1));
+            while children().is_empty() {
+                thread::yield_now();
+            }
+            let first = children()[0];
+            thread::sleep(Duration::from_millis(200));
+            check_build(&Cl::new(), 2);
+            first
+        });
+        kill(first);
+        // Its other threads may take a moment longer to end.
+        assert!((3..50).any(|value| {
+            check_build(&Cl::new(), value);
+            !children().contains(&first)
+        }));
     });
 }
 

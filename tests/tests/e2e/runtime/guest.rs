@@ -1,13 +1,14 @@
 //! The library as a guest in someone else's process.
 
 use std::arch::asm;
+use std::path::Path;
 use std::ptr::{null, null_mut};
 use std::sync::Barrier;
 use std::sync::atomic::{AtomicI32, Ordering::SeqCst};
 
 use cruller_tests::{Cl, Kernel, Memory, Sandbox, artifact, raw::*};
 
-use super::{INCREMENT, count_own, eventually};
+use super::{INCREMENT, Queue, count_own, eventually, valgrind};
 
 const ITEMS: usize = 1 << 18;
 
@@ -20,7 +21,10 @@ struct Job {
 
 impl Job {
     fn new() -> Self {
-        let cl = Cl::new();
+        Self::on(Cl::new())
+    }
+
+    fn on(cl: Cl) -> Self {
         Self { kernel: cl.build(INCREMENT, "").kernel("increment"), data: cl.buffer(&vec![0; ITEMS]), cl }
     }
 
@@ -51,7 +55,11 @@ fn in_child(work: impl FnOnce()) {
     unsafe {
         let child = libc::fork();
         if child == 0 {
-            libc::_exit(std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).is_err().into());
+            libc::_exit(
+                std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| valgrind::check_new_leaks(work)))
+                    .is_err()
+                    .into(),
+            );
         }
         let mut result = -1;
         assert_eq!((libc::waitpid(child, &mut result, 0), result), (child, 0));
@@ -151,6 +159,96 @@ fn first_use_may_come_from_many_threads_with_small_stacks() {
     });
 }
 
+#[test]
+fn another_driver_with_an_llvm_of_its_own_works_in_the_same_process() {
+    let sandbox = threaded();
+    sandbox.write("vendors/cruller.icd", artifact("libcruller.so").into_os_string().into_encoded_bytes());
+    sandbox.write("vendors/pocl.icd", std::fs::read("/etc/OpenCL/vendors/pocl.icd").expect("PoCL is installed"));
+    let vendors = sandbox.folder().join("vendors");
+    sandbox.env("OCL_ICD_VENDORS", vendors).run(|| {
+        let (mut platforms, mut count) = ([null_mut(); 2], 0);
+        // SAFETY: there is room for two platforms.
+        status(unsafe { clGetPlatformIDs(2, platforms.as_mut_ptr(), &mut count) }).unwrap();
+        assert_eq!(count, 2);
+        // SAFETY: only those two are passed.
+        let job_on = |platform| Job::on(unsafe { Cl::on(platform) }.unwrap());
+        let mut jobs = platforms.map(job_on);
+        jobs.sort_by_key(|job| !job.cl.device_text(CL_DEVICE_VERSION).contains("Cruller"));
+        let [ours, theirs] = jobs;
+        assert!(ours.cl.device_text(CL_DEVICE_VERSION).contains("Cruller"));
+        assert!(theirs.cl.device_text(CL_DEVICE_VERSION).to_lowercase().contains("pocl"));
+        for round in 1..=3 {
+            theirs.run_expecting(round);
+            ours.run_expecting(round);
+        }
+        assert_eq!(ours.kernel.set(0, &theirs.data), Err(CL_INVALID_MEM_OBJECT));
+        let platform = ours.cl.platform;
+        drop(ours);
+        theirs.run_expecting(4);
+        drop(theirs);
+        job_on(platform).run_expecting(1);
+    });
+}
+
+/// A line of the status file of a thread.
+fn thread_status(thread: &Path, name: &str) -> Option<String> {
+    let status = std::fs::read_to_string(thread.join("status")).ok()?;
+    Some(status.lines().find_map(|line| line.strip_prefix(name))?.trim().into())
+}
+
+/// That line for each thread of the process.
+fn each_threads(name: &str) -> Vec<String> {
+    let threads = std::fs::read_dir("/proc/self/task").unwrap();
+    threads.filter_map(|thread| thread_status(&thread.ok()?.path(), name)).collect()
+}
+
+#[test]
+fn the_drivers_threads_are_not_pinned_with_the_thread_that_starts_them() {
+    threaded().run(|| {
+        let pinned = || {
+            // SAFETY: an empty set is all zeros, and the call gets a set with its size.
+            unsafe {
+                let mut cores: libc::cpu_set_t = std::mem::zeroed();
+                libc::CPU_SET(libc::sched_getcpu() as usize, &mut cores);
+                assert_eq!(libc::sched_setaffinity(0, size_of_val(&cores), &cores), 0);
+            }
+            Job::new().run_expecting(1);
+        };
+        std::thread::spawn(pinned).join().unwrap();
+        let everywhere = thread_status("/proc/self".as_ref(), "Cpus_allowed:").unwrap();
+        eventually(|| {
+            let masks = each_threads("Cpus_allowed:");
+            masks.len() >= 4 && masks.iter().all(|mask| *mask == everywhere)
+        });
+    });
+}
+
+#[test]
+fn a_trickle_of_work_keeps_few_of_the_threads_that_a_burst_needed() {
+    extern "C" fn meet(_: *mut std::ffi::c_void) {
+        static ALL_BUSY: Barrier = Barrier::new(QUEUES);
+        ALL_BUSY.wait();
+    }
+    const QUEUES: usize = 12;
+    threaded().run(|| {
+        let cl = Cl::new();
+        let runners = || each_threads("Name:").iter().filter(|name| *name == "cruller-queue").count();
+        let queues = [(); QUEUES].map(|()| Queue::new(&cl, 0));
+        let burst = queues.each_ref().map(|queue| {
+            // SAFETY: the queue is alive, and the function takes no arguments.
+            Queue::enqueue(&[], |count, list, event| unsafe {
+                clEnqueueNativeKernel(queue.0, Some(meet), null_mut(), 0, 0, null(), null_mut(), count, list, event)
+            })
+        });
+        eventually(|| burst.iter().all(|event| event.status() == CL_COMPLETE));
+        eventually(|| {
+            let marker = queues[0].marker(&[]);
+            eventually(|| marker.status() == CL_COMPLETE);
+            runners() <= QUEUES / 3
+        });
+    });
+}
+
 fn swap_floating_point_mode(mode: u32) -> u32 {
     let mut old = 0u32;
     // SAFETY: both operands are live words, and the test does no arithmetic while its odd mode is set.
@@ -180,21 +278,23 @@ fn kernels_neither_see_nor_change_the_hosts_floating_point_mode() {
 
 #[test]
 fn the_host_keeps_its_signals() {
-    /// A mask in the status file of a thread.
-    fn mask(thread: &std::path::Path, name: &str) -> u64 {
-        let status = std::fs::read_to_string(thread.join("status")).unwrap();
-        u64::from_str_radix(status.lines().find_map(|line| line.strip_prefix(name)).unwrap().trim(), 16).unwrap()
+    fn mask(digits: &str) -> u64 {
+        u64::from_str_radix(digits, 16).unwrap()
     }
     threaded().run(|| {
         // The C library takes the first two real-time signals for itself once there are threads.
-        let own = || ["SigBlk:", "SigIgn:", "SigCgt:"].map(|name| mask("/proc/self".as_ref(), name) & !(3 << 31));
+        let own = || {
+            ["SigBlk:", "SigIgn:", "SigCgt:"]
+                .map(|name| mask(&thread_status("/proc/self".as_ref(), name).unwrap()) & !(3 << 31))
+        };
         let before = own();
         Job::new().run_expecting(1);
         assert_eq!(own(), before);
-        eventually(|| count_own("task") >= 5);
-        let threads =
-            std::fs::read_dir("/proc/self/task").unwrap().map(|thread| mask(&thread.unwrap().path(), "SigBlk:"));
-        assert_eq!(threads.filter(|blocked| blocked >> (libc::SIGINT - 1) & 1 == 0).count(), 1);
+        eventually(|| count_own("task") >= 4);
+        assert_eq!(
+            each_threads("SigBlk:").iter().filter(|blocked| mask(blocked) >> (libc::SIGINT - 1) & 1 == 0).count(),
+            1
+        );
     });
 }
 
