@@ -22,7 +22,7 @@ TESTS := run test-cargo test-python
 .NOTPARALLEL:
 .PHONY: help toolchain build run test test-packages test-cargo test-python piglit lint clean
 
-include $(sort $(wildcard */*.mk */*/*.mk))
+include $(sort $(wildcard */*.mk */*/*.mk tests/*/*/*.mk))
 
 help: ## list the targets
 	@grep -hE '^[a-z0-9-]+:.*## ' $(MAKEFILE_LIST) | sed 's/:.*## /\t/' | sort | expand -t 20

@@ -10,7 +10,7 @@ test-nvidia: build $(VENV)/ready ## run the tests that need an NVIDIA GPU
 	cargo test $(CARGO_FLAGS) --test e2e nvidia:: -- --ignored
 	$(OUT)/kernel-tests files --on nvidia,nvidia:no-opt
 	$(GPU_YARDSTICK) --part kernels --rounds 1 --need 0
-	CRULLER_DEVICES=nvidia $(ON_CRULLER) $(PYTHON) -B -m pytest -q tests/field-checks
+	cd tests/field-checks && CRULLER_DEVICES=nvidia $(ON_CRULLER) env -u CRULLER_CACHE_DIR $(PYTHON) -m pytest -q
 
 bench-nvidia: build $(VENV)/ready ## time the NVIDIA device beside NVIDIA's own OpenCL driver
 	@$(NEED) ocl-icd-opencl-dev

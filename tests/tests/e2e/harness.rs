@@ -3,7 +3,7 @@
 use std::os::unix::process::ExitStatusExt;
 use std::time::Duration;
 
-use cruller_tests::{Cl, Local, Sandbox};
+use cruller_tests::{Cl, Local, Sandbox, project_file};
 
 #[test]
 fn a_kernel_runs_through_the_loader() {
@@ -37,4 +37,19 @@ fn a_panic_or_a_hang_in_a_child_is_a_failure() {
 
     let hung = Sandbox::new().time_limit(Duration::from_millis(50)).try_run(|| std::thread::sleep(Duration::MAX));
     assert_eq!(hung.status.signal(), Some(libc::SIGKILL));
+}
+
+#[test]
+fn every_make_target_that_the_docs_name_exists() {
+    let root = project_file("");
+    let pages = std::fs::read_dir(root.join("docs")).unwrap().map(|page| page.unwrap().path());
+    let text: String =
+        pages.chain([root.join("README.md")]).map(|page| std::fs::read_to_string(page).unwrap()).collect();
+    let is_in_name = |letter: char| letter.is_ascii_lowercase() || "-_".contains(letter);
+    let mut targets: Vec<_> =
+        text.split("`make ").skip(1).filter_map(|rest| rest.split(|letter| !is_in_name(letter)).next()).collect();
+    targets.retain(|target| !target.is_empty());
+    assert!(targets.contains(&"soak"));
+    let options = ["--dry-run", "--directory", root.to_str().unwrap()];
+    Sandbox::new().without_env("MAKEFLAGS").execute("make", &[&options[..], &targets].concat()).success();
 }
