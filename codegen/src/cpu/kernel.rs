@@ -6,7 +6,7 @@ use super::machine::Machine;
 use super::plan::{Freedom, Plan};
 use super::private::{self, Frame};
 use super::region::{Regions, is_barrier};
-use super::{Settings, bind, chains, index, legalise, orientation};
+use super::{Settings, bind, chains, index, legalise, majority, orientation};
 use crate::analysis::{Rules, Shape, Shapes, Structure};
 use crate::ir::{Builder, Function, Opcode};
 use crate::passes::{self, Primitive, Query};
@@ -135,6 +135,10 @@ pub fn lower(
 
 fn plan(region: Function, machine: &Machine, freedom: Freedom, packs: bool) -> (Structure, Plan) {
     let structure = Structure::new(region);
+    // AVX-512 has one instruction for any function of three values.
+    if !machine.has_mask_registers {
+        majority::respell(&structure.cfg);
+    }
     let shapes = |lanes| Shapes::new(&structure, &Rules { lanes, ..Rules::certain(&input::across_lanes) });
     index::widen_indices(&structure.cfg, &shapes(0));
     chains::regroup(&structure.cfg, &shapes(machine.native_lanes()));

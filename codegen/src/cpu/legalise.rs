@@ -2,7 +2,7 @@
 
 use super::machine::Machine;
 use crate::Result;
-use crate::ir::{AtomicOp, Builder, Function, Opcode, Value, space};
+use crate::ir::{AtomicOp, Builder, Function, Linkage, Opcode, Value, space};
 use crate::passes::{self, Primitive};
 use inkwell::targets::TargetMachine;
 
@@ -10,6 +10,7 @@ use inkwell::targets::TargetMachine;
 const MOST_HOISTED_FROM: usize = 4000;
 /// Instruction selection takes more than linear time in the length of a block.
 const LONGEST_BLOCK: usize = 1000;
+const TERM_ALIGNMENT: u32 = 32;
 
 /// Moves `uchar4` and the like as one integer. Shifts then take it apart, which is cheaper than shuffles.
 pub fn pack_small_vectors(kernel: Function) {
@@ -106,6 +107,7 @@ pub fn polish(entry: Function, optimise: bool, llvm: &TargetMachine) -> Result<(
             ""
         };
         run(&format!("jump-threading,simplifycfg,{hoist}early-cse<memssa>,adce,sink"))?;
+        hide_early_constants(entry);
     }
     for block in entry.blocks().collect::<Vec<_>>() {
         while let Some(cut) = block
@@ -121,4 +123,22 @@ pub fn polish(entry: Function, optimise: bool, llvm: &TargetMachine) -> Result<(
         }
     }
     Ok(())
+}
+
+/// Instruction selection would move the constant term of a sum to its end, where the next operation waits for it.
+/// Read from memory, it stays where [`super::chains`] put it.
+fn hide_early_constants(entry: Function) {
+    let is_sum = |value: &Value| value.is(Opcode::LLVMAdd) && value.ty().is_vector();
+    for sum in entry.instructions().filter(is_sum) {
+        let longer_sums = std::iter::successors(Some(sum), |sum| sum.users().next().filter(is_sum));
+        let term = (0..2).find(|&index| sum.operand(index).is_constant());
+        if let Some(index) = term.filter(|_| longer_sums.take(3).count() == 3) {
+            let variable = entry.module().add_variable("term", sum.ty(), 0);
+            variable.set_initializer(sum.operand(index));
+            variable.set_read_only(true);
+            variable.set_linkage(Linkage::LLVMPrivateLinkage);
+            variable.set_alignment(TERM_ALIGNMENT);
+            sum.set_operand(index, Builder::before(sum).load(sum.ty(), variable, TERM_ALIGNMENT));
+        }
+    }
 }

@@ -18,6 +18,7 @@ mod kernel;
 mod legalise;
 mod link;
 mod machine;
+mod majority;
 mod orientation;
 mod plan;
 mod private;
