@@ -1,13 +1,12 @@
-//! A kernel's entry point: the loops over groups, regions, rows and slices of lanes.
+//! A kernel's entry point: the loops over groups and regions, and the values that those give a region.
 
-use super::copy::copy_blocks;
 use super::input::Input;
 use super::machine::Machine;
-use super::plan::{Plan, Version};
+use super::plan::Plan;
 use super::region::{Region, Regions, Schedule};
-use super::widen::{Mask, Widener};
+use super::slices::{Position, Slices};
 use crate::analysis::Structure;
-use crate::ir::{Block, Builder, Function, Opcode, Type, Value, space};
+use crate::ir::{Block, Builder, Function, Type, Value, space};
 use crate::passes::binding::align_beyond_block;
 use crate::passes::{Primitive, Query};
 use cruller_core::abi::{GroupRun, Launch};
@@ -35,6 +34,8 @@ pub struct Entry<'a> {
     /// The private bytes of a work-item, and their alignment.
     pub frame: (u64, u64),
     pub has_barriers: bool,
+    /// Whether a row is likely to be a slice or two, and one of many.
+    pub has_short_rows: bool,
     /// The local size, where the kernel fixes it.
     pub local_size: Option<[u32; 3]>,
 }
@@ -49,21 +50,10 @@ struct Surroundings<'a> {
     /// How far along the run the row starts, in work-items and in groups.
     start: Value,
     groups_done: Value,
-    width: Value,
-    rows: Value,
+    /// The length of a row, and the counts of rows along dimensions 1 and 2.
+    extent: [Value; 3],
     shared: &'a [Value],
     schedule: Value,
-}
-
-/// Where a slice's first work-item is.
-#[derive(Clone, Copy)]
-struct Position<'a> {
-    column: Value,
-    row: Value,
-    y: Value,
-    z: Value,
-    /// The shared values as they were at the last barrier.
-    shared: &'a [Value],
 }
 
 /// The parameters of [`cruller_core::abi::CpuEntry`].
@@ -139,8 +129,11 @@ impl Entry<'_> {
                 arena: align_beyond_block(builder, function.parameter(Parameter::Arena as u32), self.frame.1),
                 start,
                 groups_done: builder.get(groups_done),
-                width: if is_flat { builder.mul(step, rows) } else { step },
-                rows: if is_flat { context.i64(1) } else { rows },
+                extent: if is_flat {
+                    [builder.mul(step, rows), context.i64(1), context.i64(1)]
+                } else {
+                    [step, local_size[1], local_size[2]]
+                },
                 shared: &shared,
                 schedule,
             };
@@ -160,7 +153,7 @@ impl Entry<'_> {
         builder.jump(blocks[0]);
         for ((region, (structure, plan)), &block) in self.regions.list.iter().zip(self.plans).zip(&blocks) {
             builder.move_to_end(block);
-            self.emit_rows(around, region, structure, plan);
+            self.emit_region(around, region, structure, plan);
             match (dispatch, &region.successors[..]) {
                 (Some(dispatch), _) => drop(builder.jump(dispatch)),
                 (None, []) => drop(builder.jump(blocks[blocks.len() - 1])),
@@ -176,128 +169,34 @@ impl Entry<'_> {
         builder.move_to_end(blocks[blocks.len() - 1]);
     }
 
-    fn emit_rows(&self, around: &Surroundings, region: &Region, structure: &Structure, plan: &Plan) {
+    fn emit_region(&self, around: &Surroundings, region: &Region, structure: &Structure, plan: &Plan) {
         let builder = around.builder;
-        let (zero, one) = (builder.context.i64(0), builder.context.i64(1));
+        let zero = builder.context.i64(0);
         let mut shared = vec![zero; around.shared.len()];
         for input in region.function.instructions().filter_map(Input::of) {
             if let Input::Shared(number) = input {
                 shared[number as usize] = builder.get(around.shared[number as usize]);
             }
         }
+        let inputs = |position, input, ty| self.input(around, &shared, position, input, ty);
+        let slices = Slices { builder, machine: self.machine, structure, inputs: &inputs, extent: around.extent };
         if region.is_shared_work() {
-            return self.emit_scalar(
-                around,
-                structure,
-                Position { column: zero, row: zero, y: zero, z: zero, shared: &shared },
-            );
+            slices.run_one(Position { column: zero, y: zero, z: zero });
+        } else {
+            slices.run_all(plan, self.has_short_rows);
         }
-        let [next_y, next_z] = [0, 1].map(|_| builder.variable(zero.ty()));
-        builder.set(next_y, zero);
-        builder.set(next_z, zero);
-        builder.count_up(around.rows, |row| {
-            let (y, z) = (builder.get(next_y), builder.get(next_z));
-            builder.count_up(around.width, |column| {
-                self.emit_slices(around, structure, plan, Position { column, row, y, z, shared: &shared })
-            });
-            let wraps = builder.equal(builder.add(y, one), around.local_size[1]);
-            builder.set(next_y, builder.select(wraps, zero, builder.add(y, one)));
-            builder.set(next_z, builder.add(z, builder.resize(wraps, z.ty(), false)));
-            one
-        });
     }
 
-    /// Runs some of a row's work-items from `position` on, and returns their number.
-    fn emit_slices(&self, around: &Surroundings, structure: &Structure, plan: &Plan, position: Position) -> Value {
-        let builder = around.builder;
-        let Some(masked) = &plan.masked else {
-            self.emit_scalar(around, structure, position);
-            return builder.context.i64(1);
-        };
-        let Some(full) = &plan.full else { return self.emit_masked_slice(around, structure, masked, position) };
-        let column = self.emit_full_slices(around, structure, full, position);
-        let run_masked = || vec![self.emit_masked_slice(around, structure, masked, Position { column, ..position })];
-        let more = builder.if_else(builder.below(column, around.width), run_masked, || vec![column.ty().zero()])[0];
-        builder.add(builder.sub(column, position.column), more)
-    }
-
-    /// Runs full slices for as long as they fit and their checks pass, and returns the column at which that ends.
-    fn emit_full_slices(&self, around: &Surroundings, structure: &Structure, full: &Version, start: Position) -> Value {
-        let builder = around.builder;
-        let constant = |value: u32| builder.context.i64(value.into());
-        let (after, top, reached) = (builder.new_block(), builder.new_block(), builder.variable(start.column.ty()));
-        let stop_unless = |condition| {
-            let next = builder.new_block();
-            builder.branch(builder.likely(condition), next, after);
-            builder.move_to_end(next);
-        };
-        let fits = |column| builder.below(constant(full.lanes - 1), builder.sub(around.width, column));
-        builder.set(reached, start.column);
-        stop_unless(builder.and(builder.equal(misalignment(builder, start, full), constant(0)), fits(start.column)));
-        let row_inputs = |input, ty| self.input(around, start, input, ty);
-        let row = Widener::new(builder, self.machine, structure, full, &row_inputs);
-        stop_unless(row.check(&full.lasting, builder.sub(builder.sub(around.width, constant(1)), start.column)));
-        builder.jump(top);
-
-        builder.move_to_end(top);
-        let column = builder.get(reached);
-        let inputs = |input, ty| self.input(around, Position { column, ..start }, input, ty);
-        let slice = Widener::new(builder, self.machine, structure, full, &inputs);
-        slice.follow(&row, &full.lasting, builder.sub(column, start.column));
-        stop_unless(slice.check_assumptions());
-        slice.emit(Mask::FULL);
-        let next = builder.add(column, constant(full.lanes)).with_no_wrap(true, true);
-        builder.set(reached, next);
-        builder.branch(fits(next), top, after);
-        builder.move_to_end(after);
-        builder.get(reached)
-    }
-
-    /// Runs the work-items from `position` on that fit one slice, and returns their number.
-    fn emit_masked_slice(
-        &self,
-        around: &Surroundings,
-        structure: &Structure,
-        masked: &Version,
-        position: Position,
-    ) -> Value {
-        let builder = around.builder;
-        let inputs = |input, ty| self.input(around, position, input, ty);
-        let slice = Widener::new(builder, self.machine, structure, masked, &inputs);
-        let room = builder.sub(builder.context.i64(masked.lanes.into()), misalignment(builder, position, masked));
-        let count = builder.math("llvm.umin", &[builder.sub(around.width, position.column), room]);
-        let count = builder.select(slice.check_assumptions(), count, builder.context.i64(1));
-        slice.emit(slice.first_lanes(count));
-        count
-    }
-
-    fn emit_scalar(&self, around: &Surroundings, structure: &Structure, position: Position) {
-        let builder = around.builder;
-        let after = builder.new_block();
-        let copies = copy_blocks(&structure.cfg.blocks, around.function, |_| false);
-        builder.jump(copies.blocks[&structure.cfg.blocks[0]]);
-        for copy in structure.cfg.instructions().map(|original| copies.values[&original]) {
-            if let Some(input) = Input::of(copy) {
-                builder.move_before(copy);
-                copy.replace(self.input(around, position, input, copy.ty()));
-            } else if copy.is(Opcode::LLVMRet) {
-                builder.move_before(copy);
-                copy.replace(builder.jump(after));
-            }
-        }
-        builder.move_to_end(after);
-    }
-
-    fn input(&self, around: &Surroundings, position: Position, input: Input, ty: Type) -> Value {
+    /// `shared` holds the shared values as they were at the last barrier.
+    fn input(&self, around: &Surroundings, shared: &[Value], position: Position, input: Input, ty: Type) -> Value {
         let (builder, function) = (around.builder, around.function);
-        let lanes = builder.context.i64(self.chunk_lanes.into());
+        let (lanes, [width, height, depth]) = (builder.context.i64(self.chunk_lanes.into()), around.extent);
         let chunk = |index: Value| {
             let size = builder.context.i64((self.frame.0 * u64::from(self.chunk_lanes)) as i64);
             builder.offset(around.arena, builder.mul(index, size))
         };
         let chunks_before = |row: Value| {
-            let in_row =
-                builder.udiv(builder.add(around.width, builder.context.i64(i64::from(self.chunk_lanes) - 1)), lanes);
+            let in_row = builder.udiv(builder.add(width, builder.context.i64(i64::from(self.chunk_lanes) - 1)), lanes);
             builder.mul(row, in_row)
         };
         let of_launch = |offset| field(function, Parameter::Launch, offset, ty);
@@ -310,17 +209,18 @@ impl Entry<'_> {
             Input::Argument(offset) => field(function, Parameter::Arguments, offset as usize, ty),
             Input::LocalMemory => function.parameter(Parameter::LocalMemory as u32),
             Input::Arena => around.arena,
-            Input::ArenaEnd if self.has_barriers => chunk(chunks_before(around.rows)),
+            Input::ArenaEnd if self.has_barriers => chunk(chunks_before(builder.mul(height, depth))),
             Input::ArenaEnd => chunk(builder.context.i64(1)),
             Input::Chunk if self.has_barriers => {
-                chunk(builder.add(chunks_before(position.row), builder.udiv(position.column, lanes)))
+                let row = builder.add(builder.mul(position.z, height), position.y);
+                chunk(builder.add(chunks_before(row), builder.udiv(position.column, lanes)))
             }
             Input::Chunk => around.arena,
             Input::ChunkLanes => lanes,
             Input::Lane | Input::FirstLane if self.has_barriers => builder.urem(position.column, lanes),
             Input::Lane | Input::FirstLane => ty.zero(),
             Input::Column => position.column,
-            Input::Shared(number) => position.shared[number as usize],
+            Input::Shared(number) => shared[number as usize],
             Input::SharedAddress(number) => around.shared[number as usize],
             Input::Schedule => around.schedule,
         }
@@ -350,11 +250,6 @@ impl Surroundings<'_> {
             Query::GlobalOffset => of_launch(offset_of!(Launch, global_offset), 64),
         }
     }
-}
-
-/// Slices stay aligned, so that none spans two chunks.
-fn misalignment(builder: &Builder, position: Position, version: &Version) -> Value {
-    builder.and(position.column, builder.context.i64(i64::from(version.lanes) - 1))
 }
 
 fn jump_to_one_of(builder: &Builder, number: Value, targets: &[usize], blocks: &[Block]) {

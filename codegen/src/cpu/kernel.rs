@@ -77,7 +77,9 @@ pub fn lower(
     let mut required_size = signature.required_group_size;
     required_size.iter_mut().for_each(|size| size.swap(0, leading_dimension));
     let mut traversal = choose_traversal(kernel, code.has_barriers, has_sub_groups);
-    let row_bound = row_bound(kernel, required_size, traversal);
+    let is_tiled = traversal == Traversal::Groups
+        && reads(kernel, |input| input == Input::Primitive(Primitive::Range(Query::LocalId, 1)));
+    let row_bound = row_bound(required_size, traversal, is_tiled);
     let regions = if code.has_barriers { Regions::cut(kernel, &mut frame) } else { Regions::whole(kernel) };
     let freedom = match settings.lanes {
         _ if has_sub_groups => Freedom::SubGroup(sub_group_size),
@@ -121,6 +123,7 @@ pub fn lower(
         chunk_lanes: code.lanes,
         frame: (frame.size(), frame.alignment),
         has_barriers: code.has_barriers,
+        has_short_rows: is_tiled || traversal == Traversal::FusedColumns,
         local_size: required_size.filter(|_| signature.uniform_groups),
     }
     .emit(&Builder::new(kernel.module()), &signature.name);
@@ -165,7 +168,7 @@ fn choose_traversal(kernel: Function, has_barriers: bool, has_sub_groups: bool) 
 }
 
 /// The most lanes that the kernel's rows are likely to fill.
-fn row_bound(kernel: Function, required_size: Option<[u32; 3]>, traversal: Traversal) -> u32 {
+fn row_bound(required_size: Option<[u32; 3]>, traversal: Traversal, is_tiled: bool) -> u32 {
     match required_size {
         _ if traversal == Traversal::Fused => 64,
         Some([width, ..]) => {
@@ -175,7 +178,7 @@ fn row_bound(kernel: Function, required_size: Option<[u32; 3]>, traversal: Trave
                 (width / 2).min(64)
             }
         }
-        None if reads(kernel, |input| input == Input::Primitive(Primitive::Range(Query::LocalId, 1))) => USUAL_TILE_ROW,
+        None if is_tiled => USUAL_TILE_ROW,
         None => USUAL_ROW,
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! A kernel's parameters and memory are tied to the calling convention ([`bind`], [`private`]). It is cut at its barriers
 //! ([`region`]); each region gets a lane count ([`plan`]) and is emitted ([`widen`]) inside loops over the group
-//! ([`entry`]). LLVM then selects instructions, and [`link`] lays them out.
+//! ([`entry`], [`slices`]). LLVM then selects instructions, and [`link`] lays them out.
 
 mod bind;
 mod carried;
@@ -23,6 +23,7 @@ mod orientation;
 mod plan;
 mod private;
 mod region;
+mod slices;
 #[cfg(test)]
 mod tests;
 mod widen;

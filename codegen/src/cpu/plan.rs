@@ -16,6 +16,8 @@ const LONG: usize = 1600;
 const MOST_DOUBLED: usize = 300;
 /// More lanes cost build time, and fit fewer rows, so they must promise a gain.
 const LEAST_GAIN: f64 = 1.05;
+/// What each slice pays for the check of one assumption.
+const CHECK_CYCLES: f64 = 1.5;
 
 /// What limits the choice.
 #[derive(Clone, Copy)]
@@ -103,8 +105,9 @@ impl Planner<'_> {
     /// The version with up to `most` lanes that the cost model favours, or `None` if that is one lane.
     fn cheapest_version(&self, machine: &Machine, most: u32, size: usize) -> Option<Version> {
         let structure = self.structure;
-        let cost = |&Version { lanes, ref shapes, ref packed, .. }: &Version| {
-            Model { structure, machine, shapes, packed, lanes }.cycles_per_item()
+        let cost = |&Version { lanes, ref shapes, ref packed, ref lasting }: &Version| {
+            let checks = (shapes.assumed.len() - lasting.len()) as f64 * CHECK_CYCLES / f64::from(lanes);
+            Model { structure, machine, shapes, packed, lanes }.cycles_per_item() + checks
         };
         let fewest = if self.packs { 2 } else { machine.native_lanes().min(most) };
         let mut best = self.version(fewest, |_| true);

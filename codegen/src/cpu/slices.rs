@@ -1,0 +1,159 @@
+//! The loops that take one region through a group's rows, a slice of lanes at a time.
+
+use super::copy::copy_blocks;
+use super::input::Input;
+use super::machine::Machine;
+use super::plan::{Plan, Version};
+use super::widen::{Mask, Widener};
+use crate::analysis::Structure;
+use crate::ir::{Builder, Opcode, Type, Value};
+
+/// Where a slice's first work-item is.
+#[derive(Clone, Copy)]
+pub struct Position {
+    pub column: Value,
+    pub y: Value,
+    pub z: Value,
+}
+
+pub struct Slices<'a> {
+    pub builder: &'a Builder,
+    pub machine: &'a Machine,
+    pub structure: &'a Structure,
+    /// An input of the given type, for the work-item at a position.
+    pub inputs: &'a dyn Fn(Position, Input, Type) -> Value,
+    /// The length of a row, and the counts of rows along dimensions 1 and 2.
+    pub extent: [Value; 3],
+}
+
+impl Slices<'_> {
+    pub fn run_all(&self, plan: &Plan, has_short_rows: bool) {
+        let (builder, width) = (self.builder, self.extent[0]);
+        let along_rows = |run: &dyn Fn(Position) -> Value| {
+            self.for_each_row(|y, z| builder.count_up(width, |column| run(Position { column, y, z })));
+        };
+        match (&plan.full, &plan.masked) {
+            (_, None) => along_rows(&|position| self.run_one(position)),
+            (None, Some(masked)) => along_rows(&|position| self.run_masked(masked, position)),
+            (Some(full), Some(masked)) if has_short_rows => self.run_down_columns(full, masked),
+            (Some(full), Some(masked)) => along_rows(&|start| {
+                let column = self.run_full_while_possible(full, start);
+                let run_masked = || vec![self.run_masked(masked, Position { column, ..start })];
+                let more = builder.if_else(builder.below(column, width), run_masked, || vec![self.number(0)])[0];
+                builder.add(builder.sub(column, start.column), more)
+            }),
+        }
+    }
+
+    fn number(&self, value: u32) -> Value {
+        self.builder.context.i64(value.into())
+    }
+
+    fn for_each_row(&self, run: impl FnOnce(Value, Value)) {
+        self.builder.count_up(self.extent[2], |z| {
+            self.builder.count_up(self.extent[1], |y| {
+                run(y, z);
+                self.number(1)
+            });
+            self.number(1)
+        });
+    }
+
+    /// Whether the row has a full slice left at `column`.
+    fn fits(&self, full: &Version, column: Value) -> Value {
+        self.builder.below(self.number(full.lanes - 1), self.builder.sub(self.extent[0], column))
+    }
+
+    /// Slices stay aligned, so that none spans two chunks of private memory.
+    fn misalignment(&self, version: &Version, column: Value) -> Value {
+        self.builder.and(column, self.number(version.lanes - 1))
+    }
+
+    /// With the rows in the inner loop, whatever depends on the column alone is computed and checked once.
+    fn run_down_columns(&self, full: &Version, masked: &Version) {
+        let builder = self.builder;
+        builder.count_up(self.extent[0], |column| {
+            let end = builder.math("llvm.umin", &[builder.add(column, self.number(full.lanes)), self.extent[0]]);
+            self.for_each_row(|y, z| {
+                let inputs = |input, ty| (self.inputs)(Position { column, y, z }, input, ty);
+                let slice = Widener::new(builder, self.machine, self.structure, full, &inputs);
+                let run_full = || {
+                    slice.emit(Mask::FULL);
+                    Vec::new()
+                };
+                let run_masked = || {
+                    builder.repeat(column, |column| {
+                        let next = builder.add(column, self.run_masked(masked, Position { column, y, z }));
+                        (next, builder.below(next, end))
+                    });
+                    Vec::new()
+                };
+                let is_possible = builder.and(self.fits(full, column), slice.check_assumptions());
+                builder.if_else(builder.likely(is_possible), run_full, run_masked);
+            });
+            self.number(full.lanes)
+        });
+    }
+
+    /// Runs full slices for as long as they fit and their checks pass, and returns the column at which that ends.
+    fn run_full_while_possible(&self, full: &Version, start: Position) -> Value {
+        let builder = self.builder;
+        let (after, top, reached) = (builder.new_block(), builder.new_block(), builder.variable(start.column.ty()));
+        let stop_unless = |condition| {
+            let next = builder.new_block();
+            builder.branch(builder.likely(condition), next, after);
+            builder.move_to_end(next);
+        };
+        builder.set(reached, start.column);
+        let is_aligned = builder.equal(self.misalignment(full, start.column), self.number(0));
+        stop_unless(builder.and(is_aligned, self.fits(full, start.column)));
+        let row_inputs = |input, ty| (self.inputs)(start, input, ty);
+        let row = Widener::new(builder, self.machine, self.structure, full, &row_inputs);
+        stop_unless(row.check(&full.lasting, builder.sub(builder.sub(self.extent[0], self.number(1)), start.column)));
+        builder.jump(top);
+
+        builder.move_to_end(top);
+        let column = builder.get(reached);
+        let inputs = |input, ty| (self.inputs)(Position { column, ..start }, input, ty);
+        let slice = Widener::new(builder, self.machine, self.structure, full, &inputs);
+        slice.follow(&row, &full.lasting, builder.sub(column, start.column));
+        stop_unless(slice.check_assumptions());
+        slice.emit(Mask::FULL);
+        let next = builder.add(column, self.number(full.lanes)).with_no_wrap(true, true);
+        builder.set(reached, next);
+        builder.branch(self.fits(full, next), top, after);
+        builder.move_to_end(after);
+        builder.get(reached)
+    }
+
+    /// Runs the work-items from `position` on that fit one slice, and returns their number.
+    fn run_masked(&self, masked: &Version, position: Position) -> Value {
+        let builder = self.builder;
+        let inputs = |input, ty| (self.inputs)(position, input, ty);
+        let slice = Widener::new(builder, self.machine, self.structure, masked, &inputs);
+        let room = builder.sub(self.number(masked.lanes), self.misalignment(masked, position.column));
+        let count = builder.math("llvm.umin", &[builder.sub(self.extent[0], position.column), room]);
+        let count = builder.select(slice.check_assumptions(), count, self.number(1));
+        slice.emit(slice.first_lanes(count));
+        count
+    }
+
+    /// Runs one work-item in scalar code, and returns that count.
+    pub fn run_one(&self, position: Position) -> Value {
+        let (builder, cfg) = (self.builder, &self.structure.cfg);
+        let after = builder.new_block();
+        let copies = copy_blocks(&cfg.blocks, after.function(), |_| false);
+        builder.jump(copies.blocks[&cfg.blocks[0]]);
+        for copy in cfg.instructions().map(|original| copies.values[&original]) {
+            if let Some(input) = Input::of(copy) {
+                builder.move_before(copy);
+                copy.replace((self.inputs)(position, input, copy.ty()));
+            } else if copy.is(Opcode::LLVMRet) {
+                builder.move_before(copy);
+                copy.replace(builder.jump(after));
+            }
+        }
+        builder.move_to_end(after);
+        self.number(1)
+    }
+}
