@@ -179,7 +179,7 @@ impl Entry<'_> {
             }
         }
         let inputs = |position, input, ty| self.input(around, &shared, position, input, ty);
-        let slices = Slices { builder, machine: self.machine, structure, inputs: &inputs, extent: around.extent };
+        let slices = Slices { builder, machine: self.machine, structure, inputs: &inputs, extent: around.extent, reads_ahead: self.traversal != Traversal::FusedColumns };
         if region.is_shared_work() {
             slices.run_one(Position { column: zero, y: zero, z: zero });
         } else {

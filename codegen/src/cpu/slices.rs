@@ -24,6 +24,8 @@ pub struct Slices<'a> {
     pub inputs: &'a dyn Fn(Position, Input, Type) -> Value,
     /// The length of a row, and the counts of rows along dimensions 1 and 2.
     pub extent: [Value; 3],
+/// See [`Widener::reads_ahead`].
+pub reads_ahead: bool,
 }
 
 impl Slices<'_> {
@@ -76,7 +78,7 @@ impl Slices<'_> {
             let end = builder.math("llvm.umin", &[builder.add(column, self.number(full.lanes)), self.extent[0]]);
             self.for_each_row(|y, z| {
                 let inputs = |input, ty| (self.inputs)(Position { column, y, z }, input, ty);
-                let slice = Widener::new(builder, self.machine, self.structure, full, &inputs);
+                let mut slice = Widener::new(builder, self.machine, self.structure, full, &inputs); slice.reads_ahead = self.reads_ahead;
                 let run_full = || {
                     slice.emit(Mask::FULL);
                     Vec::new()
@@ -115,7 +117,7 @@ impl Slices<'_> {
         builder.move_to_end(top);
         let column = builder.get(reached);
         let inputs = |input, ty| (self.inputs)(Position { column, ..start }, input, ty);
-        let slice = Widener::new(builder, self.machine, self.structure, full, &inputs);
+        let mut slice = Widener::new(builder, self.machine, self.structure, full, &inputs); slice.reads_ahead = self.reads_ahead;
         slice.follow(&row, &full.lasting, builder.sub(column, start.column));
         stop_unless(slice.check_assumptions());
         slice.emit(Mask::FULL);

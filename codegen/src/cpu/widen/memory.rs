@@ -2,7 +2,7 @@
 
 use super::{Mask, Widener};
 use crate::analysis::{Shape, Shapes, Stride};
-use crate::cpu::index::range_stride;
+
 use crate::cpu::input::Input;
 use crate::ir::{Opcode, Type, Value, space};
 use cruller_core::abi::CPU_MEMORY_SLACK;
@@ -129,32 +129,6 @@ impl Widener<'_> {
             }
         };
         Some(builder.if_else(builder.likely(all_on), || self.emit_near(&access, Mask::FULL), some_off))
-    }
-
-    /// The processor's own prefetcher does not follow a loop that steps over the whole range.
-    pub(super) fn prefetch(&self, access: &Access) {
-        const PASSES_AHEAD: i64 = 6;
-        const LINE: usize = 64;
-        let builder = self.builder;
-        let (Pattern::Dense(step @ 1..), Some((leap, scale))) = (access.pattern, range_stride(access.address)) else {
-            return;
-        };
-        let cfg = &self.structure.cfg;
-        let [source, here] = [leap, access.instruction].map(|value| cfg.number(value.block()));
-        let is_at_hand =
-            source != here && cfg.graph.dominates(source, here) && cfg.loops.left_by(source, here).next().is_none();
-        if !is_at_hand || !self.shapes.of(leap).is_uniform() {
-            return;
-        }
-        let leap = builder.resize(self.base(leap), builder.context.int(64), true);
-        let ahead = builder.offset(
-            self.base(access.address),
-            builder.mul(leap, builder.context.i64(scale.wrapping_mul(PASSES_AHEAD))),
-        );
-        for offset in (0..i64::from(self.lanes) * step * access.size).step_by(LINE) {
-            let [for_reading, keep_close, is_data] = [0, 3, 1].map(|setting| builder.context.i32(setting));
-            builder.math("llvm.prefetch", &[builder.offset_by(ahead, offset), for_reading, keep_close, is_data]);
-        }
     }
 
     fn emit_near(&self, access: &Access, mask: Mask) -> Vec<Value> {

@@ -13,6 +13,7 @@ mod mask;
 mod memory;
 mod operation;
 mod packed;
+mod prefetch;
 mod quads;
 
 pub use across::combines;
@@ -56,7 +57,8 @@ pub struct Widener<'a> {
     mask: Cell<Mask>,
     flow: control::Flow,
     buffers: each_lane::Buffers,
-}
+/// Whether the slices that follow along the row run soon, so that their data is worth fetching.
+pub reads_ahead: bool, }
 
 impl<'a> Widener<'a> {
     pub fn new(
@@ -77,9 +79,7 @@ impl<'a> Widener<'a> {
             inputs,
             emitted,
             mask: Cell::new(Mask::FULL),
-            flow,
-            buffers,
-        }
+            flow, buffers, reads_ahead: false }
     }
 
     /// Emits the checks behind [`Shapes::assumed`], and returns whether all pass. The region may run only if they do,
