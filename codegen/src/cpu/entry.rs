@@ -179,11 +179,19 @@ impl Entry<'_> {
             }
         }
         let inputs = |position, input, ty| self.input(around, &shared, position, input, ty);
-        let slices = Slices { builder, machine: self.machine, structure, inputs: &inputs, extent: around.extent, reads_ahead: self.traversal != Traversal::FusedColumns };
+        let slices = Slices {
+            builder,
+            machine: self.machine,
+            structure,
+            plan,
+            inputs: &inputs,
+            extent: around.extent,
+            reads_ahead: self.traversal != Traversal::FusedColumns,
+        };
         if region.is_shared_work() {
             slices.run_one(Position { column: zero, y: zero, z: zero });
         } else {
-            slices.run_all(plan, self.has_short_rows);
+            slices.run_all(self.has_short_rows);
         }
     }
 

@@ -18,6 +18,8 @@ const MOST_DOUBLED: usize = 300;
 const LEAST_GAIN: f64 = 1.05;
 /// What each slice pays for the check of one assumption.
 const CHECK_CYCLES: f64 = 1.5;
+/// How much slower than the cost model says masked code is when it has to check and fall back at each access.
+const FAILED_GUESS_PENALTY: f64 = 3.0;
 
 /// What limits the choice.
 #[derive(Clone, Copy)]
@@ -45,6 +47,8 @@ pub struct Plan {
     pub full: Option<Version>,
     /// For all other slices.
     pub masked: Option<Version>,
+    /// Whether the masked version counts on guesses that may often fail, and leaves such slices to scalar code.
+    pub has_scalar_fallback: bool,
     /// Why it was not for the cost model to decide that the region runs one work-item at a time.
     pub obstacle: Option<&'static str>,
 }
@@ -59,9 +63,10 @@ impl Plan {
         let planner = Planner::new(structure, packs);
         let size = structure.cfg.instructions().count();
         let native = machine.native_lanes();
+        let mut has_scalar_fallback = false;
         let (full, masked) = match freedom {
             Freedom::UpTo(1) | Freedom::Forced(1) => return Plan::default(),
-            Freedom::SubGroup(lanes) => (planner.version(lanes, |_| true), planner.version(lanes, |_| false)),
+            Freedom::SubGroup(lanes) => (planner.version(lanes, |_, _| true), planner.version(lanes, |_, _| false)),
             _ if waits_on_memory(structure) => {
                 return Plan {
                     obstacle: Some("a loop waits for another work-item through an atomic"),
@@ -69,18 +74,21 @@ impl Plan {
                 };
             }
             Freedom::Forced(lanes) => {
-                (planner.version(lanes, |_| true), planner.version(lanes.min(native), |rare| rare))
+                (planner.version(lanes, |_, _| true), planner.version(lanes.min(native), |_, rare| rare))
             }
             Freedom::UpTo(most) => {
                 let Some(best) = planner.cheapest_version(machine, most, size) else { return Plan::default() };
-                let masked = planner.version(native.min(best.lanes), |rare| rare);
+                let lanes = native.min(best.lanes);
+                has_scalar_fallback = size <= MOST_DOUBLED && planner.is_scalar_better_if_guesses_fail(machine, lanes);
+                let masked =
+                    planner.version(lanes, |value, rare| rare || (has_scalar_fallback && is_index_guess(value)));
                 (best, masked)
             }
         };
         let is_worthwhile = full.lanes > masked.lanes
             || size <= MOST_DOUBLED
             || (size <= LONG && full.shapes.assumed.len() > masked.shapes.assumed.len());
-        Plan { full: is_worthwhile.then_some(full), masked: Some(masked), obstacle: None }
+        Plan { full: is_worthwhile.then_some(full), masked: Some(masked), has_scalar_fallback, obstacle: None }
     }
 }
 
@@ -110,7 +118,7 @@ impl Planner<'_> {
             Model { structure, machine, shapes, packed, lanes }.cycles_per_item() + checks
         };
         let fewest = if self.packs { 2 } else { machine.native_lanes().min(most) };
-        let mut best = self.version(fewest, |_| true);
+        let mut best = self.version(fewest, |_, _| true);
         let mut best_cost = cost(&best);
         let scalar_cost = Model { structure, machine, shapes: &best.shapes, packed: &FxHashSet::default(), lanes: 1 }
             .cycles_per_item();
@@ -118,7 +126,7 @@ impl Planner<'_> {
         for &factor in
             factors.iter().filter(|&&factor| fewest * factor <= most && size * factor as usize <= MOST_WIDENED)
         {
-            let wider = self.version(fewest * factor, |_| true);
+            let wider = self.version(fewest * factor, |_, _| true);
             let (wider_cost, build_cost) = (cost(&wider), (size * factor as usize) as f64 / MOST_WIDENED as f64 / 4.0);
             if wider_cost * (LEAST_GAIN + build_cost) < best_cost {
                 (best, best_cost) = (wider, wider_cost);
@@ -128,10 +136,24 @@ impl Planner<'_> {
         (scalar_cost >= best_cost * (LEAST_GAIN + size.min(LONG) as f64 / LONG as f64 / 2.0)).then_some(best)
     }
 
+    /// In `i % step` with a short step, as transforms and sorts have it, every slice breaks the guess. Its accesses are
+    /// then scattered, which a region with little else to do cannot make up for.
+    fn is_scalar_better_if_guesses_fail(&self, machine: &Machine, lanes: u32) -> bool {
+        let (structure, hopeful) = (self.structure, self.version(lanes, |_, _| true));
+        let may_fail = |value: &Value| is_index_guess(*value) && !fails_rarely(*value, &hopeful.shapes, lanes);
+        let failed: FxHashSet<Value> = hopeful.shapes.assumed.iter().copied().filter(may_fail).collect();
+        let seed = |value| if failed.contains(&value) { Some(Shape::Varying) } else { input::across_lanes(value) };
+        !failed.is_empty() && {
+            let shapes = Shapes::new(structure, &Rules { seed: &seed, lanes, assume: &|_, _| true });
+            let cost = |lanes, packed| Model { structure, machine, shapes: &shapes, packed, lanes }.cycles_per_item();
+            cost(1, &FxHashSet::default()) < cost(lanes, &hopeful.packed) * FAILED_GUESS_PENALTY
+        }
+    }
+
     /// Assumes each guess that can be checked early, that helps, and that `admit` allows given whether it rarely fails.
-    fn version(&self, lanes: u32, admit: impl Fn(bool) -> bool) -> Version {
+    fn version(&self, lanes: u32, admit: impl Fn(Value, bool) -> bool) -> Version {
         let analyse = |candidates: &FxHashSet<Value>| {
-            let assume = |value: Value, fails_rarely: bool| admit(fails_rarely) && candidates.contains(&value);
+            let assume = |value: Value, fails_rarely: bool| admit(value, fails_rarely) && candidates.contains(&value);
             Shapes::new(self.structure, &Rules { seed: &input::across_lanes, lanes, assume: &assume })
         };
         let hopeful = analyse(&self.early);
@@ -151,9 +173,7 @@ impl Planner<'_> {
         for value in self.structure.cfg.instructions().filter(|value| self.early.contains(value)) {
             let is_linear = match Input::of(value) {
                 Some(input) => !matches!(input, Input::Chunk | Input::Lane | Input::FirstLane),
-                None if assumed.contains(&value) => {
-                    guess_of(value, &|operand| shapes.of(operand), lanes).is_some_and(|guess| guess.fails_rarely)
-                }
+                None if assumed.contains(&value) => fails_rarely(value, shapes, lanes),
                 None => shapes.of(value).is_linear(),
             };
             if is_linear
@@ -177,6 +197,15 @@ impl Planner<'_> {
         }
         helpful
     }
+}
+
+/// A comparison that differs between lanes only needs a mask.
+fn is_index_guess(value: Value) -> bool {
+    !value.is(Opcode::LLVMICmp)
+}
+
+fn fails_rarely(value: Value, shapes: &Shapes, lanes: u32) -> bool {
+    guess_of(value, &|operand| shapes.of(operand), lanes).is_some_and(|guess| guess.fails_rarely)
 }
 
 /// Whether a loop may be a spin lock. In lanes, the work-item that holds the lock would wait for those that want it.

@@ -8,6 +8,10 @@ use super::widen::{Mask, Widener};
 use crate::analysis::Structure;
 use crate::ir::{Builder, Opcode, Type, Value};
 
+/// How many work-items run in scalar code between checks that keep failing.
+const LEAST_UNCHECKED: u32 = 64;
+const MOST_UNCHECKED: u32 = 512;
+
 /// Where a slice's first work-item is.
 #[derive(Clone, Copy)]
 pub struct Position {
@@ -20,27 +24,28 @@ pub struct Slices<'a> {
     pub builder: &'a Builder,
     pub machine: &'a Machine,
     pub structure: &'a Structure,
+    pub plan: &'a Plan,
     /// An input of the given type, for the work-item at a position.
     pub inputs: &'a dyn Fn(Position, Input, Type) -> Value,
     /// The length of a row, and the counts of rows along dimensions 1 and 2.
     pub extent: [Value; 3],
-/// See [`Widener::reads_ahead`].
-pub reads_ahead: bool,
+    /// See [`Widener::reads_ahead`].
+    pub reads_ahead: bool,
 }
 
 impl Slices<'_> {
-    pub fn run_all(&self, plan: &Plan, has_short_rows: bool) {
+    pub fn run_all(&self, has_short_rows: bool) {
         let (builder, width) = (self.builder, self.extent[0]);
         let along_rows = |run: &dyn Fn(Position) -> Value| {
             self.for_each_row(|y, z| builder.count_up(width, |column| run(Position { column, y, z })));
         };
-        match (&plan.full, &plan.masked) {
+        match (&self.plan.full, &self.plan.masked) {
             (_, None) => along_rows(&|position| self.run_one(position)),
-            (None, Some(masked)) => along_rows(&|position| self.run_masked(masked, position)),
+            (None, Some(masked)) => along_rows(&|position| self.run_masked(masked, position, width)),
             (Some(full), Some(masked)) if has_short_rows => self.run_down_columns(full, masked),
             (Some(full), Some(masked)) => along_rows(&|start| {
                 let column = self.run_full_while_possible(full, start);
-                let run_masked = || vec![self.run_masked(masked, Position { column, ..start })];
+                let run_masked = || vec![self.run_masked(masked, Position { column, ..start }, width)];
                 let more = builder.if_else(builder.below(column, width), run_masked, || vec![self.number(0)])[0];
                 builder.add(builder.sub(column, start.column), more)
             }),
@@ -78,20 +83,17 @@ impl Slices<'_> {
             let end = builder.math("llvm.umin", &[builder.add(column, self.number(full.lanes)), self.extent[0]]);
             self.for_each_row(|y, z| {
                 let inputs = |input, ty| (self.inputs)(Position { column, y, z }, input, ty);
-                let mut slice = Widener::new(builder, self.machine, self.structure, full, &inputs); slice.reads_ahead = self.reads_ahead;
-                let run_full = || {
-                    slice.emit(Mask::FULL);
-                    Vec::new()
-                };
+                let mut slice = Widener::new(builder, self.machine, self.structure, full, &inputs);
+                slice.reads_ahead = self.reads_ahead;
+
                 let run_masked = || {
                     builder.repeat(column, |column| {
-                        let next = builder.add(column, self.run_masked(masked, Position { column, y, z }));
+                        let next = builder.add(column, self.run_masked(masked, Position { column, y, z }, end));
                         (next, builder.below(next, end))
-                    });
-                    Vec::new()
+                    })
                 };
                 let is_possible = builder.and(self.fits(full, column), slice.check_assumptions());
-                builder.if_else(builder.likely(is_possible), run_full, run_masked);
+                builder.either(builder.likely(is_possible), || slice.emit(Mask::FULL), run_masked);
             });
             self.number(full.lanes)
         });
@@ -117,7 +119,8 @@ impl Slices<'_> {
         builder.move_to_end(top);
         let column = builder.get(reached);
         let inputs = |input, ty| (self.inputs)(Position { column, ..start }, input, ty);
-        let mut slice = Widener::new(builder, self.machine, self.structure, full, &inputs); slice.reads_ahead = self.reads_ahead;
+        let mut slice = Widener::new(builder, self.machine, self.structure, full, &inputs);
+        slice.reads_ahead = self.reads_ahead;
         slice.follow(&row, &full.lasting, builder.sub(column, start.column));
         stop_unless(slice.check_assumptions());
         slice.emit(Mask::FULL);
@@ -128,15 +131,52 @@ impl Slices<'_> {
         builder.get(reached)
     }
 
-    /// Runs the work-items from `position` on that fit one slice, and returns their number.
-    fn run_masked(&self, masked: &Version, position: Position) -> Value {
+    /// Runs a slice's work-items from `position` on, short of the column `end`, and returns their number.
+    fn run_masked(&self, masked: &Version, position: Position, end: Value) -> Value {
         let builder = self.builder;
         let inputs = |input, ty| (self.inputs)(position, input, ty);
         let slice = Widener::new(builder, self.machine, self.structure, masked, &inputs);
         let room = builder.sub(self.number(masked.lanes), self.misalignment(masked, position.column));
-        let count = builder.math("llvm.umin", &[builder.sub(self.extent[0], position.column), room]);
-        let count = builder.select(slice.check_assumptions(), count, self.number(1));
-        slice.emit(slice.first_lanes(count));
+        let count = builder.math("llvm.umin", &[builder.sub(end, position.column), room]);
+        let run = |count| {
+            slice.emit(slice.first_lanes(count));
+            vec![count]
+        };
+        let holds = slice.check_assumptions();
+        if self.plan.has_scalar_fallback {
+            builder.if_else(holds, || run(count), || vec![self.run_scalar_stretch(position, count, end)])[0]
+        } else {
+            run(builder.select(holds, count, self.number(1)))[0]
+        }
+    }
+
+    /// Runs at least `count` work-items in scalar code, and returns how many. The longer checks have failed with no
+    /// break, the more of the next ones it skips.
+    fn run_scalar_stretch(&self, position: Position, count: Value, end: Value) -> Value {
+        let (builder, column) = (self.builder, position.column);
+        let at_entry = Builder::before(builder.block().function().entry().terminator());
+        let [streak_start, streak_end] = [0, 1].map(|_| builder.variable(column.ty()));
+        at_entry.set(streak_start, self.number(0));
+        at_entry.set(streak_end, self.number(0));
+        let start = builder.select(builder.equal(builder.get(streak_end), column), builder.get(streak_start), column);
+        let streak = builder.math("llvm.umin", &[builder.sub(column, start), self.number(MOST_UNCHECKED)]);
+        let skipped = builder.and(streak, builder.not(self.number(LEAST_UNCHECKED - 1)));
+        let count = builder.math("llvm.umin", &[builder.sub(end, column), builder.add(count, skipped)]);
+        // Read afresh, the arguments get registers here. The copies that the vector code uses have long been spilled.
+        let before = builder.block();
+        let inputs = |position, input, ty| {
+            let value = (self.inputs)(position, input, ty);
+            if !matches!(input, Input::Argument(_)) {
+                return value;
+            }
+            let fresh = Builder::before(before.terminator()).insert(value.duplicate());
+            fresh.set_volatile(true);
+            fresh
+        };
+        let scalar = Slices { inputs: &inputs, ..*self };
+        builder.count_up(count, |done| scalar.run_one(Position { column: builder.add(column, done), ..position }));
+        builder.set(streak_start, start);
+        builder.set(streak_end, builder.add(column, count));
         count
     }
 

@@ -143,6 +143,12 @@ impl Builder {
         then_values.into_iter().zip(else_values).map(merge).collect()
     }
 
+    /// [`if_else`](Self::if_else) for branches that give no values.
+    pub fn either(&self, condition: Value, then: impl FnOnce(), otherwise: impl FnOnce()) {
+        let no_values = |()| Vec::new();
+        self.if_else(condition, || no_values(then()), || no_values(otherwise()));
+    }
+
     /// Builds `if condition { then }` at the end of a block.
     pub fn when(&self, condition: Value, then: impl FnOnce()) {
         let (join, then_block) = (self.new_block(), self.new_block());

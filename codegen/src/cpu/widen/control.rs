@@ -140,14 +140,9 @@ impl Widener<'_> {
     }
 
     fn branch_together(&self, source: usize, targets: [usize; 2], condition: Value, mask: Mask) {
-        let edge = |target| {
-            move || {
-                self.take_edge(source, target, mask);
-                Vec::new()
-            }
-        };
+        let edge = |target| move || self.take_edge(source, target, mask);
         let start = self.builder.block();
-        self.builder.if_else(self.base(condition), edge(targets[0]), edge(targets[1]));
+        self.builder.either(self.base(condition), edge(targets[0]), edge(targets[1]));
         start.terminator().set_metadata("prof", self.structure.cfg.blocks[source].terminator().metadata("prof"));
     }
 

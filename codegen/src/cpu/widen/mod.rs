@@ -57,8 +57,9 @@ pub struct Widener<'a> {
     mask: Cell<Mask>,
     flow: control::Flow,
     buffers: each_lane::Buffers,
-/// Whether the slices that follow along the row run soon, so that their data is worth fetching.
-pub reads_ahead: bool, }
+    /// Whether the slices that follow along the row run soon, so that their data is worth fetching.
+    pub reads_ahead: bool,
+}
 
 impl<'a> Widener<'a> {
     pub fn new(
@@ -79,7 +80,10 @@ impl<'a> Widener<'a> {
             inputs,
             emitted,
             mask: Cell::new(Mask::FULL),
-            flow, buffers, reads_ahead: false }
+            flow,
+            buffers,
+            reads_ahead: false,
+        }
     }
 
     /// Emits the checks behind [`Shapes::assumed`], and returns whether all pass. The region may run only if they do,
