@@ -6,7 +6,7 @@ use super::machine::Machine;
 use super::plan::{Freedom, Plan};
 use super::private::{self, Frame};
 use super::region::{Regions, is_barrier};
-use super::{Settings, bind, chains, index, legalise, majority, orientation};
+use super::{Settings, bind, chains, index, legalise, majority, orientation, retry};
 use crate::analysis::{Rules, Shape, Shapes, Structure};
 use crate::ir::{Builder, Function, Opcode};
 use crate::passes::{self, Primitive, Query};
@@ -53,6 +53,9 @@ pub fn lower(
     if code.has_barriers || has_sub_groups {
         // Programs reuse memory for another type after a barrier, and no call will be left to keep the two in order.
         kernel.instructions().for_each(|instruction| instruction.set_metadata("tbaa", None));
+    }
+    if retry::replace_loops(kernel) {
+        run(kernel, "instsimplify,simplifycfg")?;
     }
     let mut frame = Frame::default();
     bind::bind_arguments(kernel, signature)?;

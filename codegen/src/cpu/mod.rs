@@ -23,6 +23,7 @@ mod orientation;
 mod plan;
 mod private;
 mod region;
+mod retry;
 mod slices;
 #[cfg(test)]
 mod tests;

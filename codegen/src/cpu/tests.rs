@@ -115,6 +115,27 @@ fn a_lock_on_one_bit_is_a_spin_lock_and_a_queue_of_work_is_not() {
 }
 
 #[test]
+fn adding_floats_by_compare_and_swap_is_no_spin_lock() {
+    let bodies = [
+        "do old = as_uint(*sum); while (atomic_cmpxchg(bits, old, as_uint(as_float(old) + term)) != old);",
+        "uint found = *bits;
+         do old = found, found = atomic_cmpxchg(bits, old, as_uint(term + as_float(old))); while (found != old);",
+    ];
+    for body in bodies {
+        let source = format!(
+            "kernel void k(volatile global float *sum) {{
+                volatile global uint *bits = (global uint *)sum;
+                float term = sin((float)get_global_id(0));
+                uint old;
+                {body}
+            }}"
+        );
+        let (output, log) = build("haswell", &source, "");
+        assert!(lanes(&output) > 1 && log.is_empty(), "{body}: {log}");
+    }
+}
+
+#[test]
 fn long_long_needs_no_library() {
     let source = "kernel void k(global ulong *a, global float *real) {
         size_t i = get_global_id(0);
