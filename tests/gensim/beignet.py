@@ -9,12 +9,14 @@ import os
 import re
 import subprocess
 import sys
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 PACKAGES = ["beignet-opencl-icd", "beignet-dev"]
 KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 NEEDS_VIDEO_HARDWARE = {"builtin_kernel_block_motion_estimate_intel"}
+PASS, SKIP = "pass", "skip"
 
 
 def debian_mirror() -> str:
@@ -83,22 +85,25 @@ class Beignet:
         print(f"Beignet's self-test passed on {device}", flush=True)
         return [name for name in re.findall(r"^(\w+)$", output, re.MULTILINE) if name not in NEEDS_VIDEO_HARDWARE]
 
-    def passing_together(self, device: str) -> set[str]:
+    def run_together(self, device: str) -> dict[str, str]:
         """Runs all tests in one process, which compiles far less. A crash or a GPU reset there can spoil later ones."""
         _, output = self.run(device, "-n")
         (self.folder / f"{device}.log").write_text(output)
-        passing = set()
-        for text, verdict in re.findall(r"(.*?)\[(SUCCESS|FAILED)\]", output, re.DOTALL):
-            if verdict == "SUCCESS" and " violation: " not in text:
-                passing.update(re.findall(r"^(\w+)\(\)", text, re.MULTILINE)[-1:])
-        return passing
+        texts = re.findall(r".*?\[(?:SUCCESS|FAILED)\]", output, re.DOTALL)
+        return {name: verdict(text) for text in texts for name in re.findall(r"^(\w+)\(\)", text, re.MULTILINE)[-1:]}
 
-    def failure(self, device: str, test: str) -> str | None:
+    def run_alone(self, device: str, test: str) -> str:
         status, output = self.run(device, "-c", test)
-        if status == 0 and "[SUCCESS]" in output and "[FAILED]" not in output:
-            return None
-        reason = re.search(r"\w+ violation: .*\n.*|Error: .*", output)
-        return reason[0] if reason else f"exit status {status}"
+        return verdict(output, status)
+
+
+def verdict(output: str, status: int = 0) -> str:
+    """`PASS`, `SKIP`, or why a test failed. One that lacks a feature says so, and then claims success."""
+    if reason := re.search(r"\w+ violation: .*\n.*|Error: .*", output):
+        return reason[0]
+    if status != 0 or "[SUCCESS]" not in output or "[FAILED]" in output:
+        return f"exit status {status}"
+    return SKIP if "Skip!" in output else PASS
 
 
 def main() -> int:
@@ -116,16 +121,17 @@ def main() -> int:
     enough = True
     for device in options.device:
         tests = [test for test in beignet.list_tests(device) if re.search(options.match, test)][:: options.every]
-        passing = set() if options.match or options.every > 1 else beignet.passing_together(device)
-        rest = [test for test in tests if test not in passing]
-        passed = len(tests) - len(rest)
+        verdicts = {} if options.match or options.every > 1 else beignet.run_together(device)
+        rest = [test for test in tests if verdicts.get(test) not in (PASS, SKIP)]
         with ThreadPoolExecutor(options.jobs) as pool:
-            for test, failure in zip(rest, pool.map(beignet.failure, [device] * len(rest), rest), strict=True):
-                passed += failure is None
-                if failure:
-                    print(f"{test}: {failure}", flush=True)
-        print(f"Beignet on {device}: {passed} of {len(tests)} tests pass", flush=True)
-        enough &= bool(tests) and 100 * passed >= options.need * len(tests)
+            for test, outcome in zip(rest, pool.map(beignet.run_alone, [device] * len(rest), rest), strict=True):
+                verdicts[test] = outcome
+                if outcome not in (PASS, SKIP):
+                    print(f"{test}: {outcome}", flush=True)
+        totals = Counter(verdicts[test] for test in tests)
+        passed, tried = totals[PASS], len(tests) - totals[SKIP]
+        print(f"Beignet on {device}: {passed} of {tried} tests pass, and {totals[SKIP]} more are skipped", flush=True)
+        enough &= tried > 0 and 100 * passed >= options.need * tried
     return int(not enough)
 
 
