@@ -182,6 +182,12 @@ impl Ports<'_> {
             }
             self.traffic.read(address, size)?;
             self.memory.load(address, size)?
+        } else if let Space::Buffer { base, size: end } = space
+            && offset < end
+        {
+            // Beignet reads the last `char3` of a buffer as four bytes, and gets the three.
+            self.traffic.read(base + offset, (end - offset) as usize)?;
+            self.memory.load(base + offset, (end - offset) as usize)?
         } else {
             0
         };

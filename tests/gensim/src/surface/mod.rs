@@ -145,8 +145,8 @@ impl Image {
             let before = (0..level).map(|level| self.padded(0, level).next_multiple_of(64));
             return (slice * slice_pitch + before.sum::<u64>(), 0);
         }
-        if surface.kind() == TYPE_3D && surface.generation == 8 && self.levels() > 1 {
-            // Each level has all its slices together, 2^level of them side by side.
+        if surface.kind() == TYPE_3D && surface.generation == 8 {
+            // The slice pitch is ignored. Each level has all its slices together, 2^level of them side by side.
             let rows = |level: u32| (u64::from(surface.sizes()[2] + 1) >> level).max(1).div_ceil(1 << level);
             let above: u64 = (0..level).map(|level| rows(level) * self.padded(1, level)).sum();
             return (slice % (1 << level) * self.padded(0, level), above + (slice >> level) * self.padded(1, level));

@@ -34,6 +34,26 @@ fn a_load_follows_y_tiles() {
 }
 
 #[test]
+fn gen8_ignores_the_slice_pitch_of_a_volume() {
+    // Loads the first texel of slice 1, in a volume of 6 rows whose slice pitch says 16. Rows are padded to four.
+    for (device, row) in [("bdw", 8), ("skl", 16)] {
+        let body = "mov (16|M0) r20.0<1>:ud 0:uw
+            mov (16|M0) r22.0<1>:ud 0:uw
+            mov (16|M0) r24.0<1>:ud 0:uw
+            mov (16|M0) r26.0<1>:ud 1:uw
+            send (16|M0) r10 r20 0x2 0x10847001";
+        let mut rig = with_image(device, R32_FLOAT, 0, body);
+        rig.image_state[..4].copy_from_slice(&[
+            2 << 29 | R32_FLOAT << 18 | 1 << 16,
+            16 / 4,
+            5 << 16 | 63,
+            1 << 21 | 255,
+        ]);
+        assert_eq!(rig.results().map(f32::from_bits), [64.0 * row as f32; 16], "{device}");
+    }
+}
+
+#[test]
 fn filters_and_address_modes() {
     // Samples row 1 at u = lane / 2 - 3, in texels.
     let body = "add (16|M0) r20.0<1>:d r1.0<8;8,1>:d -6:w

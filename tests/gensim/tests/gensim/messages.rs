@@ -38,6 +38,13 @@ fn byte_scattered_reads_need_no_alignment() {
 }
 
 #[test]
+fn a_read_across_the_end_of_a_buffer_gives_the_bytes_before_it() {
+    let dwords = "add (16|M0) r20.0<1>:ud r1.0<8;8,1>:ud 4088:uw\n send (16|M0) r10 r20 0xA 0x04210900";
+    let last_bytes: u128 = 2023 << 32 | 2022;
+    expect_lanes(&GENERATIONS, dwords, |lane| (last_bytes >> (8 * lane)) as u32);
+}
+
+#[test]
 fn block_and_constant_reads() {
     let at = |offset: u32, send: &str| format!("{HEADER}(W) mov (1|M0) r20.2<1>:ud {offset}:uw\n(W) {send}");
     expect_lanes(&GENERATIONS, &at(3, "send (8|M0) r10 r20 0xA 0x02280300"), |lane| 1012 + lane);
