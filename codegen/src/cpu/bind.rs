@@ -56,10 +56,7 @@ pub fn flatten_ids(kernel: Function) {
     let id_calls: Vec<_> = id_calls.collect();
     let builder = at_entry(kernel);
     let (int, long) = (builder.context.int(32), builder.context.int(64));
-    let ask = |name: &str, dimension: usize| {
-        let function = builder.module.declare(&format!("__cruller_{name}"), long.function(&[int]));
-        builder.call(function, &[int.const_int(dimension as i64)])
-    };
+    let ask = |name, dimension| ask(&builder, name, dimension);
     let [width, height] = [0, 1].map(|dimension| builder.resize(ask("local_size", dimension), int, false));
     let column = builder.resize(Input::Column.read_number(&builder), int, false);
     let row = builder.udiv(column, width);
@@ -73,4 +70,11 @@ pub fn flatten_ids(kernel: Function) {
         }
         call.replace(id);
     }
+}
+
+/// Calls the primitive for a query about the range.
+pub fn ask(builder: &Builder, name: &str, dimension: usize) -> Value {
+    let (int, long) = (builder.context.int(32), builder.context.int(64));
+    let function = builder.module.declare(&format!("__cruller_{name}"), long.function(&[int]));
+    builder.call(function, &[int.const_int(dimension as i64)])
 }

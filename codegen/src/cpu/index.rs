@@ -117,3 +117,25 @@ pub fn range_stride(address: Value) -> Option<(Value, i64)> {
     let own = terms.into_iter().find_map(|(index, scale)| Some((step_of(index, DEPTH)?, scale)));
     own.or_else(|| range_stride(address.operand(0)))
 }
+
+/// Spells `get_group_id(n) * get_local_size(n) + get_local_id(n)`, as ports from CUDA write it, with the global id. The
+/// kernel may then no longer see its groups, whose rows can be joined. All groups must be of one size.
+pub fn restore_global_ids(kernel: Function) {
+    let query_of =
+        |value: Value| Primitive::called_by(if value.is(Opcode::LLVMTrunc) { value.operand(0) } else { value });
+    let both_orders = |value: Value| [[0, 1], [1, 0]].map(|order| order.map(|index| value.operand(index)));
+    for sum in kernel.instructions().filter(|sum| sum.is(Opcode::LLVMAdd)).collect::<Vec<_>>() {
+        let dimension = both_orders(sum).into_iter().find_map(|[start, id]| {
+            let Primitive::Range(Query::LocalId, dimension) = query_of(id)? else { return None };
+            let wanted = [Query::GroupId, Query::LocalSize].map(|query| Some(Primitive::Range(query, dimension)));
+            let is_start =
+                start.is(Opcode::LLVMMul) && both_orders(start).iter().any(|factors| factors.map(query_of) == wanted);
+            is_start.then_some(dimension)
+        });
+        if let Some(dimension) = dimension {
+            let builder = Builder::before(sum);
+            let [id, offset] = ["global_id", "global_offset"].map(|name| super::bind::ask(&builder, name, dimension));
+            sum.replace(builder.resize(builder.sub(id, offset), sum.ty(), false));
+        }
+    }
+}

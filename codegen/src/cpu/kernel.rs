@@ -22,6 +22,7 @@ const MOST_PRIVATE_BYTES: u64 = 256 << 10;
 /// The shortest rows that programs written for GPUs commonly ask for, in groups of one dimension and of several.
 const USUAL_ROW: u32 = 32;
 const USUAL_TILE_ROW: u32 = 16;
+const NARROW_TILE_ROW: u32 = 8;
 
 /// Replaces `kernel` by its entry point, which takes its name.
 pub fn lower(
@@ -57,6 +58,9 @@ pub fn lower(
     if retry::replace_loops(kernel) {
         run(kernel, "instsimplify,simplifycfg")?;
     }
+    if signature.uniform_groups && !code.has_barriers {
+        index::restore_global_ids(kernel);
+    }
     let mut frame = Frame::default();
     bind::bind_arguments(kernel, signature)?;
     passes::lower_bulk_memory(kernel);
@@ -87,7 +91,15 @@ pub fn lower(
     let freedom = match settings.lanes {
         _ if has_sub_groups => Freedom::SubGroup(sub_group_size),
         Some(lanes) => Freedom::Forced(lanes),
-        None => Freedom::UpTo(1 << u64::from(row_bound).min(MOST_PRIVATE_BYTES / frame.size().max(1)).max(1).ilog2()),
+        None => Freedom::UpTo {
+            most: 1 << u64::from(row_bound).min(MOST_PRIVATE_BYTES / frame.size().max(1)).max(1).ilog2(),
+            // Work-items that cooperate come in groups of some size.
+            shortest_row: match (code.has_barriers, is_tiled) {
+                (false, _) => 1,
+                (true, true) => NARROW_TILE_ROW,
+                (true, false) => USUAL_ROW,
+            },
+        },
     };
     let mut plans = Vec::new();
     for region in &regions.list {

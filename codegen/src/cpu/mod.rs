@@ -25,6 +25,7 @@ mod private;
 mod region;
 mod retry;
 mod slices;
+mod spin;
 #[cfg(test)]
 mod tests;
 mod widen;

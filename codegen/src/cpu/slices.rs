@@ -6,7 +6,7 @@ use super::machine::Machine;
 use super::plan::{Plan, Version};
 use super::widen::{Mask, Widener};
 use crate::analysis::Structure;
-use crate::ir::{Builder, Opcode, Type, Value};
+use crate::ir::{Block, Builder, Opcode, Type, Value};
 
 /// How many work-items run in scalar code between checks that keep failing.
 const LEAST_UNCHECKED: u32 = 64;
@@ -41,12 +41,17 @@ impl Slices<'_> {
         };
         match (&self.plan.full, &self.plan.masked) {
             (_, None) => along_rows(&|position| self.run_one(position)),
-            (None, Some(masked)) => along_rows(&|position| self.run_masked(masked, position, width)),
+            (None, Some(masked)) => {
+                along_rows(&|position| self.run_rest(self.plan.narrow.as_ref(), masked, position, width))
+            }
             (Some(full), Some(masked)) if has_short_rows => self.run_down_columns(full, masked),
             (Some(full), Some(masked)) => along_rows(&|start| {
                 let column = self.run_full_while_possible(full, start);
-                let run_masked = || vec![self.run_masked(masked, Position { column, ..start }, width)];
-                let more = builder.if_else(builder.below(column, width), run_masked, || vec![self.number(0)])[0];
+                let run_rest =
+                    || vec![self.run_rest(self.plan.narrow.as_ref(), masked, Position { column, ..start }, width)];
+                // Saying that the rest is rare gives the full version first call on the registers.
+                let is_done = builder.likely(builder.equal(column, width));
+                let more = builder.if_else(is_done, || vec![self.number(0)], run_rest)[0];
                 builder.add(builder.sub(column, start.column), more)
             }),
         }
@@ -78,24 +83,44 @@ impl Slices<'_> {
 
     /// With the rows in the inner loop, whatever depends on the column alone is computed and checked once.
     fn run_down_columns(&self, full: &Version, masked: &Version) {
-        let builder = self.builder;
-        builder.count_up(self.extent[0], |column| {
-            let end = builder.math("llvm.umin", &[builder.add(column, self.number(full.lanes)), self.extent[0]]);
+        let (builder, width) = (self.builder, self.extent[0]);
+        builder.count_up(width, |column| {
+            let is_wide = self.fits(full, column);
+            let step = builder.select(is_wide, self.number(full.lanes), self.number(masked.lanes));
+            let end = builder.math("llvm.umin", &[builder.add(column, step), width]);
             self.for_each_row(|y, z| {
-                let inputs = |input, ty| (self.inputs)(Position { column, y, z }, input, ty);
-                let mut slice = Widener::new(builder, self.machine, self.structure, full, &inputs);
-                slice.reads_ahead = self.reads_ahead;
-
-                let run_masked = || {
-                    builder.repeat(column, |column| {
-                        let next = builder.add(column, self.run_masked(masked, Position { column, y, z }, end));
-                        (next, builder.below(next, end))
-                    })
-                };
-                let is_possible = builder.and(self.fits(full, column), slice.check_assumptions());
-                builder.either(builder.likely(is_possible), || slice.emit(Mask::FULL), run_masked);
+                let (position, after) = (Position { column, y, z }, builder.new_block());
+                self.try_version(full, position, is_wide, None, after);
+                if let Some(narrow) = &self.plan.narrow {
+                    self.try_version(
+                        narrow,
+                        position,
+                        builder.and(builder.not(is_wide), self.fits(narrow, column)),
+                        None,
+                        after,
+                    );
+                }
+                builder.repeat(column, |column| {
+                    let next = builder.add(column, self.run_rest(None, masked, Position { column, y, z }, end));
+                    (next, builder.below(next, end))
+                });
+                builder.jump(after);
+                builder.move_to_end(after);
             });
-            self.number(full.lanes)
+            step
+        });
+    }
+
+    /// If `is_suited` and the version's checks pass, runs `count` of its lanes, or all, and jumps to `after`.
+    fn try_version(&self, version: &Version, position: Position, is_suited: Value, count: Option<Value>, after: Block) {
+        let builder = self.builder;
+        let inputs = |input, ty| (self.inputs)(position, input, ty);
+        let mut slice = Widener::new(builder, self.machine, self.structure, version, &inputs);
+        slice.reads_ahead = self.reads_ahead && count.is_none();
+        builder.when(builder.likely(builder.and(is_suited, slice.check_assumptions())), || {
+            slice.emit(count.map_or(Mask::FULL, |count| slice.first_lanes(count)));
+            builder.jump(after);
+            builder.move_to_end(builder.new_block());
         });
     }
 
@@ -131,23 +156,31 @@ impl Slices<'_> {
         builder.get(reached)
     }
 
-    /// Runs a slice's work-items from `position` on, short of the column `end`, and returns their number.
-    fn run_masked(&self, masked: &Version, position: Position, end: Value) -> Value {
-        let builder = self.builder;
-        let inputs = |input, ty| (self.inputs)(position, input, ty);
-        let slice = Widener::new(builder, self.machine, self.structure, masked, &inputs);
-        let room = builder.sub(self.number(masked.lanes), self.misalignment(masked, position.column));
+    /// Runs work-items that the full version cannot, from `position` on and short of the column `end`. Returns how many.
+    fn run_rest(&self, narrow: Option<&Version>, masked: &Version, position: Position, end: Value) -> Value {
+        let (builder, lanes) = (self.builder, self.number(masked.lanes));
+        let room = builder.sub(lanes, self.misalignment(masked, position.column));
         let count = builder.math("llvm.umin", &[builder.sub(end, position.column), room]);
-        let run = |count| {
-            slice.emit(slice.first_lanes(count));
-            vec![count]
-        };
-        let holds = slice.check_assumptions();
-        if self.plan.has_scalar_fallback {
-            builder.if_else(holds, || run(count), || vec![self.run_scalar_stretch(position, count, end)])[0]
-        } else {
-            run(builder.select(holds, count, self.number(1)))[0]
+        let (after, done) = (builder.new_block(), builder.variable(count.ty()));
+        builder.set(done, count);
+        if let Some(narrow) = narrow {
+            let is_whole = builder.equal(count, lanes);
+            builder.when(is_whole, || self.try_version(narrow, position, is_whole, None, after));
         }
+        if let Some(most) = self.plan.most_scalar {
+            let is_enough = builder.below(self.number(most), count);
+            builder.when(is_enough, || self.try_version(masked, position, is_enough, Some(count), after));
+            builder.set(done, self.run_scalar_stretch(position, count, end));
+        } else {
+            let inputs = |input, ty| (self.inputs)(position, input, ty);
+            let slice = Widener::new(builder, self.machine, self.structure, masked, &inputs);
+            let count = builder.select(slice.check_assumptions(), count, self.number(1));
+            slice.emit(slice.first_lanes(count));
+            builder.set(done, count);
+        }
+        builder.jump(after);
+        builder.move_to_end(after);
+        builder.get(done)
     }
 
     /// Runs at least `count` work-items in scalar code, and returns how many. The longer checks have failed with no

@@ -47,6 +47,17 @@ fn int_and_uint_indices_need_no_gathers() {
 }
 
 #[test]
+fn a_global_id_made_by_hand_is_one() {
+    let code = |id: &str| {
+        let source = format!("kernel void k(global int *a) {{ int i = {id}; a[i]++; }}");
+        build("haswell", &source, "").0.code.unwrap().code
+    };
+    let expected = code("get_global_id(0) - get_global_offset(0)");
+    assert!(code("get_local_id(0) + get_local_size(0) * get_group_id(0)") == expected);
+    assert!(code("(int)get_group_id(0) * (int)get_local_size(0) + (int)get_local_id(0)") == expected);
+}
+
+#[test]
 fn an_index_from_memory_is_gathered() {
     let source =
         "kernel void k(global float *a, global const int *at) { a[get_global_id(0)] = a[at[get_global_id(0)]]; }";

@@ -1,11 +1,13 @@
 //! Loads and stores whose lanes lie anywhere.
 
-use super::{Access, Widener};
+use super::{Access, Mask, Widener};
 use crate::analysis::{Shape, Stride};
 use crate::ir::{Opcode, Value};
 
 /// The most scalar accesses that one instruction is unrolled into.
 const MOST_UNROLLED: i64 = 64;
+/// The same, where it is only a chance that all lanes are on.
+const MOST_UNROLLED_ON_THE_CHANCE: i64 = 16;
 
 /// Addresses in the form that a gather takes: one base, and 32-bit signed indices with a scale.
 struct Indexed {
@@ -22,10 +24,20 @@ impl Widener<'_> {
             return if mask.is_full() { all_on() } else { self.builder.if_else(self.all(mask), all_on, some_off) };
         }
         let shape = self.shapes.of(access.address);
-        let can_unroll = self.mask.get().is_full() && i64::from(self.lanes) * access.count.min(2) <= MOST_UNROLLED;
+        let (mask, unrolled) = (self.mask.get(), i64::from(self.lanes) * access.count.min(2));
+        let can_unroll = mask.is_full() && unrolled <= MOST_UNROLLED;
         let has_instruction = access.size >= 4
             && if access.is_load() { self.machine.has_gather } else { self.machine.has_mask_registers };
         // Scalar accesses win where their addresses come free, or where one of them moves several elements.
+        if !has_instruction && !mask.is_full() && unrolled <= MOST_UNROLLED_ON_THE_CHANCE {
+            let all_on = || {
+                self.mask.set(Mask::FULL);
+                let result = self.run_in_each_lane(access.instruction, true);
+                self.mask.set(mask);
+                result
+            };
+            return self.builder.if_else(self.all(mask), all_on, || self.run_in_each_lane(access.instruction, false));
+        }
         if !has_instruction || (can_unroll && (shape.is_linear() || access.count > 2)) {
             return self.run_in_each_lane(access.instruction, can_unroll);
         }
