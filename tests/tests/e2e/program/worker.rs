@@ -213,14 +213,19 @@ fn many_threads_share_a_bounded_pool_and_one_cache() {
 
 #[test]
 fn a_worker_that_ends_while_another_serves_is_reaped() {
-    with_worker_after(Sandbox::new(), "sleep 0.5").run(|| {
+    // The first worker waits for a second to start, and that for the first build to end.
+    let in_turns = r#"cd "$HOME"; if mkdir first; then next=second; else touch second; next=built; fi
+        until [ -e $next ]; do sleep 0.01; done"#;
+    with_worker_after(Sandbox::new(), in_turns).run(|| {
         let first = thread::scope(|scope| {
-            scope.spawn(|| check_build(&Cl::new(), 1));
-            while children().is_empty() {
-                thread::yield_now();
+            scope.spawn(|| {
+                check_build(&Cl::new(), 1);
+                File::create("built").unwrap();
+            });
+            while !fs::exists("first").unwrap() {
+                thread::sleep(Duration::from_millis(2));
             }
             let first = children()[0];
-            thread::sleep(Duration::from_millis(200));
             check_build(&Cl::new(), 2);
             first
         });
