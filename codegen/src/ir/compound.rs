@@ -145,8 +145,11 @@ impl Builder {
 
     /// [`if_else`](Self::if_else) for branches that give no values.
     pub fn either(&self, condition: Value, then: impl FnOnce(), otherwise: impl FnOnce()) {
-        let no_values = |()| Vec::new();
-        self.if_else(condition, || no_values(then()), || no_values(otherwise()));
+        fn without_values(build: impl FnOnce()) -> Vec<Value> {
+            build();
+            Vec::new()
+        }
+        self.if_else(condition, || without_values(then), || without_values(otherwise));
     }
 
     /// Builds `if condition { then }` at the end of a block.
