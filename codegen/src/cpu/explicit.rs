@@ -6,6 +6,7 @@
 use super::cost::{TRIPS, is_free, peak_live};
 use super::input::Input;
 use super::machine::Machine;
+use super::widen::can_pack;
 use crate::analysis::Cfg;
 use crate::ir::{Function, Opcode, Type, Value};
 use rustc_hash::FxHashSet;
@@ -25,7 +26,7 @@ pub fn is_better_whole(kernel: Function, machine: &Machine) -> bool {
     let registers =
         |ty: Type| f64::from(ty.scalar_bits()) * ty.member_count() as f64 / f64::from(machine.register_bits);
     // Smaller vectors move as one integer.
-    let is_wide = |ty: Type| ty.is_vector() && u64::from(ty.scalar_bits()) * ty.member_count() >= 64;
+    let is_wide = |ty: Type| can_pack(ty) && u64::from(ty.scalar_bits()) * ty.member_count() >= 64;
     if !kernel.instructions().map(Value::data_type).any(is_wide) {
         return false;
     }

@@ -105,6 +105,16 @@ fn vectors_that_are_only_streamed_are_not_transposed() {
 }
 
 #[test]
+fn vectors_of_three_beside_whole_ones_build_for_avx_512() {
+    let source = "kernel void k(global double *in, global half *out, global float16 *whole) {
+        size_t i = get_global_id(0);
+        vstore_half3(vload3(i, in), i, out);
+        whole[i] += whole[i + 1] * whole[i + 2] + whole[i + 3];
+    }";
+    assert_eq!(lanes(&build("sapphirerapids", source, "-cruller-lanes=16").0), 16);
+}
+
+#[test]
 fn a_spin_lock_runs_one_work_item_at_a_time_and_the_log_says_why() {
     let source = "kernel void k(global int *lock, global int *sum) {
         while (atomic_cmpxchg(lock, 0, 1)) {}

@@ -19,7 +19,7 @@ mod quads;
 pub use across::combines;
 pub use mask::Mask;
 pub use memory::{Access, Pattern};
-pub use packed::packed_values;
+pub use packed::{can_pack, packed_values};
 
 use super::input::{Input, is_pure};
 use super::machine::Machine;

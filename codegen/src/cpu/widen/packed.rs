@@ -9,10 +9,15 @@ use crate::analysis::{Cfg, Shape, Shapes, Stride};
 use crate::ir::{Opcode, Type, Value};
 use rustc_hash::FxHashSet;
 
+/// Vectors of three would fill no register evenly, and LLVM 22 can loop for ever on such types with AVX-512.
+pub fn can_pack(ty: Type) -> bool {
+    ty.is_vector() && ty.member_count().is_power_of_two() && !ty.scalar().is_pointer()
+}
+
 /// The values and stores of a region that are emitted packed: loads, phis, and what can follow from them.
 pub fn packed_values(cfg: &Cfg, shapes: &Shapes, lanes: u32) -> FxHashSet<Value> {
     use Opcode::*;
-    let can_pack = |ty: Type| ty.is_vector() && !ty.scalar().is_pointer();
+
     let mut packed = FxHashSet::default();
     for instruction in cfg.instructions().filter(|&instruction| shapes.of(instruction) == Shape::Varying) {
         let ty = instruction.ty();
