@@ -278,3 +278,35 @@ fn the_selftest_passes_and_stops_at_a_hang() {
     assert_eq!(hung.status.code(), Some(1));
     assert!(hung.stdout.ends_with("1 passed, 1 failed, 17 skipped\n"), "{}", hung.stdout);
 }
+
+#[test]
+fn a_command_is_not_said_to_run_before_the_one_it_waits_for_has_ended() {
+    Sandbox::new().gensim("skl", &["--async"]).run(|| {
+        let cl = Cl::new();
+        let (buffer, mut events) = (cl.buffer(&[0; 4096]), [null_mut(); 8]);
+        let kernel = cl.build(ADD, "").kernel("add");
+        kernel.set(0, &buffer).and(kernel.set(1, &1)).unwrap();
+        // SAFETY: the objects are live, and each call has room for the one event that it returns.
+        unsafe {
+            let gate = create!(clCreateUserEvent(cl.context)).unwrap();
+            let mut before = gate;
+            for event in &mut events {
+                status(clEnqueueNDRangeKernel(cl.queue, kernel.0, 1, null(), &4096, null(), 1, &before, event))
+                    .unwrap();
+                before = *event;
+            }
+            status(clSetUserEventStatus(gate, CL_COMPLETE)).unwrap();
+            status(clFlush(cl.queue)).unwrap();
+        }
+        let status_of = |event| -> cl_int {
+            // SAFETY: the events are never released.
+            unsafe { info!(clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS)) }.unwrap()[0]
+        };
+        while status_of(events[7]) != CL_COMPLETE {
+            for pair in events.windows(2) {
+                let (later, earlier) = (status_of(pair[1]), status_of(pair[0]));
+                assert!(later > CL_RUNNING || earlier == CL_COMPLETE, "{later} after {earlier}");
+            }
+        }
+    });
+}

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use opencl_sys::{CL_COMPLETE, CL_RUNNING, cl_command_type};
+use opencl_sys::{CL_COMPLETE, CL_RUNNING, CL_SUBMITTED, cl_command_type};
 
 use crate::runtime::{Action, Event, Queue, Shared};
 
@@ -82,7 +82,7 @@ impl Backlog {
                 return Step::Stop(self.stall.as_ref().and_then(|stall| stall.1.clone()));
             }
             // The device keeps the order of whatever this queue has already handed to it.
-            let enough = |event: &Event| if event.queue.as_ref() == Some(queue) { CL_RUNNING } else { CL_COMPLETE };
+            let enough = |event: &Event| if event.queue.as_ref() == Some(queue) { CL_SUBMITTED } else { CL_COMPLETE };
             let blocker = first.waits.iter().rfind(|event| event.status() > enough(event));
             let is_behind = first.waits_for_all_earlier() && self.parked.range(..number).next().is_some();
             if blocker.is_none() && !is_behind {

@@ -76,6 +76,10 @@ impl Executor {
         })
     }
 
+    pub fn is_idle(&self) -> bool {
+        self.in_flight.is_empty()
+    }
+
     /// Whether it pays to start another command before [`Executor::drain`].
     pub fn can_take_more(&self) -> bool {
         let is_sound = self.in_flight.last().is_some_and(|(outcome, _)| outcome.result.is_ok());

@@ -195,16 +195,17 @@ impl Object<Queue> {
             Step::Run(command) => {
                 let is_urgent = command.event.as_ref().is_some_and(|event| event.is_awaited() || Some(event) == goal);
                 if let Some(event) = command.event.as_ref().filter(|event| event.status() > CL_RUNNING) {
-                    event.advance(CL_RUNNING, &mut due);
+                    // Behind other commands on the device, it may not have begun.
+                    event.advance(if executor.is_idle() { CL_RUNNING } else { CL_SUBMITTED }, &mut due);
                 }
                 executor.start(command);
                 if !is_urgent && due.is_empty() && executor.can_take_more() {
                     return true;
                 }
             }
-            Step::Announce(event) => _ = event.advance(CL_RUNNING, &mut due),
+            Step::Announce(event) if executor.is_idle() => _ = event.advance(CL_RUNNING, &mut due),
             Step::Hurry(event) => event.hurry(),
-            Step::Stop(_) => {}
+            Step::Announce(_) | Step::Stop(_) => {}
         }
         executor.drain(outcomes);
         drop(executor);
