@@ -16,9 +16,6 @@ use crate::{
     runtime::{Action, CommandBuffer, Context, HostPointer, Queue, Region, SharedKind, Use},
 };
 
-/// That of a huge page. An allocation takes up at least its alignment.
-const MAX_ALIGNMENT: usize = 2 << 20;
-
 fn check_svm(queue: &Queue) -> Result<()> {
     ensure(queue.device.capabilities().svm != 0, CL_INVALID_OPERATION, "the device has no shared virtual memory")
 }
@@ -49,8 +46,7 @@ fn allocate(context: Handle<Context>, flags: cl_svm_mem_flags, size: usize, alig
     let is_supported = context.capabilities().any(|device| device.svm & needed == needed);
     ensure(is_supported, CL_INVALID_OPERATION, "no device has this kind of shared virtual memory")?;
     ensure(is_allocatable(&context, size), CL_INVALID_BUFFER_SIZE, "the size is 0 or too large")?;
-    let is_valid = alignment == 0 || (alignment.is_power_of_two() && alignment <= MAX_ALIGNMENT);
-    ensure(is_valid, CL_INVALID_VALUE, "the alignment is not a power of two up to 2 MiB")?;
+    ensure(alignment == 0 || alignment.is_power_of_two(), CL_INVALID_VALUE, "the alignment is not a power of two")?;
     Ok(context.allocate_shared(size, alignment.max(BLOCK_ALIGNMENT), SharedKind::Virtual)?.cast())
 }
 

@@ -298,8 +298,8 @@ fn shared_memory_is_refused_for_bad_flags_sizes_and_alignments() {
         clSVMFree(context, address);
         !address.is_null()
     };
-    assert!([0, 1, 4096, 2 << 20].iter().all(|&alignment| works(cl.context, 0, 64, alignment)));
-    assert!(![3, 1 << 31].iter().any(|&alignment| works(cl.context, 0, 64, alignment)));
+    assert!([0, 1, 4096, 2 << 20, 16 << 20].iter().all(|&alignment| works(cl.context, 0, 64, alignment)));
+    assert!(![3, 3 << 30].iter().any(|&alignment| works(cl.context, 0, 64, alignment)));
     assert!(![0, usize::MAX].iter().any(|&size| works(cl.context, 0, size, 0)));
     let bad_flags = [CL_MEM_READ_ONLY | CL_MEM_WRITE_ONLY, CL_MEM_SVM_ATOMICS, CL_MEM_USE_HOST_PTR];
     assert!(!bad_flags.iter().any(|&flags| works(cl.context, flags, 64, 0)));
