@@ -18,6 +18,8 @@ const SCALAR_INTEGER: f64 = 0.25;
 /// Past this many values for each register, spills dominate.
 const MOST_OVERSUBSCRIBED: f64 = 1.6;
 const SPILLED: f64 = 1.5;
+/// The slow-down where the values leave no register for a temporary.
+const CROWDED: f64 = 1.25;
 /// What splitting shows to the analysis is worth about this much.
 const LEAST_GAIN: f64 = 1.15;
 
@@ -56,8 +58,16 @@ pub fn is_better_whole(kernel: Function, machine: &Machine) -> bool {
         whole += frequency * if_whole;
         split += frequency * if_split;
     }
-    let spills = demand * native > MOST_OVERSUBSCRIBED * f64::from(machine.registers);
-    whole * LEAST_GAIN < split * if spills { SPILLED } else { 1.0 }
+    let pressure = demand * native / f64::from(machine.registers);
+    whole * LEAST_GAIN
+        < split
+            * if pressure > MOST_OVERSUBSCRIBED {
+                SPILLED
+            } else if pressure >= 1.0 {
+                CROWDED
+            } else {
+                1.0
+            }
 }
 
 /// Roughly the instructions that differ between lanes. The kernel is not yet in the form that the analysis needs.

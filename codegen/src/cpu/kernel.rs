@@ -162,6 +162,9 @@ fn plan(region: Function, machine: &Machine, freedom: Freedom, packs: bool) -> (
     chains::regroup(&structure.cfg, &shapes(machine.native_lanes()));
     super::carried::erase_unused(&structure.cfg);
     let plan = Plan::new(&structure, machine, freedom, packs);
+    if plan.lanes() == 1 {
+        super::widen::prefetch_rows(&structure.cfg);
+    }
     (structure, plan)
 }
 

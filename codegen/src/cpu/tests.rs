@@ -76,7 +76,7 @@ fn lanes_lie_along_the_dimension_that_memory_does() {
 
 #[test]
 fn wide_vectors_get_lanes_enough_to_hide_latency_and_too_few_to_spill() {
-    for ty in ["float2", "float8", "float16", "double8", "int16"] {
+    for ty in ["float2", "float8", "int8", "float16", "double8", "int16"] {
         let source = format!(
             "kernel void k(global {ty} *a, int n) {{
                 {ty} x = a[get_global_id(0)], y = x + 1;
@@ -86,7 +86,7 @@ fn wide_vectors_get_lanes_enough_to_hide_latency_and_too_few_to_spill() {
         );
         let bytes = if ty == "float2" {
             8
-        } else if ty == "float8" {
+        } else if ty == "float8" || ty == "int8" {
             32
         } else {
             64

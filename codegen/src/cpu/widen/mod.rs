@@ -20,6 +20,7 @@ pub use across::combines;
 pub use mask::Mask;
 pub use memory::{Access, Pattern};
 pub use packed::{can_pack, packed_values};
+pub use prefetch::prefetch_rows;
 
 use super::input::{Input, is_pure};
 use super::machine::Machine;
