@@ -33,58 +33,62 @@ pub struct Operation<'a, const N: usize> {
     pub generation: u8,
 }
 
-impl Alu {
-    /// Works on `N` lanes, which must be at least the execution size. A constant lets the host's compiler unroll.
-    pub fn execute<const N: usize>(
-        &mut self,
-        step: &Step,
-        instruction: &Instruction,
-        registers: &mut Registers,
-        (enabled, predicate): (u32, Flags),
-        generation: u8,
-    ) -> Outcome {
-        let (opcode, accumulator) = (instruction.opcode, &step.accumulator);
-        let operation = Operation::<N> { instruction, accumulator, registers, generation };
-        self.choice = predicate.set;
-        if instruction.sources[0].ty.is_float() {
-            float::compute(self, &operation, FloatMode::of(registers.dword(file::CONTROL))?)?;
-        } else {
-            integer::compute(self, &operation)?;
-        }
-        let undefined_lanes = undefined::propagate(self, &operation);
-        let undefined = undefined_lanes.map(|_| &self.undefined[0][..N]);
+/// Works on `N` lanes, which must be at least the execution size. A constant lets the host's compiler unroll, and
+/// all the loops over lanes are inlined here so that they can use AVX2 where the host has it.
+#[multiversion::multiversion(targets("x86_64+avx2+fma+bmi2"))]
+pub fn execute<const N: usize>(
+    alu: &mut Alu,
+    step: &Step,
+    instruction: &Instruction,
+    registers: &mut Registers,
+    enabled: u32,
+    predicate: Flags,
+    generation: u8,
+) -> Outcome {
+    let (opcode, accumulator) = (instruction.opcode, &step.accumulator);
+    let operation = Operation::<N> { instruction, accumulator, registers, generation };
+    alu.choice = predicate.set;
+    if instruction.sources[0].ty.is_float() {
+        float::compute(alu, &operation, FloatMode::of(registers.dword(file::CONTROL))?)?;
+    } else {
+        integer::compute(alu, &operation)?;
+    }
+    let undefined_lanes = undefined::propagate(alu, &operation);
+    let undefined = undefined_lanes.map(|_| &alu.undefined[0][..N]);
 
-        let written = if opcode == Opcode::Sel { enabled } else { enabled & predicate.set };
-        let second = &self.second_result[..N];
-        registers.write(&instruction.destination, written, &self.result[..N], undefined);
-        match opcode {
-            Opcode::Addc | Opcode::Subb | Opcode::Mach if instruction.writes_accumulator => {
-                registers.write(accumulator, written, second, undefined);
-            }
-            Opcode::Math(Math::Idiv) => {
-                let next = instruction.destination.grf().map(|start| Location::Direct(start + file::REGISTER));
-                let remainder = Operand { location: next.unwrap_or(Location::Null), ..instruction.destination };
-                registers.write(&remainder, written, second, undefined);
-            }
-            _ if instruction.writes_accumulator => {
-                registers.write(accumulator, written, &self.result[..N], undefined);
-            }
-            _ => {}
+    let written = if opcode == Opcode::Sel { enabled } else { enabled & predicate.set };
+    let second = &alu.second_result[..N];
+    registers.write(&instruction.destination, written, &alu.result[..N], undefined);
+    match opcode {
+        Opcode::Addc | Opcode::Subb | Opcode::Mach if instruction.writes_accumulator => {
+            registers.write(accumulator, written, second, undefined);
         }
-
-        let uncertain = enabled & predicate.undefined;
-        if uncertain != 0 {
-            registers.mark(&instruction.destination, uncertain, &[-1; 32][..N]);
+        Opcode::Math(Math::Idiv) => {
+            let next = instruction.destination.grf().map(|start| Location::Direct(start + file::REGISTER));
+            let remainder = Operand { location: next.unwrap_or(Location::Null), ..instruction.destination };
+            registers.write(&remainder, written, second, undefined);
         }
-        let selects = matches!(opcode, Opcode::Sel | Opcode::Csel);
-        if instruction.condition.is_some() && !selects || matches!(opcode, Opcode::Math(Math::Invm | Math::Rsqtm)) {
-            let flags = Flags { set: self.flags, undefined: undefined_lanes.unwrap_or(0) | uncertain };
-            flags.write(instruction, written, registers);
+        _ if instruction.writes_accumulator => {
+            registers.write(accumulator, written, &alu.result[..N], undefined);
         }
-        Ok(())
+        _ => {}
     }
 
+    let uncertain = enabled & predicate.undefined;
+    if uncertain != 0 {
+        registers.mark(&instruction.destination, uncertain, &[-1; 32][..N]);
+    }
+    let selects = matches!(opcode, Opcode::Sel | Opcode::Csel);
+    if instruction.condition.is_some() && !selects || matches!(opcode, Opcode::Math(Math::Invm | Math::Rsqtm)) {
+        let flags = Flags { set: alu.flags, undefined: undefined_lanes.unwrap_or(0) | uncertain };
+        flags.write(instruction, written, registers);
+    }
+    Ok(())
+}
+
+impl Alu {
     /// Fills the result with the first or the second of the integer sources, by `choice`.
+    #[inline(always)]
     pub fn select_integers<const N: usize>(&mut self) {
         let [first, second, _] = &self.integers;
         for (lane, result) in self.result[..N].iter_mut().enumerate() {
@@ -93,6 +97,7 @@ impl Alu {
     }
 
     /// Makes the result of a comparison: the flags, and all ones in the destination where they are set.
+    #[inline(always)]
     pub fn deliver_comparison<const N: usize>(&mut self, operation: &Operation<N>, flags: u32) {
         self.flags = flags;
         if operation.instruction.destination.location != Location::Null {
@@ -105,7 +110,7 @@ impl Alu {
 
 impl<const N: usize> Operation<'_, N> {
     /// Reads a source without its modifiers. A float is read as its bits.
-    #[inline]
+    #[inline(always)]
     pub fn read_integers(&self, source: &Operand, out: &mut [i64; 32]) {
         let out = first_lanes::<_, N>(out);
         match source.location {
@@ -121,7 +126,7 @@ impl<const N: usize> Operation<'_, N> {
     }
 
     /// Reads a float source without its modifiers.
-    #[inline]
+    #[inline(always)]
     pub fn read_floats(&self, source: &Operand, out: &mut [f64; 32]) {
         let out = first_lanes::<_, N>(out);
         match source.location {

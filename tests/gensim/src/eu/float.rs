@@ -46,6 +46,7 @@ fn copies_bits(instruction: &Instruction) -> bool {
     !instruction.saturate && copied.iter().all(|s| s.ty == instruction.destination.ty && !s.is_modified())
 }
 
+#[inline(always)]
 pub fn compute<const N: usize>(alu: &mut Alu, operation: &Operation<N>, mode: FloatMode) -> Outcome {
     let instruction = operation.instruction;
     let (opcode, sources) = (instruction.opcode, instruction.used_sources());
@@ -81,7 +82,7 @@ pub fn compute<const N: usize>(alu: &mut Alu, operation: &Operation<N>, mode: Fl
     Ok(())
 }
 
-#[inline]
+#[inline(always)]
 fn read<const N: usize>(
     operation: &Operation<N>,
     source: &Operand,
@@ -102,6 +103,7 @@ fn read<const N: usize>(
 }
 
 /// `cmpn`, and `sel` as minimum or maximum, prefer a number to a NaN.
+#[inline(always)]
 fn compare<const N: usize>(alu: &Alu, operation: &Operation<N>) -> u32 {
     let (instruction, [first, second, _]) = (operation.instruction, &alu.floats);
     let holds = operation.compare(|lane| (first[lane], second[lane]));
@@ -151,6 +153,7 @@ fn fuse_carefully((x, y, z): (f64, f64, f64), rounding: Rounding, double: bool) 
     }
 }
 
+#[inline(always)]
 fn evaluate<const N: usize>(alu: &mut Alu, operation: &Operation<N>, mode: FloatMode) -> Outcome {
     let (instruction, rounding) = (operation.instruction, mode.rounding);
     let directed = rounding != Rounding::Nearest;
@@ -243,6 +246,7 @@ fn start_macro<const N: usize>(alu: &mut Alu, operation: &Operation<N>, function
 }
 
 /// Turns the result into the destination's type, and evaluates the conditional modifier on it.
+#[inline(always)]
 fn convert<const N: usize>(alu: &mut Alu, operation: &Operation<N>, rounding: Rounding, flushing: Option<FloatMode>) {
     let instruction = operation.instruction;
     let (ty, source_type) = (instruction.destination.ty, instruction.sources[0].ty);

@@ -7,6 +7,7 @@ use crate::bits::{low_bytes, mask_where};
 use crate::isa::{Condition, Math, Opcode, Operand, Type, file};
 use crate::report::{Outcome, fail};
 
+#[inline(always)]
 pub fn compute<const N: usize>(alu: &mut Alu, operation: &Operation<N>) -> Outcome {
     let instruction = operation.instruction;
     for (source, values) in instruction.used_sources().iter().zip(&mut alu.integers) {
@@ -51,6 +52,7 @@ fn exact(source: &Operand, value: i64) -> i128 {
     }
 }
 
+#[inline(always)]
 fn compare<const N: usize>(operation: &Operation<N>, first: &[i64; 32], second: &[i64; 32]) -> u32 {
     let [a, b, _] = &operation.instruction.sources;
     if a.ty == Type::Uq || b.ty == Type::Uq {
@@ -82,6 +84,7 @@ pub fn shift_count_mask<const N: usize>(operation: &Operation<N>) -> i64 {
     if instruction.sources[0].ty.size() == 8 || instruction.destination.ty.size() == 8 { 63 } else { 31 }
 }
 
+#[inline(always)]
 fn evaluate<const N: usize>(alu: &mut Alu, operation: &Operation<N>) -> Outcome {
     let instruction = operation.instruction;
     let ty = instruction.sources[0].ty;
@@ -179,6 +182,7 @@ fn exact_result<const N: usize>(alu: &Alu, operation: &Operation<N>, lane: usize
 }
 
 /// Turns the result into the destination's type, and evaluates the conditional modifier on it.
+#[inline(always)]
 fn convert<const N: usize>(alu: &mut Alu, operation: &Operation<N>) -> Outcome {
     let instruction = operation.instruction;
     let ty = instruction.destination.ty;

@@ -155,13 +155,13 @@ impl Thread {
             _ if enabled == 0 => {}
             _ => {
                 let execute = match instruction.exec_size {
-                    1 => Alu::execute::<1>,
-                    2..=8 => Alu::execute::<8>,
-                    16 => Alu::execute::<16>,
-                    _ => Alu::execute::<32>,
+                    1 => alu::execute::<1>,
+                    2..=8 => alu::execute::<8>,
+                    16 => alu::execute::<16>,
+                    _ => alu::execute::<32>,
                 };
                 let (registers, generation) = (&mut self.registers, ports.config.model.generation);
-                execute(&mut unit.alu, step, instruction, registers, (enabled, predicate), generation)?;
+                execute(&mut unit.alu, step, instruction, registers, enabled, predicate, generation)?;
                 if instruction.destination.location == Location::Direct(file::IP) && selected != 0 {
                     self.flow.ip = self.registers.defined_dword(file::IP, strict)?;
                     return Ok(());

@@ -47,6 +47,7 @@ impl Plane {
     }
 
     /// Reads each lane as an integer. A float is read as its bits.
+    #[inline(always)]
     pub fn integers<const N: usize>(&self, start: usize, operand: &Operand, out: &mut [i64; N]) {
         match operand.ty {
             Type::Ub => self.gather::<1, _>(start, operand, out, |bits| bits as i64),
@@ -59,6 +60,7 @@ impl Plane {
         }
     }
 
+    #[inline(always)]
     pub fn floats<const N: usize>(&self, start: usize, operand: &Operand, out: &mut [f64; N]) {
         match operand.ty {
             Type::Hf => self.gather::<2, _>(start, operand, out, |bits| rounding::widen(Type::Hf, bits)),
