@@ -47,14 +47,22 @@ fn int_and_uint_indices_need_no_gathers() {
 }
 
 #[test]
-fn a_global_id_made_by_hand_is_one() {
-    let code = |id: &str| {
-        let source = format!("kernel void k(global int *a) {{ int i = {id}; a[i]++; }}");
-        build("haswell", &source, "").0.code.unwrap().code
+fn a_global_id_made_by_hand_lets_groups_join() {
+    // Only joined groups have rows long enough for 64 lanes.
+    let is_joined = |id: &str| {
+        let source = format!(
+            "kernel void k(global float *a, int n) {{
+                int i = {id};
+                float x = a[i];
+                while (n--) x = x * x + 1;
+                a[i] = x;
+            }}"
+        );
+        lanes(&build("skylake-avx512", &source, "").0) == 64
     };
-    let expected = code("get_global_id(0) - get_global_offset(0)");
-    assert!(code("get_local_id(0) + get_local_size(0) * get_group_id(0)") == expected);
-    assert!(code("(int)get_group_id(0) * (int)get_local_size(0) + (int)get_local_id(0)") == expected);
+    assert!(is_joined("get_local_id(0) + get_local_size(0) * get_group_id(0)"));
+    assert!(is_joined("(int)get_group_id(0) * (int)get_local_size(0) + (int)get_local_id(0)"));
+    assert!(!is_joined("get_local_id(0) + get_local_size(1) * get_group_id(0)"));
 }
 
 #[test]
