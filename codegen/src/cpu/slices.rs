@@ -41,9 +41,7 @@ impl Slices<'_> {
         };
         match (&self.plan.full, &self.plan.masked) {
             (_, None) => along_rows(&|position| self.run_one(position)),
-            (None, Some(masked)) => {
-                along_rows(&|position| self.run_rest(self.plan.narrow.as_ref(), masked, position, width))
-            }
+            (None, Some(masked)) => along_rows(&|position| self.run_rest(None, masked, position, width)),
             (Some(full), Some(masked)) if has_short_rows => self.run_down_columns(full, masked),
             (Some(full), Some(masked)) => along_rows(&|start| {
                 let column = self.run_full_while_possible(full, start);

@@ -4,6 +4,7 @@
 //! instruction with no rule here takes its operands apart, and what it gives is put together again where that is needed.
 
 use super::operation::{intrinsic_name, numeric_arguments};
+use super::quads::is_of_quads;
 use super::{Access, Emitted, Pattern, Widener};
 use crate::analysis::{Cfg, Shape, Shapes, Stride};
 use crate::ir::{Opcode, Type, Value};
@@ -55,10 +56,6 @@ impl Widener<'_> {
         self.builder.permute(vector, self.positions(count, |lane, _| lane))
     }
 
-    fn is_of_quads(&self, ty: Type) -> bool {
-        ty.scalar_bits() == 32 && ty.member_count().is_multiple_of(4) && self.lanes >= 4
-    }
-
     /// The packed form of any vector of the region.
     pub(super) fn packed(&self, value: Value) -> Value {
         let (builder, count) = (self.builder, value.ty().member_count());
@@ -72,7 +69,7 @@ impl Widener<'_> {
         if elements.iter().all(|&element| element == elements[0]) {
             return self.as_llvm_has_it(self.repeat_lanes(elements[0], count), value.ty());
         }
-        if self.is_of_quads(value.ty()) {
+        if is_of_quads(value.ty()) && lanes >= 4 {
             let rows: Vec<Value> = elements.as_chunks().0.iter().flat_map(|&quad| self.transpose(quad)).collect();
             let source = |lane, element| (element / 4 * 4 + lane % 4) * lanes + lane / 4 * 4 + element % 4;
             return builder.permute(builder.concatenate(&rows), self.positions(count, source));
@@ -94,7 +91,7 @@ impl Widener<'_> {
 
     fn unpack(&self, packed: Value, ty: Type) -> Vec<Value> {
         let (builder, count, lanes) = (self.builder, ty.member_count() as i32, self.lanes as i32);
-        if self.is_of_quads(ty) {
+        if is_of_quads(ty) && lanes >= 4 {
             let row = |first: i32, row: i32| {
                 builder.permute(packed, (0..lanes).map(|at| (at / 4 * 4 + row) * count + first + at % 4))
             };

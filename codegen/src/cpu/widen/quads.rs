@@ -1,11 +1,15 @@
 //! Loads and stores of `float4` and the like: each lane's four words move as one, and are transposed in registers.
 
 use super::{Access, Widener};
-use crate::ir::Value;
+use crate::ir::{Type, Value};
+
+pub(super) fn is_of_quads(ty: Type) -> bool {
+    ty.scalar_bits() == 32 && ty.member_count().is_multiple_of(4)
+}
 
 impl Access {
     pub fn is_of_quads(&self) -> bool {
-        self.size == 4 && self.count % 4 == 0
+        is_of_quads(self.instruction.data_type())
     }
 }
 
