@@ -80,7 +80,6 @@ impl<'a> Emitter<'a> {
     pub fn define(function: Function, signature: &Signature, library: &'a Library) -> Option<()> {
         let emitter = Emitter::start(function, library);
         let (values, result): (Vec<Value>, _) = (function.parameters().collect(), function.ty().return_type());
-        emitter.gather_lanes(&signature.name);
         let value = match &signature.parameters {
             None => emitter.call_symbol(library.find_exact(&signature.name)?, &values, result),
             Some(parameters) if parameters.len() == values.len() => {

@@ -49,18 +49,6 @@ impl Emitter<'_> {
         }
     }
 
-    /// Joins lanes that have drifted apart, if `name` is a function that all of them must reach.
-    pub(super) fn gather_lanes(&self, name: &str) {
-        let Some(rest) = ["work_group_", "sub_group_"].iter().find_map(|scope| name.strip_prefix(scope)) else {
-            return;
-        };
-        let is_collective =
-            matches!(rest, "all" | "any" | "broadcast") || EXTENTS.iter().any(|extent| rest.starts_with(extent));
-        if is_collective && self.library.target.lanes_drift {
-            self.builtin("sub_group_barrier", &[self.uint(0)], self.context.void());
-        }
-    }
-
     /// A `ulong` of local memory for each sub-group.
     fn scratch(&self) -> Value {
         self.module.variable(SCRATCH).unwrap_or_else(|| {

@@ -47,8 +47,6 @@ pub struct LibraryTarget {
     /// The functions of one `float` for which the back end defines `__cruller_accurate_*`: an estimate that is within the
     /// bounds of the function itself.
     pub accurate_estimates: &'static [&'static str],
-    /// Whether the lanes of a sub-group may stay apart after a branch, until a sub-group barrier joins them.
-    pub lanes_drift: bool,
     /// The most sub-groups that a work-group can have.
     pub max_sub_groups: u32,
     /// Whether images go through the device's sampler rather than through software.
@@ -65,7 +63,6 @@ impl LibraryTarget {
             relaxed_math: options.has(Flag::UnsafeMath),
             native_functions: &["exp2", "log2", "sin", "cos", "sqrt", "rsqrt", "recip"],
             accurate_estimates: &[],
-            lanes_drift: false,
             max_sub_groups: 1024 / 8,
             hardware_images: false,
             has_textures: false,
@@ -90,7 +87,6 @@ impl LibraryTarget {
                 } else {
                     &["exp2", "rsqrt", "sqrt"]
                 },
-                lanes_drift: true,
                 has_textures: true,
                 ..gpu
             },

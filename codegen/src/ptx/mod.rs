@@ -1,9 +1,10 @@
 //! The back end for NVIDIA GPUs: PTX text from LLVM's NVPTX target. `docs/nvidia.md` describes it.
 //!
 //! A kernel becomes an entry with one parameter ([`entry`]). Its pointers and atomics are put in PTX's terms
-//! ([`memory`]), and its primitives become NVVM intrinsics ([`primitives`]). LLVM optimises it, and [`prefetch`] hides
-//! the latency of its first loads.
+//! ([`memory`]), and its primitives become NVVM intrinsics ([`primitives`]) among the lanes that [`convergence`] finds.
+//! LLVM optimises it, and [`prefetch`] hides the latency of its first loads.
 
+mod convergence;
 mod entry;
 mod memory;
 mod prefetch;

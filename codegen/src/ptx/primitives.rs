@@ -2,7 +2,7 @@
 
 use std::mem::offset_of;
 
-use super::{WARP_SIZE, entry::Entry};
+use super::{WARP_SIZE, convergence, entry::Entry};
 use crate::ir::{Builder, Opcode, Value, space};
 use crate::passes::{Primitive, Query};
 use crate::{Error, Result};
@@ -24,10 +24,12 @@ const ESTIMATES: [(&str, &str); 10] = [
 
 pub fn lower(entry: &Entry, sub_group_size: u32, relaxed_math: bool) -> Result<()> {
     let division = if relaxed_math { "div.approx.f" } else { "div.full" };
+    let masks = convergence::masks(entry.function, |builder| Lowering { builder, entry, sub_group_size }.whole_warp())?;
     for instruction in entry.function.instructions().collect::<Vec<_>>() {
         let lowering = || Lowering { builder: Builder::before(instruction), entry, sub_group_size };
         let name = instruction.callee().filter(|callee| !callee.is_intrinsic()).map(|callee| callee.name());
         let value = match name {
+            Some(_) if masks.contains_key(&instruction) => lowering().across_lanes(instruction, masks[&instruction]),
             Some(name) => lowering().call(instruction, &name).ok_or_else(|| unsupported(&name))?,
             None if is_loose_division(instruction) => {
                 lowering().nvvm(division, &Vec::from_iter(instruction.operands()))
@@ -89,16 +91,6 @@ impl Lowering<'_> {
             Primitive::PrintfBuffer => launch_field(offset_of!(Launch, printf_buffer)),
             Primitive::SubGroupSize => self.word(self.sub_group_size),
             Primitive::Barrier => self.nvvm("barrier.cta.sync.aligned.all", &[self.word(0)]),
-            Primitive::SubGroupBarrier => self.nvvm("bar.warp.sync", &[self.sub_group_lanes()]),
-            Primitive::Shuffle => {
-                // The bits that select a sub-group within the warp, above the highest lane.
-                let segments = self.word((WARP_SIZE - self.sub_group_size) << 8 | (WARP_SIZE - 1));
-                self.nvvm("shfl.sync.idx.i32", &[self.active_lanes(), call.operand(0), call.operand(1), segments])
-            }
-            Primitive::Ballot => {
-                let votes = self.nvvm("vote.ballot.sync", &[self.active_lanes(), builder.is_nonzero(call.operand(0))]);
-                builder.lshr(builder.and(votes, self.sub_group_lanes()), self.first_lane())
-            }
             Primitive::AddressSpace => {
                 let is_in = |window: &str| self.nvvm(&format!("isspacep.{window}"), &[call.operand(0)]);
                 let other = builder.select(is_in("local"), self.word(space::PRIVATE), self.word(space::GLOBAL));
@@ -106,6 +98,23 @@ impl Lowering<'_> {
             }
             _ => return None,
         })
+    }
+
+    /// A sub-group operation that the lanes `mask` of the warp run together.
+    fn across_lanes(&self, call: Value, mask: Value) -> Value {
+        let builder = &self.builder;
+        match Primitive::called_by(call) {
+            Some(Primitive::Shuffle) => {
+                // The bits that select a sub-group within the warp, above the highest lane.
+                let segments = self.word((WARP_SIZE - self.sub_group_size) << 8 | (WARP_SIZE - 1));
+                self.nvvm("shfl.sync.idx.i32", &[mask, call.operand(0), call.operand(1), segments])
+            }
+            Some(Primitive::Ballot) => {
+                let votes = self.nvvm("vote.ballot.sync", &[mask, builder.is_nonzero(call.operand(0))]);
+                builder.lshr(builder.and(votes, self.sub_group_lanes()), self.first_lane())
+            }
+            _ => self.nvvm("bar.warp.sync", &[mask]),
+        }
     }
 
     fn range(&self, query: Query, dimension: usize) -> Value {
@@ -144,7 +153,16 @@ impl Lowering<'_> {
         self.builder.shl(self.word(u32::MAX >> (WARP_SIZE - self.sub_group_size)), self.first_lane())
     }
 
-    fn active_lanes(&self) -> Value {
-        self.nvvm("activemask", &[])
+    /// The lanes that this warp has: all, but for the last warp of a group that is not made of whole ones.
+    fn whole_warp(&self) -> Value {
+        let (builder, all) = (&self.builder, self.word(u32::MAX));
+        let query = |query, axis| builder.resize(self.range(query, axis), all.ty(), false);
+        let (id, size) = (0..3).rev().fold((self.word(0), self.word(1)), |(id, size), axis| {
+            let length = query(Query::LocalSize, axis);
+            (builder.add(builder.mul(id, length), query(Query::LocalId, axis)), builder.mul(size, length))
+        });
+        let rest = builder.and(size, self.word(WARP_SIZE - 1));
+        let last_warp = builder.select(builder.is_nonzero(rest), builder.not(builder.shl(all, rest)), all);
+        builder.select(builder.below(id, builder.sub(size, rest)), all, last_warp)
     }
 }

@@ -75,3 +75,17 @@ fn a_constant_stays_inside_an_index_that_wraps() {
     let text = ptx("kernel void k(global int *p, int i) { *p = p[(char)(i + 101)]; }", "-cl-opt-disable");
     assert!(!text.contains("+404]"), "{text}");
 }
+
+#[test]
+fn lanes_vote_only_at_the_branches_that_lead_to_a_sub_group_operation() {
+    let votes = |body: &str| {
+        let source = format!("kernel void k(volatile global int *p) {{ int i = get_global_id(0); {body} }}");
+        let text = ptx(&source, "-cl-std=CL3.0");
+        assert!(!text.contains("activemask"), "{text}");
+        text.matches("vote.sync.ballot").count()
+    };
+    assert_eq!(votes("while (p[i]) if (p[i + 1]) break; p[i] = sub_group_shuffle(i, 1);"), 0);
+    assert_eq!(votes("if (p[i]) p[i] = sub_group_shuffle(i, 1);"), 1);
+    assert_eq!(votes("do p[i] = sub_group_shuffle(i, 1); while (p[i]);"), 1);
+    assert!(votes("while (p[i]) if (p[i + 1]) return; p[i] = sub_group_shuffle(i, 1);") > 0);
+}
