@@ -51,10 +51,12 @@ impl Submission {
 
     pub fn submit(self, count: cl_uint, list: In<Handle<Event>>, event_ret: Out<cl_event>) -> Result<()> {
         let waits = wait_list(&self.queue, count, list)?;
-        let wants_event = self.is_blocking || !event_ret.is_null();
+        let users = self.queue.context.shared_memory.users_to_join(&self.action);
+        let wants_event = self.is_blocking || !event_ret.is_null() || !users.is_empty();
         let Some(event) = self.queue.enqueue(self.command_type, self.action, waits, wants_event)? else {
             return Ok(());
         };
+        users.iter().for_each(|users| users.add(&event));
         if self.is_blocking {
             event.wait()?;
             ensure(event.status() == CL_COMPLETE, event.status(), "the command, or one that it waited for, failed")?;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use cruller_core::program::{AddressSpace, Argument, ArgumentKind};
 
 use super::prelude::*;
-use crate::runtime::{ArgumentValue, Context, Kernel, Kind, Memory, Program, Queue, Sampler};
+use crate::runtime::{ArgumentValue, Context, ExecutionHint, Kernel, Kind, Memory, Program, Queue, Sampler};
 
 #[apply(entry_point)]
 fn clCreateKernel(program: Handle<Program>, name: In<c_char>) -> Result<Shared<Kernel>> {
@@ -129,7 +129,6 @@ fn clSetKernelArgMemPointerINTEL(kernel: Handle<Kernel>, index: cl_uint, pointer
     set_pointer(&*kernel.get()?, index, pointer)
 }
 
-/// Every launch can reach all shared memory of its context, so these hints are only checked.
 #[apply(entry_point)]
 fn clSetKernelExecInfo(
     kernel: Handle<Kernel>,
@@ -143,16 +142,24 @@ fn clSetKernelExecInfo(
         flag.or_fail(CL_INVALID_VALUE, "param_value is not a cl_bool")
     };
     ensure_svm(&kernel, CL_DEVICE_SVM_COARSE_GRAIN_BUFFER)?;
-    match name {
+    let hint = match name {
         CL_KERNEL_EXEC_INFO_SVM_PTRS | CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL => {
             let is_list = size.is_multiple_of(size_of::<*const c_void>()) && (size == 0 || !value.is_null());
-            ensure(is_list, CL_INVALID_VALUE, "param_value is not a list of pointers")
+            ensure(is_list, CL_INVALID_VALUE, "param_value is not a list of pointers")?;
+            let bytes = value.cast::<u8>();
+            let pointers = bytes.slice(size).unwrap_or_default().as_chunks().0;
+            ExecutionHint::Pointers(pointers.iter().copied().map(usize::from_ne_bytes).collect())
         }
-        CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM if flag()? == CL_FALSE => Ok(()),
-        CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM => ensure_svm(&kernel, CL_DEVICE_SVM_FINE_GRAIN_SYSTEM),
+        CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM if flag()? == CL_FALSE => ExecutionHint::MayUseAny(false),
+        CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM => {
+            ensure_svm(&kernel, CL_DEVICE_SVM_FINE_GRAIN_SYSTEM)?;
+            ExecutionHint::MayUseAny(true)
+        }
         CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL
         | CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL
-        | CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL => flag().map(drop),
-        _ => fail(CL_INVALID_VALUE, format!("unknown param_name {name:#x}")),
-    }
+        | CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL => ExecutionHint::MayUseAny(flag()? != CL_FALSE),
+        _ => return fail(CL_INVALID_VALUE, format!("unknown param_name {name:#x}")),
+    };
+    kernel.set_hint(name, hint);
+    Ok(())
 }

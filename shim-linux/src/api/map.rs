@@ -1,5 +1,7 @@
 //! Mapping and migrating memory objects.
 
+use std::sync::Arc;
+
 use super::{
     enqueue::{Submission, wait_list},
     prelude::*,
@@ -8,7 +10,7 @@ use super::{
 };
 use crate::{
     device::{Extent, Layout},
-    runtime::{Action, Event, Mapping, Memory, Queue, Region, Use, Visit},
+    runtime::{Action, Base, Event, Mapping, Memory, Queue, Region, Use, Visit},
 };
 
 /// What a mapping with `flags` does to its bytes.
@@ -36,14 +38,17 @@ fn map(
     submit: impl FnOnce(Action) -> Result<()>,
 ) -> Result<*mut c_void> {
     let memory = region.memory().or_fail(CL_INVALID_MEM_OBJECT, "there is no memory object")?;
-    let usage = map_usage(flags)?.of_box(region.layout, extent);
+    let usage = map_usage(flags)?;
     check_host_access(memory, flags)?;
-    let range =
-        region.layout.span(extent).filter(|range| !range.is_empty()).or_fail(CL_INVALID_VALUE, "the size is 0")?;
-    submit(Action::OnHost(vec![Visit { memory: memory.clone(), range: range.clone(), usage }], None))?;
-    // A device may take the range while it is mapped, as part of the whole object. What the host writes must win.
-    let usage = if usage == Use::Read { usage } else { Use::Overwrite.of_box(region.layout, extent) };
-    Ok(memory.map(Mapping { range, usage }).cast())
+    ensure(!extent.contains(&0), CL_INVALID_VALUE, "the size is 0")?;
+    let layout = Layout { offset: memory.offset + region.layout.offset, ..region.layout };
+    let mapping = Mapping::new(memory.storage.clone(), layout, extent, usage);
+    let (address, action) = (mapping.address(), Action::Map(mapping.clone(), region.base.clone()));
+    memory.mappings.open(mapping, usage != Use::Read, || submit(action)).map(|()| address.cast())
+}
+
+pub fn unmapping(mapping: Arc<Mapping>, base: Base) -> Action {
+    if mapping.is_for_writing() { Action::Unmap(mapping, base) } else { Action::Nothing }
 }
 
 #[apply(entry_point)]
@@ -101,12 +106,9 @@ fn clEnqueueUnmapMemObject(
         let memory = object(queue, memory)?;
         // A call that fails must leave the mapping in place.
         wait_list(queue, count, waits)?;
-        let Mapping { range, usage } = memory.unmap(address.cast())?;
-        Ok(if usage == Use::Read {
-            Action::Nothing
-        } else {
-            Action::OnHost(vec![Visit { memory, range, usage }], None)
-        })
+        let mapping = memory.mappings.close(address.addr());
+        let mapping = mapping.or_fail(CL_INVALID_VALUE, "the object is not mapped at this address")?;
+        Ok(unmapping(mapping, Base::Memory(memory)))
     };
     Submission::new(queue, CL_COMMAND_UNMAP_MEM_OBJECT, unmap)?.submit(count, waits, event)
 }

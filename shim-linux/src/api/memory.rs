@@ -182,7 +182,7 @@ fn clGetMemObjectInfo(memory: Handle<Memory>, name: cl_mem_info) -> Result<Answe
         CL_MEM_FLAGS => answer(memory.flags),
         CL_MEM_SIZE => answer(memory.size),
         CL_MEM_HOST_PTR => answer(host),
-        CL_MEM_MAP_COUNT => answer(memory.mappings.lock().len() as cl_uint),
+        CL_MEM_MAP_COUNT => answer(memory.mappings.count() as cl_uint),
         CL_MEM_REFERENCE_COUNT => answer(memory.reference_count()),
         CL_MEM_CONTEXT => answer(&memory.context),
         CL_MEM_ASSOCIATED_MEMOBJECT => answer(memory.parent.as_ref()),

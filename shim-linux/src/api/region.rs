@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::prelude::*;
 use crate::{
     device::{Extent, Layout},
+    os::in_default_float_mode,
     runtime::{Action, Base, HostPointer, Image, Memory, Queue, Region, encode_pixel},
 };
 
@@ -112,17 +113,14 @@ impl Pixels {
         let bytes = bytes.slice(components * size_of::<u32>()).or_fail(CL_INVALID_VALUE, "fill_color is null")?;
         let colour =
             std::array::from_fn(|index| bytes.as_chunks().0.get(index).map_or(0, |word| u32::from_ne_bytes(*word)));
-        Ok(Action::Fill { to: self.region, extent: self.extent, pattern: encode_pixel(self.image.format(), colour) })
+        let pattern = in_default_float_mode(|| encode_pixel(self.image.format(), colour));
+        Ok(Action::Fill { to: self.region, extent: self.extent, pattern })
     }
 }
 
-/// The host addresses of a region's rows, in rising order.
-fn rows(Region { base, layout }: &Region, [bytes, rows, slices]: Extent) -> impl Iterator<Item = Range<usize>> {
-    let first = base.address().addr() + layout.offset;
-    (0..slices * rows).map(move |index| {
-        let start = first + index / rows * layout.slice_pitch + index % rows * layout.row_pitch;
-        start..start + bytes
-    })
+/// The host addresses of a region's bytes, in rising order.
+fn rows(Region { base, layout }: &Region, extent: Extent) -> impl Iterator<Item = Range<usize>> {
+    Layout { offset: base.address().addr() + layout.offset, ..*layout }.pieces(extent)
 }
 
 fn overlap(regions: &[Region; 2], extent: Extent) -> bool {

@@ -3,9 +3,9 @@
 use cruller_core::abi::BLOCK_ALIGNMENT;
 
 use super::{
-    enqueue::Submission,
+    enqueue::{Submission, wait_list},
     entry::guard,
-    map::{map_usage, migration_usage},
+    map::{map_usage, migration_usage, unmapping},
     memory::{KERNEL_ACCESS, is_allocatable},
     prelude::*,
     region::{copy, fill, in_host},
@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     device::Layout,
-    runtime::{Action, CommandBuffer, Context, HostPointer, Queue, Region, SharedKind, Use},
+    runtime::{Action, CommandBuffer, Context, Event, HostPointer, Mapping, Queue, Region, SharedKind},
 };
 
 fn check_svm(queue: &Queue) -> Result<()> {
@@ -127,27 +127,45 @@ fn clEnqueueSVMMap(
     flags: cl_map_flags,
     address: Out<c_void>,
     size: usize,
-) -> Result<Submission> {
-    let action = |queue: &Shared<Queue>| {
-        check_svm(queue)?;
-        let region = at_address(queue, address.host(), size)?;
-        ensure(size > 0, CL_INVALID_VALUE, "the size is 0")?;
-        Ok(Action::MapShared { region, size, usage: map_usage(flags)? })
-    };
-    Submission::new(queue, CL_COMMAND_SVM_MAP, action)?.blocking(blocking)
+    count: cl_uint,
+    waits: In<Handle<Event>>,
+    event: Out<cl_event>,
+) -> Result<()> {
+    let queue = queue.on_host()?;
+    check_svm(&queue)?;
+    let Region { base, .. } = at_address(&queue, address.host(), size)?;
+    ensure(size > 0, CL_INVALID_VALUE, "the size is 0")?;
+    let (usage, start) = (map_usage(flags)?, base.address().addr());
+    let allocation = queue.context.shared_memory.find(start);
+    let submit =
+        |action| Submission::of(queue, CL_COMMAND_SVM_MAP, action).blocking(blocking)?.submit(count, waits, event);
+    let Some(allocation) = allocation else { return submit(Action::Nothing) };
+    let layout = Layout::at(start - allocation.range().start);
+    let mapping = Mapping::new(allocation.storage.clone(), layout, [size, 1, 1], usage);
+    allocation.mappings.open(mapping.clone(), false, || submit(Action::Map(mapping, base)))
 }
 
 #[apply(entry_point)]
-fn clEnqueueSVMUnmap(queue: Handle<Queue>, address: Out<c_void>) -> Result<Submission> {
-    Submission::new(queue, CL_COMMAND_SVM_UNMAP, |queue| {
+fn clEnqueueSVMUnmap(
+    queue: Handle<Queue>,
+    address: Out<c_void>,
+    count: cl_uint,
+    waits: In<Handle<Event>>,
+    event: Out<cl_event>,
+) -> Result<()> {
+    let unmap = |queue: &Shared<Queue>| {
         check_svm(queue)?;
-        // A launch since the map takes every shared allocation to its device, so the host's writes are announced again.
-        let region = at_address(queue, address.host(), 0)?;
-        Ok(Action::MapShared { region, size: usize::MAX, usage: Use::Update })
-    })
+        let Region { base, .. } = at_address(queue, address.host(), 0)?;
+        // A call that fails must leave the mapping in place.
+        wait_list(queue, count, waits)?;
+        let start = base.address().addr();
+        let mapping = queue.context.shared_memory.find(start).and_then(|allocation| allocation.mappings.close(start));
+        Ok(mapping.map_or(Action::Nothing, |mapping| unmapping(mapping, base)))
+    };
+    Submission::new(queue, CL_COMMAND_SVM_UNMAP, unmap)?.submit(count, waits, event)
 }
 
-/// Shared memory has one place, so a migration moves nothing.
+/// Shared memory moves when a command needs it, so a migration moves nothing.
 #[apply(entry_point)]
 fn clEnqueueSVMMigrateMem(
     queue: Handle<Queue>,

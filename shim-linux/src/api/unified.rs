@@ -93,14 +93,14 @@ fn find(context: &Context, address: usize) -> Option<Arc<SharedAllocation>> {
     context.shared_memory.find(address).filter(|allocation| matches!(allocation.kind, SharedKind::Unified { .. }))
 }
 
-/// Frees an allocation, after `prepare` has succeeded.
-fn free(context: Handle<Context>, address: *mut c_void, prepare: impl FnOnce(&Context) -> Result<()>) -> Result<()> {
+fn free(context: Handle<Context>, address: *mut c_void, is_blocking: bool) -> Result<()> {
     let context = context.get()?;
     if !address.is_null() {
-        let is_start =
-            find(&context, address.addr()).is_some_and(|allocation| allocation.range().start == address.addr());
-        ensure(is_start, CL_INVALID_VALUE, "the pointer is not the start of an allocation")?;
-        prepare(&context)?;
+        let allocation = find(&context, address.addr()).filter(|allocation| allocation.range().start == address.addr());
+        let allocation = allocation.or_fail(CL_INVALID_VALUE, "the pointer is not the start of an allocation")?;
+        if is_blocking {
+            context.shared_memory.wait_for_users(&allocation)?;
+        }
         context.shared_memory.remove(address.addr());
     }
     Ok(())
@@ -108,13 +108,12 @@ fn free(context: Handle<Context>, address: *mut c_void, prepare: impl FnOnce(&Co
 
 #[apply(entry_point)]
 fn clMemFreeINTEL(context: Handle<Context>, address: *mut c_void) -> Result<()> {
-    free(context, address, |_| Ok(()))
+    free(context, address, false)
 }
 
-/// Any command may reach the allocation through a pointer, so this waits for all.
 #[apply(entry_point)]
 fn clMemBlockingFreeINTEL(context: Handle<Context>, address: *mut c_void) -> Result<()> {
-    free(context, address, |context| context.queues().iter().try_for_each(|queue| queue.wait()))
+    free(context, address, true)
 }
 
 #[apply(entry_point)]

@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use cruller_core::abi::BLOCK_ALIGNMENT;
 
+use super::memory::must_clear_used_memory;
 use crate::os::{Lock, PAGE_SIZE, Pages, fork::PerProcess};
 
 pub const HUGE_PAGE_SIZE: usize = 2 << 20;
@@ -26,7 +27,7 @@ pub struct LargeBlock {
 }
 
 impl LargeBlock {
-    /// `size` bytes of unspecified contents. `alignment` is a power of two.
+    /// `size` bytes that hold no other context's data. `alignment` is a power of two.
     pub fn new(size: usize, alignment: usize) -> Option<Self> {
         let mut spare = SPARE.get().lock();
         let suits = |block: &Self| {
@@ -34,7 +35,13 @@ impl LargeBlock {
                 && block.start().addr().is_multiple_of(alignment)
         };
         if let Some(index) = spare.iter().rposition(suits) {
-            return Some(spare.remove(index));
+            let block = spare.remove(index);
+            drop(spare);
+            if must_clear_used_memory() {
+                // SAFETY: the block has at least this size, and nothing else refers to it.
+                unsafe { block.start().write_bytes(0, size) };
+            }
+            return Some(block);
         }
         // Spare blocks make way for new ones, so that they do not raise the peak of memory in use.
         drop(spare);

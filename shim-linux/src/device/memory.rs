@@ -8,7 +8,10 @@ use std::{
     any::Any,
     ops::Range,
     os::fd::OwnedFd,
-    sync::Arc,
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering},
+    },
 };
 
 use cruller_core::abi::{BLOCK_ALIGNMENT, ImageDescriptor};
@@ -60,6 +63,17 @@ const SLACK: usize = 128;
 /// applications such as FFmpeg get away with counters that they never set. Clearing larger blocks would be felt.
 const MOST_CLEARED: usize = 64 << 10;
 
+static CONTEXTS_MADE: AtomicUsize = AtomicUsize::new(0);
+
+pub fn note_new_context() {
+    CONTEXTS_MADE.fetch_add(1, Ordering::Relaxed);
+}
+
+/// Whether memory that has been used before must be cleared: it may be another context's, once there have been two.
+pub(super) fn must_clear_used_memory() -> bool {
+    CONTEXTS_MADE.load(Ordering::Relaxed) > 1
+}
+
 enum Owner {
     Application,
     Device(Arc<dyn Allocation>),
@@ -81,7 +95,7 @@ unsafe impl Send for HostMemory {}
 unsafe impl Sync for HostMemory {}
 
 impl HostMemory {
-    /// Allocates `size` bytes, which are zeros if they are few. `alignment` is a power of two; if it is a page or more,
+    /// Allocates `size` bytes, which are zeros if they are few or must be. `alignment` is a power of two; if it is a page or more,
     /// the block shares no page with anything else.
     pub fn new(size: usize, alignment: usize) -> Result<Self> {
         let alignment = alignment.max(BLOCK_ALIGNMENT);
@@ -92,8 +106,9 @@ impl HostMemory {
 
     fn on_heap(size: usize, alignment: usize) -> Option<Self> {
         let layout = Layout::from_size_align(size + SLACK, alignment).ok()?.pad_to_align();
+        let is_cleared = size <= MOST_CLEARED || must_clear_used_memory();
         // SAFETY: the slack makes the size nonzero.
-        let start = unsafe { if size <= MOST_CLEARED { alloc::alloc_zeroed(layout) } else { alloc::alloc(layout) } };
+        let start = unsafe { if is_cleared { alloc::alloc_zeroed(layout) } else { alloc::alloc(layout) } };
         (!start.is_null()).then(|| Self { start, size, owner: Owner::Heap(layout) })
     }
 

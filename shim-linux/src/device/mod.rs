@@ -24,8 +24,8 @@ use cruller_core::{
     intel::Platform,
     program::{DeviceCode, KernelSignature},
 };
-pub use memory::{Allocation, AllocationRequest, HostMemory};
-use opencl_sys::{CL_DEVICE_NOT_FOUND, cl_device_type};
+pub use memory::{Allocation, AllocationRequest, HostMemory, note_new_context};
+use opencl_sys::{CL_DEVICE_NOT_FOUND, CL_INVALID_OPERATION, cl_device_type};
 pub use program::{LoadedKernel, LoadedProgram};
 pub use range::{NdRange, Planner};
 pub use stream::{Binding, Dispatch, Extent, Layout, Place, Side, Stream, TransferKind};
@@ -63,9 +63,14 @@ pub trait Backend: Send + Sync {
         None
     }
 
-    /// The host's side of shared virtual memory, if the device must choose its address.
-    fn shared_memory(&self, _size: usize, _alignment: usize) -> Option<Result<HostMemory>> {
-        None
+    /// Whether the device must choose the addresses of shared virtual memory.
+    fn places_shared_memory(&self) -> bool {
+        false
+    }
+
+    /// The host's side of such memory. `has_peers` says whether other devices that would choose are to use it too.
+    fn shared_memory(&self, _size: usize, _alignment: usize, _has_peers: bool) -> Result<HostMemory> {
+        fail(CL_INVALID_OPERATION, "the device does not place shared memory")
     }
 
     /// The first `size` bytes of a dma-buf; none if the device does not import.

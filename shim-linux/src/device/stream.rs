@@ -27,6 +27,16 @@ pub trait Stream: Send {
         Ok(false)
     }
 
+    /// Whether a kernel can use only memory that the stream has been told of, and pays for each allocation.
+    fn needs_memory_listed(&self) -> bool {
+        false
+    }
+
+    /// Lets all kernels use `allocations` beside their bindings, until [`Stream::finish`].
+    fn list_memory(&mut self, _allocations: Vec<Arc<dyn Allocation>>) -> Result<()> {
+        Ok(())
+    }
+
     /// Whether the device wants to do a transfer of `bytes` itself. If not, the host does it in the host's memory.
     fn takes(&self, _kind: TransferKind, _bytes: usize, _has_image: bool) -> bool {
         false
@@ -53,7 +63,7 @@ pub struct Dispatch<'a> {
     pub arguments: &'a [u8],
     /// Bytes of local memory for each group, arguments included.
     pub local_memory: u64,
-    /// All memory that the kernel may touch, apart from its program's. Empty for a device that uses the host's memory.
+    /// The memory that the kernel names, apart from its program's. Empty for a device that uses the host's memory.
     pub bindings: &'a [Binding],
     /// The handle of the default device queue, for a kernel that enqueues; 0 if there is none.
     pub default_queue: u64,
@@ -102,6 +112,15 @@ impl Layout {
     /// Whether anything lies between the box's rows.
     pub fn has_gaps(&self, extent: Extent) -> bool {
         self.span(extent).is_none_or(|span| span.len() != extent.iter().product())
+    }
+
+    /// The offsets of the box's bytes in rising order: one range if it has no gaps, and otherwise one for each row.
+    pub fn pieces(self, extent: Extent) -> impl Iterator<Item = Range<usize>> {
+        let [bytes, rows, slices] = if self.has_gaps(extent) { extent } else { [extent.iter().product(), 1, 1] };
+        (0..slices * rows).map(move |index| {
+            let start = self.offset + index / rows * self.slice_pitch + index % rows * self.row_pitch;
+            start..start + bytes
+        })
     }
 
     /// The offsets from the box's first byte to just past its last; none if they overflow.

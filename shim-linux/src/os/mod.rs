@@ -3,6 +3,7 @@
 mod child;
 pub mod clock;
 pub mod environment;
+mod float_mode;
 pub mod fork;
 pub mod futex;
 mod lock;
@@ -10,5 +11,6 @@ mod pages;
 pub mod thread;
 
 pub use child::Child;
+pub use float_mode::in_default_float_mode;
 pub use lock::Lock;
 pub use pages::{PAGE_SIZE, Pages};

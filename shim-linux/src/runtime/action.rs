@@ -2,7 +2,7 @@
 
 use std::{ops::Range, sync::Arc};
 
-use super::{HostPointer, KernelLaunch, Memory, Shared, Use};
+use super::{HostPointer, KernelLaunch, Mapping, Memory, Shared, Use};
 use crate::device::{Extent, Layout};
 
 #[derive(Clone)]
@@ -67,12 +67,10 @@ pub enum Action {
     },
     /// Brings memory to the host, then calls the function if there is one.
     OnHost(Vec<Visit>, Option<Box<dyn Fn() + Send + Sync>>),
-    /// Brings `size` bytes to the host, or as many as there are, if they are in a shared allocation.
-    MapShared {
-        region: Region,
-        size: usize,
-        usage: Use,
-    },
+    /// Hands a mapping to the host. The base keeps its memory object alive.
+    Map(Arc<Mapping>, Base),
+    /// Takes back a mapping for writing.
+    Unmap(Arc<Mapping>, Base),
     /// Brings memory to the queue's device.
     Migrate(Vec<Visit>),
     /// The actions of a command buffer, in order.

@@ -5,11 +5,10 @@ use std::sync::Arc;
 use opencl_sys::{CL_INVALID_CONTEXT, cl_context_properties, cl_int};
 
 use super::{
-    Destructors, Device, Kind, Object, Purpose, Queue, Shared, SharedAllocation, SharedKind, SharedMemory, Storage,
-    Unowned, Use,
+    Destructors, Device, Kind, Object, Pin, Purpose, Queue, Shared, SharedKind, SharedMemory, Storage, Unowned, Use,
 };
 use crate::{
-    device::{Capabilities, HostMemory},
+    device::{Capabilities, HostMemory, note_new_context},
     error::{Error, Result},
     log::log,
     os::{Lock, PAGE_SIZE},
@@ -41,6 +40,7 @@ impl Context {
         properties: Vec<cl_context_properties>,
         listener: Option<ErrorListener>,
     ) -> Shared<Self> {
+        note_new_context();
         Object::new(Self {
             devices,
             properties,
@@ -86,20 +86,27 @@ impl Context {
 
     /// Makes an allocation that the application knows by its address, which is returned.
     pub fn allocate_shared(&self, size: usize, alignment: usize, kind: SharedKind) -> Result<*mut u8> {
-        let offered = self.devices.iter().find_map(|device| device.backend.shared_memory(size, alignment));
-        let memory = offered.unwrap_or_else(|| self.allocate_aligned(size, alignment))?;
-        let storage = Storage::new(memory, Purpose::SharedVirtual, true, self.has_device_memory());
+        let mut placers = self.devices.iter().map(|device| &device.backend).filter(|it| it.places_shared_memory());
+        let memory = match placers.next() {
+            Some(backend) => backend.shared_memory(size, alignment, placers.next().is_some()),
+            None => self.allocate_aligned(size, alignment),
+        }?;
+        let purpose = Purpose::SharedVirtual(self.shared_memory.residency.clone());
+        let storage = Storage::new(memory, purpose, true, self.has_device_memory());
         let address = storage.host().start();
-        self.shared_memory.insert(SharedAllocation { storage, kind });
+        self.shared_memory.insert(storage, kind);
         Ok(address)
     }
 
     /// Makes `size` bytes at `address`, or as many as there are, ready for the host if they are in a shared allocation.
-    pub(super) fn bring_shared_to_host(&self, address: *mut u8, size: usize, usage: Use) -> Result<()> {
+    /// They stay there for as long as the result lives.
+    pub(super) fn bring_shared_to_host(&self, address: *mut u8, size: usize, usage: Use) -> Result<Option<Pin>> {
         let allocation = self.has_device_memory().then(|| self.shared_memory.find(address.addr())).flatten();
-        let Some(allocation) = allocation else { return Ok(()) };
+        let Some(allocation) = allocation else { return Ok(None) };
         let start = address.addr() - allocation.range().start;
-        allocation.storage.bring_to_host(start..start.saturating_add(size).min(allocation.range().len()), usage)
+        let range = start..start.saturating_add(size).min(allocation.range().len());
+        let pin = allocation.storage.pin(range.clone(), usage);
+        allocation.storage.bring_to_host(range, usage).map(|()| pin)
     }
 
     pub(super) fn add_queue(&self, queue: &Shared<Queue>) {

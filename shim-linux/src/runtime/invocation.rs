@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Device, Memory, Queue, Unowned};
+use super::{Device, Memory, Queue, Reach, Unowned};
 use crate::device::{LoadedKernel, LoadedProgram, Planner};
 
 /// A snapshot of a kernel's arguments for one device. It is immutable, so launches share it until an argument changes.
@@ -19,6 +19,7 @@ pub struct Invocation {
     pub memory: Vec<(usize, Unowned<Memory>)>,
     /// The device queues, whose handles are in the argument block.
     pub queues: Vec<Unowned<Queue>>,
+    pub reach: Reach,
 }
 
 impl Invocation {

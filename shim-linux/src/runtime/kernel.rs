@@ -1,13 +1,15 @@
 //! Kernels and their arguments.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use cruller_core::program::{
     AddressSpace, Argument, ArgumentBlock, ArgumentKind, KernelSignature, Origin, Refusal, Value,
 };
 use opencl_sys::*;
 
-use super::{Context, Device, Invocation, Kind, Memory, Object, Program, Queue, Shared, Unowned, program::Built};
+use super::{
+    Context, Device, Invocation, Kind, Memory, Object, Program, Queue, Reach, Shared, Unowned, program::Built,
+};
 use crate::{
     device::{LoadedKernel, LoadedProgram},
     error::{OrFail, Result, ensure, fail},
@@ -26,6 +28,13 @@ pub enum ArgumentValue {
     Local(u64),
     Sampler(u32),
     Queue(Unowned<Queue>),
+}
+
+/// What `clSetKernelExecInfo` says of the shared memory that a kernel uses beside its arguments.
+#[derive(Clone)]
+pub enum ExecutionHint {
+    Pointers(Vec<usize>),
+    MayUseAny(bool),
 }
 
 /// A kernel as one device has it.
@@ -53,8 +62,30 @@ impl Drop for Attachment {
 #[derive(Clone)]
 struct Arguments {
     values: Vec<Option<ArgumentValue>>,
+    hints: BTreeMap<cl_kernel_exec_info, ExecutionHint>,
     /// The last snapshot and the number of its device, until an argument changes.
     snapshot: Option<(usize, Arc<Invocation>)>,
+}
+
+impl Arguments {
+    fn reach(&self) -> Reach {
+        let mut reach = Reach::default();
+        for value in self.values.iter().flatten() {
+            if let &ArgumentValue::Address(address @ 1..) = value {
+                reach.addresses.push(address as usize);
+            }
+        }
+        for hint in self.hints.values() {
+            match hint {
+                ExecutionHint::Pointers(addresses) => {
+                    reach.addresses.extend(addresses);
+                    reach.is_listed = true;
+                }
+                ExecutionHint::MayUseAny(may) => reach.is_unlimited |= may,
+            }
+        }
+        reach
+    }
 }
 
 pub struct Kernel {
@@ -104,7 +135,8 @@ impl Executables {
             "the kernel differs among devices",
         )?;
 
-        let arguments = Arguments { values: vec![None; first.kernel().signature.arguments.len()], snapshot: None };
+        let values = vec![None; first.kernel().signature.arguments.len()];
+        let arguments = Arguments { values, hints: BTreeMap::new(), snapshot: None };
         Ok(Object::new(Kernel { attachment: self.attachment.clone(), placed, first, arguments: Lock::new(arguments) }))
     }
 }
@@ -165,6 +197,12 @@ impl Kernel {
         arguments.snapshot = None;
     }
 
+    pub fn set_hint(&self, name: cl_kernel_exec_info, hint: ExecutionHint) {
+        let mut arguments = self.arguments.lock();
+        arguments.hints.insert(name, hint);
+        arguments.snapshot = None;
+    }
+
     /// The local memory that a launch would take now. A `local` argument that is not set counts as empty.
     pub fn local_memory_size(&self, kernel: &LoadedKernel) -> u64 {
         let arguments = self.arguments.lock();
@@ -189,7 +227,7 @@ impl Kernel {
         match &arguments.snapshot {
             Some((device, snapshot)) if *device == number => Ok(snapshot.clone()),
             _ => {
-                let snapshot = Arc::new(snapshot(placed, &arguments.values)?);
+                let snapshot = Arc::new(snapshot(placed, &arguments.values, arguments.reach())?);
                 arguments.snapshot = Some((number, snapshot.clone()));
                 Ok(snapshot)
             }
@@ -197,7 +235,7 @@ impl Kernel {
     }
 }
 
-fn snapshot(placed: &Placed, values: &[Option<ArgumentValue>]) -> Result<Invocation> {
+fn snapshot(placed: &Placed, values: &[Option<ArgumentValue>], reach: Reach) -> Result<Invocation> {
     let kernel = placed.kernel();
     if let Some(index) = values.iter().position(Option::is_none) {
         return fail(CL_INVALID_KERNEL_ARGS, format!("argument {index} of `{}` is not set", kernel.signature.name));
@@ -225,5 +263,6 @@ fn snapshot(placed: &Placed, values: &[Option<ArgumentValue>]) -> Result<Invocat
         local_memory: block.local_memory_size(),
         memory,
         queues,
+        reach,
     })
 }

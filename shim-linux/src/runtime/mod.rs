@@ -23,11 +23,11 @@ pub use context::Context;
 pub use device::Device;
 pub use event::Event;
 pub use invocation::Invocation;
-pub use kernel::{ArgumentValue, Kernel};
+pub use kernel::{ArgumentValue, ExecutionHint, Kernel};
 pub use launch::KernelLaunch;
 pub use memory::{
-    HostPointer, Image, Mapping, Memory, MemoryRequest, Purpose, Shape, SharedAllocation, SharedKind, SharedMemory,
-    Storage, Use, encode_pixel, pixel_size,
+    HostPointer, Image, Mapping, Memory, MemoryRequest, Pin, Purpose, Reach, Shape, SharedAllocation, SharedKind,
+    SharedMemory, SharedUse, Storage, Use, encode_pixel, pixel_size,
 };
 pub use object::{Destructors, Kind, Object, Shared, Unowned};
 pub use platform::{Platform, hidden_devices};

@@ -12,13 +12,13 @@ use crate::error::{Error, Result, fail};
 /// A context, stream, event, module or function, or an address: all are 64 bits that only CUDA looks into.
 pub type Handle = u64;
 
-/// A stream of the calling thread's own.
-pub const THREAD_STREAM: Handle = 2;
 pub const STREAM_NON_BLOCKING: c_uint = 1;
 pub const EVENT_WITH_TIMING: c_uint = 0;
 pub const EVENT_WITHOUT_TIMING: c_uint = 2;
 /// Pinned memory that counts as such for every GPU.
 pub const HOST_ALLOC_PORTABLE: c_uint = 1;
+/// Pinned memory that kernels can use.
+pub const HOST_ALLOC_MAPPED: c_uint = 2;
 pub const POINTER_MEMORY_TYPE: c_int = 2;
 pub const MEMORY_HOST: c_uint = 1;
 pub const MEMORY_DEVICE: c_uint = 2;
@@ -29,13 +29,24 @@ const ERROR_OUT_OF_MEMORY: c_int = 2;
 #[repr(i32)]
 #[derive(Clone, Copy)]
 pub enum DeviceAttribute {
+    WarpSize = 10,
+    RegistersPerBlock = 12,
     ClockKilohertz = 13,
+    CopiesBesideKernels = 15,
     Multiprocessors = 16,
+    HasKernelTimeout = 17,
+    IsIntegrated = 18,
     HasErrorCorrection = 32,
+    PciBus = 33,
+    PciDevice = 34,
     CacheSize = 38,
+    ResidentThreads = 39,
+    CopyEngines = 40,
+    PciDomain = 50,
     MajorVersion = 75,
     MinorVersion = 76,
     MostSharedMemory = 97,
+    ResidentBlocks = 106,
 }
 
 #[repr(i32)]
@@ -91,9 +102,10 @@ pub struct Sampling {
     pub zeros: [u32; 22],
 }
 
-/// Declares the functions. Each becomes a method that turns its status into a [`Result`].
+/// Declares the functions. Each becomes a method that turns its status into a [`Result`]. Of two symbols, the second is
+/// for drivers that lack the first.
 macro_rules! functions {
-    ($($method:ident = $symbol:ident($($argument:ident: $type:ty),*);)*) => {
+    ($($method:ident = $symbol:ident $(| $older:ident)? ($($argument:ident: $type:ty),*);)*) => {
         pub struct Api {
             describe_error: unsafe extern "C" fn(c_int, &mut *const c_char) -> c_int,
             $($method: unsafe extern "C" fn($($type),*) -> c_int,)*
@@ -107,7 +119,8 @@ macro_rules! functions {
                 unsafe {
                     Ok(Self {
                         describe_error: symbol(library, "cuGetErrorString\0")?,
-                        $($method: symbol(library, concat!(stringify!($symbol), "\0"))?,)*
+                        $($method: symbol(library, concat!(stringify!($symbol), "\0"))
+                            $(.or_else(|_| symbol(library, concat!(stringify!($older), "\0"))))??,)*
                     })
                 }
             }
@@ -130,7 +143,8 @@ functions! {
     count_devices = cuDeviceGetCount(count: &mut c_int);
     device = cuDeviceGet(device: &mut c_int, ordinal: c_int);
     device_name = cuDeviceGetName(name: *mut u8, size: c_int, device: c_int);
-    device_uuid = cuDeviceGetUuid(uuid: &mut [u8; 16], device: c_int);
+    // Only the first tells the MIG instances of one GPU apart.
+    device_uuid = cuDeviceGetUuid_v2 | cuDeviceGetUuid(uuid: &mut [u8; 16], device: c_int);
     device_memory = cuDeviceTotalMem_v2(bytes: &mut usize, device: c_int);
     device_attribute = cuDeviceGetAttribute(value: &mut c_int, attribute: DeviceAttribute, device: c_int);
     retain_context = cuDevicePrimaryCtxRetain(context: &mut Handle, device: c_int);

@@ -5,7 +5,7 @@ use std::ffi::CStr;
 use cruller_core::abi::GRID_LOCAL_MEMORY_GAP;
 use opencl_sys::*;
 
-use super::{api::DeviceAttribute, gpu::Gpu};
+use super::{api::DeviceAttribute, gpu::Gpu, grid::Occupancy};
 use crate::{
     device::{Capabilities, ImageLimits},
     error::Result,
@@ -16,6 +16,25 @@ const WARP_SIZE: usize = 32;
 const MAX_GROUP_SIZE: usize = 1024;
 /// The shared memory that a block may have without asking for more.
 pub const ORDINARY_SHARED_MEMORY: u64 = 48 << 10;
+
+/// Queries of `cl_nv_device_attribute_query` that `opencl-sys` does not name.
+const ASYNC_ENGINE_COUNT_NV: cl_device_info = 0x4007;
+const PCI_DOMAIN_ID_NV: cl_device_info = 0x400a;
+
+/// Each query of that extension is one of CUDA's attributes.
+const VENDOR_QUERIES: [(cl_device_info, DeviceAttribute); 11] = [
+    (CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, DeviceAttribute::MajorVersion),
+    (CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV, DeviceAttribute::MinorVersion),
+    (CL_DEVICE_REGISTERS_PER_BLOCK_NV, DeviceAttribute::RegistersPerBlock),
+    (CL_DEVICE_WARP_SIZE_NV, DeviceAttribute::WarpSize),
+    (CL_DEVICE_GPU_OVERLAP_NV, DeviceAttribute::CopiesBesideKernels),
+    (CL_DEVICE_KERNEL_EXEC_TIMEOUT_NV, DeviceAttribute::HasKernelTimeout),
+    (CL_DEVICE_INTEGRATED_MEMORY_NV, DeviceAttribute::IsIntegrated),
+    (ASYNC_ENGINE_COUNT_NV, DeviceAttribute::CopyEngines),
+    (CL_DEVICE_PCI_BUS_ID_NV, DeviceAttribute::PciBus),
+    (CL_DEVICE_PCI_SLOT_ID_NV, DeviceAttribute::PciDevice),
+    (PCI_DOMAIN_ID_NV, DeviceAttribute::PciDomain),
+];
 
 /// What every NVIDIA GPU can do, which is all that the compiler is told.
 pub fn of_any_gpu() -> Capabilities {
@@ -58,6 +77,26 @@ impl Gpu {
         Ok(ORDINARY_SHARED_MEMORY.max(self.attribute(DeviceAttribute::MostSharedMemory)?.into()))
     }
 
+    pub fn occupancy(&self) -> Result<Occupancy> {
+        /// For a driver from before CUDA 11, which does not say. No GPU holds fewer.
+        const FEWEST_BLOCKS: u32 = 16;
+        Ok(Occupancy {
+            multiprocessors: self.attribute(DeviceAttribute::Multiprocessors)?,
+            threads: self.attribute(DeviceAttribute::ResidentThreads)?,
+            blocks: self.attribute(DeviceAttribute::ResidentBlocks).unwrap_or(FEWEST_BLOCKS),
+        })
+    }
+
+    fn vendor_answers(&self) -> Result<Vec<(cl_device_info, Vec<u8>)>> {
+        /// The slot is PCI's device and function number, and a GPU is function 0.
+        const PCI_FUNCTION_BITS: u32 = 3;
+        let answer = |(query, attribute)| {
+            let shift = if query == CL_DEVICE_PCI_SLOT_ID_NV { PCI_FUNCTION_BITS } else { 0 };
+            Ok((query, (self.attribute(attribute)? << shift).to_ne_bytes().to_vec()))
+        };
+        VENDOR_QUERIES.into_iter().map(answer).collect()
+    }
+
     pub fn capabilities(&self) -> Result<Capabilities> {
         let (mut name, mut uuid, mut memory) = ([0; 256], [0; 16], 0);
         // SAFETY: the device is one of CUDA's, and the name's buffer has the size that is given.
@@ -78,7 +117,8 @@ impl Gpu {
             local_memory: self.most_shared_memory()? - GRID_LOCAL_MEMORY_GAP as u64,
             error_correction: self.attribute(DeviceAttribute::HasErrorCorrection)? != 0,
             images: Some(ImageLimits::in_software(max_allocation)),
-            ..of_any_gpu()
+            other_queries: self.vendor_answers()?,
+            ..of_any_gpu().with(&["cl_nv_device_attribute_query"], &[])
         })
     }
 }

@@ -5,8 +5,9 @@ use std::{ffi::c_int, ops::Deref, sync::OnceLock};
 use opencl_sys::CL_OUT_OF_RESOURCES;
 
 use super::{
-    api::{Api, Handle},
-    transfer::Staging,
+    api::{Api, Handle, STREAM_NON_BLOCKING},
+    block::Retired,
+    transfer::{Staging, Transfers},
 };
 use crate::{
     error::{Result, ensure},
@@ -22,6 +23,8 @@ pub struct Gpu {
     generation: u32,
     /// Those that no transfer is using.
     pub staging: Lock<Vec<Staging>>,
+    spare_streams: Lock<Vec<Owned>>,
+    pub retired: Lock<Retired>,
 }
 
 impl Gpu {
@@ -29,14 +32,25 @@ impl Gpu {
         let mut device = 0;
         // SAFETY: CUDA checks the ordinal.
         unsafe { api.device(&mut device, ordinal) }?;
-        let (context, staging) = (OnceLock::new(), Lock::default());
-        Ok(Box::leak(Box::new(Self { api, device, context, generation: fork::generation(), staging })))
+        Ok(Box::leak(Box::new(Self {
+            api,
+            device,
+            context: OnceLock::new(),
+            generation: fork::generation(),
+            staging: Lock::default(),
+            spare_streams: Lock::default(),
+            retired: Lock::default(),
+        })))
+    }
+
+    /// Whether this is the process that opened the GPU.
+    pub fn is_own(&self) -> bool {
+        self.generation == fork::generation()
     }
 
     /// Makes the context current for a while. The thread may be the application's, and have a context of its own.
     pub fn enter(&'static self) -> Result<Cuda> {
-        let is_own = self.generation == fork::generation();
-        ensure(is_own, CL_OUT_OF_RESOURCES, "CUDA cannot be used in the child of a fork")?;
+        ensure(self.is_own(), CL_OUT_OF_RESOURCES, "CUDA cannot be used in the child of a fork")?;
         let retain = || {
             let mut context = 0;
             // SAFETY: the device is one of CUDA's.
@@ -86,17 +100,21 @@ impl Cuda {
         create(&mut handle).map(|()| Owned { gpu: self.gpu, handle, release })
     }
 
-    pub fn device_block(&self, size: usize) -> Result<Owned> {
+    /// A stream that does not wait for the default one, which the application's own CUDA code may be using.
+    pub fn stream(&self) -> Result<Owned> {
         // SAFETY: the functions are a pair.
-        unsafe { self.own(|address| self.allocate(address, size), Api::free) }
+        unsafe { self.own(|stream| self.create_stream(stream, STREAM_NON_BLOCKING), Api::destroy_stream) }
     }
 
-    /// Memory of the host that the GPU's copy engines reach directly.
-    pub fn pinned_block(&self, size: usize) -> Result<Owned> {
-        // SAFETY: the functions are a pair.
-        unsafe {
-            self.own(|address| self.allocate_pinned(address, size, super::api::HOST_ALLOC_PORTABLE), Api::free_pinned)
-        }
+    /// Runs transfers outside any queue's stream, and waits for them.
+    pub fn transfer_now(&self, start: impl FnOnce(&Transfers<'_>) -> Result<()>) -> Result<()> {
+        let spare = self.gpu.spare_streams.lock().pop();
+        let stream = spare.map_or_else(|| self.stream(), Ok)?;
+        let started = start(&Transfers { cuda: self, stream: stream.handle });
+        // SAFETY: the stream is live.
+        let ended = unsafe { self.wait_for_stream(stream.handle) };
+        self.gpu.spare_streams.lock().push(stream);
+        started.and(ended)
     }
 
     pub fn event(&self, flags: u32) -> Result<Owned> {

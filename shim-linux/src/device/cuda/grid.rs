@@ -25,14 +25,21 @@ pub fn grids(launch: &Launch) -> impl Iterator<Item = [Run; 3]> {
     runs(launch, 2).flat_map(move |z| runs(launch, 1).flat_map(move |y| runs(launch, 0).map(move |x| [x, y, z])))
 }
 
+/// How much a GPU runs at once.
+#[derive(Clone, Copy)]
+pub struct Occupancy {
+    pub multiprocessors: u32,
+    /// The most threads, and the most blocks, on one multiprocessor.
+    pub threads: u32,
+    pub blocks: u32,
+}
+
 /// The value for [`Grid::lookahead`](cruller_core::abi::Grid::lookahead): about as far as the groups that start when
-/// those now on the GPU's `multiprocessors` end.
-pub fn lookahead([x, y, z]: [Run; 3], multiprocessors: u32) -> [u32; 2] {
-    const RESIDENT_THREADS: u32 = 2048;
-    const RESIDENT_BLOCKS: u32 = 32;
+/// those now on the GPU end.
+pub fn lookahead([x, y, z]: [Run; 3], gpu: Occupancy) -> [u32; 2] {
     /// Along a dimension this many times the distance, few groups are past the end and few go without.
     const LONG: u32 = 4;
-    let groups = multiprocessors * (RESIDENT_THREADS / (x.size * y.size * z.size)).min(RESIDENT_BLOCKS);
+    let groups = gpu.multiprocessors * (gpu.threads / (x.size * y.size * z.size)).min(gpu.blocks);
     let rows = groups.div_ceil(x.count);
     if x.count >= LONG * groups {
         [groups, 0]
@@ -65,8 +72,9 @@ mod tests {
 
     #[test]
     fn groups_look_one_full_gpu_ahead_along_a_long_dimension() {
+        let gpu = Occupancy { multiprocessors: 100, threads: 2048, blocks: 32 };
         let ahead = |columns, rows| {
-            lookahead([(columns, 16), (rows, 16), (1, 1)].map(|(count, size)| Run { first: 0, count, size }), 100)
+            lookahead([(columns, 16), (rows, 16), (1, 1)].map(|(count, size)| Run { first: 0, count, size }), gpu)
         };
         assert_eq!([ahead(10_000, 1), ahead(300, 300), ahead(1000, 1)], [[800, 0], [0, 3], [0, 0]]);
     }

@@ -2,17 +2,12 @@
 
 use std::{io, ops::Range, ptr, sync::Arc};
 
-use opencl_sys::{CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_HOST_MEMORY};
+use opencl_sys::CL_OUT_OF_HOST_MEMORY;
 
-use super::{
-    api::{Handle, THREAD_STREAM},
-    gpu::{Gpu, Owned},
-    texture::Textures,
-    transfer::{Direction, Transfers},
-};
+use super::{api::Handle, block::Block, gpu::Gpu, texture::Textures, transfer::Direction};
 use crate::{
-    device::{Allocation, AllocationRequest, HostMemory},
-    error::{Error, Result, ensure},
+    device::{Allocation, AllocationRequest, HostMemory, memory::must_clear_used_memory},
+    error::{Error, Result},
     os::PAGE_SIZE,
 };
 
@@ -31,29 +26,39 @@ pub struct DeviceCopy {
     address: Handle,
     host: Arc<HostMemory>,
     /// None for shared virtual memory, whose block the host's side owns.
-    _block: Option<Owned>,
+    _block: Option<Block>,
+    /// False for shared virtual memory in pinned memory, which kernels use where it is.
+    is_copy: bool,
 }
 
 pub fn allocate(gpu: &'static Gpu, request: &AllocationRequest<'_>) -> Result<Arc<dyn Allocation>> {
     let (host, textures) = (request.host.clone(), Textures::default());
     if request.same_address {
-        let is_own = host.lender::<SharedBlock>().is_some_and(|shared| ptr::eq(shared.block.gpu, gpu));
-        ensure(is_own, CL_MEM_OBJECT_ALLOCATION_FAILURE, "only a context's first NVIDIA GPU has its shared memory")?;
-        return Ok(Arc::new(DeviceCopy { textures, gpu, address: host_address(host.start()), host, _block: None }));
+        let (address, is_copy) = (host_address(host.start()), host.lender::<SharedBlock>().is_some());
+        return Ok(Arc::new(DeviceCopy { textures, gpu, address, host, _block: None, is_copy }));
     }
     let block = gpu.enter()?.device_block(host.size())?;
-    Ok(Arc::new(DeviceCopy { textures, gpu, address: block.handle, host, _block: Some(block) }))
+    let copy = DeviceCopy { textures, gpu, address: block.address, host, _block: Some(block), is_copy: true };
+    if must_clear_used_memory() {
+        copy.clear()?;
+    }
+    Ok(Arc::new(copy))
 }
 
 impl DeviceCopy {
     fn migrate(&self, direction: Direction, range: Range<usize>) -> Result<()> {
-        let (cuda, offset) = (self.gpu.enter()?, range.start as u64);
-        let transfers = Transfers { cuda: &cuda, stream: THREAD_STREAM };
+        let [host, device] = [host_address(self.host.start()), self.address].map(|start| start + range.start as u64);
         // SAFETY: the range is in both copies, and nothing else uses it until the wait is over.
-        unsafe {
-            transfers.cross(direction, host_address(self.host.start()) + offset, self.address + offset, range.len())?;
-            cuda.wait_for_stream(THREAD_STREAM)
-        }
+        self.gpu.enter()?.transfer_now(|transfers| unsafe { transfers.cross(direction, host, device, range.len()) })
+    }
+
+    /// CUDA hands out freed memory as it was left. The host's side holds no other context's data, and so serves as
+    /// well as zeros if CUDA will not fill.
+    fn clear(&self) -> Result<()> {
+        let (cuda, size) = (self.gpu.enter()?, self.host.size());
+        // SAFETY: the block has this size, and nothing uses it yet.
+        let filled = cuda.transfer_now(|transfers| unsafe { cuda.fill_bytes(self.address, 0, size, transfers.stream) });
+        filled.or_else(|_| self.upload(0..size))
     }
 }
 
@@ -63,7 +68,7 @@ impl Allocation for DeviceCopy {
     }
 
     fn is_copy(&self) -> bool {
-        true
+        self.is_copy
     }
 
     fn upload(&self, range: Range<usize>) -> Result<()> {
@@ -75,10 +80,16 @@ impl Allocation for DeviceCopy {
     }
 }
 
-pub fn pinned(gpu: &'static Gpu, size: usize) -> Result<HostMemory> {
-    let block = gpu.enter()?.pinned_block(size.next_multiple_of(PAGE_SIZE))?;
-    // SAFETY: the block has at least this size.
-    Ok(unsafe { HostMemory::lent(host_pointer(block.handle), size, Box::new(block)) })
+pub fn pinned(gpu: &'static Gpu, size: usize, alignment: usize) -> Result<HostMemory> {
+    let block = gpu.enter()?.pinned_block((size + alignment - 1).next_multiple_of(PAGE_SIZE))?;
+    let start = host_pointer(block.address.next_multiple_of(alignment as u64));
+    // SAFETY: the block has this size from `start` on, and nothing else refers to it.
+    unsafe {
+        if must_clear_used_memory() {
+            start.write_bytes(0, size);
+        }
+        Ok(HostMemory::lent(start, size, Box::new(block)))
+    }
 }
 
 /// An allocation on the GPU, and ordinary pages at the same addresses on the host.
@@ -88,7 +99,7 @@ pub fn pinned(gpu: &'static Gpu, size: usize) -> Result<HostMemory> {
 struct SharedBlock {
     start: Handle,
     size: usize,
-    block: Owned,
+    _block: Block,
 }
 
 impl SharedBlock {
@@ -110,7 +121,7 @@ impl Drop for SharedBlock {
 pub fn shared(gpu: &'static Gpu, size: usize, alignment: usize) -> Result<HostMemory> {
     let (pages, alignment) = (size.next_multiple_of(PAGE_SIZE), alignment.max(PAGE_SIZE));
     let block = gpu.enter()?.device_block(pages + alignment)?;
-    let shared = SharedBlock { start: block.handle.next_multiple_of(alignment as u64), size: pages, block };
+    let shared = SharedBlock { start: block.address.next_multiple_of(alignment as u64), size: pages, _block: block };
     let mapped = shared.map_on_host(libc::PROT_READ | libc::PROT_WRITE);
     mapped.map_err(|error| Error::new(CL_OUT_OF_HOST_MEMORY, format!("cannot map shared memory: {error}")))?;
     // SAFETY: the pages stay until `shared` is dropped.

@@ -1,6 +1,7 @@
 //! NVIDIA GPUs behind the CUDA driver API. `docs/nvidia.md` describes the device.
 
 mod api;
+mod block;
 mod describe;
 mod gpu;
 mod grid;
@@ -70,11 +71,16 @@ impl Backend for CudaDevice {
     }
 
     fn pinned_memory(&self, size: usize) -> Option<HostMemory> {
-        memory::pinned(self.gpu, size).ok()
+        memory::pinned(self.gpu, size, 1).ok()
     }
 
-    fn shared_memory(&self, size: usize, alignment: usize) -> Option<Result<HostMemory>> {
-        Some(memory::shared(self.gpu, size, alignment))
+    fn places_shared_memory(&self) -> bool {
+        true
+    }
+
+    /// An address in one GPU's memory cannot also name a copy on another, but all of them reach pinned memory.
+    fn shared_memory(&self, size: usize, alignment: usize, has_peers: bool) -> Result<HostMemory> {
+        if has_peers { memory::pinned(self.gpu, size, alignment) } else { memory::shared(self.gpu, size, alignment) }
     }
 
     fn allocate(&self, request: &AllocationRequest<'_>) -> Result<Arc<dyn Allocation>> {

@@ -9,25 +9,28 @@ use cruller_core::{
 use opencl_sys::{CL_INVALID_BINARY, CL_OUT_OF_HOST_MEMORY};
 
 use super::{
-    api::{Api, FunctionAttribute, JIT_ERROR_LOG, JIT_ERROR_LOG_SIZE, THREAD_STREAM},
+    api::{Api, FunctionAttribute, JIT_ERROR_LOG, JIT_ERROR_LOG_SIZE},
+    block::Block,
     gpu::{Cuda, Owned},
     memory::host_address,
-    transfer::{Direction, Transfers},
+    transfer::Direction,
 };
 use crate::{
     device::{LoadedKernel, LoadedProgram},
     error::{Error, OrFail, Result},
+    os::in_default_float_mode,
 };
 
 /// A program on the GPU. The `entry` of each of its kernels is a CUDA function.
 pub struct Placement {
     pub addresses: Addresses,
     _module: Owned,
-    _segments: [Option<Owned>; 2],
+    _segments: [Option<Block>; 2],
 }
 
 pub fn load(cuda: &Cuda, code: &DeviceCode, signatures: &[KernelSignature]) -> Result<LoadedProgram> {
-    let module = load_module(cuda, &c_string(&code.code)?)?;
+    // NVIDIA's compiler runs on this thread, and folds constants.
+    let module = in_default_float_mode(|| load_module(cuda, &c_string(&code.code)?))?;
     let mut kernels = LoadedProgram::kernels_of(code, signatures, |_| (0, 0));
     for LoadedKernel { code, entry, max_group_size, .. } in &mut kernels {
         let (symbol, mut threads, mut private_size) = (c_string(&code.device_data)?, 0, 0);
@@ -42,7 +45,7 @@ pub fn load(cuda: &Cuda, code: &DeviceCode, signatures: &[KernelSignature]) -> R
 
     let allocate = |segment| (code.size(segment) > 0).then(|| cuda.device_block(code.size(segment) as usize));
     let segments = [allocate(Segment::Constants).transpose()?, allocate(Segment::Variables).transpose()?];
-    let [constants, variables] = segments.each_ref().map(|block| block.as_ref().map_or(0, |block| block.handle));
+    let [constants, variables] = segments.each_ref().map(|block| block.as_ref().map_or(0, |block| block.address));
     let addresses = Addresses { code: 0, constants, variables };
     for (segment, address) in [(Segment::Constants, constants), (Segment::Variables, variables)] {
         if address != 0 {
@@ -82,10 +85,7 @@ fn segment_bytes(code: &DeviceCode, segment: Segment, addresses: &Addresses) -> 
 }
 
 fn upload(cuda: &Cuda, bytes: &[u8], address: u64) -> Result<()> {
-    let transfers = Transfers { cuda, stream: THREAD_STREAM };
+    let (from, size) = (host_address(bytes.as_ptr()), bytes.len());
     // SAFETY: the block at `address` was made for these bytes, which outlive the wait.
-    unsafe {
-        transfers.cross(Direction::ToDevice, host_address(bytes.as_ptr()), address, bytes.len())?;
-        cuda.wait_for_stream(THREAD_STREAM)
-    }
+    cuda.transfer_now(|transfers| unsafe { transfers.cross(Direction::ToDevice, from, address, size) })
 }

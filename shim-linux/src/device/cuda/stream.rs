@@ -9,10 +9,11 @@ use cruller_core::{
 use opencl_sys::CL_INVALID_PROGRAM_EXECUTABLE;
 
 use super::{
-    api::{Api, EVENT_WITH_TIMING, FunctionAttribute, STREAM_NON_BLOCKING},
+    api::{EVENT_WITH_TIMING, FunctionAttribute},
+    block::Busy,
     describe::ORDINARY_SHARED_MEMORY,
     gpu::{Cuda, Owned},
-    grid::{grids, lookahead},
+    grid::{Occupancy, grids, lookahead},
     memory::DeviceCopy,
     program::Placement,
     transfer::Transfers,
@@ -20,14 +21,15 @@ use super::{
 use crate::{
     device::{Capabilities, Dispatch, Extent, Side, Stream, TransferKind},
     error::{OrFail, Result},
-    os::clock,
+    os::{clock, in_default_float_mode},
 };
 
 const NANOSECONDS_PER_MILLISECOND: f64 = 1e6;
 
 pub struct CudaStream {
     stream: Owned,
-    multiprocessors: u32,
+    busy: Option<Busy>,
+    occupancy: Occupancy,
     cache_size: u64,
     /// The parameter of the latest launch.
     parameter: Vec<u8>,
@@ -42,12 +44,10 @@ pub struct CudaStream {
 
 impl CudaStream {
     pub fn new(cuda: &Cuda, capabilities: &Capabilities) -> Result<Self> {
-        // SAFETY: the functions are a pair.
-        let stream =
-            unsafe { cuda.own(|stream| cuda.create_stream(stream, STREAM_NON_BLOCKING), Api::destroy_stream) }?;
         Ok(Self {
-            stream,
-            multiprocessors: capabilities.compute_units,
+            stream: cuda.stream()?,
+            busy: None,
+            occupancy: cuda.gpu.occupancy()?,
             cache_size: capabilities.cache_size,
             parameter: Vec::new(),
             events: Vec::new(),
@@ -61,6 +61,7 @@ impl CudaStream {
     /// count as its time, so that mark is made again.
     fn begin(&mut self) -> Result<Cuda> {
         let cuda = self.stream.gpu.enter()?;
+        self.busy.get_or_insert_with(|| cuda.gpu.note_busy());
         if std::mem::take(&mut self.is_at_mark) {
             self.marks -= 1;
             self.record(&cuda)?;
@@ -132,7 +133,7 @@ impl Stream for CudaStream {
         let bytes: usize = dispatch.bindings.iter().map(|binding| binding.range.len()).sum();
         for runs in grids(&launch) {
             // What fits in the cache is likely to be there already.
-            let lookahead = if bytes as u64 > self.cache_size { lookahead(runs, self.multiprocessors) } else { [0; 2] };
+            let lookahead = if bytes as u64 > self.cache_size { lookahead(runs, self.occupancy) } else { [0; 2] };
             let first_group = runs.map(|run| run.first);
             let first_item = [0, 1, 2].map(|axis| {
                 launch.global_offset[axis] + first_group[axis] * u64::from(launch.enqueued_local_size[axis])
@@ -166,12 +167,13 @@ impl Stream for CudaStream {
 
     fn finish(&mut self, marks: &mut Vec<u64>) -> Result<()> {
         self.is_at_mark = false;
+        let _busy = self.busy.take();
         let cuda = self.stream.gpu.enter()?;
         let recorded = if self.marks > 0 { self.record(&cuda) } else { Ok(()) };
         let events = std::mem::take(&mut self.marks);
         // SAFETY: the stream is live.
         unsafe { cuda.wait_for_stream(self.stream.handle) }.and(recorded)?;
-        if events > 0 { self.read_marks(&cuda, events, marks) } else { Ok(()) }
+        if events > 0 { in_default_float_mode(|| self.read_marks(&cuda, events, marks)) } else { Ok(()) }
     }
 
     fn mark(&mut self) -> Result<bool> {

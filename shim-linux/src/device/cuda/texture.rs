@@ -1,5 +1,7 @@
 //! Texture objects over linear images, so that the GPU's texture units do the commonest kind of filtering.
 
+use std::collections::HashMap;
+
 use cruller_core::abi::ImageDescriptor;
 use opencl_sys::{CL_ABGR, CL_ARGB, CL_BGRA, CL_RGBA, CL_UNORM_INT8};
 
@@ -17,9 +19,9 @@ const LINEAR: u32 = 1;
 const START_ALIGNMENT: u64 = 512;
 const PITCH_ALIGNMENT: u64 = 32;
 
-/// The textures of the images in one allocation.
+/// The textures of the images in one allocation, by their address, pitch, width and height.
 #[derive(Default)]
-pub struct Textures(Lock<Vec<(ImageDescriptor, Option<Owned>)>>);
+pub struct Textures(Lock<HashMap<[u64; 4], Option<Owned>>>);
 
 impl Textures {
     /// The value for [`ImageDescriptor::texture`].
@@ -32,11 +34,13 @@ impl Textures {
             return 0;
         }
         let mut known = self.0.lock();
-        let index = known.iter().position(|(other, _)| other == image).unwrap_or_else(|| {
-            known.push((*image, create(cuda, image)));
-            known.len() - 1
-        });
-        known[index].1.as_ref().and_then(|texture| texture.handle.try_into().ok()).unwrap_or(0)
+        let key = [image.data, image.row_pitch, image.width.into(), image.height.into()];
+        known
+            .entry(key)
+            .or_insert_with(|| create(cuda, image))
+            .as_ref()
+            .and_then(|texture| texture.handle.try_into().ok())
+            .unwrap_or(0)
     }
 }
 

@@ -2,6 +2,7 @@
 
 use super::{
     api::{BoxCopy, BoxSide, EVENT_WITHOUT_TIMING, Handle, MEMORY_DEVICE, MEMORY_HOST, POINTER_MEMORY_TYPE},
+    block::Block,
     gpu::{Cuda, Owned},
     memory::{host_address, host_pointer},
 };
@@ -36,7 +37,7 @@ impl Direction {
 pub struct Staging([Slot; 2]);
 
 struct Slot {
-    block: Owned,
+    block: Block,
     /// Recorded after the GPU's last use of the block.
     released: Owned,
 }
@@ -197,14 +198,14 @@ impl Transfers<'_> {
             // SAFETY: the piece fits the slot, which is free once its event has passed.
             unsafe {
                 self.cuda.wait_for_event(slot.released.handle)?;
-                self.cross_directly(direction, slot.block.handle, device + offset, size)?;
+                self.cross_directly(direction, slot.block.address, device + offset, size)?;
                 self.cuda.record_event(slot.released.handle, self.stream)
             }
         };
         let on_host = |index| {
             let (slot, offset, size) = piece(index);
             let [own, staged] =
-                [host + offset, slot.block.handle].map(|address| (host_pointer(address), Layout::at(0)));
+                [host + offset, slot.block.address].map(|address| (host_pointer(address), Layout::at(0)));
             let (from, to) = if direction == Direction::ToDevice { (own, staged) } else { (staged, own) };
             // SAFETY: as above.
             unsafe {

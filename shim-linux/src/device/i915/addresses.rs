@@ -1,18 +1,24 @@
 //! The GPU's address space. Every object keeps one address for life, so batches need no relocations.
 
-use std::{collections::BTreeMap, ops::Range};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::Range,
+};
 
 /// Nothing lies this low, so a null pointer with an offset hits nothing.
 const LOWEST: u64 = 1 << 20;
 /// In a large space, objects go above the heap of an executable and below where Linux maps anything else. That leaves
 /// shared virtual memory the addresses that it has on the host.
 const PREFERRED_START: u64 = (1 << 40) + LOWEST;
+const PREFERRED_END: u64 = 1 << 46;
 /// Addresses with bit 47 set would have to be sign-extended.
 const HIGHEST: u64 = 1 << 47;
 
 pub struct AddressSpace {
     /// The end of each free range, by its start.
     free: BTreeMap<u64, u64>,
+    /// The size and the start of the part of each that objects may go to.
+    by_size: BTreeSet<(u64, u64)>,
     search_from: u64,
 }
 
@@ -20,7 +26,9 @@ impl AddressSpace {
     pub fn new(size: u64) -> Self {
         let end = size.clamp(LOWEST, HIGHEST);
         let search_from = if end > 2 * PREFERRED_START { PREFERRED_START } else { LOWEST };
-        Self { free: BTreeMap::from([(LOWEST, end)]), search_from }
+        let mut space = Self { free: BTreeMap::new(), by_size: BTreeSet::new(), search_from };
+        space.add(LOWEST..end);
+        space
     }
 
     /// Whether every address of a process can be one of the GPU.
@@ -30,25 +38,44 @@ impl AddressSpace {
 
     /// Takes any `size` bytes.
     pub fn allocate(&mut self, size: u64) -> Option<Range<u64>> {
-        let range = self.free.iter().find_map(|(&start, &end)| {
-            let start = start.max(self.search_from);
-            (end.checked_sub(start)? >= size).then_some(start..start + size)
-        })?;
-        self.claim(range)
+        let &(_, start) = self.by_size.range((size, 0)..).next()?;
+        self.claim(start..start + size)
     }
 
     /// Takes exactly `range`, if it is free.
     pub fn claim(&mut self, range: Range<u64>) -> Option<Range<u64>> {
         let (&start, &end) = self.free.range(..=range.start).next_back().filter(|free| *free.1 >= range.end)?;
-        self.free.remove(&start);
-        self.free.extend([(start, range.start), (range.end, end)].into_iter().filter(|(start, end)| start < end));
+        self.remove(start);
+        self.add(start..range.start);
+        self.add(range.end..end);
         Some(range)
     }
 
     pub fn release(&mut self, range: Range<u64>) {
-        let end = self.free.remove(&range.end).unwrap_or(range.end);
+        let end = self.remove(range.end).unwrap_or(range.end);
         let before = self.free.range(..range.start).next_back().filter(|free| *free.1 == range.start);
-        self.free.insert(before.map_or(range.start, |free| *free.0), end);
+        let start = before.map_or(range.start, |free| *free.0);
+        self.remove(start);
+        self.add(start..end);
+    }
+
+    fn usable_part(&self, range: &Range<u64>) -> Option<(u64, u64)> {
+        let (start, end) = (range.start.max(self.search_from), range.end.min(PREFERRED_END));
+        (start < end).then(|| (end - start, start))
+    }
+
+    fn add(&mut self, range: Range<u64>) {
+        if !range.is_empty() {
+            self.by_size.extend(self.usable_part(&range));
+            self.free.insert(range.start, range.end);
+        }
+    }
+
+    /// Forgets the free range at `start`, and returns its end.
+    fn remove(&mut self, start: u64) -> Option<u64> {
+        let end = self.free.remove(&start)?;
+        self.usable_part(&(start..end)).map(|part| self.by_size.remove(&part));
+        Some(end)
     }
 }
 

@@ -69,6 +69,8 @@ pub struct Engine {
     context: Option<u32>,
     open: Option<Submission>,
     running: VecDeque<Submission>,
+    /// Objects that every batch may use until the next finish, by handle.
+    pub listed: HashMap<u32, Arc<Object>>,
     marks: Option<Marks>,
     /// Work that was accepted has been lost, which the next finish reports.
     failure: Option<Error>,
@@ -89,7 +91,15 @@ fn reset_error(resets: Resets) -> Error {
 
 impl Engine {
     pub fn new(card: Arc<Card>) -> Self {
-        Self { card, context: None, open: None, running: VecDeque::new(), marks: None, failure: None }
+        Self {
+            card,
+            context: None,
+            open: None,
+            running: VecDeque::new(),
+            listed: HashMap::new(),
+            marks: None,
+            failure: None,
+        }
     }
 
     /// Adds a step that uses `objects` to the open batch, or to a new one if `step` finds that full.
@@ -152,6 +162,7 @@ impl Engine {
         let length = commands.len();
         dump::batch(commands);
         submission.flush();
+        submission.objects.extend(self.listed.clone());
         let pins: Vec<_> =
             submission.objects.values().chain([submission.object()]).map(|object| object.pin()).collect();
         match card.with_pool_as_reserve(|| card.node.execute(context, &pins, length, card.has_async)) {
@@ -214,6 +225,7 @@ impl Engine {
     pub fn finish(&mut self, times: &mut Vec<u64>) -> Result<()> {
         let outcome = self.drain();
         self.failure = None;
+        self.listed.clear();
         if let Some(Marks { ticks, earliest, anchor: (last_tick, last_time) }) = self.marks.take() {
             let frequency = u128::from(self.card.timestamp_frequency);
             times.extend(ticks.into_iter().map(|tick| {

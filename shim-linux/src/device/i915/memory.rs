@@ -62,7 +62,7 @@ impl GpuMemory {
         let size = layouts.map_or(host.size(), |[_, own]| {
             (own.row_pitch as usize * own.height as usize).max(own.slice_pitch as usize * slices(&own))
         });
-        let copy = Self::whole(Object::new(card, size)?, size);
+        let copy = Self::whole(Object::for_application(card, size)?, size);
         Ok(Arc::new(Self { host: Some(host.clone()), is_separate: true, layouts, ..copy }))
     }
 

@@ -122,7 +122,7 @@ impl Backend for GenDevice {
     }
 
     fn host_memory(&self, size: usize) -> Option<HostMemory> {
-        Object::new(&self.card, size).ok().map(|object| host_side(object, size))
+        Object::for_application(&self.card, size).ok().map(|object| host_side(object, size))
     }
 
     fn import(&self, buffer: BorrowedFd<'_>, size: usize) -> Option<Result<HostMemory>> {

@@ -21,6 +21,7 @@ use super::{
     node::{self, Caching, Pin, drm_handle, retry},
 };
 use crate::{
+    device::memory::must_clear_used_memory,
     error::{Error, Result},
     os::{Lock, PAGE_SIZE},
 };
@@ -172,6 +173,14 @@ impl Object {
             unsafe { object.start().write_bytes(0, size) };
         }
         Ok(object)
+    }
+
+    /// An object for a memory object, which must not hold another context's data.
+    pub fn for_application(card: &Arc<Card>, size: usize) -> Result<Arc<Self>> {
+        if !must_clear_used_memory() {
+            return Self::new(card, size);
+        }
+        Self::zeroed(card, size).inspect(|object| object.flush(0..size))
     }
 
     /// An object of the pages that hold `size` bytes at `start`; with `same_address`, at their address on the host.

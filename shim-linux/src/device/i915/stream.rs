@@ -1,6 +1,6 @@
 //! A command queue's stream: turns launches into the core's terms, and finds them their memory.
 
-use std::{ops::Range, sync::Arc};
+use std::{collections::HashMap, ops::Range, sync::Arc};
 
 use cruller_core::{
     abi::{BLOCK_ALIGNMENT, ImageDescriptor},
@@ -22,7 +22,7 @@ use super::{
     program::Placement,
 };
 use crate::{
-    device::{Binding, Dispatch, Extent, Side, Stream, TransferKind},
+    device::{Allocation, Binding, Dispatch, Extent, Side, Stream, TransferKind},
     error::{Error, Result},
     printf,
 };
@@ -34,6 +34,8 @@ pub struct GenStream {
     /// Per-thread memory, which only grows. A stream's kernels run one at a time, so they share it.
     scratch: Option<Arc<Object>>,
     private: Option<Arc<Object>>,
+    /// Keeps the pages of the objects in [`Engine::listed`].
+    listed: HashMap<u32, Arc<dyn Allocation>>,
 }
 
 /// The constants of a program and the `constant` arguments of a launch, in one buffer.
@@ -133,7 +135,14 @@ fn thread_memory(card: &Arc<Card>, kept: &mut Option<Arc<Object>>, per_thread: u
 
 impl GenStream {
     pub fn new(card: Arc<Card>, transfer_kernels: Arc<TransferKernels>) -> Self {
-        Self { engine: Engine::new(card.clone()), card, transfer_kernels, scratch: None, private: None }
+        Self {
+            engine: Engine::new(card.clone()),
+            card,
+            transfer_kernels,
+            scratch: None,
+            private: None,
+            listed: HashMap::new(),
+        }
     }
 
     fn empty_foreign_printf_buffer(&self) -> Result<Arc<Object>> {
@@ -222,7 +231,22 @@ impl Stream for GenStream {
     }
 
     fn finish(&mut self, marks: &mut Vec<u64>) -> Result<()> {
-        self.engine.finish(marks)
+        let outcome = self.engine.finish(marks);
+        self.listed.clear();
+        outcome
+    }
+
+    fn needs_memory_listed(&self) -> bool {
+        true
+    }
+
+    fn list_memory(&mut self, allocations: Vec<Arc<dyn Allocation>>) -> Result<()> {
+        for allocation in allocations {
+            let object = GpuMemory::of(allocation.as_ref())?.object.clone();
+            self.listed.insert(object.handle(), allocation);
+            self.engine.listed.insert(object.handle(), object);
+        }
+        Ok(())
     }
 
     fn mark(&mut self) -> Result<bool> {

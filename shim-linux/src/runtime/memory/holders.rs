@@ -1,40 +1,50 @@
 //! Which places hold the current contents of each byte of a memory object.
 
-use std::ops::Range;
+use std::{collections::BTreeMap, ops::Range};
 
 /// A set of places, one bit for each. It is empty for bytes that nothing has written yet.
 pub type Places = u64;
 
-/// Runs of bytes, each with its start and its holders. The first starts at 0, and neighbours differ.
+/// The holders of runs of bytes, by their starts. The first starts at 0, and neighbours differ.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Holders {
-    runs: Vec<(usize, Places)>,
+    runs: BTreeMap<usize, Places>,
     size: usize,
 }
 
 impl Holders {
     pub fn new(size: usize, places: Places) -> Self {
-        Self { runs: vec![(0, places)], size }
+        Self { runs: BTreeMap::from([(0, places)]), size }
+    }
+
+    fn at(&self, byte: usize) -> Places {
+        self.runs.range(..=byte).next_back().map_or(0, |(_, places)| *places)
     }
 
     /// The runs that `range` touches, cut to it.
     pub fn within(&self, range: &Range<usize>) -> impl Iterator<Item = (Range<usize>, Places)> {
-        let ends = self.runs.iter().skip(1).map(|run| run.0).chain([self.size]);
-        let runs = self.runs.iter().zip(ends);
-        runs.map(|(&(start, places), end)| (start.max(range.start)..end.min(range.end), places))
-            .filter(|(run, _)| !run.is_empty())
+        let later = self.runs.range(range.clone()).map(|(&start, &places)| (start, places));
+        let ends = later.clone().map(|(start, _)| start).chain([range.end]);
+        let runs = [(range.start, self.at(range.start))].into_iter().chain(later).zip(ends);
+        runs.map(|((start, places), end)| (start..end, places)).filter(|(run, _)| !run.is_empty())
     }
 
-    pub fn change(&mut self, range: &Range<usize>, change: impl Fn(Places) -> Places) {
+    /// Returns whether any byte's holders are now different.
+    pub fn change(&mut self, range: &Range<usize>, change: impl Fn(Places) -> Places) -> bool {
         if self.within(range).all(|(_, places)| change(places) == places) {
-            return;
+            return false;
         }
-        let (before, after) = (0..range.start, range.end..self.size);
-        let changed = self.within(range).map(|(run, places)| (run, change(places)));
-        let runs = self.within(&before).chain(changed).chain(self.within(&after));
-        let mut runs: Vec<_> = runs.map(|(run, places)| (run.start, places)).collect();
-        runs.dedup_by_key(|run| run.1);
-        self.runs = runs;
+        let mut runs: Vec<_> = self.within(range).map(|(run, places)| (run.start, change(places))).collect();
+        runs.extend((range.end < self.size).then(|| (range.end, self.at(range.end))));
+        let mut before = range.start.checked_sub(1).map(|byte| self.at(byte));
+        for (start, places) in runs {
+            if before.replace(places) == Some(places) {
+                self.runs.remove(&start);
+            } else {
+                self.runs.insert(start, places);
+            }
+        }
+        true
     }
 }
 

@@ -2,9 +2,12 @@
 
 mod holders;
 mod image;
+mod mapping;
 mod pixel;
+mod residency;
 mod shared;
 mod storage;
+mod users;
 
 use std::{
     ops::Range,
@@ -17,16 +20,17 @@ use cruller_core::{
     program::{Access, ArgumentKind},
 };
 pub use image::Image;
+pub use mapping::{Mapping, Mappings};
 use opencl_sys::*;
 pub use pixel::{encode_pixel, pixel_size};
+pub use residency::{Reach, SharedUse};
 pub use shared::{SharedAllocation, SharedKind, SharedMemory};
-pub use storage::{Purpose, Storage, Use};
+pub use storage::{Pin, Purpose, Storage, Use};
 
 use super::{Context, Destructors, Device, Kind, Object, Shared};
 use crate::{
     device::{Extent, HostMemory, Layout, cpu},
     error::{OrFail, Result, ensure, fail},
-    os::Lock,
 };
 
 /// An address in the application's memory.
@@ -69,16 +73,10 @@ pub struct MemoryRequest {
     pub dma_buf: Option<RawFd>,
 }
 
-/// A range that the application has mapped.
-pub struct Mapping {
-    pub range: Range<usize>,
-    /// What the host has done to it by the time that it is unmapped.
-    pub usage: Use,
-}
-
 /// Fields are in the order in which they must be dropped: the application's callbacks may free the host's memory, and
 /// those of a parent or the context must come later.
 pub struct Memory {
+    pub mappings: Mappings,
     pub storage: Arc<Storage>,
     pub destructors: Destructors,
     /// The buffer or image that this is a view of.
@@ -90,7 +88,6 @@ pub struct Memory {
     /// Where the object starts in its storage.
     pub offset: usize,
     pub size: usize,
-    pub mappings: Lock<Vec<Mapping>>,
 }
 
 impl Kind for Memory {
@@ -149,7 +146,7 @@ impl MemoryRequest {
             shape,
             offset: range.start,
             size: range.len(),
-            mappings: Lock::default(),
+            mappings: Mappings::default(),
         })
     }
 
@@ -210,21 +207,6 @@ impl Memory {
 
     pub fn image(&self) -> Option<&Image> {
         if let Shape::Image(image) = &self.shape { Some(image) } else { None }
-    }
-
-    /// Records a mapping, and returns its address.
-    pub fn map(&self, mapping: Mapping) -> *mut u8 {
-        let address = self.host_address().wrapping_add(mapping.range.start);
-        self.mappings.lock().push(mapping);
-        address
-    }
-
-    /// Forgets the newest mapping at `address`.
-    pub fn unmap(&self, address: *mut u8) -> Result<Mapping> {
-        let mut mappings = self.mappings.lock();
-        let start = address.addr().wrapping_sub(self.host_address().addr());
-        let index = mappings.iter().rposition(|mapping| mapping.range.start == start);
-        Ok(mappings.remove(index.or_fail(CL_INVALID_VALUE, "the object is not mapped at this address")?))
     }
 
     /// Checks that one of the context's devices can use the object, as the others may have wider limits.

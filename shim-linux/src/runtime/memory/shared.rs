@@ -1,10 +1,17 @@
 //! Allocations that applications know by address: shared virtual memory and Intel's unified shared memory.
 
-use std::{collections::BTreeMap, ops::Range, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::Range,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, AtomicUsize, Ordering},
+    },
+};
 
 use opencl_sys::{cl_mem_alloc_flags_intel, cl_unified_shared_memory_type_intel};
 
-use super::Storage;
+use super::{Mappings, Storage, residency::Residency, users::Users};
 use crate::{
     os::Lock,
     runtime::{Device, Shared},
@@ -22,6 +29,8 @@ pub enum SharedKind {
 pub struct SharedAllocation {
     pub storage: Arc<Storage>,
     pub kind: SharedKind,
+    pub mappings: Mappings,
+    pub(super) users: Arc<Users>,
 }
 
 impl SharedAllocation {
@@ -34,26 +43,58 @@ impl SharedAllocation {
 
 /// A context's allocations, by address.
 #[derive(Default)]
-pub struct SharedMemory(Lock<BTreeMap<usize, Arc<SharedAllocation>>>);
+pub struct SharedMemory {
+    allocations: Lock<BTreeMap<usize, Arc<SharedAllocation>>>,
+    made: AtomicUsize,
+    has_had_unified: AtomicBool,
+    pub(in crate::runtime) residency: Arc<Residency>,
+    /// Commands that may use any allocation.
+    pub(super) users_of_any: Arc<Users>,
+}
 
 impl SharedMemory {
-    pub fn insert(&self, allocation: SharedAllocation) {
-        self.0.lock().insert(allocation.range().start, Arc::new(allocation));
+    pub fn insert(&self, storage: Arc<Storage>, kind: SharedKind) {
+        self.has_had_unified.fetch_or(matches!(kind, SharedKind::Unified { .. }), Ordering::Relaxed);
+        let allocation = SharedAllocation { storage, kind, mappings: Mappings::default(), users: Arc::default() };
+        let start = allocation.range().start;
+        self.allocations.lock().insert(start, Arc::new(allocation));
+        self.residency.note_move(start);
+        self.made.fetch_add(1, Ordering::Release);
     }
 
     /// Forgets the allocation that starts at `address`.
     pub fn remove(&self, address: usize) -> Option<Arc<SharedAllocation>> {
-        self.0.lock().remove(&address)
+        let allocation = self.allocations.lock().remove(&address)?;
+        self.residency.forget(address);
+        Some(allocation)
     }
 
     /// The allocation that contains `address`.
     pub fn find(&self, address: usize) -> Option<Arc<SharedAllocation>> {
-        let allocations = self.0.lock();
-        let (_, nearest) = allocations.range(..=address).next_back()?;
-        nearest.range().contains(&address).then(|| nearest.clone())
+        self.find_up_to_end(address).filter(|allocation| allocation.range().contains(&address))
     }
 
-    pub fn all(&self) -> Vec<Arc<SharedAllocation>> {
-        self.0.lock().values().cloned().collect()
+    /// The same for a pointer, which may point just past the end.
+    pub(super) fn find_up_to_end(&self, address: usize) -> Option<Arc<SharedAllocation>> {
+        let allocations = self.allocations.lock();
+        let (_, nearest) = allocations.range(..=address).next_back()?;
+        (address <= nearest.range().end).then(|| nearest.clone())
+    }
+
+    pub(super) fn all(&self) -> Vec<Arc<SharedAllocation>> {
+        self.allocations.lock().values().cloned().collect()
+    }
+
+    pub(super) fn starts(&self) -> BTreeSet<usize> {
+        self.allocations.lock().keys().copied().collect()
+    }
+
+    /// How many there have been, with those that are freed.
+    pub(super) fn allocations_made(&self) -> usize {
+        self.made.load(Ordering::Acquire)
+    }
+
+    pub(super) fn has_had_unified(&self) -> bool {
+        self.has_had_unified.load(Ordering::Relaxed)
     }
 }

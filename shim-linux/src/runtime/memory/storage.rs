@@ -1,11 +1,19 @@
 //! The bytes behind a memory object and its views, and their lazy migration between the host and the devices.
 
-use std::{ops::Range, sync::Arc};
+use std::{
+    collections::BTreeMap,
+    ops::Range,
+    sync::{Arc, MutexGuard},
+};
 
 use cruller_core::abi::ImageDescriptor;
 use opencl_sys::CL_OUT_OF_RESOURCES;
 
-use super::holders::{Holders, Places};
+use super::{
+    holders::{Holders, Places},
+    mapping::Writers,
+    residency::Residency,
+};
 use crate::{
     device::{Allocation, AllocationRequest, Backend, Extent, HostMemory, Layout},
     error::{OrFail, Result},
@@ -29,12 +37,12 @@ impl Use {
 }
 
 /// What the bytes are for.
-#[derive(Clone, Copy)]
 pub enum Purpose {
     Buffer,
     /// An image that is never seen as a buffer.
     Image(ImageDescriptor),
-    SharedVirtual,
+    /// Shared virtual memory, with the record of its context.
+    SharedVirtual(Arc<Residency>),
 }
 
 const HOST: Places = 1;
@@ -49,6 +57,24 @@ struct Placement {
 struct Copies {
     placements: Vec<Placement>,
     holders: Holders,
+    /// How many [`Pin`]s each start and end has.
+    pins: BTreeMap<(usize, usize), usize>,
+}
+
+/// Keeps bytes of shared memory that are being written from [`Storage::gather`].
+pub struct Pin {
+    storage: Arc<Storage>,
+    range: (usize, usize),
+}
+
+impl Drop for Pin {
+    fn drop(&mut self) {
+        if let Some(mut copies) = self.storage.copies.as_ref().map(Lock::lock) {
+            let others = copies.pins.remove(&self.range).unwrap_or(1) - 1;
+            copies.pins.extend((others > 0).then_some((self.range, others)));
+        }
+        self.storage.note_move();
+    }
 }
 
 pub struct Storage {
@@ -56,14 +82,16 @@ pub struct Storage {
     copies: Option<Lock<Copies>>,
     host: Arc<HostMemory>,
     purpose: Purpose,
+    pub(super) writers: Lock<Writers>,
 }
 
 impl Storage {
     /// `has_contents` says whether `host` is filled in; `tracked`, whether any device may need an allocation.
     pub fn new(host: HostMemory, purpose: Purpose, has_contents: bool, tracked: bool) -> Arc<Self> {
         let holders = || Holders::new(host.size(), if has_contents { HOST } else { 0 });
-        let copies = tracked.then(|| Lock::new(Copies { placements: Vec::new(), holders: holders() }));
-        Arc::new(Self { copies, host: Arc::new(host), purpose })
+        let copies =
+            tracked.then(|| Lock::new(Copies { placements: Vec::new(), holders: holders(), pins: BTreeMap::new() }));
+        Arc::new(Self { copies, host: Arc::new(host), purpose, writers: Lock::default() })
     }
 
     /// The host's side, whether it is current or not.
@@ -78,20 +106,61 @@ impl Storage {
 
     /// Makes `range` ready for `usage` on a device that does not use the host's memory as it is.
     pub fn bring_to(&self, backend: &Arc<dyn Backend>, range: Range<usize>, usage: Use) -> Result<Arc<dyn Allocation>> {
-        let mut copies = self.copies.as_ref().or_fail(CL_OUT_OF_RESOURCES, "the memory is for the host only")?.lock();
+        let mut copies = self.lock_copies()?;
+        let (place, allocation) = self.placement(&mut copies, backend)?;
+        self.bring(&mut copies, place, range, usage).map(|()| allocation)
+    }
+
+    pub fn is_shared(&self) -> bool {
+        matches!(self.purpose, Purpose::SharedVirtual(_))
+    }
+
+    /// A pin for `range`, if it needs one during `usage`.
+    pub fn pin(self: &Arc<Self>, range: Range<usize>, usage: Use) -> Option<Pin> {
+        let copies = self.copies.as_ref().filter(|_| self.is_shared() && usage != Use::Read)?;
+        let range = (range.start, range.end);
+        *copies.lock().pins.entry(range).or_default() += 1;
+        Some(Pin { storage: self.clone(), range })
+    }
+
+    /// Makes all bytes that are not pinned ready for a kernel on `backend`, or else on the host.
+    pub(super) fn gather(&self, backend: Option<&Arc<dyn Backend>>) -> Result<Option<Arc<dyn Allocation>>> {
+        let mut copies = self.lock_copies()?;
+        let (place, allocation) = backend.map(|backend| self.placement(&mut copies, backend)).transpose()?.unzip();
+        let pinned = Vec::from_iter(copies.pins.keys().copied().chain([(self.host.size(), self.host.size())]));
+        let mut done = 0;
+        for (start, end) in pinned {
+            if done < start {
+                self.bring(&mut copies, place.unwrap_or(HOST), done..start, Use::Update)?;
+            }
+            done = done.max(end);
+        }
+        Ok(allocation)
+    }
+
+    fn note_move(&self) {
+        if let Purpose::SharedVirtual(residency) = &self.purpose {
+            residency.note_move(self.host.start().addr());
+        }
+    }
+
+    fn lock_copies(&self) -> Result<MutexGuard<'_, Copies>> {
+        self.copies.as_ref().map(Lock::lock).or_fail(CL_OUT_OF_RESOURCES, "the memory is for the host only")
+    }
+
+    /// The place and the allocation on `backend`, which are made on first use.
+    fn placement(&self, copies: &mut Copies, backend: &Arc<dyn Backend>) -> Result<(Places, Arc<dyn Allocation>)> {
         let known = copies.placements.iter().position(|placement| Arc::ptr_eq(&placement.backend, backend));
         let index = known.unwrap_or(copies.placements.len());
         if known.is_none() {
             copies.placements.push(self.place_on(backend, index)?);
         }
-        let place = copies.placements[index].place;
-        self.bring(&mut copies, place, range, usage)?;
-        Ok(copies.placements[index].allocation.clone())
+        Ok((copies.placements[index].place, copies.placements[index].allocation.clone()))
     }
 
     fn place_on(&self, backend: &Arc<dyn Backend>, index: usize) -> Result<Placement> {
         let image = if let Purpose::Image(descriptor) = self.purpose { Some(descriptor) } else { None };
-        let same_address = matches!(self.purpose, Purpose::SharedVirtual);
+        let same_address = self.is_shared();
         let allocation = backend.allocate(&AllocationRequest { host: &self.host, image, same_address })?;
         let place = if allocation.is_copy() { HOST.checked_shl(index as u32 + 1) } else { Some(HOST) };
         let place = place.or_fail(CL_OUT_OF_RESOURCES, "too many devices use one memory object")?;
@@ -119,10 +188,11 @@ impl Storage {
                     destination.allocation.upload(run.clone())?;
                 }
                 copies.holders.change(&run, |holders| holders | HOST | place);
+                self.note_move();
             }
         }
-        if usage != Use::Read {
-            copies.holders.change(&range, |_| place);
+        if usage != Use::Read && copies.holders.change(&range, |_| place) {
+            self.note_move();
         }
         Ok(())
     }

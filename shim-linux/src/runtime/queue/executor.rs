@@ -18,7 +18,10 @@ use crate::{
     error::{Error, OrFail, Result, ensure, fail},
     os::clock,
     printf,
-    runtime::{Action, Base, Context, Device, KernelLaunch, Memory, Purpose, Region, Shared, Storage, Use, Visit},
+    runtime::{
+        Action, Base, Context, Device, KernelLaunch, Memory, Pin, Purpose, Region, Shared, SharedUse, Storage, Use,
+        Visit,
+    },
 };
 
 /// The most commands that a device is given before their events are brought up to date.
@@ -40,6 +43,7 @@ pub struct Executor {
     is_busy: bool,
     /// The memory of launches in flight.
     bindings: Vec<Binding>,
+    shared_use: SharedUse,
     marks: Vec<u64>,
     mark_count: usize,
     /// An error of the stream, which any of the commands in flight may have suffered from.
@@ -63,6 +67,7 @@ impl Executor {
             in_flight: Vec::new(),
             is_busy: false,
             bindings: Vec::new(),
+            shared_use: SharedUse::default(),
             marks: Vec::new(),
             mark_count: 0,
             failure: None,
@@ -136,6 +141,7 @@ impl Executor {
                 self.failure.get_or_insert(error);
             }
             self.bindings.clear();
+            self.shared_use = SharedUse::default();
         }
         self.failure.clone().map_or(Ok(()), Err)
     }
@@ -153,10 +159,8 @@ impl Executor {
                 call.iter().for_each(|call| call());
                 Ok(())
             }
-            Action::MapShared { region, size, usage } => {
-                self.settle()?;
-                self.context.bring_shared_to_host(region.base.address(), *size, *usage)
-            }
+            Action::Map(mapping, _) => self.settle().and_then(|()| mapping.begin()),
+            Action::Unmap(mapping, _) => self.settle().and_then(|()| mapping.end()),
             Action::Migrate(visits) => {
                 visits.iter().try_for_each(|visit| bring(self.own_memory.as_ref(), visit).map(drop))
             }
@@ -196,12 +200,14 @@ impl Executor {
         let range = layout.span(extent).or_fail(CL_INVALID_VALUE, "the region's size overflows")?;
         let usage = usage.of_box(*layout, extent);
         let Base::Memory(memory) = base else {
-            self.context.bring_shared_to_host(base.address().wrapping_add(range.start), range.len(), usage)?;
-            return Ok(Located { allocation: None, host: base.address(), layout: *layout });
+            let pin =
+                self.context.bring_shared_to_host(base.address().wrapping_add(range.start), range.len(), usage)?;
+            return Ok(Located { allocation: None, host: base.address(), layout: *layout, pin });
         };
+        let pin = memory.storage.pin(memory.in_storage(range.clone()), usage);
         let allocation = bring(backend, &Visit { memory: memory.clone(), range, usage })?;
         let layout = Layout { offset: memory.offset + layout.offset, ..*layout };
-        Ok(Located { allocation, host: memory.storage.host().start(), layout })
+        Ok(Located { allocation, host: memory.storage.host().start(), layout, pin })
     }
 
     fn copy(&mut self, from: &Region, to: &Region, extent: Extent) -> Result<()> {
@@ -213,8 +219,9 @@ impl Executor {
         };
         let worker = self.choose_worker(kind, &[from, to], extent)?;
         let from = self.locate(worker.as_ref(), from, extent, Use::Read)?;
-        let to = self.locate(worker.as_ref(), to, extent, Use::Overwrite)?;
+        let mut to = self.locate(worker.as_ref(), to, extent, Use::Overwrite)?;
         if worker.is_some() {
+            self.shared_use.hold(to.pin.take());
             return self.stream.copy(&from.side(), &to.side(), extent);
         }
         // SAFETY: a region lies inside its memory object, or is covered by the terms of `HostPointer`.
@@ -224,8 +231,9 @@ impl Executor {
 
     fn fill(&mut self, to: &Region, extent: Extent, pattern: &[u8]) -> Result<()> {
         let worker = self.choose_worker(to.memory().map(|_| TransferKind::Fill), &[to], extent)?;
-        let to = self.locate(worker.as_ref(), to, extent, Use::Overwrite)?;
+        let mut to = self.locate(worker.as_ref(), to, extent, Use::Overwrite)?;
         if worker.is_some() {
+            self.shared_use.hold(to.pin.take());
             return self.stream.fill(&to.side(), extent, pattern);
         }
         // SAFETY: as in `copy`.
@@ -258,23 +266,21 @@ impl Executor {
         Ok(std::ptr::from_ref(&image.descriptor).expose_provenance() as u64)
     }
 
-    fn launch(&mut self, KernelLaunch { invocation, launch, memory, .. }: &KernelLaunch) -> Result<()> {
+    fn launch(&mut self, whole @ KernelLaunch { invocation, launch, memory, .. }: &KernelLaunch) -> Result<()> {
         if launch.global_size.contains(&0) {
             return Ok(());
         }
         let (kernel, mut launch, first_binding) = (invocation.kernel(), *launch, self.bindings.len());
         self.is_busy = true;
+        if self.context.has_device_memory() && self.device.capabilities().svm != 0 {
+            let (shared, backend) = (&self.context.shared_memory, self.own_memory.as_ref());
+            self.shared_use.prepare(shared, whole, backend, &mut *self.stream, &mut self.bindings)?;
+        }
         self.arguments.assign(&invocation.arguments);
         for (&(index, _), memory) in invocation.memory.iter().zip(memory) {
             let argument = &kernel.signature.arguments[index];
             let word = self.bind_argument(index, argument.kind, memory)?;
             self.arguments[argument.offset as usize..][..size_of::<u64>()].copy_from_slice(&word.to_le_bytes());
-        }
-        if self.own_memory.is_some() && self.device.capabilities().svm != 0 {
-            // A kernel can reach any shared allocation through the pointers in another.
-            for shared in self.context.shared_memory.all() {
-                self.bind(&shared.storage, 0..shared.range().len(), Use::Update, None)?;
-            }
         }
         let may_print = kernel.code.prints
             || (kernel.code.enqueues && invocation.program.kernels.iter().any(|other| other.code.prints));
@@ -339,6 +345,7 @@ struct Located {
     allocation: Option<Arc<dyn Allocation>>,
     host: *mut u8,
     layout: Layout,
+    pin: Option<Pin>,
 }
 
 impl Located {

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicI32, Ordering::SeqCst};
 
 use cruller_tests::{Cl, create, info, raw::*};
 
-use super::{INCREMENT, Queue, eventually, extension};
+use super::{Event, INCREMENT, Queue, eventually, extension};
 
 type Pointer = *mut c_void;
 
@@ -116,4 +116,40 @@ fn unified_memory_is_found_by_any_address_and_freed_after_its_commands() {
         assert_eq!(info!(describe(cl.context, start, CL_MEM_ALLOC_TYPE_INTEL)), Ok(vec![CL_MEM_TYPE_UNKNOWN_INTEL]));
     }
     assert_eq!(result, [10, 20, 31, 41]);
+}
+
+#[test]
+fn a_blocking_free_waits_only_for_commands_that_may_use_the_allocation() {
+    const INDIRECT_HOST_ACCESS: cl_kernel_exec_info = 0x4200;
+    const USM_POINTERS: cl_kernel_exec_info = 0x4203;
+    let cl = Cl::new();
+    let allocate: unsafe extern "C" fn(Pointer, *const u64, usize, u32, *mut i32) -> Pointer =
+        extension(&cl, "clHostMemAllocINTEL");
+    let set: unsafe extern "C" fn(Pointer, u32, Pointer) -> i32 = extension(&cl, "clSetKernelArgMemPointerINTEL");
+    let free: unsafe extern "C" fn(Pointer, Pointer) -> i32 = extension(&cl, "clMemBlockingFreeINTEL");
+    let slow = "kernel void slow(global int *count) { for (int i = 0; i < 3000000; i++) atomic_inc(count); }";
+    let (program, queue) = (cl.build(slow, ""), Queue::new(&cl, 0));
+    // SAFETY: the objects are alive, and each value has the size that is given.
+    unsafe {
+        let [count, unused, listed, reachable] = [(); 4].map(|()| create!(allocate(cl.context, null(), 4, 0)).unwrap());
+        let kernel = program.kernel("slow");
+        status(set(kernel.0, 0, count)).unwrap();
+        let gate = Event::user(&cl);
+        let gated = queue.launch(&kernel, 1, &[&gate]);
+        status(free(cl.context, unused)).unwrap();
+        assert!(gated.status() > CL_RUNNING);
+        gate.end(CL_COMPLETE);
+
+        let is_awaited = |address| {
+            let launch = queue.launch(&kernel, 1, &[]);
+            status(free(cl.context, address)).unwrap();
+            launch.status() == CL_COMPLETE
+        };
+        status(clSetKernelExecInfo(kernel.0, USM_POINTERS, 8, (&raw const listed).cast())).unwrap();
+        assert!(is_awaited(listed));
+        status(clSetKernelExecInfo(kernel.0, INDIRECT_HOST_ACCESS, 4, std::ptr::from_ref(&CL_TRUE).cast())).unwrap();
+        assert!(is_awaited(reachable));
+        status(clSetKernelExecInfo(kernel.0, INDIRECT_HOST_ACCESS, 4, std::ptr::from_ref(&CL_FALSE).cast())).unwrap();
+        assert!(is_awaited(count));
+    }
 }

@@ -6,7 +6,7 @@ use cruller_tests::{Cl, Memory, Sandbox, create, info, raw::*};
 
 use super::INCREMENT;
 
-fn sub_buffer(parent: &Memory, origin: usize, size: usize) -> Memory {
+pub fn sub_buffer(parent: &Memory, origin: usize, size: usize) -> Memory {
     let region = cl_buffer_region { origin, size };
     // SAFETY: the parent is alive, and the region is of the named type.
     Memory(
@@ -251,4 +251,48 @@ fn a_native_kernel_gets_a_copy_of_its_arguments_with_addresses_for_buffers() {
     status(code).unwrap();
     assert_eq!(cl.read::<i32>(&data), [0, 7]);
     assert_eq!(arguments.1, data.0.cast());
+}
+
+#[test]
+fn a_fill_colour_ignores_the_callers_floating_point_mode() {
+    unsafe extern "C" {
+        safe fn fesetround(mode: i32) -> i32;
+        safe fn fegetround() -> i32;
+    }
+    const DOWNWARD_UPWARD_AND_TO_ZERO: [i32; 3] = [0x400, 0x800, 0xc00];
+    let cl = Cl::new();
+    let image = cl.image(CL_RGBA, CL_UNORM_INT8, &[1, 1], &[0u32]).unwrap();
+    // In single precision, 255 times these is 127.5, 2.5, 76.5 and 25.5, of which only the first is exact.
+    let (colour, origin, region) = ([0.5f32, 2.5 / 255.0, 0.3, 0.1], [0; 3], [1; 3]);
+    for mode in DOWNWARD_UPWARD_AND_TO_ZERO {
+        let (colour, origin, region) = (colour.as_ptr().cast(), origin.as_ptr(), region.as_ptr());
+        fesetround(mode);
+        // SAFETY: the objects are alive, and the arrays have their sizes.
+        let code = unsafe { clEnqueueFillImage(cl.queue, image.0, colour, origin, region, 0, null(), null_mut()) };
+        let mode_afterwards = fegetround();
+        fesetround(0);
+        assert_eq!((code, mode_afterwards, cl.read_image::<u8>(&image)), (CL_SUCCESS, mode, vec![128, 2, 76, 26]));
+    }
+}
+
+#[test]
+fn new_memory_holds_nothing_of_another_context() {
+    let child = || {
+        for size in [100 << 10, 4 << 20].repeat(2) {
+            let (first, second, secret) = (Cl::new(), Cl::new(), vec![0x5au8; size]);
+            drop(first.buffer(&secret));
+            // SAFETY: the objects are alive, and the shared memory is read while it is mapped.
+            unsafe {
+                let buffer = Memory(create!(clCreateBuffer(second.context, 0, size, null_mut())).unwrap());
+                assert!(!second.read::<u8>(&buffer).contains(&0x5a), "a buffer of {size} bytes");
+                drop(first.buffer(&secret));
+                let shared = clSVMAlloc(second.context, CL_MEM_READ_WRITE, size, 0);
+                status(clEnqueueSVMMap(second.queue, CL_TRUE, CL_MAP_READ, shared, size, 0, null(), null_mut()))
+                    .unwrap();
+                assert!(!std::slice::from_raw_parts(shared.cast::<u8>(), size).contains(&0x5a), "{size} shared bytes");
+            }
+        }
+    };
+    Sandbox::new().run(child);
+    Sandbox::new().gensim("skl", &[]).run(child);
 }

@@ -5,6 +5,7 @@ mod device_enqueue;
 mod extensions;
 mod guest;
 mod launches;
+mod mappings;
 mod memory;
 mod queues;
 mod soak;

@@ -1,0 +1,88 @@
+//! Blocks of the GPU's memory and of pinned memory, which are freed when that holds nobody up.
+//!
+//! CUDA's calls that free them wait for the whole GPU, and so for the kernels of every queue.
+
+use super::{
+    api::{Api, HOST_ALLOC_MAPPED, HOST_ALLOC_PORTABLE, Handle},
+    gpu::{Cuda, Gpu, Owned},
+};
+use crate::error::Result;
+
+/// The most bytes that wait for the GPU to be idle. Beyond this, a release waits.
+const MOST_RETIRED: usize = 1 << 30;
+
+pub struct Block {
+    pub address: Handle,
+    size: usize,
+    owned: Option<Owned>,
+}
+
+/// Blocks that were released while streams were busy.
+#[derive(Default)]
+pub struct Retired {
+    blocks: Vec<Owned>,
+    bytes: usize,
+    busy_streams: usize,
+}
+
+/// Stands for a stream that has work in flight.
+pub struct Busy(&'static Gpu);
+
+impl Gpu {
+    pub fn note_busy(&'static self) -> Busy {
+        self.retired.lock().busy_streams += 1;
+        Busy(self)
+    }
+
+    /// Changes the record, and frees its blocks if they are due or `change` returns true. Returns whether any were.
+    fn update_retired(&self, change: impl FnOnce(&mut Retired) -> bool) -> bool {
+        let mut retired = self.retired.lock();
+        if !change(&mut retired) && retired.busy_streams > 0 && retired.bytes <= MOST_RETIRED {
+            return false;
+        }
+        retired.bytes = 0;
+        let blocks = std::mem::take(&mut retired.blocks);
+        drop(retired);
+        !blocks.is_empty()
+    }
+}
+
+impl Drop for Busy {
+    fn drop(&mut self) {
+        self.0.update_retired(|retired| {
+            retired.busy_streams -= 1;
+            false
+        });
+    }
+}
+
+impl Drop for Block {
+    fn drop(&mut self) {
+        let Some(owned) = self.owned.take().filter(|owned| owned.gpu.is_own()) else { return };
+        owned.gpu.update_retired(|retired| {
+            retired.blocks.push(owned);
+            retired.bytes += self.size;
+            false
+        });
+    }
+}
+
+impl Cuda {
+    pub fn device_block(&self, size: usize) -> Result<Block> {
+        // SAFETY: the functions are a pair.
+        self.block(size, || unsafe { self.own(|address| self.allocate(address, size), Api::free) })
+    }
+
+    /// Memory of the host that every GPU reaches directly, at the host's address.
+    pub fn pinned_block(&self, size: usize) -> Result<Block> {
+        const FLAGS: u32 = HOST_ALLOC_PORTABLE | HOST_ALLOC_MAPPED;
+        // SAFETY: the functions are a pair.
+        self.block(size, || unsafe { self.own(|address| self.allocate_pinned(address, size, FLAGS), Api::free_pinned) })
+    }
+
+    fn block(&self, size: usize, allocate: impl Fn() -> Result<Owned>) -> Result<Block> {
+        let owned =
+            allocate().or_else(|error| if self.gpu.update_retired(|_| true) { allocate() } else { Err(error) })?;
+        Ok(Block { address: owned.handle, size, owned: Some(owned) })
+    }
+}
