@@ -1,10 +1,21 @@
-# The NVIDIA device's tests and benchmarks, which need such a GPU. `make test` only compiles for one.
+# The NVIDIA device's tests and benchmarks, which need such a GPU. `make test` has a mock, and NVIDIA's assembler.
 
-.PHONY: test-nvidia bench-nvidia
+.PHONY: ptxas test-nvidia bench-nvidia
 
 GPU_YARDSTICK = CRULLER_DEVICES=nvidia $(PYTHON) tests/yardstick/yardstick.py --device-type gpu \
     --driver cruller=$(OUT)/libcruller.so
 NVIDIA_ICD ?= /etc/OpenCL/vendors/nvidia.icd
+
+NVCC_VERSION := 13.5.37
+NVCC_INSTALLED := $(TARGET)/nvcc/nvidia_cuda_nvcc-$(NVCC_VERSION).dist-info
+
+test-cargo: ptxas
+ptxas: $(NVCC_INSTALLED) ## install NVIDIA's assembler, which judges our PTX in the tests
+
+# Without the rest of the toolkit, which the package would bring.
+$(NVCC_INSTALLED): | $(VENV)/ready
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check --no-deps --upgrade --target $(@D) \
+	    nvidia-cuda-nvcc==$(NVCC_VERSION)
 
 test-nvidia: build $(VENV)/ready ## run the tests that need an NVIDIA GPU
 	cargo test $(CARGO_FLAGS) --test e2e nvidia:: -- --ignored
