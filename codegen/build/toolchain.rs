@@ -42,6 +42,10 @@ impl Toolchain {
             println!("cargo::rustc-link-lib=clang-cpp");
             println!("cargo::rustc-link-lib=LLVM-22");
         }
+        // The worker gets no LD_LIBRARY_PATH, so it must know where a private LLVM and the libraries that it needs are.
+        if env::var_os("LLVM_SYS_221_PREFIX").is_some() {
+            println!("cargo::rustc-link-arg=-Wl,--disable-new-dtags,-rpath,{}", self.query("--libdir"));
+        }
         println!("cargo::rustc-link-lib=stdc++");
     }
 

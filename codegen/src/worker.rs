@@ -17,6 +17,8 @@ const STACK_SIZE: usize = 256 << 20;
 /// Serves the socket on standard input, and ends the process when that closes, even in the middle of a build.
 pub fn serve(memory_limit: Option<u64>) -> ! {
     set_limit(libc::RLIMIT_CORE, 0);
+    // SAFETY: the action is a valid one. A dump that meets the application's file size limit must not fail the build.
+    unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
     if let Some(limit) = memory_limit {
         set_limit(libc::RLIMIT_DATA, limit.saturating_add(STACK_SIZE as u64));
     }
@@ -67,11 +69,11 @@ fn answer(message: &[u8]) -> Result<Vec<u8>> {
     Ok(wire::encode_response(&response)?)
 }
 
-/// Also waits for the application's end, since a child that it forked may hold the socket open after that.
+/// Also waits for the parent's end, which comes with the application's: a forked child may hold the socket open after that.
 fn wait_for_hang_up() {
     // SAFETY: neither call touches memory. A kernel without the second gives -1, which `poll` skips.
-    let application = unsafe { libc::syscall(libc::SYS_pidfd_open, libc::getppid(), 0) } as libc::c_int;
-    let mut watched = [(libc::STDIN_FILENO, libc::POLLRDHUP), (application, libc::POLLIN)]
+    let parent = unsafe { libc::syscall(libc::SYS_pidfd_open, libc::getppid(), 0) } as libc::c_int;
+    let mut watched = [(libc::STDIN_FILENO, libc::POLLRDHUP), (parent, libc::POLLIN)]
         .map(|(fd, events)| libc::pollfd { fd, events, revents: 0 });
     // SAFETY: the pointer and the count are an array's.
     while unsafe { libc::poll(watched.as_mut_ptr(), watched.len() as libc::nfds_t, -1) } < 0 {}

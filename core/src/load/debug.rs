@@ -12,11 +12,15 @@ use crate::fallible::try_to_vec;
 use crate::program::DeviceCode;
 use crate::{Error, Result};
 
-/// A copy of [`DeviceCode::debug_object`] in which `.text` has its address in memory, as a debugger wants it.
+/// An ELF object in which `.text` has its address in memory, as a debugger wants it: a copy of
+/// [`DeviceCode::debug_object`], or else one that only names the kernels.
 pub fn debug_object(code: &DeviceCode, addresses: &Addresses) -> Result<Vec<u8>> {
     const DAMAGED: Error = Error::Malformed("the debug object is not an ELF file with a .text section");
 
     let file = code.debug_object.as_slice();
+    if file.is_empty() {
+        return super::symbols::object(code, addresses.code);
+    }
     let header = FileHeader64::<Le>::parse(file).map_err(|_| DAMAGED)?;
     let (text, _) = header.sections(Le, file).map_err(|_| DAMAGED)?.section_by_name(Le, b".text").ok_or(DAMAGED)?;
     // `sections` has checked that the whole table lies inside the file.

@@ -2,6 +2,7 @@
 
 mod debug;
 mod serial;
+mod symbols;
 
 pub use debug::debug_object;
 pub use serial::SerialCpu;

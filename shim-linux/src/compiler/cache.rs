@@ -23,7 +23,10 @@ use cruller_core::{
 };
 
 use super::{settings::SETTINGS, worker_path};
-use crate::{log::log, os::clock};
+use crate::{
+    log::log,
+    os::{clock, without_signals},
+};
 
 /// A file with one byte for each [`BLOCK`] in use. Appending is atomic, so it counts for all processes with no lock, and
 /// a store need not list the folder.
@@ -108,15 +111,14 @@ impl Entry {
         let key = self.anywhere.filter(|_| response.files.is_empty()).unwrap_or(self.here);
         let label = [&key.to_le_bytes(), made_by.0.as_slice()].concat();
         let entry = format::write_response(response, self.machine, &label).map_err(io::Error::other);
-        if let Err(error) = entry.and_then(|entry| self.write(key, &entry)) {
+        if let Err(error) = entry.and_then(|entry| without_signals(|| self.write(key, &entry))) {
             log!("the cache in {} did not take a program: {error}", self.folder.display());
         }
     }
 
     fn write(&self, key: u128, entry: &[u8]) -> io::Result<()> {
         let size = entry.len() as u64;
-        // Writing past the process's limit would kill it with SIGXFSZ.
-        if size > SETTINGS.cache_size || size.max(2 * SETTINGS.cache_size.div_ceil(BLOCK)) > file_size_limit() {
+        if size > SETTINGS.cache_size {
             return Err(io::ErrorKind::FileTooLarge.into());
         }
         DirBuilder::new().recursive(true).mode(0o700).create(self.folder)?;
@@ -151,18 +153,11 @@ fn is_private(file: &Metadata) -> bool {
     file.is_file() && file.uid() == unsafe { libc::geteuid() } && file.mode() & 0o022 == 0
 }
 
-fn file_size_limit() -> u64 {
-    let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: libc::RLIM_INFINITY };
-    // SAFETY: `limit` is a place for the result.
-    unsafe { libc::getrlimit(libc::RLIMIT_FSIZE, &mut limit) };
-    limit.rlim_cur
-}
-
 fn is_unchanged(file: &FileUse) -> bool {
     let path = Path::new(OsStr::from_bytes(&file.path));
     match file.digest {
         Some(then) => path.is_file() && fs::read(path).is_ok_and(|content| digest(&content) == then),
-        None => !path.exists(),
+        None => !path.is_file(),
     }
 }
 

@@ -17,6 +17,7 @@ use cruller_core::{
 };
 pub use locate::worker_path;
 pub use pool::stop_idle_workers;
+pub use worker::worker_environment;
 
 /// Whether programs can be compiled and linked. Without the worker, only binaries and cached programs build.
 pub fn is_available() -> bool {

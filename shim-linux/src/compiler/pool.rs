@@ -11,7 +11,7 @@ use cruller_core::{
 };
 
 use super::{cache::Stamp, worker::Worker};
-use crate::os::{Lock, fork::PerProcess};
+use crate::os::{Lock, fork::PerProcess, processors};
 
 /// Even on one core, a few long builds must not hold up a short one.
 const LEAST_SEATS: usize = 4;
@@ -31,7 +31,7 @@ struct State {
 impl State {
     /// The worker that was used last, so that any others time out. Those that have are cleared away.
     fn take_idle(&mut self) -> Option<Worker> {
-        self.idle.retain_mut(Worker::is_reachable);
+        self.idle.retain(Worker::is_reachable);
         self.idle.pop()
     }
 }
@@ -45,8 +45,7 @@ struct Seat(&'static Pool);
 impl Seat {
     fn take() -> Self {
         let pool = POOL.get();
-        let cores = || std::thread::available_parallelism().map_or(1, usize::from);
-        let is_full = |state: &mut State| state.running >= LEAST_SEATS && state.running >= cores();
+        let is_full = |state: &mut State| state.running >= LEAST_SEATS && state.running >= processors::count();
         pool.seat_freed.wait_while(pool.state.lock(), is_full).unwrap_or_else(PoisonError::into_inner).running += 1;
         Self(pool)
     }

@@ -6,11 +6,16 @@ pub mod environment;
 mod float_mode;
 pub mod fork;
 pub mod futex;
+pub mod limits;
 mod lock;
 mod pages;
+pub mod processors;
+mod signals;
+mod spawn;
 pub mod thread;
 
 pub use child::Child;
 pub use float_mode::in_default_float_mode;
 pub use lock::Lock;
 pub use pages::{PAGE_SIZE, Pages};
+pub use signals::without_signals;

@@ -1,8 +1,22 @@
 //! Anonymous memory mappings.
 
-use std::{io, ops::Range, ptr};
+use std::{
+    fs::{self, File},
+    io::{self, BufRead, BufReader, Write},
+    ops::Range,
+    os::{
+        fd::{AsRawFd, FromRawFd},
+        unix::fs::OpenOptionsExt,
+    },
+    path::Path,
+    ptr,
+};
+
+use super::without_signals;
 
 pub const PAGE_SIZE: usize = 4096;
+
+const CODE: libc::c_int = libc::PROT_READ | libc::PROT_EXEC;
 
 /// Zeroed, private, writable pages, which take up memory only once touched.
 #[derive(Debug)]
@@ -23,7 +37,7 @@ impl Pages {
         let (protection, flags) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
         // SAFETY: a new mapping at an address of the kernel's choice disturbs nothing.
         let start = unsafe { libc::mmap(ptr::null_mut(), size, protection, flags, -1, 0) };
-        if start == libc::MAP_FAILED { Err(io::Error::last_os_error()) } else { Ok(Self { start: start.cast(), size }) }
+        if start == libc::MAP_FAILED { Err(last_error()) } else { Ok(Self { start: start.cast(), size }) }
     }
 
     pub fn start(&self) -> *mut u8 {
@@ -48,7 +62,36 @@ impl Pages {
     pub fn protect(&self, range: Range<usize>, protection: libc::c_int) -> io::Result<()> {
         // SAFETY: `part` checks that the range is ours.
         let status = unsafe { libc::mprotect(self.part(&range), range.len(), protection) };
-        if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
+        if status == 0 { Ok(()) } else { Err(last_error()) }
+    }
+
+    /// Makes the whole pages `range` executable, and no longer writable.
+    pub fn make_executable(&self, range: Range<usize>) -> io::Result<()> {
+        match self.protect(range.clone(), CODE) {
+            // MemoryDenyWriteExecute and SELinux refuse code that was writable, but allow that of a file.
+            Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
+                let from = |file: io::Result<File>| self.replace_by_copy_in(file?, &range);
+                from(memory_file())
+                    .or_else(|_| from(unnamed_file(&std::env::temp_dir())))
+                    .or_else(|_| from(unnamed_file("/dev/shm".as_ref())))
+            }
+            result => result,
+        }
+    }
+
+    fn replace_by_copy_in(&self, mut file: File, range: &Range<usize>) -> io::Result<()> {
+        let (start, flags) = (self.part(range), libc::MAP_PRIVATE | libc::MAP_FIXED);
+        // SAFETY: `part` checks that the range is ours, and it is readable.
+        without_signals(|| file.write_all(unsafe { std::slice::from_raw_parts(start.cast(), range.len()) }))?;
+        // SAFETY: the new pages take the place of ours, and have the same contents.
+        let mapped = unsafe { libc::mmap(start, range.len(), CODE, flags, file.as_raw_fd(), 0) };
+        if mapped == libc::MAP_FAILED { Err(last_error()) } else { Ok(()) }
+    }
+
+    /// Gives back the memory of the whole pages `range`, whose contents are no longer needed.
+    pub fn discard(&self, range: Range<usize>) {
+        // SAFETY: `part` checks that the range is ours, and it stays mapped.
+        unsafe { libc::madvise(self.part(&range), range.len(), libc::MADV_DONTNEED) };
     }
 
     /// Asks for huge pages, or for none, in `range`. It is only a hint: some kernels have none.
@@ -63,5 +106,36 @@ impl Drop for Pages {
     fn drop(&mut self) {
         // SAFETY: the mapping is ours, and its users keep this value alive.
         unsafe { libc::munmap(self.start.cast(), self.size) };
+    }
+}
+
+fn memory_file() -> io::Result<File> {
+    // SAFETY: the name is a C string.
+    match unsafe { libc::memfd_create(c"cruller kernels".as_ptr(), libc::MFD_CLOEXEC) } {
+        -1 => Err(io::Error::last_os_error()),
+        // SAFETY: the descriptor is new, and so ours.
+        descriptor => Ok(unsafe { File::from_raw_fd(descriptor) }),
+    }
+}
+
+fn unnamed_file(folder: &Path) -> io::Result<File> {
+    File::options().read(true).write(true).mode(0o600).custom_flags(libc::O_TMPFILE).open(folder)
+}
+
+/// The error of a call on mappings. Linux says "out of memory" when there are too many of them, too.
+fn last_error() -> io::Error {
+    /// A change to the middle of a mapping makes two more.
+    const NEEDED: usize = 2;
+    let error = io::Error::last_os_error();
+    let reached_limit = || {
+        let limit: usize = fs::read_to_string("/proc/sys/vm/max_map_count").ok()?.trim().parse().ok()?;
+        let count = BufReader::new(File::open("/proc/self/maps").ok()?).split(b'\n').map_while(Result::ok).count();
+        (count + NEEDED >= limit).then_some(limit)
+    };
+    match (error.kind() == io::ErrorKind::OutOfMemory).then(reached_limit).flatten() {
+        Some(limit) => {
+            io::Error::new(error.kind(), format!("the process has all {limit} mappings that vm.max_map_count allows"))
+        }
+        None => error,
     }
 }

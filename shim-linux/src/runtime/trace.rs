@@ -14,7 +14,7 @@ use opencl_sys::*;
 use super::Action;
 use crate::{
     log::log,
-    os::{Lock, clock, environment, fork::PerProcess},
+    os::{Lock, clock, environment, fork::PerProcess, without_signals},
 };
 
 const START: &str = "[";
@@ -113,7 +113,11 @@ fn record(track: Track, name: &str, [start, end]: [u64; 2], details: &str) {
             _ if offset == START.len() as u64 => "",
             _ => ",",
         };
-        file.write_all_at(format!("{separator}\n{text}{END}").as_bytes(), offset)
+        file.write_all_at(format!("{separator}\n{text}{END}").as_bytes(), offset).or_else(|error| {
+            // There was room for only a part of it.
+            file.set_len(offset)?;
+            file.write_all_at(if offset == 0 { b"" } else { END.as_bytes() }, offset).and(Err(error))
+        })
     });
 }
 
@@ -123,7 +127,7 @@ fn edit(path: &Path, change: impl FnOnce(&File) -> io::Result<()>) -> bool {
     let edited = File::options().write(true).create(true).truncate(false).open(path).and_then(|file| {
         // Some file systems have no locks, which only matters if several processes write.
         let _ = file.lock();
-        let changed = change(&file);
+        let changed = without_signals(|| change(&file));
         // Closing would not unlock it if a child was forked meanwhile.
         let _ = file.unlock();
         changed

@@ -39,6 +39,8 @@ pub struct Files<'a> {
     by_path: FxHashMap<Vec<u8>, usize>,
     by_inode: FxHashMap<(u64, u64), (usize, u128)>,
     uses: Vec<FileUse>,
+    /// Until it reads the prelude, clang only checks its search folders. Later a folder may be in a header's place.
+    seeks_headers: bool,
     log: String,
 }
 
@@ -78,7 +80,7 @@ impl<'a> Files<'a> {
             return identity;
         }
         let is_own = Path::new(PRELUDE).parent().is_some_and(|folder| plain.starts_with(folder));
-        if path.is_relative() || is_own || path.is_dir() {
+        if path.is_relative() || is_own || !self.seeks_headers && path.is_dir() {
             return self.add(None);
         }
         let found = self.read(path);
@@ -101,6 +103,9 @@ impl<'a> Files<'a> {
 
 impl Environment for Files<'_> {
     fn look_up(&mut self, path: &[u8]) -> Entry<'_> {
+        if path == PRELUDE.as_bytes() && !std::mem::replace(&mut self.seeks_headers, true) {
+            self.by_path.retain(|_, identity| self.entries[*identity].is_some());
+        }
         let identity = self.by_path.get(path).copied().unwrap_or_else(|| {
             let identity = self.find(as_path(path));
             self.by_path.insert(path.to_vec(), identity);

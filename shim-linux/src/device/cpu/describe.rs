@@ -4,7 +4,6 @@ use std::{
     arch::x86_64::__cpuid,
     fs,
     io::{BufRead, BufReader},
-    path::Path,
 };
 
 use cruller_core::compiler::Cpu;
@@ -13,7 +12,7 @@ use opencl_sys::*;
 use super::thread_count;
 use crate::{
     device::{Capabilities, ImageLimits},
-    os::{PAGE_SIZE, clock},
+    os::{PAGE_SIZE, clock, limits},
 };
 
 const EXTENSIONS: &[&str] = &["cl_khr_device_enqueue_local_arg_types", "cl_intel_unified_shared_memory"];
@@ -85,26 +84,7 @@ fn setting(name: libc::c_int) -> Option<u64> {
 /// The least of the machine's memory and the limits on this process.
 pub fn memory_size() -> u64 {
     let physical = setting(libc::_SC_PHYS_PAGES).map_or(1 << 30, |pages| pages * PAGE_SIZE as u64);
-    let mut address_space = libc::rlimit { rlim_cur: u64::MAX, rlim_max: u64::MAX };
-    // SAFETY: the call writes one `rlimit`.
-    unsafe { libc::getrlimit(libc::RLIMIT_AS, &raw mut address_space) };
-    physical.min(address_space.rlim_cur).min(cgroup_memory_limit().unwrap_or(u64::MAX))
-}
-
-/// The least limit of the process's memory cgroup and of those above it, in either version of cgroups.
-fn cgroup_memory_limit() -> Option<u64> {
-    let groups = fs::read_to_string("/proc/self/cgroup").ok()?;
-    let limit_of = |line: &str| {
-        let (controllers, group) = line.split_once(':')?.1.split_once(":/")?;
-        let (root, file) = match controllers {
-            "" => ("/sys/fs/cgroup", "memory.max"),
-            "memory" => ("/sys/fs/cgroup/memory", "memory.limit_in_bytes"),
-            _ => return None,
-        };
-        let read = |group| fs::read_to_string(Path::new(root).join(group).join(file)).ok()?.trim().parse::<u64>().ok();
-        Path::new(group).ancestors().filter_map(read).min()
-    };
-    groups.lines().filter_map(limit_of).min()
+    physical.min(limits::memory())
 }
 
 fn text(registers: impl IntoIterator<Item = u32>) -> String {

@@ -1,64 +1,52 @@
 //! Mapping CPU code. Pages are writable while they are filled, and executable only after that.
 
-use std::ops::Range;
+use std::io;
 
 use cruller_core::{
-    Allocator, Error,
-    load::{self, Loaded},
+    load::{self, Addresses},
     program::{DeviceCode, KernelSignature, Segment},
 };
+use opencl_sys::CL_OUT_OF_RESOURCES;
 
-use super::debugger::Registration;
+use super::{code_space::Room, debugger::Registration};
 use crate::{
     device::LoadedProgram,
-    error::Result,
+    error::{Error, Result},
     log::log,
-    os::{PAGE_SIZE, Pages},
+    os::PAGE_SIZE,
 };
-
-struct HostPages;
-
-impl Allocator for HostPages {
-    type Memory = Pages;
-
-    fn page_size(&self) -> usize {
-        PAGE_SIZE
-    }
-
-    fn allocate(&self, size: usize) -> cruller_core::Result<Pages> {
-        Pages::new(size).map_err(|_| Error::OutOfDeviceMemory)
-    }
-
-    fn address(&self, pages: &Pages) -> u64 {
-        pages.start().expose_provenance() as u64
-    }
-
-    fn bytes<'m>(&self, pages: &'m mut Pages) -> &'m mut [u8] {
-        // SAFETY: the mapping is this long, and stays writable until `seal`, after which the loader does not call this.
-        unsafe { std::slice::from_raw_parts_mut(pages.start(), pages.size()) }
-    }
-
-    fn seal(&self, pages: &mut Pages, segment: Segment, range: Range<usize>) -> cruller_core::Result<()> {
-        let protection = match segment {
-            Segment::Code => libc::PROT_READ | libc::PROT_EXEC,
-            Segment::Constants => libc::PROT_READ,
-            Segment::Variables => return Ok(()),
-        };
-        pages.protect(range, protection).map_err(|_| Error::Device("the system does not let this process map code"))
-    }
-}
 
 struct Placement {
     // First, so that a debugger forgets the code before it is unmapped.
     _registration: Option<Registration>,
-    _pages: Loaded<Pages>,
+    _room: Room,
+}
+
+fn refusal(error: io::Error) -> Error {
+    Error::new(CL_OUT_OF_RESOURCES, format!("the program's code cannot be mapped: {error}"))
+}
+
+fn place(code: &DeviceCode) -> Result<(Room, Addresses)> {
+    let constants_offset = code.code.len().next_multiple_of(PAGE_SIZE);
+    let variables_size = code.size(Segment::Variables) as usize;
+    let room = Room::new(constants_offset + code.constants.len(), variables_size).map_err(refusal)?;
+    let offsets = [room.sealed.start, room.sealed.start + constants_offset, room.variables.start];
+    let starts = offsets.map(|offset| room.block.start().wrapping_add(offset));
+    let [code_start, constants, variables] = starts.map(|start| start.expose_provenance() as u64);
+    let addresses = Addresses { code: code_start, constants, variables };
+    for (segment, start) in [Segment::Code, Segment::Constants, Segment::Variables].into_iter().zip(starts) {
+        // SAFETY: the room was sized for the segments, is this program's alone, and is not sealed yet.
+        let bytes = unsafe { std::slice::from_raw_parts_mut(start, code.size(segment) as usize) };
+        load::place(code, segment, &addresses, bytes)?;
+    }
+    room.block.make_executable(room.sealed.clone()).map_err(refusal)?;
+    Ok((room, addresses))
 }
 
 pub(super) fn load(code: &DeviceCode, signatures: &[KernelSignature], max_group_size: usize) -> Result<LoadedProgram> {
-    let loaded = load::load(code, &HostPages)?;
-    let kernels = LoadedProgram::kernels_of(code, signatures, |kernel| (loaded.entry(kernel), max_group_size));
-    let debug_object = (!code.debug_object.is_empty()).then(|| load::debug_object(code, &loaded.addresses()));
-    let debug_object = debug_object.and_then(|object| object.inspect_err(|error| log!("-g: {error}")).ok());
-    let placement = Placement { _registration: debug_object.map(Registration::new), _pages: loaded };
+    let (room, addresses) = place(code)?;
+    let kernels = LoadedProgram::kernels_of(code, signatures, |kernel| (addresses.code + kernel.entry, max_group_size));
+    let debug_object = load::debug_object(code, &addresses).inspect_err(|error| log!("no symbols: {error}")).ok();
+    let placement = Placement { _registration: debug_object.map(Registration::new), _room: room };
     Ok(LoadedProgram { kernels, placement: Box::new(placement) })
 }

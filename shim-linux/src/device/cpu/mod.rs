@@ -1,6 +1,7 @@
 //! The host's processor as an OpenCL device.
 
 mod aligned;
+mod code_space;
 mod debugger;
 mod describe;
 mod enqueue;
@@ -27,6 +28,7 @@ use super::{Allocation, AllocationRequest, Backend, Capabilities, Dispatch, Load
 use crate::{
     error::{Result, fail},
     log::log,
+    os::processors,
 };
 
 const MAX_THREADS: usize = 1024;
@@ -40,7 +42,7 @@ pub fn thread_count() -> usize {
         if let (Some(setting), None) = (&setting, wanted) {
             log!("CRULLER_THREADS={setting} is ignored: it takes a number from 1 to {MAX_THREADS}");
         }
-        wanted.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, |count| count.get().min(MAX_THREADS)))
+        wanted.unwrap_or_else(|| processors::count().min(MAX_THREADS))
     });
     *COUNT
 }

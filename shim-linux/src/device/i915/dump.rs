@@ -11,7 +11,10 @@ use std::{
 
 use cruller_core::intel::decode_commands;
 
-use crate::{log::log, os::environment};
+use crate::{
+    log::log,
+    os::{environment, without_signals},
+};
 
 static FOLDER: LazyLock<Option<PathBuf>> = LazyLock::new(|| environment::path("CRULLER_DUMP"));
 
@@ -25,7 +28,7 @@ pub fn batch(commands: &[u8]) {
         text.push('\n');
     }
     let path = folder.join(format!("batch-{}-{:04}.txt", std::process::id(), COUNT.fetch_add(1, Ordering::Relaxed)));
-    if let Err(error) = std::fs::create_dir_all(folder).and_then(|()| std::fs::write(&path, text)) {
+    if let Err(error) = std::fs::create_dir_all(folder).and_then(|()| without_signals(|| std::fs::write(&path, text))) {
         log!("cannot write {}: {error}", path.display());
     }
 }

@@ -9,7 +9,7 @@ use std::{
 
 use cruller_tests::{Cl, Sandbox, artifact, raw::*};
 
-use super::{check_build, children, result, with_worker_after, writing};
+use super::{check_build, result, with_worker_after, workers, writing};
 
 fn entries(home: &Path) -> Vec<PathBuf> {
     let files = fs::read_dir(home.join("cache")).unwrap().map(|file| file.unwrap().path());
@@ -21,7 +21,7 @@ fn compiles(job: impl FnOnce()) -> bool {
     // SAFETY: the platform is live.
     unsafe { clUnloadPlatformCompiler(Cl::new().platform) };
     job();
-    !children().is_empty()
+    !workers().is_empty()
 }
 
 #[test]
@@ -51,6 +51,22 @@ fn a_hit_depends_on_the_files_read_or_missed_and_on_the_directory() {
         fs::create_dir("early").unwrap();
         fs::write("early/v.h", "#define V 3").unwrap();
         assert_eq!([check(3), check(3)], [true, false]);
+    });
+}
+
+#[test]
+fn a_header_that_takes_the_place_of_a_folder_is_a_miss() {
+    let sandbox = Sandbox::new();
+    sandbox.write("late/config", "#define V 1");
+    sandbox.run(|| {
+        // The folder in the header's place is searched too, which must not hide it.
+        let (cl, source) = (Cl::new(), format!("#include <config>\n{}", writing("V")));
+        let build = || result(&cl, &cl.build(&source, "-I early/config -I early -I late"));
+        fs::create_dir_all("early/config").unwrap();
+        assert_eq!([(); 2].map(|()| compiles(|| assert_eq!(build(), 1))), [true, false]);
+        fs::remove_dir("early/config").unwrap();
+        fs::write("early/config", "#define V 2").unwrap();
+        assert_eq!(build(), 2);
     });
 }
 

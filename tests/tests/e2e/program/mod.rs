@@ -5,6 +5,7 @@ mod built_ins;
 mod cache;
 mod debugger;
 mod kernels;
+mod mapping;
 mod objects;
 mod worker;
 
@@ -34,9 +35,14 @@ fn build_status(program: &Program) -> cl_build_status {
     program.build_info(CL_PROGRAM_BUILD_STATUS)[0]
 }
 
-/// The ids of this process's children, dead or alive.
-pub fn children() -> Vec<libc::pid_t> {
-    let parent = format!("\nPPid:\t{}\n", std::process::id());
+/// The ids of this process's workers. Each is the child of a keeper.
+pub fn workers() -> Vec<libc::pid_t> {
+    children_of(std::process::id() as libc::pid_t).into_iter().flat_map(children_of).collect()
+}
+
+/// The ids of a process's children, dead or alive.
+fn children_of(process: libc::pid_t) -> Vec<libc::pid_t> {
+    let parent = format!("\nPPid:\t{process}\n");
     let ids = fs::read_dir("/proc").unwrap().filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
     ids.filter(|id| fs::read_to_string(format!("/proc/{id}/status")).is_ok_and(|status| status.contains(&parent)))
         .collect()

@@ -10,7 +10,7 @@ use std::{
 
 use cruller_tests::{Cl, Sandbox, raw::*};
 
-use super::{check_build, children, with_worker_after, writing};
+use super::{check_build, children_of, with_worker_after, workers, writing};
 
 /// Source that takes 2^40 steps to preprocess.
 fn endless() -> &'static str {
@@ -22,7 +22,7 @@ fn endless() -> &'static str {
 fn busy_worker() -> libc::pid_t {
     loop {
         let is_busy = |worker: &libc::pid_t| fs::read_dir(format!("/proc/{worker}/task")).unwrap().count() > 1;
-        match children().into_iter().find(is_busy) {
+        match workers().into_iter().find(is_busy) {
             Some(worker) => return worker,
             None => thread::sleep(Duration::from_millis(5)),
         }
@@ -43,12 +43,17 @@ fn has_ended(process: libc::pid_t) -> bool {
 }
 
 #[track_caller]
-fn wait_for_end(process: libc::pid_t) {
+fn wait_until(what: &str, condition: impl Fn() -> bool) {
     let start = Instant::now();
-    while !has_ended(process) {
-        assert!(start.elapsed() < Duration::from_secs(20), "process {process} is still running");
+    while !condition() {
+        assert!(start.elapsed() < Duration::from_secs(20), "expected that {what}");
         thread::sleep(Duration::from_millis(2));
     }
+}
+
+#[track_caller]
+fn wait_for_end(process: libc::pid_t) {
+    wait_until(&format!("process {process} ends"), || has_ended(process));
 }
 
 fn kill(process: libc::pid_t) {
@@ -64,9 +69,9 @@ fn survive_killed_workers() {
         scope.spawn(|| kill(busy_worker()));
         check_loss(&cl, endless(), "the compiler died");
     });
-    kill(children()[0]);
+    kill(workers()[0]);
     check_build(&cl, 2);
-    assert_eq!(children().len(), 1);
+    assert_eq!(workers().len(), 1);
 }
 
 #[test]
@@ -93,6 +98,67 @@ fn the_host_may_ignore_or_handle_sigchld() {
     }
     Sandbox::new().run(|| survive_with(libc::SIG_IGN));
     Sandbox::new().run(|| survive_with(reap_all as extern "C" fn(_) as libc::sighandler_t));
+}
+
+#[test]
+fn a_host_that_waits_for_all_its_children_sees_no_worker() {
+    Sandbox::new().run(|| {
+        // SAFETY: the calls get valid places for their results, and all zeros are an empty set and a resource usage.
+        unsafe {
+            // As process 1 does, a subreaper adopts orphans. A signal that is blocked stays pending.
+            libc::prctl(libc::PR_SET_CHILD_SUBREAPER, 1usize);
+            let (mut signals, mut usage): (libc::sigset_t, libc::rusage) = std::mem::zeroed();
+            libc::sigaddset(&mut signals, libc::SIGCHLD);
+            libc::sigprocmask(libc::SIG_BLOCK, &signals, std::ptr::null_mut());
+
+            check_build(&Cl::new(), 1);
+            assert_eq!(libc::waitpid(-1, std::ptr::null_mut(), libc::WNOHANG), -1);
+            assert_eq!(std::io::Error::last_os_error().raw_os_error(), Some(libc::ECHILD));
+
+            let keeper = children_of(libc::getpid())[0];
+            kill(workers()[0]);
+            wait_until("the keeper is reaped with no further call", || !fs::exists(format!("/proc/{keeper}")).unwrap());
+            assert_eq!(children_of(libc::getpid()), [0; 0]);
+            libc::sigpending(&mut signals);
+            assert_eq!(libc::sigismember(&signals, libc::SIGCHLD), 0);
+            // LLVM touches thousands of pages, and the keeper a few.
+            libc::getrusage(libc::RUSAGE_CHILDREN, &mut usage);
+            assert!(usage.ru_minflt > 500, "the worker's costs are not counted: {} faults", usage.ru_minflt);
+        }
+    });
+}
+
+#[test]
+fn a_worker_ends_with_its_keeper() {
+    Sandbox::new().run(|| {
+        let cl = Cl::new();
+        check_build(&cl, 1);
+        let worker = workers()[0];
+        kill(children_of(std::process::id() as libc::pid_t)[0]);
+        wait_for_end(worker);
+        check_build(&cl, 2);
+    });
+}
+
+#[test]
+fn a_worker_gets_none_of_the_variables_that_choose_the_hosts_libraries() {
+    let variables = ["LD_LIBRARY_PATH", "LD_BIND_NOW", "GLIBC_TUNABLES", "MALLOC_ARENA_MAX", "OWN"];
+    let sandbox = with_worker_after(Sandbox::new(), r#"env > "$HOME/variables""#);
+    let sandbox = variables.into_iter().fold(sandbox, |sandbox, name| sandbox.env(name, "4"));
+    sandbox.run(|| check_build(&Cl::new(), 1));
+    let seen = fs::read_to_string(sandbox.folder().join("variables")).unwrap();
+    assert_eq!(variables.map(|name| seen.contains(&format!("{name}=4\n"))), [false, false, false, false, true]);
+}
+
+#[test]
+fn a_worker_that_prints_much_is_not_held_up_and_its_last_words_are_kept() {
+    with_worker_after(Sandbox::new(), "seq 300000").run(|| check_build(&Cl::new(), 1));
+    with_worker_after(Sandbox::new(), "seq 300000; exit 3").run(|| {
+        let program = Cl::new().source(&writing(1));
+        assert_eq!(program.build(""), Err(CL_BUILD_PROGRAM_FAILURE));
+        let log = program.log();
+        assert!(log.contains("exit status: 3") && log.contains("\n300000\n") && log.len() < 5000, "{log}");
+    });
 }
 
 #[test]
@@ -127,7 +193,7 @@ fn descriptors_that_the_host_closed_and_reused_are_left_alone() {
         let files: Vec<_> = (0..8).map(|index| File::create(format!("own-{index}")).unwrap()).collect();
         check_build(&cl, 2);
         assert!(files.iter().all(|file| file.metadata().is_ok_and(|file| file.is_file() && file.len() == 0)));
-        assert_eq!(children().len(), 1);
+        assert_eq!(workers().len(), 1);
     });
 }
 
@@ -158,7 +224,7 @@ fn a_forked_child_has_workers_of_its_own() {
     Sandbox::new().run(|| {
         let cl = Cl::new();
         check_build(&cl, 1);
-        let (workers, mut status) = (children(), -1);
+        let (before, mut status) = (workers(), -1);
         // SAFETY: the child uses only the driver, whose behaviour after a fork is under test.
         let child = unsafe { libc::fork() };
         (2..6).for_each(|value| check_build(&cl, if child == 0 { value } else { -value }));
@@ -168,7 +234,7 @@ fn a_forked_child_has_workers_of_its_own() {
         // SAFETY: `status` is a place for the status.
         unsafe { libc::waitpid(child, &mut status, 0) };
         check_build(&cl, 6);
-        assert_eq!((status, children()), (0, workers));
+        assert_eq!((status, workers()), (0, before));
     });
 }
 
@@ -176,7 +242,7 @@ fn a_forked_child_has_workers_of_its_own() {
 fn no_worker_outlives_its_application() {
     let exited = Sandbox::new().run(|| {
         check_build(&Cl::new(), 1);
-        print!("{}", children()[0]);
+        print!("{}", workers()[0]);
     });
     assert!(!fs::exists(format!("/proc/{}", exited.stdout)).unwrap(), "the worker was not reaped");
 
@@ -207,7 +273,7 @@ fn many_threads_share_a_bounded_pool_and_one_cache() {
                 scope.spawn(move || [1, own].into_iter().for_each(|value| check_build(&Cl::new(), value)));
             }
         });
-        assert!((1..=most).contains(&children().len()), "{:?}", children());
+        assert!((1..=most).contains(&workers().len()), "{:?}", workers());
     });
 }
 
@@ -222,10 +288,8 @@ fn a_worker_that_ends_while_another_serves_is_reaped() {
                 check_build(&Cl::new(), 1);
                 File::create("built").unwrap();
             });
-            while !fs::exists("first").unwrap() {
-                thread::sleep(Duration::from_millis(2));
-            }
-            let first = children()[0];
+            wait_until("the first worker starts", || fs::exists("first").unwrap());
+            let first = workers()[0];
             check_build(&Cl::new(), 2);
             first
         });
@@ -233,7 +297,7 @@ fn a_worker_that_ends_while_another_serves_is_reaped() {
         // Its other threads may take a moment longer to end.
         assert!((3..50).any(|value| {
             check_build(&Cl::new(), value);
-            !children().contains(&first)
+            !workers().contains(&first)
         }));
     });
 }
@@ -243,10 +307,10 @@ fn unloading_the_compiler_stops_idle_workers() {
     Sandbox::new().run(|| {
         let cl = Cl::new();
         (1..4).for_each(|value| check_build(&cl, value));
-        assert_eq!(children().len(), 1);
+        assert_eq!(workers().len(), 1);
         // SAFETY: the platform is live.
         assert_eq!(unsafe { clUnloadPlatformCompiler(cl.platform) }, CL_SUCCESS);
-        assert_eq!(children(), [0; 0]);
+        assert_eq!(workers(), [0; 0]);
         check_build(&cl, 4);
     });
 }

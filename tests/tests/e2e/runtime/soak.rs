@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use cruller_tests::{Cl, Finished, Sandbox, raw::*};
 
 use super::{Event, Queue, count_own, eventually};
-use crate::program::children;
+use crate::program::workers;
 
 const THREADS: usize = 8;
 /// `CRULLER_THREADS`. At rest, the process has just so many threads.
@@ -57,7 +57,7 @@ const GAUGES: [(&str, usize); 6] = [
 fn measure_at_rest() -> [usize; GAUGES.len()] {
     /// A worker costs two, and their number follows the busiest moment of the last minute.
     const DESCRIPTORS_OF_A_WORKER: usize = 2;
-    eventually(|| count_own("task") <= COMPUTE_UNITS);
+    eventually(|| count_own("task") <= COMPUTE_UNITS + workers().len());
     // SAFETY: neither call has preconditions.
     let heap = unsafe {
         libc::malloc_trim(0);
@@ -69,13 +69,13 @@ fn measure_at_rest() -> [usize; GAUGES.len()] {
         let line = status.lines().find_map(|line| line.strip_prefix(field));
         line.map_or(0, |line| line.trim_end_matches("kB").trim().parse::<usize>().unwrap() << 10)
     };
-    let workers = children();
+    let workers = workers();
     [
         heap.uordblks + heap.hblkhd,
         bytes("self", "VmRSS:"),
         read("self", "maps").lines().count(),
         count_own("fd") - DESCRIPTORS_OF_A_WORKER * workers.len(),
-        count_own("task"),
+        count_own("task") - workers.len(),
         workers.iter().map(|worker| bytes(&worker.to_string(), "RssAnon:")).max().unwrap_or(0),
     ]
 }
