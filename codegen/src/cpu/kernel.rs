@@ -42,6 +42,7 @@ pub fn lower(
         )));
     }
     let has_sub_groups = calls(Primitive::is_across_sub_group);
+    let dimensions_in_use = dimensions_in_use(kernel);
     let mut code = KernelCode {
         name: signature.name.clone(),
         sub_group_size,
@@ -80,7 +81,7 @@ pub fn lower(
     } else {
         orientation::lead_with_best_dimension(kernel, &settings.machine)
     };
-    code.device_data = vec![leading_dimension as u8];
+    code.device_data = vec![leading_dimension as u8, dimensions_in_use];
     let mut required_size = signature.required_group_size;
     required_size.iter_mut().for_each(|size| size.swap(0, leading_dimension));
     let mut traversal = choose_traversal(kernel, code.has_barriers, has_sub_groups);
@@ -166,6 +167,14 @@ fn plan(region: Function, machine: &Machine, freedom: Freedom, packs: bool) -> (
         super::widen::prefetch_rows(&structure.cfg);
     }
     (structure, plan)
+}
+
+fn dimensions_in_use(kernel: Function) -> u8 {
+    let count = |primitive| match primitive {
+        Primitive::Range(Query::GlobalId | Query::LocalId | Query::GroupId, dimension) => dimension as u8 + 1,
+        _ => 0,
+    };
+    kernel.instructions().filter_map(Primitive::called_by).map(count).max().unwrap_or(0)
 }
 
 fn reads(kernel: Function, wanted: impl Fn(Input) -> bool) -> bool {

@@ -76,6 +76,11 @@ impl KernelCode {
         self.device_data.first().map_or(0, |&dimension| dimension.into())
     }
 
+    /// How many dimensions a CPU kernel tells apart: up to the last in which it asks for an id. Not all binaries say.
+    pub fn dimensions_in_use(&self) -> Option<usize> {
+        self.device_data.get(1).map(|&count| count.into())
+    }
+
     /// The bytes of arena that a CPU thread needs to run groups of `local_size`.
     pub fn arena_size(&self, local_size: [u32; 3]) -> u64 {
         let slices_in_row = u64::from(local_size[0].div_ceil(self.lanes.max(1)));

@@ -121,6 +121,53 @@ fn run_reads_and_writes_pictures_as_buffers_and_as_images() {
 }
 
 #[test]
+fn run_keeps_all_16_bits_of_a_picture() {
+    const LEVELS: [u8; 8] = [0, 1, 1, 0, 0x0f, 0xff, 0xff, 0xfe];
+    let (sandbox, mut picture) = (Sandbox::new(), Vec::new());
+    let mut encoder = png::Encoder::new(&mut picture, 1, 1);
+    encoder.set_color(png::ColorType::Rgba);
+    encoder.set_depth(png::BitDepth::Sixteen);
+    encoder.write_header().unwrap().write_image_data(&LEVELS).unwrap();
+    sandbox.write("in.png", picture);
+    let source = "kernel void bytes(global uchar4 *in, global uchar4 *out) {}
+        kernel void shorts(global ushort4 *in, global ushort4 *out) { *out = *in; }
+        kernel void floats(global float4 *in, global float4 *out) { *out = *in; }
+        kernel void images(read_only image2d_t in, write_only image2d_t out) {
+            write_imagef(out, (int2)0, read_imagef(in, (int2)0));
+        }";
+    sandbox.write("k.cl", source);
+    for kernel in ["shorts", "floats", "images"] {
+        cruller(&sandbox, &format!("run k.cl -k {kernel} in.png out:{kernel}.png")).success();
+        let mut levels = [0; 8];
+        let mut reader = png::Decoder::new(Cursor::new(read(&sandbox, &format!("{kernel}.png")))).read_info().unwrap();
+        reader.next_frame(&mut levels).unwrap();
+        assert_eq!(levels, LEVELS, "{kernel}");
+    }
+    cruller(&sandbox, "run k.cl -k shorts in.png out:out.npy").success();
+    assert_npy(&read(&sandbox, "out.npy"), "<u2", "1,1,4,", &[1u16, 256, 4095, 65534]);
+    assert_fails(cruller(&sandbox, "run k.cl -k bytes in.png out:out.png"), 1, "16 bits");
+}
+
+#[test]
+fn run_refuses_a_files_range_that_would_repeat_work_items() {
+    for sandbox in [Sandbox::new(), Sandbox::new().gensim("skl", &[])] {
+        sandbox.write("k.cl", "kernel void k(global int *p) { p[INDEX] += 1; }");
+        sandbox.write("in.npy", npy("<i4", "2, 2, 3", &[0; 12]));
+        let run = |index: &str, rest: &str| {
+            cruller(&sandbox, &format!("run k.cl -DINDEX={index} inout:in.npy:out.npy{rest}"))
+        };
+        assert_fails(run("get_global_id(0)", ""), 2, "--global 12");
+        assert_fails(run("get_global_id(0)+3*get_global_id(1)", ""), 2, "--global 3,4");
+        for (index, rest) in
+            [("get_global_id(0)", " --global 12"), ("get_global_linear_id()", " --options=-cl-std=CL3.0")]
+        {
+            run(index, rest).success();
+            assert_npy(&read(&sandbox, "out.npy"), "<i4", "2,2,3,", &[1; 12]);
+        }
+    }
+}
+
+#[test]
 fn run_says_what_is_wrong_with_an_argument() {
     let sandbox = saxpy_folder();
     sandbox.write("doubles.npy", npy("<f8", "1,", &[1f64]));
@@ -237,7 +284,11 @@ fn doctor_finds_each_problem_and_its_remedy_works() {
     assert!(cruller(&healthy(), "doctor").success().stdout.contains("builds and runs a kernel"));
 
     let unregistered = Sandbox::new().env("OCL_ICD_VENDORS", ".");
-    assert_fails(cruller(&unregistered, "doctor"), 1, &format!("export OCL_ICD_VENDORS={}", library.display()));
+    let report = cruller(&unregistered, "doctor");
+    let remedy = report.stdout.lines().find_map(|line| line.trim().strip_prefix("$ ")).unwrap().to_owned();
+    assert_fails(report, 1, "do not find Cruller");
+    let script = format!(r#"{remedy} && test -d "$OCL_ICD_VENDORS" && "$0" doctor"#);
+    unregistered.execute("sh", &["-c", &script, artifact("cruller").to_str().unwrap()]).success();
     unregistered.write("cruller.icd", "/gone/libcruller.so\n");
     assert_fails(cruller(&unregistered, "doctor"), 1, "/gone/libcruller.so, which does not exist");
     assert_fails(cruller(&healthy().env("CRULLER_COMPILER", "/nowhere"), "doctor"), 1, "unset CRULLER_COMPILER");

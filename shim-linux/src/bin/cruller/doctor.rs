@@ -7,7 +7,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use cruller::tool::{cache, worker_path};
+use cruller::tool::{cache, worker_environment, worker_path};
 use opencl_sys::CL_DEVICE_NAME;
 
 use crate::{
@@ -15,10 +15,11 @@ use crate::{
     devices::ALL_KINDS,
     exec::{self, LIBRARY, NO_LIBRARY},
     failure::Result,
-    print,
+    loader, print,
 };
 
-const SYSTEM_VENDORS: &str = "/etc/OpenCL/vendors";
+/// The folder of `.icd` files, below the root or a prefix.
+const VENDORS: &str = "etc/OpenCL/vendors";
 const INSTALL: &str = "make && sudo make install   # in a clone of Cruller";
 
 enum Finding {
@@ -35,7 +36,7 @@ pub fn run() -> Result<()> {
     // SAFETY: the driver has not been used yet.
     unsafe { cl::configure("CRULLER_DEVICES", &format!("{wanted},{ALL_KINDS}")) };
 
-    let findings = [loader(), registration(), compiler(), cache_folder()].into_iter().chain(devices(&wanted));
+    let findings = loading().into_iter().chain([compiler(), cache_folder()]).chain(devices(&wanted));
     let mut problems = 0;
     for finding in findings {
         print(match finding {
@@ -62,61 +63,73 @@ fn quoted(path: &Path) -> String {
     if is_plain { text.into() } else { format!("'{}'", text.replace('\'', r"'\''")) }
 }
 
-fn loader() -> Finding {
-    // SAFETY: the name is a C string, and the loader opens no driver until it is called.
-    if unsafe { libc::dlopen(c"libOpenCL.so.1".as_ptr(), libc::RTLD_LAZY) }.is_null() {
-        return Problem(
-            "the ICD loader, libOpenCL.so.1, is missing".into(),
-            "sudo apt install ocl-icd-libopencl1".into(),
-        );
-    }
-    Fine("the ICD loader is installed".into())
-}
-
-/// The libraries that the loader would open for `vendors`, which is a folder, an `.icd` file or a library.
-fn registered_libraries(vendors: &Path) -> Vec<PathBuf> {
-    let is_icd = |path: &PathBuf| path.extension().is_some_and(|extension| extension == "icd");
-    let files = match fs::read_dir(vendors) {
-        Ok(entries) => entries.flatten().map(|entry| entry.path()).filter(is_icd).collect(),
-        // The loader looks for a bare name in the system's folder first.
-        Err(_) if is_icd(&vendors.into()) => vec![Path::new(SYSTEM_VENDORS).join(vendors), vendors.into()],
-        Err(_) => return vec![vendors.into()],
+fn loading() -> Vec<Finding> {
+    let Some(loader) = loader::path() else {
+        let install = "sudo apt install ocl-icd-libopencl1".into();
+        return vec![Problem("the ICD loader, libOpenCL.so.1, is missing".into(), install)];
     };
-    files.iter().filter_map(|file| Some(fs::read_to_string(file).ok()?.trim().into())).collect()
+    vec![Fine(format!("the ICD loader is {}", loader.display())), registration(&loader)]
 }
 
-fn registration() -> Finding {
-    let variable = ["OCL_ICD_VENDORS", "OPENCL_VENDOR_PATH"]
-        .into_iter()
-        .find_map(|name| Some((name, PathBuf::from(env::var_os(name).filter(|value| !value.is_empty())?))));
-    let vendors = variable.as_ref().map_or(Path::new(SYSTEM_VENDORS), |(_, path)| path);
-    let libraries = registered_libraries(vendors);
-    let ours: Vec<_> = libraries.iter().filter(|library| library.ends_with(LIBRARY)).collect();
+fn registration(loader: &Path) -> Finding {
+    let drivers = match loader::drivers() {
+        Ok(drivers) => drivers,
+        Err(why) => {
+            let fault = format!("listing the platforms fails, so one of the installed drivers is broken: {why}");
+            return Problem(fault, "cruller exec -- COMMAND   # leaves the other drivers out".into());
+        }
+    };
     let own = exec::library();
-    // A bare name is left to the dynamic linker, which finds a packaged library.
-    let resolved =
-        |library: &&PathBuf| if *library == Path::new(LIBRARY) { own.clone() } else { library.canonicalize().ok() };
-    if let Some(library) = ours.iter().find_map(resolved) {
-        return match own.filter(|own| *own != library) {
-            None => Fine(format!("applications find {} through {}", library.display(), vendors.display())),
-            Some(own) => {
-                Note(format!("applications find {}, not this command's {}", library.display(), own.display()), None)
-            }
-        };
+    let is_ours = |library: &&PathBuf| library.ends_with(LIBRARY) || Some(*library) == own.as_ref();
+    match (&drivers.iter().filter(is_ours).collect::<Vec<_>>()[..], &own) {
+        ([], None) => Problem(NO_LIBRARY.into(), INSTALL.into()),
+        ([], Some(own)) => unregistered(loader, own),
+        ([found], Some(own)) if *found != own => {
+            Note(format!("applications find {}, not this command's {}", found.display(), own.display()), None)
+        }
+        ([found], _) => Fine(format!("applications find {}", found.display())),
+        (found, _) => Note(format!("applications find Cruller {} times: {found:?}", found.len()), None),
     }
-    let Some(own) = own else { return Problem(NO_LIBRARY.into(), INSTALL.into()) };
-    let fault = match ours.first() {
-        Some(gone) => format!("{} names {}, which does not exist", vendors.display(), gone.display()),
-        None => format!("applications do not find Cruller, as {} does not name it", vendors.display()),
+}
+
+fn unregistered(loader: &Path, library: &Path) -> Finding {
+    let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+    let chosen = ["OCL_ICD_VENDORS", "OPENCL_VENDOR_PATH"].into_iter().find_map(|name| Some((name, variable(name)?)));
+    // conda's loader reads a folder of its environment in place of the system's.
+    let conda = variable("CONDA_PREFIX").filter(|prefix| loader.starts_with(prefix)).map(|prefix| prefix.join(VENDORS));
+    let usual = conda.clone().unwrap_or(Path::new("/").join(VENDORS));
+    let vendors = chosen.as_ref().map_or(&usual, |(_, path)| path);
+    let mut fault = match named_in(vendors) {
+        Some(name) if name.trim() != name => format!("{} names {name:?}, with white space", vendors.display()),
+        Some(name) if Path::new(&name).is_absolute() && !Path::new(&name).exists() => {
+            format!("{} names {name}, which does not exist", vendors.display())
+        }
+        Some(name) => format!("{} names {name}, which the loader cannot load", vendors.display()),
+        None => format!("applications do not find Cruller through {}", vendors.display()),
     };
-    let own = quoted(&own);
-    match variable {
-        Some((name, _)) => Problem(format!("{fault} ({name} is set)"), format!("export OCL_ICD_VENDORS={own}")),
-        None => Problem(
-            format!("{fault}; `cruller exec -- COMMAND` works without that"),
-            format!("sudo mkdir -p {SYSTEM_VENDORS} && echo {own} | sudo tee {SYSTEM_VENDORS}/cruller.icd"),
-        ),
-    }
+    fault += &chosen
+        .as_ref()
+        .map_or("; `cruller exec -- COMMAND` works without that".into(), |(name, _)| format!(" ({name} is set)"));
+    let register = |sudo: &str, folder: &str| {
+        format!("{sudo}mkdir -p {folder} && echo {} | {sudo}tee {folder}/cruller.icd", quoted(library))
+    };
+    let remedy = match chosen {
+        // Khronos's loader takes only a folder there.
+        Some(_) => {
+            let folder = format!(r#""$HOME"/.local/{VENDORS}"#);
+            format!("{} && export OCL_ICD_VENDORS={folder}", register("", &folder))
+        }
+        None => register(if conda.is_some() { "" } else { "sudo " }, &quoted(&usual)),
+    };
+    Problem(fault, remedy)
+}
+
+/// What an `.icd` file in the folder `vendors` gives as our library, without the one newline that loaders drop.
+fn named_in(vendors: &Path) -> Option<String> {
+    let files = fs::read_dir(vendors).ok()?.flatten().map(|entry| entry.path());
+    let files = files.filter(|file| file.extension().is_some_and(|extension| extension == "icd"));
+    let text = files.filter_map(|file| fs::read_to_string(file).ok()).find(|text| text.contains(LIBRARY))?;
+    Some(text.strip_suffix('\n').unwrap_or(&text).into())
 }
 
 fn compiler() -> Finding {
@@ -129,7 +142,7 @@ fn compiler() -> Finding {
             None => Problem(fault.into(), format!("{INSTALL}, or install the package cruller-compiler")),
         };
     };
-    match std::process::Command::new(worker).arg("--version").output() {
+    match std::process::Command::new(worker).env_clear().envs(worker_environment()).arg("--version").output() {
         Ok(output) if output.status.success() => Fine(format!("the compiler is {}", worker.display())),
         outcome => {
             let why =

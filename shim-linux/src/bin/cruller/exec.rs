@@ -1,8 +1,20 @@
 //! `cruller exec`, and finding the ICD library.
 
-use std::{ffi::OsString, io::ErrorKind, os::unix::process::CommandExt, path::PathBuf, process::Command};
+use std::{
+    ffi::OsString,
+    fs::{self, DirBuilder},
+    io::{self, ErrorKind},
+    os::unix::{
+        ffi::OsStrExt,
+        fs::{DirBuilderExt, MetadataExt, PermissionsExt},
+        process::CommandExt,
+    },
+    path::{Path, PathBuf},
+    process::Command,
+};
 
 use clap::Args;
+use cruller_core::compiler::digest;
 
 use crate::failure::{Failure, Result};
 
@@ -20,13 +32,38 @@ pub struct Exec {
 impl Exec {
     pub fn run(self) -> Result<()> {
         let library = library().ok_or(NO_LIBRARY)?;
+        let temporary = std::env::temp_dir();
+        let vendors = vendors_folder(&temporary, &library)
+            .or_else(|why| vendors_folder("/dev/shm".as_ref(), &library).or(Err(why)))
+            .map_err(|why| format!("cannot make a folder in {}: {why}; TMPDIR sets the place", temporary.display()))?;
         let mut command = Command::new(&self.command[0]);
-        // ocl-icd takes a library in the first variable, and the Khronos loader in the second.
-        command.args(&self.command[1..]).env("OCL_ICD_VENDORS", &library).env("OCL_ICD_FILENAMES", &library);
+        // A folder in the first variable, with the second unset, is the only choice that means the same to every loader.
+        command.args(&self.command[1..]).env("OCL_ICD_VENDORS", vendors).env_remove("OCL_ICD_FILENAMES");
         let error = command.exec();
         let status = if error.kind() == ErrorKind::NotFound { 127 } else { 126 };
         Err(Failure { message: format!("{}: {error}", self.command[0].display()), status })
     }
+}
+
+/// A folder below `parent` whose only `.icd` file names `library`. It stays, as the application takes our place.
+fn vendors_folder(parent: &Path, library: &Path) -> io::Result<PathBuf> {
+    // SAFETY: `geteuid` has no preconditions.
+    let user = unsafe { libc::geteuid() };
+    let (own, name) = (std::path::absolute(parent)?.join(format!("cruller-{user}")), library.as_os_str().as_bytes());
+    DirBuilder::new().recursive(true).mode(0o755).create(&own)?;
+    let metadata = own.symlink_metadata()?;
+    // Whoever can write there chooses the code that the application loads.
+    if metadata.uid() != user || metadata.mode() & 0o022 != 0 {
+        return Err(io::Error::other(format!("another user can change {}", own.display())));
+    }
+    let folder = own.join(format!("{:032x}", digest(name)));
+    DirBuilder::new().recursive(true).mode(0o755).create(&folder)?;
+    // Another application may be reading the file, so it is replaced whole.
+    let draft = folder.join(std::process::id().to_string());
+    fs::write(&draft, [name, b"\n"].concat())?;
+    fs::set_permissions(&draft, fs::Permissions::from_mode(0o644))?;
+    fs::rename(draft, folder.join("cruller.icd"))?;
+    Ok(folder)
 }
 
 /// The ICD library that was built or installed with this command.

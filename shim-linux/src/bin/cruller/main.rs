@@ -8,6 +8,7 @@ mod doctor;
 mod exec;
 mod failure;
 mod inspect;
+mod loader;
 mod manual;
 mod run;
 mod selftest;
@@ -24,7 +25,10 @@ enum Command {
     /// List the devices
     Devices(devices::Devices),
     /// Check the installation, and say how to mend each problem
-    Doctor,
+    Doctor {
+        #[arg(long = loader::LIST_DRIVERS, hide = true)]
+        list_drivers: bool,
+    },
     /// Run a graded series of kernels on each Intel GPU, and print a report
     Selftest(selftest::Selftest),
     /// Run an application on Cruller, with nothing installed
@@ -50,7 +54,8 @@ fn main() -> ExitCode {
     unsafe { libc::signal(libc::SIGPIPE, libc::SIG_DFL) };
     let outcome = match Command::parse() {
         Command::Devices(command) => command.run(),
-        Command::Doctor => doctor::run(),
+        Command::Doctor { list_drivers: true } => loader::print_drivers(),
+        Command::Doctor { list_drivers: false } => doctor::run(),
         Command::Selftest(command) => command.run(),
         Command::Exec(command) => command.run(),
         Command::Run(command) => command.run(),

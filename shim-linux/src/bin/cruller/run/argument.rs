@@ -11,7 +11,7 @@ use opencl_sys::*;
 use super::{
     array::{Array, FileKind},
     picture,
-    scalar::{FLOAT, Type, UCHAR},
+    scalar::{FLOAT, Scalar, Type, UCHAR, USHORT},
 };
 use crate::{
     cl::{Session, Value},
@@ -35,6 +35,10 @@ pub struct Memory {
     element: Type,
     input: Option<Array>,
     output: Option<PathBuf>,
+    /// Whether it came from a picture of 16 bits.
+    is_deep: bool,
+    /// Whether it is a new image for a picture, of no named type.
+    takes_levels: bool,
 }
 
 /// An argument on the device.
@@ -76,17 +80,22 @@ impl Given {
         Some(shape.iter().rev().copied().collect())
     }
 
+    /// The type of a channel in the pictures that are saved, if this argument makes them deeper than 8 bits.
+    pub fn levels(&self) -> Option<Scalar> {
+        matches!(self, Self::Memory(Memory { is_deep: true, .. })).then_some(USHORT)
+    }
+
     pub fn output(&self) -> Option<&Path> {
         if let Self::Memory(memory) = self { memory.output.as_deref() } else { None }
     }
 
-    pub fn bind(self, session: &Session, global: &[usize]) -> Result<Bound> {
+    pub fn bind(self, session: &Session, global: &[usize], levels: Scalar) -> Result<Bound> {
         let value = match self {
             Self::Ready(value) => value,
             Self::Sampler { normalized, addressing, filter } => {
                 Value::Sampler(session.sampler(normalized, addressing, filter)?)
             }
-            Self::Memory(memory) => return memory.bind(session, global),
+            Self::Memory(memory) => return memory.bind(session, global, levels),
         };
         Ok(Bound { value, result: None })
     }
@@ -148,20 +157,28 @@ impl Memory {
                 Err(_) => element = Some(type_named(detail)?),
             }
         }
+        let takes_levels = is_picture && element.is_none();
         let element = match element {
             Some(element) if is_picture => pixel_type(element),
             Some(element) => element,
             None if image.is_some() => Type { scalar: if is_picture { UCHAR } else { FLOAT }, lanes: 4 },
             None => return Err(Failure::usage("its type is unknown, so name it, as in out:y.npy:float")),
         };
-        Ok(Self { image, shape, element, input: None, output: None })
+        Ok(Self { image, shape, element, input: None, output: None, is_deep: false, takes_levels })
     }
 
     fn from_file(path: &Path, declared: Option<Type>, image: Option<usize>) -> Result<Self> {
         let mut array = Array::load(path)?;
         let mut wanted = declared;
-        if FileKind::of(path)? == FileKind::Png {
-            let pixel = declared.map_or(Type { scalar: UCHAR, lanes: 4 }, pixel_type);
+        let is_picture = FileKind::of(path)? == FileKind::Png;
+        let is_deep = is_picture && array.scalar == USHORT;
+        if is_picture {
+            let pixel = declared.map_or(Type { scalar: array.scalar, lanes: 4 }, pixel_type);
+            if is_deep && pixel.scalar.size == 1 {
+                return Err(
+                    format!("{} has 16 bits for each channel, which need ushort or float", path.display()).into()
+                );
+            }
             array = picture::convert(array, pixel.lanes > 1, pixel.scalar);
             wanted = Some(Type { lanes: array.shape[2], ..pixel });
         }
@@ -176,7 +193,7 @@ impl Memory {
         let (lanes, mut shape) = (wanted.map_or(1, |wanted| wanted.lanes), array.shape.clone());
         let lanes = match image {
             Some(dimensions) if shape.len() > dimensions => shape.pop().unwrap_or(1),
-            _ if FileKind::of(path)? == FileKind::Png => shape.pop().unwrap_or(1),
+            _ if is_picture => shape.pop().unwrap_or(1),
             _ if lanes == 1 => 1,
             _ => fold_lanes(&mut shape, lanes.next_power_of_two()).in_file(path)?,
         };
@@ -187,10 +204,15 @@ impl Memory {
             element: Type { scalar: array.scalar, lanes },
             input: Some(array),
             output: None,
+            is_deep,
+            takes_levels: false,
         })
     }
 
-    fn bind(self, session: &Session, global: &[usize]) -> Result<Bound> {
+    fn bind(mut self, session: &Session, global: &[usize], levels: Scalar) -> Result<Bound> {
+        if self.takes_levels {
+            self.element.scalar = levels;
+        }
         let shape = self.shape.unwrap_or_else(|| global.iter().rev().copied().collect());
         let lanes = Some(self.element.stored_lanes()).filter(|&lanes| lanes > 1);
         let blank = || Array::zeros(self.element.scalar, shape.iter().copied().chain(lanes).collect());
@@ -250,13 +272,13 @@ fn image(
 }
 
 impl Bound {
-    /// Writes the argument's contents to its file, if it has one.
-    pub fn save(&mut self, session: &Session) -> Result<()> {
+    /// Writes the argument's contents to its file, if it has one. In a picture, floats become `levels`.
+    pub fn save(&mut self, session: &Session, levels: Scalar) -> Result<()> {
         let (Value::Memory(memory), Some((path, array, size))) = (&self.value, &mut self.result) else { return Ok(()) };
         match *size {
             Some(size) => session.read_image(memory, size, &mut array.bytes)?,
             None => session.read(memory, &mut array.bytes)?,
         }
-        fs::write(&path, array.encode(path)?).in_file(path)
+        fs::write(&path, array.encode(path, levels)?).in_file(path)
     }
 }

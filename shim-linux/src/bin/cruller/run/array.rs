@@ -47,8 +47,12 @@ impl Array {
         decode(&fs::read(path).in_file(path)?).in_file(path)
     }
 
-    /// The contents of the file `path` that would hold this array.
-    pub fn encode(&self, path: &Path) -> Result<Vec<u8>> {
-        if FileKind::of(path)? == FileKind::Npy { Ok(npy::encode(self)) } else { picture::encode(self).in_file(path) }
+    /// The contents of the file `path` that would hold this array. In a picture, floats become `levels`.
+    pub fn encode(&self, path: &Path, levels: Scalar) -> Result<Vec<u8>> {
+        if FileKind::of(path)? == FileKind::Npy {
+            Ok(npy::encode(self))
+        } else {
+            picture::encode(self, levels).in_file(path)
+        }
     }
 }

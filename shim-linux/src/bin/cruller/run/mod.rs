@@ -13,7 +13,11 @@ use std::{
 
 use argument::{Bound, Given};
 use clap::Args;
-use cruller_core::program::{Executable, KernelSignature, Stage};
+use cruller::tool::WorkingDirectory;
+use cruller_core::{
+    compiler::{Machine, Target},
+    program::{Binary, Build, BuildOptions, Executable, KernelCode, KernelSignature, Material, Stage},
+};
 use opencl_sys::CL_DEVICE_NAME;
 
 use crate::{
@@ -81,11 +85,15 @@ impl Run {
         let given = pairs().map(|(index, (text, parameter))| Given::parse(text, parameter).map_err(about(index)));
         let given = given.collect::<Result<Vec<_>>>()?;
         let global = self.global_size(&given)?;
+        let levels = given.iter().find_map(Given::levels).unwrap_or(scalar::UCHAR);
         let mut bound: Vec<Bound> = Vec::new();
         for (index, given) in given.into_iter().enumerate() {
             given.output().map_or(Ok(()), |output| refuse_overwriting(output, std::slice::from_ref(&self.file)))?;
-            bound.push(given.bind(&session, &global).map_err(about(index))?);
+            bound.push(given.bind(&session, &global, levels).map_err(about(index))?);
             kernel.set(index, &bound[index].value).map_err(about(index))?;
+        }
+        if self.global.is_empty() && global.iter().skip(1).any(|&size| size > 1) {
+            refuse_repetition(&global, &binary, signature, target)?;
         }
 
         let required = signature.required_group_size.filter(|_| self.local.is_empty());
@@ -97,14 +105,15 @@ impl Run {
             session.launch(&kernel, range).map(|()| start.elapsed())
         };
         let mut times = vec![launch()?];
-        bound.iter_mut().try_for_each(|argument| argument.save(&session))?;
+        bound.iter_mut().try_for_each(|argument| argument.save(&session, levels))?;
         for _ in 1..self.repeat {
             times.push(launch()?);
         }
         // Standard output is the kernel's own.
         eprintln!(
-            "{} on {}: built in {build_time:.1?}, {}",
+            "{} over {} on {}: built in {build_time:.1?}, {}",
             signature.name,
+            spelled(&global),
             device.text(CL_DEVICE_NAME),
             timing(times)
         );
@@ -147,6 +156,35 @@ impl Run {
         let global = if self.global.is_empty() { inferred() } else { Some(self.global.clone()) };
         global.filter(|range| range.len() <= 3).ok_or(Failure::usage("give a range of 1 to 3 dimensions with --global"))
     }
+}
+
+fn spelled(range: &[usize]) -> String {
+    range.iter().map(usize::to_string).collect::<Vec<_>>().join(",")
+}
+
+/// Refuses a range that was taken from a file if it has a dimension along which all work-items would do the same.
+fn refuse_repetition(global: &[usize], binary: &Binary, kernel: &KernelSignature, target: &Target) -> Result<()> {
+    // Only code for a CPU says which dimensions it uses.
+    let on_cpu = cruller::tool::target_named("cpu").filter(|_| !matches!(target.machine, Machine::Cpu(_))).map(|cpu| {
+        let options = BuildOptions::default();
+        WorkingDirectory::current().build(&cpu, &options, |cpu| cpu.build(Material::Binary(&binary.bytes), &options))
+    });
+    let executable = on_cpu.as_ref().map_or(binary.executable.as_ref(), Build::executable);
+    let code = executable.and_then(|all| all.code().kernels.iter().find(|code| code.name == kernel.name));
+    let Some(used @ 1..) = code.and_then(KernelCode::dimensions_in_use) else { return Ok(()) };
+    let repeats: usize = global.iter().skip(used).product();
+    if repeats == 1 {
+        return Ok(());
+    }
+    let mut folded = global[..used].to_vec();
+    folded[used - 1] *= repeats;
+    Err(Failure::usage(format!(
+        "{} asks for no id in dimension {used}, so the file's range of {} would run each work-item {repeats} times; \
+         for one to each element, give --global {}",
+        kernel.name,
+        spelled(global),
+        spelled(&folded)
+    )))
 }
 
 fn timing(mut times: Vec<Duration>) -> String {

@@ -16,12 +16,13 @@ const fn scalar(name: &'static str, class: char, size: usize) -> Scalar {
 }
 
 pub const UCHAR: Scalar = scalar("uchar", 'u', 1);
+pub const USHORT: Scalar = scalar("ushort", 'u', 2);
 pub const FLOAT: Scalar = scalar("float", 'f', 4);
 pub const SCALARS: [Scalar; 11] = [
     scalar("char", 'i', 1),
     UCHAR,
     scalar("short", 'i', 2),
-    scalar("ushort", 'u', 2),
+    USHORT,
     scalar("int", 'i', 4),
     scalar("uint", 'u', 4),
     scalar("long", 'i', 8),
