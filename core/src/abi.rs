@@ -156,8 +156,23 @@ pub struct ImageDescriptor {
 pub struct PrintfHeader {
     /// The bytes that records have asked for; above `capacity` if some were dropped.
     pub used: u32,
-    /// The bytes that follow this header, a multiple of 4.
+    /// The bytes that follow this header, a multiple of 4, perhaps with [`Self::FOLLOWS_HOST`] added.
     pub capacity: u32,
+}
+
+impl PrintfHeader {
+    /// Says that a [`PrintfHost`] lies just before the header, and that the buffer has 4 bytes beyond its capacity.
+    pub const FOLLOWS_HOST: u32 = 1;
+}
+
+/// The addresses of two C functions, which a CPU kernel may call for each `printf` in place of using the buffer.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct PrintfHost {
+    /// Takes the whole size of a record as a `u64`, and returns the address for its items, or 0.
+    pub reserve: u64,
+    /// Takes that address once the items are there, prints them, and returns the result of `printf` as an `i64`.
+    pub print: u64,
 }
 
 /// The bytes of a `printf` item that come before its payload.

@@ -99,6 +99,7 @@ impl<'a> Emitter<'a> {
             Self::accurate_estimate,
             Self::library_function,
             Self::work_item,
+            Self::host_call,
             Self::relational,
             Self::arithmetic,
             Self::conversion,

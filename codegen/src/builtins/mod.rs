@@ -53,6 +53,8 @@ pub struct LibraryTarget {
     pub hardware_images: bool,
     /// Whether an image that is otherwise sampled in software may have a texture for `__cruller_filter_texture`.
     pub has_textures: bool,
+    /// Whether a kernel can call a function of the host by its address.
+    pub can_call_host: bool,
 }
 
 impl LibraryTarget {
@@ -66,6 +68,7 @@ impl LibraryTarget {
             max_sub_groups: 1024 / 8,
             hardware_images: false,
             has_textures: false,
+            can_call_host: false,
         };
         match machine {
             Machine::Cpu(cpu) => LibraryTarget {
@@ -73,6 +76,7 @@ impl LibraryTarget {
                 has_rounding: cpu.features.has("sse4.1"),
                 native_functions: &[],
                 max_sub_groups: 4096 / 4,
+                can_call_host: true,
                 ..gpu
             },
             Machine::Gen(_) => LibraryTarget {

@@ -1,12 +1,12 @@
-//! Turns each `printf` into a record in the launch's buffer, laid out as [`PrintfHeader`] describes. The host formats it.
+//! Turns each `printf` into a record, laid out as [`PrintfHeader`] describes, for the host to format.
 //!
 //! [`PrintfHeader`]: cruller_core::abi::PrintfHeader
 
 use cruller_core::abi::{PRINTF_ITEM_HEADER, PrintfKind};
 
-use super::emitter::{Emitter, Operand};
+use super::emitter::{Call, Emitter, Operand};
 use super::library::Library;
-use super::signature::{Element, UINT};
+use super::signature::{Element, UINT, ULONG};
 use crate::ir::{Builder, Function, Type, Value, space};
 
 const WORD: u32 = 4;
@@ -17,7 +17,7 @@ struct Item {
     kind: PrintfKind,
     /// Integers of one width.
     elements: Vec<Value>,
-    /// For a pointer to a string, the pointer and the length of its text.
+    /// For a pointer, itself and the length of the text that is printed from there.
     text: Option<[Operand; 2]>,
 }
 
@@ -55,44 +55,58 @@ pub fn lower_calls(printf: Function, library: &Library) -> Option<()> {
 }
 
 impl Emitter<'_> {
+    /// The two functions through which `printf.cl` reaches the host.
+    pub(super) fn host_call(&self, call: Call) -> Option<Value> {
+        let (is_possible, long) = (self.library.target.can_call_host, self.context.int(64));
+        match (call.name, call.arguments) {
+            ("can_call_host", []) => Some(self.context.i32(is_possible.into())),
+            ("call_host", [function, argument]) if is_possible => {
+                let function = self.reinterpret(function.value, self.context.pointer(0));
+                Some(self.call_pointer(long.function(&[long]), function, &[argument.value]))
+            }
+            ("call_host", [_, _]) => Some(long.zero()),
+            _ => None,
+        }
+    }
+
     fn write_record(&self, arguments: &[Value]) -> Option<()> {
-        let format = Operand::new(*arguments.first()?, CHAR);
-        let items: Vec<Item> =
-            (0..).zip(arguments).map(|(index, x)| self.item(*x, format, index)).collect::<Option<_>>()?;
+        arguments.first().filter(|format| format.ty().is_pointer())?;
+        let items: Vec<Item> = (0..arguments.len()).map(|index| self.item(arguments, index)).collect::<Option<_>>()?;
         let lengths: Vec<Value> = items.iter().map(|item| self.payload_length(item)).collect();
         let size_of = |length| {
             let unaligned = self.add(length, self.uint(PRINTF_ITEM_HEADER as u32 + WORD - 1).value);
             self.and(unaligned, self.uint(!(WORD - 1)).value)
         };
         let size = lengths.iter().fold(self.uint(WORD).value, |size, length| self.add(size, size_of(*length)));
-        let mut cursor =
-            self.builtin("reserve_record", &[Operand::new(size, UINT)], self.context.pointer(space::GLOBAL))?;
+        let start = self.builtin("reserve_record", &[Operand::new(size, UINT)], self.context.pointer(space::GLOBAL))?;
 
         let [full, write] = [(); 2].map(|()| self.new_block());
-        self.branch(self.is_nonzero(cursor), write, full);
+        self.branch(self.is_nonzero(start), write, full);
         self.move_to_end(write);
+        let mut cursor = start;
         for (item, length) in items.iter().zip(lengths) {
             self.write_item(item, length, cursor)?;
             cursor = self.offset(cursor, size_of(length));
         }
-        self.ret(Some(self.context.i32(0)));
+        let address = Operand::new(self.reinterpret(start, self.context.int(64)), ULONG);
+        self.ret(Some(self.builtin("finish_record", &[address], self.context.int(32))?));
         self.move_to_end(full);
         self.ret(Some(self.context.i32(-1)));
         Some(())
     }
 
-    fn item(&self, value: Value, format: Operand, index: u32) -> Option<Item> {
+    fn item(&self, arguments: &[Value], index: usize) -> Option<Item> {
+        let (value, int) = (arguments[index], self.context.int(32));
         let ty = value.ty();
         if ty.is_pointer() {
-            let pointer = Operand::new(value, CHAR);
-            let length = || self.builtin("printed_length", &[format, self.uint(index), pointer], self.context.int(32));
-            let is_string = index == 0 || ty.address_space() == space::CONSTANT;
-            let text = if is_string { Some([pointer, Operand::new(length()?, UINT)]) } else { None };
-            return Some(Item {
-                kind: PrintfKind::Pointer,
-                elements: vec![self.reinterpret(value, self.context.int(64))],
-                text,
-            });
+            let [format, pointer] = [arguments[0], value].map(|pointer| Operand::new(pointer, CHAR));
+            let address = Operand::new(self.reinterpret(value, self.context.int(64)), ULONG);
+            let previous = arguments[..index].last().filter(|previous| previous.ty().is_int());
+            let previous = Operand::new(previous.map_or(int.zero(), |&number| self.resize(number, int, true)), UINT);
+            let length =
+                self.builtin("printed_length", &[format, self.uint(index as u32), previous, pointer, address], int)?;
+            let text = Some([pointer, Operand::new(length, UINT)]);
+            return Some(Item { kind: PrintfKind::Pointer, elements: vec![address.value], text });
         }
         let kind = if ty.scalar().is_float() { PrintfKind::Float } else { PrintfKind::Integer };
         // Anything else, such as a structure, matches no conversion; it only keeps later arguments in their places.

@@ -108,6 +108,8 @@ pub struct Contents<'a> {
     pub sections: Vec<Section<'a>>,
     /// Why `inputs` is empty, where there is more to say than that the file has no IR or source.
     pub no_inputs: Option<&'static str>,
+    /// What its code cannot do although it runs, for the build log.
+    pub warning: Option<&'static str>,
 }
 
 impl Contents<'_> {
@@ -123,6 +125,7 @@ impl Contents<'_> {
             source: &[],
             sections: Vec::new(),
             no_inputs: None,
+            warning: None,
         }
     }
 

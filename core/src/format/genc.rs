@@ -20,6 +20,10 @@ const PRIVATE_SURFACE: u32 = 1;
 /// A sampler with this bit stands for the argument whose index is in the eight bits below it.
 const SAMPLER_IS_ARGUMENT: u32 = 1 << 22;
 const UNUSED: u32 = u32::MAX;
+/// The word with which Beignet's code starts each `printf` record. Nothing else in the file tells that a kernel prints.
+const PRINTF_MARK: u32 = 0xaabb_ccdd;
+const NO_PRINTF: &str = "warning: this program's printf calls print nothing, as a GENC file does not keep their \
+    format strings; build it from its source to see them\n";
 
 pub(super) fn recognises(file: &[u8]) -> bool {
     file.starts_with(MAGIC)
@@ -31,9 +35,19 @@ pub(super) fn read(file: &[u8]) -> Result<Contents<'_>> {
     let mut program = Program { native: empty_native(machine(input.array()?)), sections: Vec::new(), is_flat: false };
     block(&mut input, b"PROG", |input| program.read(input))?;
     let mut contents = Contents::new(Format::Genc, BinaryKind::Executable);
+    contents.warning = calls_printf(&program.native.code.code).then_some(NO_PRINTF);
     contents.sections = program.sections;
     contents.natives.try_push(program.native)?;
     Ok(contents)
+}
+
+/// Whether the mark is the immediate of a move. That is never compacted, but may follow an instruction that is.
+fn calls_printf(code: &[u8]) -> bool {
+    const COMPACT_SIZE: usize = 8;
+    const OPCODE_MASK: u8 = 0x7f;
+    const MOVE: u8 = 1;
+    let mut instructions = code.windows(2 * COMPACT_SIZE).step_by(COMPACT_SIZE);
+    instructions.any(|bytes| bytes[0] & OPCODE_MASK == MOVE && bytes.ends_with(&PRINTF_MARK.to_le_bytes()))
 }
 
 fn machine(tag: [u8; 3]) -> Machine {

@@ -8,7 +8,7 @@ use hashbrown::{DefaultHashBuilder, HashMap, HashTable};
 
 use super::{ArgumentKind, DeviceCode, KernelCode, KernelSignature};
 use crate::compiler::Machine;
-use crate::fallible::{TryGrow, try_format, try_to_vec};
+use crate::fallible::{TryGrow, try_format, try_string, try_to_vec};
 use crate::format::{self, BinaryKind, Contents, Format};
 use crate::{Error, Result};
 
@@ -78,7 +78,8 @@ impl Build {
             None => None,
         };
         let binary = Binary { kind: contents.kind, bytes: try_to_vec(file)?, executable };
-        Ok(Self { options: try_to_vec(contents.options)?, log: String::new(), result: Ok(binary) })
+        let log = try_string(contents.warning.unwrap_or_default())?;
+        Ok(Self { options: try_to_vec(contents.options)?, log, result: Ok(binary) })
     }
 
     /// The binary, if the build succeeded.

@@ -248,7 +248,7 @@ impl Default for Capabilities {
             constant_arguments: 8,
             private_memory: 64 << 10,
             argument_block_size: 1024,
-            printf_buffer_size: 1 << 20,
+            printf_buffer_size: crate::printf::TEXT_SIZE,
             host_unified_memory: false,
             error_correction: false,
             svm: 0,

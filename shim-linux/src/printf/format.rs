@@ -66,7 +66,7 @@ impl<'a> Conversion<'a> {
         let width = field(text)?;
         let precision = if take(text, b'.') { field(text)? } else { -1 };
         let is_vector = take(text, b'v') && take_number(text) > 0;
-        let bits = match take_while(text, b"hlz") {
+        let bits = match take_while(text, b"hlztj") {
             b"hh" => 8,
             b"h" => 16,
             b"" | b"hl" => 32,

@@ -1,16 +1,21 @@
 //! The host's half of `printf`: reading the records that kernels leave in a buffer, and printing them.
 
+mod at_once;
 mod format;
 
-use std::mem::offset_of;
+use std::io;
 
-use cruller_core::abi::{PRINTF_ITEM_HEADER, PrintfHeader, PrintfKind};
+pub use at_once::host;
+use cruller_core::abi::{PRINTF_ITEM_HEADER, PrintfKind};
 
-/// The size of buffer to allocate. Records carry their formats, and so take more room than the text they print.
-pub const BUFFER_SIZE: usize = 4 << 20;
+use crate::{log::warn, os::without_signals};
+
+/// `CL_DEVICE_PRINTF_BUFFER_SIZE`: the text that a launch can print, however small its pieces.
+pub const TEXT_SIZE: usize = 1 << 20;
+/// The bytes of records that hold it. The dearest character is that of `printf("%*d", 1, 7)`.
+pub const CAPACITY: usize = 48 * TEXT_SIZE;
 
 const WORD: usize = size_of::<u32>();
-const RECORDS: usize = size_of::<PrintfHeader>();
 
 unsafe extern "C" {
     static stdout: *mut libc::FILE;
@@ -37,39 +42,41 @@ impl<'a> Item<'a> {
     }
 }
 
-/// Empties a buffer before a launch.
-pub fn reset(buffer: &mut [u8]) {
-    let capacity = u32::try_from(buffer.len().saturating_sub(RECORDS)).unwrap_or(u32::MAX) & !(WORD as u32 - 1);
-    for (offset, value) in [(offset_of!(PrintfHeader, used), 0), (offset_of!(PrintfHeader, capacity), capacity)] {
-        if let Some(field) = buffer.get_mut(offset..offset + WORD) {
-            field.copy_from_slice(&value.to_le_bytes());
-        }
+/// Prints the records that a launch has left. `is_cut` says that there were more than its buffer held.
+pub fn flush(records: &[u8], is_cut: bool) {
+    // As with the application's own `printf`, a failure shows in the stream's error flag.
+    let _ = write(&render(records));
+    if is_cut {
+        warn(format_args!("a kernel printed more than the device's buffer holds, and the rest is lost"));
     }
 }
 
-/// Prints what a launch has left in `buffer`, through the C library so that it keeps its place in the host's output.
-pub fn flush(buffer: &[u8]) {
-    let text = render(buffer);
-    if !text.is_empty() {
+/// Writes through the C library, so that the text keeps its place in the host's output.
+fn write(text: &[u8]) -> io::Result<()> {
+    if text.is_empty() {
+        return Ok(());
+    }
+    without_signals(|| {
         // SAFETY: the pointer and length are those of `text`, and `stdout` is the C library's own stream.
-        unsafe {
-            libc::fwrite(text.as_ptr().cast(), 1, text.len(), stdout);
-            libc::fflush(stdout);
-        }
-    }
+        let is_written =
+            unsafe { libc::fwrite(text.as_ptr().cast(), text.len(), 1, stdout) == 1 && libc::fflush(stdout) == 0 };
+        if is_written { Ok(()) } else { Err(io::Error::last_os_error()) }
+    })
 }
 
-/// A kernel can write anywhere in the buffer, so nothing in it is trusted.
-fn render(buffer: &[u8]) -> Vec<u8> {
-    let used = word_at(buffer, offset_of!(PrintfHeader, used)).unwrap_or(0);
-    let all = buffer.get(RECORDS..).unwrap_or_default();
-    let (mut records, mut text) = (all.get(..used).unwrap_or(all), Vec::new());
+/// A kernel can write anywhere in its buffer, so nothing in it is trusted.
+fn render(mut records: &[u8]) -> Vec<u8> {
+    let mut text = Vec::new();
     while let Some(record) = word_at(records, 0).and_then(|size| records.get(WORD..size)) {
-        let mut items = items(record);
-        format::append(&mut text, items.next().and_then(Item::text).unwrap_or_default(), items);
+        append_record(&mut text, record);
         records = &records[WORD + record.len()..];
     }
     text
+}
+
+fn append_record(text: &mut Vec<u8>, record: &[u8]) {
+    let mut items = items(record);
+    format::append(text, items.next().and_then(Item::text).unwrap_or_default(), items);
 }
 
 fn items(mut record: &[u8]) -> impl Iterator<Item = Item<'_>> {
@@ -95,24 +102,17 @@ fn word_at(bytes: &[u8], offset: usize) -> Option<usize> {
 mod tests {
     use super::*;
 
-    /// A buffer with two records of `printf("<%d>", 7)`.
+    /// Two records of `printf("<%d>", 7)`.
     fn two_records() -> Vec<u8> {
         let pointer = PrintfKind::Pointer as u32 | 8 << 16;
         let record = [36, pointer, 12, 0, 0, u32::from_le_bytes(*b"<%d>"), 4 << 16, 4, 7];
-        [&[72, 72][..], &record, &record].concat().into_iter().flat_map(u32::to_le_bytes).collect()
-    }
-
-    #[test]
-    fn a_reset_buffer_prints_nothing() {
-        let mut buffer = two_records();
-        assert_eq!(render(&buffer), b"<7><7>");
-        reset(&mut buffer);
-        assert_eq!(render(&buffer), b"");
+        [record, record].concat().into_iter().flat_map(u32::to_le_bytes).collect()
     }
 
     #[test]
     fn damage_to_one_record_leaves_those_before_it() {
-        for index in RECORDS + 36..two_records().len() {
+        assert_eq!(render(&two_records()), b"<7><7>");
+        for index in 36..two_records().len() {
             for byte in [0, 1, 0x25, 0xff] {
                 let mut buffer = two_records();
                 buffer[index] = byte;

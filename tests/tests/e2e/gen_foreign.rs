@@ -162,6 +162,18 @@ fn intels_code_gets_every_kind_of_input() {
 }
 
 #[test]
+fn the_log_says_that_beignets_printf_prints_nothing() {
+    without_compiler("skl", &[]).run(|| {
+        let (cl, mut file) = (Cl::new(), sample("beignet-skl-saxpy.genc"));
+        assert_eq!(cl.binary(&file).unwrap().built("").log(), "");
+        // `mov (16) r112<1>:ud 0xaabbccdd:ud`, with which Beignet starts a record, in place of the first instruction.
+        let code = format::read(&file).unwrap().sections.last().unwrap().bytes.as_ptr().addr() - file.as_ptr().addr();
+        file[code..][..16].copy_from_slice(bytemuck::cast_slice(&[0x0080_0001u32, 0x2e00_0608, 0, 0xaabb_ccdd]));
+        assert!(cl.binary(&file).unwrap().built("").log().contains("printf calls print nothing"));
+    });
+}
+
+#[test]
 fn intels_printf_records_are_printed() {
     let source = br#"kernel void say(int n) {
         printf("%d%% %s\t\"%c\" %.1f\\\n", n, "of it", 'x', n / 2.0f);

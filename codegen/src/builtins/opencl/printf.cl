@@ -1,5 +1,4 @@
 // What the records that printf.rs writes need beyond plain stores.
-// Text is read as volatile, or LLVM would turn these loops into calls to the C library.
 
 #include "common.h"
 
@@ -10,11 +9,27 @@ struct printf_header {
     uint records[];
 };
 
-global struct printf_header *PURE printf_buffer(void);
+// As abi::PrintfHost.
+struct printf_host {
+    ulong reserve;
+    ulong print;
+};
 
-// Starts a record of `size` bytes and returns where its items go, or null if the buffer is full.
+#define FOLLOWS_HOST 1
+
+// Defined by the resolver.
+global struct printf_header *PURE printf_buffer(void);
+int PURE can_call_host(void);
+ulong OVERLOAD call_host(ulong function, ulong argument);
+
+HELPER bool has_host(void) { return can_call_host() && printf_buffer()->capacity & FOLLOWS_HOST; }
+HELPER global struct printf_host *host(void) { return (global struct printf_host *)printf_buffer() - 1; }
+
+// Starts a record of `size` bytes and returns where its items go, or null if there is no room.
 global void *OVERLOAD reserve_record(uint size)
 {
+    if (has_host())
+        return (global void *)call_host(host()->reserve, size);
     global struct printf_header *buffer = printf_buffer();
     // Without this test, a kernel that prints for long enough would wrap the count around.
     if (buffer->used > buffer->capacity)
@@ -27,36 +42,52 @@ global void *OVERLOAD reserve_record(uint size)
     return fits ? &buffer->records[start / 4 + 1] : NULL_IN(global);
 }
 
-// Whether the conversion of the format's `argument`th argument, from 1, is %s.
-HELPER bool is_printed_as_text(volatile constant char *format, uint argument)
+// Ends the record whose items are at the address `items`, and returns the result of printf.
+int OVERLOAD finish_record(ulong items)
+{
+    return has_host() ? call_host(host()->print, items) : 0;
+}
+
+HELPER bool is_length_modifier(char c) { return c == 'h' | c == 'l' | c == 'v' | c == 'z' | c == 't' | c == 'j'; }
+
+// The most characters that `format` prints from its `argument`th argument, counted from 1: none, unless that has a %s.
+// With a precision, the text need not end in a NUL. `previous` is the argument before it, for %.*s.
+HELPER uint text_limit(const char *format, uint argument, int previous)
 {
     bool is_in_conversion = false;
-    for (char next; (next = *format++);) {
+    uint limit = UINT_MAX;
+    for (uint index = 0; format[index]; index++) {
+        char next = format[index];
         bool is_letter = (next | ' ') >= 'a' & (next | ' ') <= 'z';
         if (next == '%') {
             is_in_conversion = !is_in_conversion;
+            limit = UINT_MAX;
+        } else if (next == '.') {
+            limit = 0;
+        } else if (next >= '0' & next <= '9' & limit != UINT_MAX) {
+            limit = limit * 10 + (next - '0');
         } else if (is_in_conversion & next == '*') {
             argument--;
-        } else if (is_in_conversion & is_letter & next != 'h' & next != 'l' & next != 'v' & next != 'z') {
+            limit = limit == 0 ? previous : limit;
+        } else if (is_in_conversion & is_letter & !is_length_modifier(next)) {
             if (--argument == 0)
-                return next == 's';
+                return next == 's' ? limit : 0;
             is_in_conversion = false;
         }
     }
-    return false;
+    return 0;
 }
 
-// The length of the text to record for a pointer argument. Argument 0 is the format itself.
-uint OVERLOAD printed_length(constant char *format, uint argument, volatile constant char *text)
+// The length of the text to record for the pointer `text`, whose value is `address`. Argument 0 is the format itself.
+uint OVERLOAD printed_length(const char *format, uint argument, uint previous, const char *text, ulong address)
 {
-    uint length = 0;
-    if (argument == 0 || ((ulong)text != 0 && is_printed_as_text(format, argument)))
-        while (text[length])
-            length++;
+    uint length = 0, limit = argument == 0 ? UINT_MAX : address == 0 ? 0 : text_limit(format, argument, previous);
+    while (length < limit && text[length])
+        length++;
     return length;
 }
 
-void OVERLOAD copy_text(global char *to, volatile constant char *text, uint length)
+void OVERLOAD copy_text(global char *to, const char *text, uint length)
 {
     for (uint index = 0; index < length; index++)
         to[index] = text[index];

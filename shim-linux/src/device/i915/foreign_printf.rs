@@ -3,10 +3,9 @@
 //! Its buffer starts with the offset of its end. A record is a format and then a type and a value for each conversion;
 //! it does not say how long it is. A kernel can write anything there, so reading stops at whatever makes no sense.
 
-use cruller_core::{
-    abi::{PrintfHeader, PrintfKind},
-    intel::payload::Memory,
-};
+use cruller_core::{abi::PrintfKind, intel::payload::Memory};
+
+use crate::printf;
 
 /// The size that the compiler takes the buffer to have.
 pub const BUFFER_SIZE: usize = 4 << 20;
@@ -101,15 +100,13 @@ fn translate_record(input: &mut &[u8], strings: &Strings<'_>) -> Option<Vec<u8>>
     (0..conversions(format)).try_for_each(|_| translate_argument(input, strings, &mut record)).map(|()| record)
 }
 
-/// The buffer that our own code would have written.
-pub fn translate(mut buffer: &[u8], strings: &Strings<'_>) -> Vec<u8> {
-    let size = word(&mut buffer).unwrap_or(0).saturating_sub(EMPTY);
-    let (mut input, mut out) = (buffer.get(..size as usize).unwrap_or(buffer), vec![0; size_of::<PrintfHeader>()]);
+/// Prints what a launch has left in `buffer`.
+pub fn flush(mut buffer: &[u8], strings: &Strings<'_>) {
+    let size = word(&mut buffer).unwrap_or(0).saturating_sub(EMPTY) as usize;
+    let (mut input, mut records) = (buffer.get(..size).unwrap_or(buffer), Vec::new());
     while let Some(record) = translate_record(&mut input, strings) {
-        out.extend((record.len() as u32 + 4).to_le_bytes());
-        out.extend(record);
+        records.extend((record.len() as u32 + 4).to_le_bytes());
+        records.extend(record);
     }
-    let used = (out.len() - size_of::<PrintfHeader>()) as u32;
-    out[std::mem::offset_of!(PrintfHeader, used)..][..4].copy_from_slice(&used.to_le_bytes());
-    out
+    printf::flush(&records, size > buffer.len() || !input.is_empty());
 }

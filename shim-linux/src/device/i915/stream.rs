@@ -24,7 +24,6 @@ use super::{
 use crate::{
     device::{Allocation, Binding, Dispatch, Extent, Side, Stream, TransferKind},
     error::{Error, Result},
-    printf,
 };
 
 pub struct GenStream {
@@ -161,7 +160,7 @@ impl GenStream {
         let records = unsafe { std::slice::from_raw_parts(buffer.start(), foreign_printf::BUFFER_SIZE) };
         let strings =
             Strings { constants: placement.constant_bytes(), address: placement.constants.start, buffer: kind };
-        printf::flush(&foreign_printf::translate(records, &strings));
+        foreign_printf::flush(records, &strings);
         Ok(())
     }
 

@@ -12,15 +12,13 @@ use cruller_core::{
 };
 use opencl_sys::*;
 
-use super::backlog::Command;
+use super::{backlog::Command, printf_buffer::PrintfBuffer};
 use crate::{
     device::{Allocation, Backend, Binding, Dispatch, Extent, Layout, Place, Side, Stream, TransferKind, cpu},
     error::{Error, OrFail, Result, ensure, fail},
     os::clock,
-    printf,
     runtime::{
-        Action, Base, Context, Device, KernelLaunch, Memory, Pin, Purpose, Region, Shared, SharedUse, Storage, Use,
-        Visit,
+        Action, Base, Context, Device, KernelLaunch, Memory, Pin, Region, Shared, SharedUse, Storage, Use, Visit,
     },
 };
 
@@ -49,7 +47,7 @@ pub struct Executor {
     /// An error of the stream, which any of the commands in flight may have suffered from.
     failure: Option<Error>,
     arguments: cpu::AlignedBytes,
-    printf_buffer: Option<Arc<Storage>>,
+    printf_buffer: Option<PrintfBuffer>,
     context: Shared<Context>,
     device: Shared<Device>,
     /// The back end, unless it uses the host's memory.
@@ -286,7 +284,7 @@ impl Executor {
             || (kernel.code.enqueues && invocation.program.kernels.iter().any(|other| other.code.prints));
         let printf_buffer = may_print.then(|| self.empty_printf_buffer()).transpose()?;
         if let Some(buffer) = &printf_buffer {
-            launch.printf_buffer = self.bind(buffer, 0..buffer.host().size(), Use::Update, None)?;
+            launch.printf_buffer = self.bind(&buffer.storage, PrintfBuffer::RANGE, Use::Update, None)?;
         }
         let default_queue = kernel.code.enqueues.then(|| self.context.default_queue(&self.device)).flatten();
         self.stream.dispatch(&Dispatch {
@@ -300,30 +298,17 @@ impl Executor {
         })?;
         if let Some(buffer) = printf_buffer {
             self.settle()?;
-            buffer.bring_to_host(0..buffer.host().size(), Use::Read)?;
-            // SAFETY: the buffer is this executor's own, and the kernel has finished with it.
-            printf::flush(unsafe { std::slice::from_raw_parts(buffer.host().start(), buffer.host().size()) });
+            buffer.flush()?;
         }
         Ok(())
     }
 
-    fn empty_printf_buffer(&mut self) -> Result<Arc<Storage>> {
-        let size = printf::BUFFER_SIZE;
+    fn empty_printf_buffer(&mut self) -> Result<PrintfBuffer> {
         let buffer = match &self.printf_buffer {
-            Some(buffer) => buffer.clone(),
-            None => {
-                let memory = self.context.allocate(size)?;
-                // SAFETY: the memory is new, and has this size.
-                unsafe { memory.start().write_bytes(0, size) };
-                self.printf_buffer
-                    .insert(Storage::new(memory, Purpose::Buffer, true, self.own_memory.is_some()))
-                    .clone()
-            }
+            Some(buffer) => buffer,
+            None => self.printf_buffer.insert(PrintfBuffer::new(&self.context, self.own_memory.is_none())?),
         };
-        buffer.bring_to_host(0..size, Use::Overwrite)?;
-        // SAFETY: the buffer is this executor's own, and every launch that prints is waited for.
-        printf::reset(unsafe { std::slice::from_raw_parts_mut(buffer.host().start(), size) });
-        Ok(buffer)
+        buffer.reset().map(|()| buffer.clone())
     }
 }
 

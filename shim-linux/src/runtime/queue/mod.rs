@@ -8,6 +8,7 @@
 mod background;
 mod backlog;
 mod executor;
+mod printf_buffer;
 
 use std::sync::{
     Arc, MutexGuard,
