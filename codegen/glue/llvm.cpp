@@ -131,6 +131,8 @@ extern "C" void cruller_infer_address_spaces(Module *Program) {
       InferAddressSpacesPass(GenericSpace).run(Each, Analyses);
 }
 
+extern "C" void cruller_clear_fast_math_flags(Instruction *Operation) { Operation->copyFastMathFlags(FastMathFlags()); }
+
 extern "C" void cruller_on_out_of_memory(void (*Handler)()) {
   std::set_new_handler(Handler);
   install_bad_alloc_error_handler([](void *, const char *, bool) { std::get_new_handler()(); });

@@ -3,7 +3,7 @@
 use std::ffi::{CString, c_char, c_void};
 
 use inkwell::context::Context;
-use inkwell::llvm_sys::prelude::{LLVMContextRef, LLVMModuleRef};
+use inkwell::llvm_sys::prelude::{LLVMContextRef, LLVMModuleRef, LLVMValueRef};
 use inkwell::module::Module;
 
 /// What a path names.
@@ -60,6 +60,7 @@ unsafe extern "C" {
     fn cruller_replace_opaque_types(module: LLVMModuleRef);
     fn cruller_infer_address_spaces(module: LLVMModuleRef);
     fn cruller_use_ptx_address_spaces(module: LLVMModuleRef);
+    fn cruller_clear_fast_math_flags(instruction: LLVMValueRef);
     safe fn cruller_on_out_of_memory(handler: extern "C" fn() -> !);
 }
 
@@ -104,6 +105,12 @@ pub fn replace_opaque_types(module: &Module) {
 pub fn infer_address_spaces(module: &Module) {
     // SAFETY: the module is live.
     unsafe { cruller_infer_address_spaces(module.as_mut_ptr()) }
+}
+
+/// Takes the fast-math flags from an instruction that can have them. The C API can only add some.
+pub fn clear_fast_math_flags(instruction: crate::ir::Value) {
+    // SAFETY: the instruction is live.
+    unsafe { cruller_clear_fast_math_flags(instruction.0) }
 }
 
 /// Has `handler` called when LLVM or clang cannot allocate.

@@ -1,11 +1,13 @@
 //! Facts about a function that LLVM's C API does not give: dominance, loops, and how values differ between work-items.
 
+mod alignment;
 mod cfg;
 mod graph;
 mod shape;
 mod structure;
 mod transfer;
 
+pub use alignment::LowZeros;
 pub use cfg::Cfg;
 pub use graph::{Graph, Loops, common_ancestor};
 pub use shape::{Rules, Shape, Shapes, Stride};

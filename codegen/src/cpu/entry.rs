@@ -151,8 +151,10 @@ impl Entry<'_> {
         blocks.reverse();
         let dispatch = (self.regions.schedule == Schedule::ByWorkItem).then(|| builder.new_block());
         builder.jump(blocks[0]);
-        for ((region, (structure, plan)), &block) in self.regions.list.iter().zip(self.plans).zip(&blocks) {
-            builder.move_to_end(block);
+        let (taking_turns, last) = (self.regions.taking_turns, builder.variable(builder.context.int(64)));
+        for (number, (region, (structure, plan))) in self.regions.list.iter().zip(self.plans).enumerate() {
+            builder.move_to_end(blocks[number]);
+            builder.set(last, builder.context.i64(number.min(taking_turns) as i64));
             self.emit_region(around, region, structure, plan);
             match (dispatch, &region.successors[..]) {
                 (Some(dispatch), _) => drop(builder.jump(dispatch)),
@@ -163,7 +165,7 @@ impl Entry<'_> {
         }
         if let Some(dispatch) = dispatch {
             builder.move_to_end(dispatch);
-            let next = take_first_wanted(builder, around.schedule);
+            let next = take_next_wanted(builder, around.schedule, builder.get(last), taking_turns);
             jump_to_one_of(builder, next, &(1..blocks.len()).collect::<Vec<_>>(), &blocks);
         }
         builder.move_to_end(blocks[blocks.len() - 1]);
@@ -265,15 +267,18 @@ fn jump_to_one_of(builder: &Builder, number: Value, targets: &[usize], blocks: &
     targets[1..].iter().for_each(|&target| switch.add_case(number.ty().const_int(target as i64), blocks[target]));
 }
 
-/// Finds and clears the first byte that is set. Some work-item always waits somewhere, if only at the kernel's end.
-fn take_first_wanted(builder: &Builder, flags: Value) -> Value {
+/// Finds and clears the byte of the region that runs next: one of those `taking_turns` that comes after the `last`, or
+/// else the first that is wanted. Some work-item always waits somewhere, if only at the kernel's end.
+fn take_next_wanted(builder: &Builder, flags: Value, last: Value, taking_turns: usize) -> Value {
     let (byte, found) = (builder.context.int(8), builder.variable(builder.context.int(64)));
-    builder.repeat(builder.context.i64(1), |number| {
+    let (one, round) = (builder.context.i64(1), builder.context.i64(taking_turns as i64));
+    builder.repeat(builder.add(last, one), |step| {
+        let number = builder.select(builder.below(round, step), builder.sub(step, round), step);
         let flag = builder.offset(flags, number);
         let is_clear = builder.equal(builder.load(byte, flag, 1), byte.zero());
         builder.store(byte.zero(), flag, 1);
         builder.set(found, number);
-        (builder.add(number, builder.context.i64(1)), is_clear)
+        (builder.add(step, one), is_clear)
     });
     builder.get(found)
 }

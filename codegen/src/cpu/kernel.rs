@@ -6,14 +6,13 @@ use super::machine::Machine;
 use super::plan::{Freedom, Plan};
 use super::private::{self, Frame};
 use super::region::{Regions, is_barrier};
-use super::{Settings, bind, chains, index, legalise, majority, orientation, retry};
+use super::{Settings, bind, chains, index, legalise, majority, orientation, retry, spin};
 use crate::analysis::{Rules, Shape, Shapes, Structure};
 use crate::ir::{Builder, Function, Opcode};
 use crate::passes::{self, Primitive, Query};
 use crate::{Error, Result, dump};
 use cruller_core::program::{KernelCode, KernelSignature};
 use inkwell::targets::TargetMachine;
-use std::fmt::Write;
 
 const DEFAULT_SUB_GROUP_SIZE: u32 = 8;
 const SUB_GROUP_SIZES: [u32; 4] = [4, 8, 16, 32];
@@ -30,7 +29,6 @@ pub fn lower(
     signature: &KernelSignature,
     settings: &Settings,
     llvm: &TargetMachine,
-    log: &mut String,
 ) -> Result<KernelCode> {
     let run = |function, passes: &str| passes::run_on(function, passes, Some(llvm));
     let calls = |wanted: fn(Primitive) -> bool| kernel.instructions().filter_map(Primitive::called_by).any(wanted);
@@ -76,7 +74,9 @@ pub fn lower(
     run(kernel, "early-cse,dce")?;
     passes::structure(kernel, Some(llvm))?;
 
-    let leading_dimension = if has_sub_groups || !settings.optimise {
+    code.has_barriers |= spin::insert_pauses(kernel, has_sub_groups);
+
+    let leading_dimension = if has_sub_groups || !settings.optimise || kernel.instructions().any(spin::is_pause) {
         0
     } else {
         orientation::lead_with_best_dimension(kernel, &settings.machine)
@@ -109,9 +109,6 @@ pub fn lower(
             passes::structure(region.function, Some(llvm))?;
         }
         plans.push(plan(region.function, &settings.machine, freedom, settings.keeps_vectors));
-    }
-    if let Some(obstacle) = plans.iter().find_map(|(_, plan)| plan.obstacle) {
-        writeln!(log, "note: kernel '{}' runs one work-item at a time where {obstacle}", signature.name).ok();
     }
     if traversal == Traversal::Fused && rows_share_data(&plans[0].0) {
         traversal = Traversal::FusedColumns;

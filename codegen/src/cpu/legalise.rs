@@ -40,7 +40,6 @@ pub fn finish(entry: Function, machine: &Machine) {
             (Some(Opcode::LLVMAtomicCmpXchg), _) if is_local => Some(exchange_without_lock(instruction)),
             (_, Some(Primitive::NativeRsqrt)) => Some(estimate("rsqrt")),
             (_, Some(Primitive::NativeRecip)) => Some(estimate("rcp")),
-            (Some(Opcode::LLVMCall), _) if is_running_sum(instruction) => Some(unfuse(instruction)),
             (Some(Opcode::LLVMCall), _) => {
                 instruction.set_call_convention(inkwell::llvm_sys::LLVMCallConv::LLVMCCallConv as u32);
                 None
@@ -49,19 +48,6 @@ pub fn finish(entry: Function, machine: &Machine) {
         };
         replacement.inspect(|&replacement| instruction.replace(replacement));
     }
-}
-
-/// Whether this is `sum += a * b` in a scalar loop.
-fn is_running_sum(call: Value) -> bool {
-    call.callee().and_then(Function::intrinsic_name).is_some_and(|name| name == "llvm.fmuladd")
-        && call.operand(2).is_phi()
-        && call.operand(2).operands().any(|input| input == call)
-}
-
-/// Each pass of such a loop waits for the last one's sum, and an addition is ready sooner than a fused multiply-add.
-fn unfuse(call: Value) -> Value {
-    let builder = Builder::before(call);
-    builder.fadd(call.operand(2), builder.fmul(call.operand(0), call.operand(1)))
 }
 
 /// A group runs on one thread, so nothing can come between a load and a store of local memory.

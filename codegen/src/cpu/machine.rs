@@ -16,6 +16,7 @@ pub struct Machine {
     /// AVX: loads and stores of 32 and 64 bits can be masked.
     has_masked_words: bool,
     pub has_gather: bool,
+    pub has_fma: bool,
 }
 
 impl Machine {
@@ -35,6 +36,7 @@ impl Machine {
             has_mask_registers: is_avx512,
             has_masked_words: has("avx"),
             has_gather: has("avx2"),
+            has_fma: has("fma"),
         }
     }
 
@@ -90,13 +92,15 @@ impl Machine {
         let piece_lanes = lanes.clamp(4, self.native_lanes() as i32);
         let pieces = (0..lanes).step_by(piece_lanes as usize).map(|first| {
             let piece = builder.permute(value, (first..first + piece_lanes).map(|lane| lane % lanes));
-            match piece_lanes {
-                4 => builder.intrinsic(&format!("llvm.x86.sse.{operation}.ps"), &[], &[piece]),
-                8 => builder.intrinsic(&format!("llvm.x86.avx.{operation}.ps.256"), &[], &[piece]),
-                _ => {
-                    let all_lanes = builder.context.int(16).all_ones();
-                    builder.intrinsic(&format!("llvm.x86.avx512.{operation}14.ps.512"), &[], &[piece, piece, all_lanes])
-                }
+            // AVX-512 has a finer estimate. Code of any width must use the same one.
+            if self.has_mask_registers {
+                let all_lanes = builder.context.int(piece_lanes.max(8) as u32).all_ones();
+                let name = format!("llvm.x86.avx512.{operation}14.ps.{}", 32 * piece_lanes);
+                builder.intrinsic(&name, &[], &[piece, piece, all_lanes])
+            } else if piece_lanes == 8 {
+                builder.intrinsic(&format!("llvm.x86.avx.{operation}.ps.256"), &[], &[piece])
+            } else {
+                builder.intrinsic(&format!("llvm.x86.sse.{operation}.ps"), &[], &[piece])
             }
         });
         builder.permute(builder.concatenate(&pieces.collect::<Vec<_>>()), 0..lanes)

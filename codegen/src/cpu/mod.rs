@@ -12,6 +12,7 @@ mod copy;
 mod cost;
 mod entry;
 mod explicit;
+mod floats;
 mod index;
 mod input;
 mod kernel;
@@ -57,16 +58,9 @@ struct Settings {
 struct Part {
     object: Vec<u8>,
     kernels: Vec<KernelCode>,
-    log: String,
 }
 
-pub fn compile(
-    module: &Module,
-    kernels: &[KernelSignature],
-    options: &BuildOptions,
-    cpu: Cpu,
-    log: &mut String,
-) -> Result<DeviceCode> {
+pub fn compile(module: &Module, kernels: &[KernelSignature], options: &BuildOptions, cpu: Cpu) -> Result<DeviceCode> {
     let optimise = !options.has(Flag::OptDisable);
     let settings = Settings {
         machine: Machine::new(cpu),
@@ -87,7 +81,6 @@ pub fn compile(
     let mut code = DeviceCode::default();
     let mut objects = Vec::new();
     for part in parts {
-        *log += &part.log;
         code.kernels.extend(part.kernels);
         objects.push(part.object);
     }
@@ -170,6 +163,11 @@ fn compile_part(module: &Module, kernels: &[&KernelSignature], settings: &Settin
     }
     let preparation =
         Preparation { optimise: settings.optimise, split_vectors: true, division_traps: true, machine: Some(&llvm) };
+    passes::define_all(module, &preparation)?;
+    for function in handle.functions().filter(|function| !function.is_declaration()) {
+        passes::run_on(function, "sroa", None)?;
+        floats::settle(function, settings.machine.has_fma);
+    }
     passes::inline_all(module, &preparation)?;
     // Only whole vectors can fill a register with so few lanes.
     let keeps_vectors = |kernel: &ir::Function| {
@@ -180,13 +178,13 @@ fn compile_part(module: &Module, kernels: &[&KernelSignature], settings: &Settin
     passes::simplify_all(handle, &preparation, |kernel| !whole.contains(&kernel))?;
     retarget(module, &llvm);
 
-    let mut part = Part { object: Vec::new(), kernels: Vec::new(), log: String::new() };
+    let mut part = Part { object: Vec::new(), kernels: Vec::new() };
     for signature in kernels {
         let function = handle
             .function(&signature.name)
             .ok_or_else(|| Error::new(format!("kernel '{}' has no body", signature.name)))?;
         let settings = Settings { keeps_vectors: whole.contains(&function), ..*settings };
-        part.kernels.push(kernel::lower(function, signature, &settings, &llvm, &mut part.log)?);
+        part.kernels.push(kernel::lower(function, signature, &settings, &llvm)?);
     }
     dump::module("lanes", handle);
     if cfg!(debug_assertions) {

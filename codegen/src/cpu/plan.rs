@@ -3,7 +3,7 @@
 use super::cost::Model;
 use super::input::{self, Input, is_pure};
 use super::machine::Machine;
-use super::spin::waits_on_memory;
+use super::spin::has_retry_loop;
 use super::widen::packed_values;
 use crate::analysis::{Rules, Shape, Shapes, Structure, guess_of};
 use crate::ir::{Opcode, Value};
@@ -58,8 +58,6 @@ pub struct Plan {
     /// If there is scalar code too: the most work-items that it runs faster than a masked slice. It also takes the
     /// slices that fail the masked version's checks.
     pub most_scalar: Option<u32>,
-    /// Why it was not for the cost model to decide that the region runs one work-item at a time.
-    pub obstacle: Option<&'static str>,
 }
 
 impl Plan {
@@ -74,9 +72,7 @@ impl Plan {
         match freedom {
             Freedom::UpTo { most: 1, .. } | Freedom::Forced(1) => Plan::default(),
             Freedom::SubGroup(lanes) => planner.pair(planner.hopeful(lanes), planner.version(lanes, |_, _| false)),
-            _ if waits_on_memory(structure) => {
-                Plan { obstacle: Some("a loop waits for another work-item through an atomic"), ..Plan::default() }
-            }
+            _ if has_retry_loop(structure) => Plan::default(),
             Freedom::Forced(lanes) => {
                 planner.pair(planner.hopeful(lanes), planner.version(lanes.min(native), |_, rare| rare))
             }

@@ -5,6 +5,7 @@
 //! vector in memory.
 
 use super::input::Input;
+use crate::analysis::LowZeros;
 use crate::ir::{Builder, Function, Opcode, Value};
 use crate::passes::binding::at_entry;
 use crate::{Error, Result};
@@ -86,14 +87,26 @@ impl Uses {
             }
         }
         let mut sources = uses.pointers.iter().flat_map(|pointer| pointer.operands());
-        sources.all(|source| !source.ty().is_pointer() || seen.contains(&source)).then_some(uses)
+        sources
+            .all(|source| !source.ty().is_pointer() || seen.contains(&source))
+            .then_some(uses)
+            .filter(Uses::is_aligned)
+    }
+
+    /// Whether no access can straddle two granules. Programs cast pointers, so the alignment that they claim is no proof.
+    fn is_aligned(&self) -> bool {
+        let zeros = LowZeros::new(self.accesses.iter().filter_map(|access| access.address()));
+        let fits = |access: &Value| {
+            access.address().is_some_and(|address| zeros.of(address) >= (access.data_type().scalar_bits() / 8).ilog2())
+        };
+        self.accesses.iter().all(fits)
     }
 
     fn add_access(&mut self, access: Value) -> Option<()> {
         let bits = access.data_type().scalar_bits();
         self.granule = self.granule.max((bits / 8).into());
         self.accesses.push(access);
-        (matches!(bits, 8 | 16 | 32 | 64) && access.alignment() >= bits / 8).then_some(())
+        matches!(bits, 8 | 16 | 32 | 64).then_some(())
     }
 
     /// Replaces each pointer by its offset in the variable, and each access by accesses to the chunk.

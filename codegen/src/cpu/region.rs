@@ -1,10 +1,14 @@
 //! Cuts a kernel at its barriers into regions, each a function that one work-item runs from one barrier to the next.
+//!
+//! A kernel whose work-items wait for each other is also cut at the pauses of its loops (see [`super::spin`]). The
+//! regions after those take turns until no work-item is left in any, and only then does the group pass a barrier.
 
 use super::carried::{self, Slot};
 use super::contested;
 use super::copy::copy_blocks;
 use super::input::{self, Input};
 use super::private::Frame;
+use super::spin::is_pause;
 use crate::analysis::{Cfg, Rules, Shape, Shapes, Structure};
 use crate::ir::{Block, Builder, Function, Opcode, Type, Value};
 use crate::passes::Primitive;
@@ -35,6 +39,19 @@ pub struct Regions {
     pub schedule: Schedule,
     /// The type of each [`Input::Shared`].
     pub shared: Vec<Type>,
+    /// How many regions, from number 1 on, take turns.
+    pub taking_turns: usize,
+}
+
+/// Why a region starts. Regions are numbered in this order.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Start {
+    Kernel,
+    /// The work-item has let others run, and may go on at any time.
+    Pause,
+    /// A sub-group operation, at which the lanes that paused on the way must be together again.
+    Meeting,
+    Barrier,
 }
 
 pub fn is_barrier(instruction: Value) -> bool {
@@ -48,18 +65,24 @@ impl Regions {
             list: vec![Region { function: kernel, successors: vec![1] }],
             schedule: Schedule::Agreed,
             shared: Vec::new(),
+            taking_turns: 0,
         }
     }
 
     /// Cuts a kernel that is in the form that [`Structure`] needs. The kernel is of no use afterwards.
     pub fn cut(kernel: Function, frame: &mut Frame) -> Regions {
-        let barriers: Vec<Value> = kernel.instructions().filter(|&instruction| is_barrier(instruction)).collect();
+        let barriers: Vec<Value> = kernel.instructions().filter(|&call| is_barrier(call) || is_pause(call)).collect();
+        let has_pauses = barriers.iter().any(|&call| is_pause(call));
         let mut starts = FxHashSet::default();
         // From the last, as each split leaves what follows in the block that it was in.
         for &barrier in barriers.iter().rev() {
             starts.insert(barrier.block());
             barrier.block().split_off_head(barrier);
         }
+        let mut kinds: FxHashMap<Block, Start> = barriers
+            .iter()
+            .map(|&call| (call.block(), if is_pause(call) { Start::Pause } else { Start::Barrier }))
+            .collect();
         let structure = Structure::new(kernel);
         let group = Shapes::new(&structure, &Rules::certain(&input::across_group));
         let convergent = group.convergent_blocks(&structure);
@@ -68,9 +91,19 @@ impl Regions {
             let seed = |value| if contested.contains(&value) { Some(Shape::Varying) } else { seed(value) };
             Shapes::new(&structure, &Rules::certain(&seed))
         });
-        let is_agreed = starts.iter().all(|&start| convergent[structure.cfg.number(start)]);
+        let is_agreed = !has_pauses && starts.iter().all(|&start| convergent[structure.cfg.number(start)]);
         barriers.into_iter().for_each(Value::erase);
         cut_costly_joins(&structure.cfg, &convergent, &mut starts);
+        let pauses = Vec::from_iter(kinds.iter().filter(|&(_, &kind)| kind == Start::Pause).map(|(&block, _)| block));
+        for operation in first_sub_group_operations(pauses, &kinds) {
+            operation.block().split_off_head(operation);
+            starts.insert(operation.block());
+            kinds.insert(operation.block(), Start::Meeting);
+        }
+        kinds.insert(kernel.entry(), Start::Kernel);
+        // A lock may be held where a join is cut.
+        let kind_of =
+            |start: &Block| kinds.get(start).copied().unwrap_or(if has_pauses { Start::Pause } else { Start::Barrier });
 
         let cfg = Cfg::new(kernel);
         carried::recompute_cheap_values(&cfg, &starts, &group);
@@ -79,7 +112,8 @@ impl Regions {
         let mut slots = FxHashMap::default();
         let mut live: FxHashMap<Block, Vec<Value>> = FxHashMap::default();
         for (value, crossed) in carried::find(&cfg, &starts) {
-            let slot = if group.of(value).is_uniform() {
+            // Work-items that pause may be in different passes of one loop.
+            let slot = if group.of(value).is_uniform() && !has_pauses {
                 shared.push(value.ty());
                 Slot::Shared(shared.len() as u32 - 1)
             } else {
@@ -89,16 +123,36 @@ impl Regions {
             crossed.into_iter().for_each(|start| live.entry(start).or_default().push(value));
         }
         let place = (!is_agreed).then(|| Slot::private(&builder, builder.context.int(32), Shape::Varying, frame));
-        let entries: Vec<Block> =
+        let mut entries: Vec<Block> =
             cfg.blocks.iter().copied().filter(|block| *block == kernel.entry() || starts.contains(block)).collect();
+        entries.sort_by_key(kind_of);
         let numbers = entries.iter().copied().zip(0..).collect();
         let cutter = Cutter { builder, numbers, slots, live, place };
         Regions {
-            list: entries.iter().map(|&entry| cutter.extract(entry)).collect(),
+            list: entries.iter().map(|entry| cutter.extract(*entry, kind_of(entry))).collect(),
             schedule: if is_agreed { Schedule::Agreed } else { Schedule::ByWorkItem },
             shared,
+            taking_turns: entries
+                .iter()
+                .filter(|entry| matches!(kind_of(entry), Start::Pause | Start::Meeting))
+                .count(),
         }
     }
+}
+
+/// The first sub-group operation on each path from a pause, unless a barrier comes before it.
+fn first_sub_group_operations(mut pending: Vec<Block>, kinds: &FxHashMap<Block, Start>) -> Vec<Value> {
+    let is_across = |call: &Value| Primitive::called_by(*call).is_some_and(Primitive::is_across_sub_group);
+    let (mut seen, mut found) = (FxHashSet::default(), Vec::new());
+    while let Some(block) = pending.pop() {
+        if seen.insert(block) && kinds.get(&block) != Some(&Start::Barrier) {
+            match block.instructions().find(is_across) {
+                Some(operation) => found.push(operation),
+                None => pending.extend(block.successors()),
+            }
+        }
+    }
+    found
 }
 
 /// Starts a region at each join that would otherwise be copied too often, so that code size stays linear.
@@ -145,7 +199,7 @@ struct Cutter {
 
 impl Cutter {
     /// Copies a region into a function of its own. A carried value becomes a variable there, for LLVM to promote.
-    fn extract(&self, start: Block) -> Region {
+    fn extract(&self, start: Block, kind: Start) -> Region {
         let builder = &self.builder;
         let function = builder.module.add_function("region", builder.context.void().function(&[]));
         let prologue = function.append_block();
@@ -163,7 +217,7 @@ impl Cutter {
         for value in self.live_at(start).filter(|value| variables.contains_key(value)) {
             builder.store(self.slots[&value].restore(builder, value.ty()), variables[&value], 1);
         }
-        self.enter(self.numbers[&start], copies.blocks[&start]);
+        self.enter(self.numbers[&start], kind, copies.blocks[&start]);
 
         let originals = || blocks.iter().flat_map(|block| block.instructions());
         for original in originals().filter(|original| variables.contains_key(original)) {
@@ -207,28 +261,41 @@ impl Cutter {
         self.live.get(&start).into_iter().flatten().copied()
     }
 
-    fn enter(&self, number: usize, body: Block) {
-        let builder = &self.builder;
-        let Some(place) = self.place.as_ref().filter(|_| number != 0) else {
+    fn enter(&self, number: usize, kind: Start, body: Block) {
+        let (builder, int) = (&self.builder, self.builder.context.int(32));
+        let Some(place) = self.place.as_ref().filter(|_| kind != Start::Kernel) else {
             builder.jump(body);
             return;
         };
-        let elsewhere = builder.new_block();
-        let is_here =
-            builder.equal(place.restore(builder, builder.context.int(32)), builder.context.i32(number as i64));
-        builder.branch(is_here, body, elsewhere);
+        let (place, own, elsewhere) = (place.restore(builder, int), int.const_int(number as i64), builder.new_block());
+        let mut may_run = builder.equal(place, own);
+        if kind == Start::Meeting {
+            let ballot = builder.module.declare("__cruller_sub_group_ballot", int.function(&[int]));
+            let is_behind = builder.resize(builder.below(place, own), int, false);
+            let must_wait = builder.is_nonzero(builder.call(ballot, &[is_behind]));
+            builder.when(builder.and(may_run, must_wait), || self.ask_for(number));
+            may_run = builder.and(may_run, builder.not(must_wait));
+        }
+        builder.branch(may_run, body, elsewhere);
         builder.move_to_end(elsewhere);
         builder.ret(None);
     }
 
+    /// Under [`Schedule::ByWorkItem`], notes that some work-item waits for a region.
+    fn ask_for(&self, region: usize) {
+        let builder = &self.builder;
+        let flag = builder.offset_by(Input::Schedule.read_address(builder), region as i64);
+        builder.store(builder.context.int(8).const_int(1), flag, 1);
+    }
+
     fn leave_for(&self, next: usize) {
         let builder = &self.builder;
-        let (schedule, number) = (Input::Schedule.read_address(builder), builder.context.i32(next as i64));
+        let number = builder.context.i32(next as i64);
         if let Some(place) = &self.place {
             place.save(builder, number);
-            builder.store(builder.context.int(8).const_int(1), builder.offset_by(schedule, next as i64), 1);
+            self.ask_for(next);
         } else {
-            builder.store(number, schedule, 4);
+            builder.store(number, Input::Schedule.read_address(builder), 4);
         }
         builder.ret(None);
     }

@@ -1,6 +1,6 @@
 //! Turns the usual compare-and-swap loop for adding floats into the one atomic operation that it stands for.
 //!
-//! As a loop it might be a spin lock, which would keep the whole region from running in lanes.
+//! As a loop it would keep the whole region from running in lanes.
 
 use super::input::is_pure;
 use crate::ir::{AtomicOp, Block, Builder, Function, IntPredicate, Opcode, Ordering, Value};
@@ -54,25 +54,18 @@ fn replace_loop(exchange: Value) -> Option<()> {
             _ => false,
         };
     let is_old = |sum: Value| without_casts(sum) == old;
-    let is_contracted = new.callee().and_then(Function::intrinsic_name).is_some_and(|name| name == "llvm.fmuladd");
-    let (operation, factors) = match (new.opcode()?, &new.operands().collect::<Vec<_>>()[..]) {
-        (Opcode::LLVMFAdd, &[sum, term] | &[term, sum]) if is_old(sum) => {
-            (AtomicOp::LLVMAtomicRMWBinOpFAdd, vec![term])
-        }
-        (Opcode::LLVMFSub, &[sum, term]) if is_old(sum) => (AtomicOp::LLVMAtomicRMWBinOpFSub, vec![term]),
-        (_, &[left, right, sum, _]) if is_contracted && is_old(sum) => {
-            (AtomicOp::LLVMAtomicRMWBinOpFAdd, vec![left, right])
-        }
+    let (operation, term) = match (new.opcode()?, &new.operands().collect::<Vec<_>>()[..]) {
+        (Opcode::LLVMFAdd, &[sum, term] | &[term, sum]) if is_old(sum) => (AtomicOp::LLVMAtomicRMWBinOpFAdd, term),
+        (Opcode::LLVMFSub, &[sum, term]) if is_old(sum) => (AtomicOp::LLVMAtomicRMWBinOpFSub, term),
         _ => return None,
     };
     let does_nothing_else =
         block.instructions().all(|value| value == old || value == exchange || value.is_terminator() || is_pure(value));
-    let is_fixed = !factors.iter().copied().any(is_inside) && !is_inside(address) && new.ty().is_float();
+    let is_fixed = !is_inside(term) && !is_inside(address) && new.ty().is_float();
     if !(is_current && is_fixed && does_nothing_else && repeats_on_failure(block, exchange)) {
         return None;
     }
     let builder = Builder::after_phis(block);
-    let term = factors.into_iter().reduce(|left, right| builder.fmul(left, right))?;
     let found = builder.atomic(operation, address, term, Ordering::LLVMAtomicOrderingSequentiallyConsistent);
     let outcome = [builder.bitcast(found, exchange.operand(1).ty()), builder.context.bool(true)];
     let (outcome, found) = (builder.aggregate(exchange.ty(), outcome), builder.bitcast(found, old.ty()));

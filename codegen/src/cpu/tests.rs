@@ -123,23 +123,15 @@ fn vectors_of_three_beside_whole_ones_build_for_avx_512() {
 }
 
 #[test]
-fn a_spin_lock_runs_one_work_item_at_a_time_and_the_log_says_why() {
-    let source = "kernel void k(global int *lock, global int *sum) {
-        while (atomic_cmpxchg(lock, 0, 1)) {}
-        *sum += get_global_id(0);
-        atomic_xchg(lock, 0);
-    }";
-    let (output, log) = build("haswell", source, "-cruller-lanes=8");
-    assert_eq!(lanes(&output), 1);
-    assert!(log.contains("kernel 'k' runs one work-item at a time where a loop waits"), "{log}");
-    assert_eq!(build("haswell", source, "-w").1, "");
-}
-
-#[test]
-fn a_lock_on_one_bit_is_a_spin_lock_and_a_queue_of_work_is_not() {
-    for (condition, expected) in [("atomic_or(lock, 1)", 1), ("atomic_inc(lock) < 100", 8)] {
-        let source = format!("kernel void k(global int *lock) {{ while ({condition}) {{}} }}");
-        assert_eq!(lanes(&build("haswell", &source, "-cruller-lanes=8").0), expected, "{condition}");
+fn a_lock_runs_one_work_item_at_a_time_and_a_queue_of_work_does_not() {
+    for (body, expected) in [
+        ("while (atomic_or(lock, 1));", 1),
+        ("while (atomic_inc(lock)) atomic_dec(lock);", 1),
+        ("for (int at; (at = atomic_inc(lock)) < 100;) out[at] = at;", 8),
+    ] {
+        let source = format!("kernel void k(global int *lock, global int *out) {{ {body} }}");
+        let (output, log) = build("haswell", &source, "-cruller-lanes=8");
+        assert_eq!((lanes(&output), &*log), (expected, ""), "{body}");
     }
 }
 

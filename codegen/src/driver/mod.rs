@@ -63,7 +63,7 @@ fn generate(module: &Module, kernels: &[KernelSignature], request: &Request, log
     // All that a back end logs is remarks, which `-w` turns off as it does warnings.
     let log = if request.options.has(Flag::NoWarnings) { &mut String::new() } else { log };
     let code = match &request.target.machine {
-        Machine::Cpu(model) => crate::cpu::compile(module, kernels, &request.options, *model, log),
+        Machine::Cpu(model) => crate::cpu::compile(module, kernels, &request.options, *model),
         Machine::Gen(platform) => crate::intel::compile(module, kernels, &request.options, platform, log),
         Machine::Nvidia { sm } => crate::ptx::compile(module, kernels, &request.options, *sm),
         machine => Err(format!("there is no back end for {machine}").into()),

@@ -67,6 +67,18 @@ impl Block {
         head
     }
 
+    /// Puts a new, empty block on the way from this one to `target`, and returns it.
+    pub fn split_edge_to(self, target: Block) -> Block {
+        let middle = Builder::at_end(self).new_block();
+        Builder::at_end(middle).jump(target);
+        self.redirect(target, middle);
+        for phi in target.phis() {
+            let inputs = phi.incoming().map(|(value, from)| (value, if from == self { middle } else { from }));
+            phi.replace(Builder::before(phi).phi(phi.ty(), &inputs.collect::<Vec<_>>()));
+        }
+        middle
+    }
+
     /// Points this block's edges to `old` at `new`. Phis are not updated.
     pub fn redirect(self, old: Block, new: Block) {
         for (index, _) in self.successors().enumerate().filter(|&(_, target)| target == old) {

@@ -71,6 +71,11 @@ impl Value {
         self.is(Opcode::LLVMCall).then(|| Value(llvm!(LLVMGetCalledValue(self.0))).as_function()).flatten()
     }
 
+    /// The name of the intrinsic that this calls, without its type suffixes.
+    pub fn intrinsic(self) -> Option<String> {
+        self.callee().and_then(Function::intrinsic_name)
+    }
+
     /// The arguments of a call.
     pub fn arguments(self) -> impl Iterator<Item = Value> {
         self.operands().take(llvm!(LLVMGetNumArgOperands(self.0)) as usize)
@@ -261,6 +266,13 @@ impl Value {
             llvm!(LLVMSetFastMathFlags(self.0, flags));
         }
         self
+    }
+
+    /// Takes all `LLVMFastMath` bits away.
+    pub fn clear_fast_math_flags(self) {
+        if self.takes_fast_math_flags() {
+            crate::glue::clear_fast_math_flags(self);
+        }
     }
 
     fn takes_fast_math_flags(self) -> bool {

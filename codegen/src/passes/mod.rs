@@ -39,12 +39,13 @@ const COMBINE: &str = "instcombine<no-verify-fixpoint>";
 /// Leaves the kernels as the module's only functions with a body. They call only [`Primitive`]s and arithmetic
 /// intrinsics, and nothing in them that OpenCL C calls unspecified is undefined to LLVM.
 pub fn prepare(module: &Module, preparation: &Preparation) -> Result<()> {
+    define_all(module, preparation)?;
     inline_all(module, preparation)?;
     simplify_all(ir::Module::of(module), preparation, |_| preparation.split_vectors)
 }
 
-/// The first half of [`prepare`].
-pub fn inline_all(module: &Module, preparation: &Preparation) -> Result<()> {
+/// The first step of [`prepare`].
+pub fn define_all(module: &Module, preparation: &Preparation) -> Result<()> {
     let handle = ir::Module::of(module);
     let run = |passes: &str| run(handle, passes, preparation.machine);
     let definitions = || handle.functions().filter(|function| !function.is_declaration());
@@ -52,6 +53,14 @@ pub fn inline_all(module: &Module, preparation: &Preparation) -> Result<()> {
     run("globaldce")?;
     definitions().for_each(free_volatile_integers);
     definitions().for_each(|function| undefined::define(function, preparation.division_traps));
+    Ok(())
+}
+
+/// The second step of [`prepare`].
+pub fn inline_all(module: &Module, preparation: &Preparation) -> Result<()> {
+    let handle = ir::Module::of(module);
+    let run = |passes: &str| run(handle, passes, preparation.machine);
+    let definitions = || handle.functions().filter(|function| !function.is_declaration());
     // Callees are tidied first, as each may be inlined many times.
     run(&format!("{TIDY},always-inline,globaldce,function(sroa)"))?;
     definitions().try_for_each(check_inlined)?;
@@ -64,7 +73,7 @@ pub fn inline_all(module: &Module, preparation: &Preparation) -> Result<()> {
     Ok(())
 }
 
-/// The second half of [`prepare`], with the choice of whether to split vectors made for each kernel.
+/// The last step of [`prepare`], with the choice of whether to split vectors made for each kernel.
 pub fn simplify_all(module: ir::Module, preparation: &Preparation, splits: impl Fn(Function) -> bool) -> Result<()> {
     for kernel in module.functions().filter(|function| !function.is_declaration()) {
         let split = if splits(kernel) { "scalarizer," } else { "" };

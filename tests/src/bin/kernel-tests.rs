@@ -99,9 +99,10 @@ fn check_files(targets: &[Target], paths: &[PathBuf]) -> Result<usize, String> {
     if files.is_empty() {
         return Err("there is no kernel file".into());
     }
-    let cases: Vec<_> = files.iter().map(|(_, case)| case).collect();
     let mut failures = 0;
     for target in targets {
+        let files: Vec<_> = files.iter().filter(|(_, case)| target.takes(case)).collect();
+        let cases: Vec<_> = files.iter().map(|(_, case)| case).collect();
         let (start, mut passed, mut failed, mut skipped) = (Instant::now(), 0, 0, 0);
         for ((path, case), outcome) in files.iter().zip(execute(target, &cases)) {
             let verdict = match outcome {

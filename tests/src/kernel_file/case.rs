@@ -14,6 +14,8 @@ pub struct Case {
     pub(super) source: String,
     pub(super) options: String,
     pub(super) needs: Vec<String>,
+    /// The kinds of device that it is meant for; empty if that is all.
+    pub(super) only: Vec<String>,
     /// The SPIR-V producers whose own optimiser changes what this kernel does.
     pub(super) miscompiled_by: Vec<String>,
     pub(super) global: Vec<usize>,
@@ -69,6 +71,7 @@ impl Case {
             "offset" => self.offset = sizes(rest, ',')?,
             "options" => self.options = rest.into(),
             "miscompiled-by" => self.miscompiled_by.extend(rest.split_whitespace().map(String::from)),
+            "only" => self.only.extend(rest.split_whitespace().map(String::from)),
             "needs" => self.needs.extend(rest.split_whitespace().map(String::from)),
             "arg" => self.arguments.push(Argument::parse(head, values, scope)?),
             "expect" => {

@@ -62,6 +62,16 @@ impl fmt::Display for Target {
 }
 
 impl Target {
+    /// Whether the file is meant for this kind of device. Other implementations get only what is meant for all.
+    pub fn takes(&self, case: &super::Case) -> bool {
+        let kind = match &self.device {
+            Device::Cruller(kind) => kind,
+            Device::Simulated(_) => "gen",
+            Device::Oclgrind | Device::Peer(_) => "",
+        };
+        case.only.is_empty() || case.only.iter().any(|only| only == kind)
+    }
+
     /// A sandbox whose first device is this one.
     pub(super) fn sandbox(&self) -> Sandbox {
         let sandbox = Sandbox::new().env("CRULLER_CACHE_DIR", "off").env("CRULLER_LOG", "1");

@@ -34,8 +34,6 @@ const ELEMENTWISE: [(usize, &[&str]); 3] = [
         2,
         &[
             "copysign",
-            "minnum",
-            "maxnum",
             "minimum",
             "maximum",
             "minimumnum",
@@ -52,7 +50,7 @@ const ELEMENTWISE: [(usize, &[&str]); 3] = [
             "ucmp",
         ],
     ),
-    (3, &["fma", "fmuladd", "fshl", "fshr"]),
+    (3, &["fma", "fshl", "fshr"]),
 ];
 
 /// Those of them that are overloaded on their result as well as on their argument.
@@ -67,11 +65,11 @@ pub(super) fn numeric_arguments(name: &str) -> Option<usize> {
 }
 
 impl Widener<'_> {
-    /// What `instruction` does, without its integer flags, on scalars or on vectors of them.
+    /// What `instruction` does, without its flags, on scalars or on vectors of them.
     pub(super) fn apply(&self, instruction: Value, operands: &[Value], result: Type) -> Option<Value> {
         use Opcode::*;
         let builder = self.builder;
-        let value = match instruction.opcode()? {
+        Some(match instruction.opcode()? {
             opcode if instruction.is_binary() => builder.binary(opcode, operands[0], operands[1]),
             opcode if instruction.is_cast() => builder.cast(opcode, operands[0], result),
             LLVMFNeg => builder.fneg(operands[0]),
@@ -91,12 +89,7 @@ impl Widener<'_> {
                 }
             },
             _ => return None,
-        };
-        // `nnan` and `ninf` would make poison of whatever the lanes that are off happen to hold.
-        let finite = inkwell::llvm_sys::LLVMFastMathNoNaNs | inkwell::llvm_sys::LLVMFastMathNoInfs;
-        let is_new = !operands.contains(&value) && !instruction.is(LLVMFCmp);
-        let unsafe_flags = if self.mask.get().is_full() { 0 } else { finite };
-        Some(value.with_fast_math_flags(if is_new { instruction.fast_math_flags() & !unsafe_flags } else { 0 }))
+        })
     }
 
     /// Returns `None` for an operation that must run lane by lane.
