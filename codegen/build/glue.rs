@@ -4,7 +4,7 @@ use std::{fs, path::Path, process::Command};
 
 use crate::toolchain::{Toolchain, run};
 
-const UNITS: [&str; 2] = ["clang", "llvm"];
+const UNITS: [&str; 4] = ["clang", "dialect", "llvm", "promises"];
 
 /// Builds the glue into a static library, and names clang's base header for embedding.
 pub fn build(toolchain: &Toolchain, out_dir: &Path) {

@@ -4,6 +4,7 @@
 #include "clang/CodeGen/ModuleBuilder.h"
 #include "clang/Frontend/CompilerInstance.h"
 #include "clang/Frontend/FrontendAction.h"
+#include "clang/Frontend/MultiplexConsumer.h"
 #include "clang/Frontend/TextDiagnosticPrinter.h"
 #include "llvm/IR/Module.h"
 
@@ -26,6 +27,9 @@ struct Host {
   Entry (*look_up)(void *state, Bytes path);
   void (*log)(void *state, Bytes text);
 };
+
+// In dialect.cpp.
+std::unique_ptr<clang::ASTConsumer> createDialect();
 
 namespace {
 
@@ -86,7 +90,10 @@ class EmitModule : public clang::ASTFrontendAction {
     swapTriple();
     auto Consumer = clang::CreateLLVMCodeGen(Compiler, Name, Context);
     Generator = Consumer.get();
-    return Consumer;
+    std::vector<std::unique_ptr<clang::ASTConsumer>> Consumers;
+    Consumers.push_back(createDialect());
+    Consumers.push_back(std::move(Consumer));
+    return std::make_unique<clang::MultiplexConsumer>(std::move(Consumers));
   }
 
   void ExecuteAction() override {
@@ -114,7 +121,9 @@ std::unique_ptr<Module> compile(LLVMContext &Context, ArrayRef<const char *> Arg
   if (!clang::CompilerInvocation::CreateFromArgs(*Invocation, Arguments, ArgumentErrors))
     return nullptr;
   auto &Inputs = Invocation->getFrontendOpts().Inputs;
-  Inputs.assign({clang::FrontendInputFile(Source, clang::InputKind(clang::Language::OpenCL))});
+  Inputs.assign({clang::FrontendInputFile(Source, Invocation->getFrontendOpts().DashX)});
+  // This only has the parser ask the dialect about each body. None is skipped.
+  Invocation->getFrontendOpts().SkipFunctionBodies = true;
 
   clang::CompilerInstance Compiler(Invocation);
   Compiler.setVirtualFileSystem(makeIntrusiveRefCnt<HostFileSystem>(Files));

@@ -57,6 +57,7 @@ unsafe extern "C" {
         source: Bytes,
         host: *const Host,
     ) -> LLVMModuleRef;
+    fn cruller_drop_promises(function: LLVMValueRef);
     fn cruller_replace_opaque_types(module: LLVMModuleRef);
     fn cruller_infer_address_spaces(module: LLVMModuleRef);
     fn cruller_use_ptx_address_spaces(module: LLVMModuleRef);
@@ -93,6 +94,12 @@ pub fn compile_source<'c, E: Environment>(
             cruller_compile_source(context.raw(), pointers.as_ptr(), pointers.len(), name.into(), source.into(), &host);
         (!module.is_null()).then(|| Module::new(module))
     }
+}
+
+/// Removes the function's promises that values are set, finite, in range, aligned or not null, and that loops end.
+pub fn drop_promises(function: crate::ir::Function) {
+    // SAFETY: the function is live.
+    unsafe { cruller_drop_promises(function.0) }
 }
 
 /// Replaces every `target("spirv.…")` type by a pointer, and every cast of a null pointer by plain null.

@@ -33,13 +33,15 @@ pub(crate) trait Decode<'a>: Sized {
     fn decode(input: &mut &'a [u8]) -> Result<Self>;
 }
 
-/// Makes a record of a structure's fields, in the order given. Any others take their default.
+/// Makes a record of a structure's fields, in the order given. Any others take their default, as do those after
+/// a semicolon when a record from an earlier release ends before them.
 macro_rules! record {
-    ($name:ident $(<$life:lifetime>)? { $($field:ident),+ $(, ..$rest:expr)? }) => {
+    ($name:ident $(<$life:lifetime>)? { $($field:ident),+ $(; $later:ident)* $(, ..$rest:expr)? }) => {
         impl<'a> $crate::record::Encode for $name $(<$life>)? {
             fn encode(&self, out: &mut alloc::vec::Vec<u8>) -> $crate::Result<()> {
                 let mut body = alloc::vec::Vec::new();
                 $($crate::record::Encode::encode(&self.$field, &mut body)?;)+
+                $($crate::record::Encode::encode(&self.$later, &mut body)?;)*
                 $crate::record::Encode::encode(&body, out)
             }
         }
@@ -47,7 +49,11 @@ macro_rules! record {
         impl<'a> $crate::record::Decode<'a> for $name $(<$life>)? {
             fn decode(input: &mut &'a [u8]) -> $crate::Result<Self> {
                 let mut body: &'a [u8] = $crate::record::Decode::decode(input)?;
-                Ok(Self { $($field: $crate::record::Decode::decode(&mut body)?,)+ $(..$rest)? })
+                Ok(Self {
+                    $($field: $crate::record::Decode::decode(&mut body)?,)+
+                    $($later: if body.is_empty() { Default::default() } else { $crate::record::Decode::decode(&mut body)? },)*
+                    $(..$rest)?
+                })
             }
         }
     };
@@ -294,7 +300,9 @@ record!(KernelSignature {
     required_sub_group_size,
     uniform_groups,
     has_argument_info,
-    is_block
+    is_block;
+    required_sub_group_count;
+    size_limits
 });
 record!(Relocation { segment, offset, kind, target, addend });
 record!(KernelCode {

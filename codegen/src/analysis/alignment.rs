@@ -1,45 +1,51 @@
-//! How far the offsets into private variables are provably aligned.
+//! How far addresses are provably aligned.
 
-use crate::ir::{Opcode, Value};
+use crate::ir::{Module, Opcode, Value};
 use rustc_hash::FxHashMap;
 
-/// The widest number has 8 bytes, so more zero bits than these are of no interest.
-const ENOUGH: u32 = 3;
-
-/// How many low bits are always zero in an integer, or in a pointer's offset from its variable.
-pub struct LowZeros(FxHashMap<Value, u32>);
+/// How many low bits are always zero in an integer or a pointer.
+pub struct LowZeros {
+    module: Module,
+    counts: FxHashMap<Value, u32>,
+}
 
 impl LowZeros {
-    /// Starts from "all are aligned" for `addresses` and what they are made of, and weakens that until it holds.
-    pub fn new(addresses: impl Iterator<Item = Value>) -> LowZeros {
-        let (mut zeros, mut found, mut pending) =
-            (LowZeros(FxHashMap::default()), Vec::new(), Vec::from_iter(addresses));
+    /// No access needs more than 16 bytes of alignment, so more zero bits than these are of no interest.
+    pub const ENOUGH: u32 = 4;
+
+    /// Starts from "all are aligned" for `addresses` and what they are made of, and weakens that until it holds. `given`
+    /// has the count for values that need no proof. Any other pointer that is not computed is taken to be aligned.
+    pub fn new(module: Module, addresses: impl Iterator<Item = Value>, given: impl Fn(Value) -> Option<u32>) -> Self {
+        let mut zeros = LowZeros { module, counts: FxHashMap::default() };
+        let (mut found, mut pending) = (Vec::new(), Vec::from_iter(addresses));
         while let Some(value) = pending.pop() {
-            if value.is_instruction() && !value.is(Opcode::LLVMLoad) && zeros.0.insert(value, ENOUGH).is_none() {
+            let is_number = (value.ty().is_int() && value.as_int().is_none()) || value.ty().is_pointer();
+            if is_number && zeros.counts.insert(value, Self::ENOUGH).is_none() {
                 found.push(value);
-                pending.extend(value.operands());
+                if value.operation().is_some_and(|operation| operation != Opcode::LLVMLoad) {
+                    pending.extend(value.operands());
+                }
             }
         }
         while let Some(value) = found.pop() {
-            let own = zeros.derive(value).min(ENOUGH);
-            if zeros.0.insert(value, own) != Some(own) {
-                found.extend(value.users().filter(|user| zeros.0.contains_key(user)));
+            let own = given(value).unwrap_or_else(|| zeros.derive(value)).min(Self::ENOUGH);
+            if zeros.counts.insert(value, own) != Some(own) {
+                found.extend(value.users().filter(|user| zeros.counts.contains_key(user)));
             }
         }
         zeros
     }
 
     pub fn of(&self, value: Value) -> u32 {
-        value.as_int().map_or_else(|| self.0.get(&value).copied().unwrap_or(0), i64::trailing_zeros)
+        value.as_int().map_or_else(|| self.counts.get(&value).copied().unwrap_or(0), i64::trailing_zeros)
     }
 
     fn derive(&self, value: Value) -> u32 {
         use Opcode::*;
         let of = |index| self.of(value.operand(index));
-        match value.opcode() {
-            Some(LLVMAlloca) => ENOUGH,
+        match value.operation() {
             Some(LLVMGetElementPtr) => {
-                let (constant, terms) = value.block().function().module().gep_terms(value);
+                let (constant, terms) = self.module.gep_terms(value);
                 let scaled = terms.into_iter().map(|(index, scale)| self.of(index) + scale.trailing_zeros());
                 scaled.fold(of(0).min(constant.trailing_zeros()), u32::min)
             }
@@ -49,8 +55,11 @@ impl LowZeros {
             Some(LLVMSelect) => of(1).min(of(2)),
             Some(LLVMAnd) => of(0).max(of(1)),
             Some(LLVMMul) => of(0) + of(1),
-            Some(LLVMShl) => of(0) + value.operand(1).as_uint().unwrap_or(0).min(ENOUGH.into()) as u32,
-            Some(LLVMSExt | LLVMZExt | LLVMTrunc | LLVMFreeze) => of(0),
+            Some(LLVMShl) => of(0) + value.operand(1).as_uint().unwrap_or(0).min(Self::ENOUGH.into()) as u32,
+            Some(LLVMSExt | LLVMZExt | LLVMTrunc | LLVMFreeze | LLVMPtrToInt | LLVMIntToPtr | LLVMAddrSpaceCast) => {
+                of(0)
+            }
+            _ if value.ty().is_pointer() => Self::ENOUGH,
             _ => 0,
         }
     }

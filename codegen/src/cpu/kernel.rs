@@ -50,10 +50,6 @@ pub fn lower(
         local_size: bind::bind_local_variables(kernel),
         ..KernelCode::default()
     };
-    if code.has_barriers || has_sub_groups {
-        // Programs reuse memory for another type after a barrier, and no call will be left to keep the two in order.
-        kernel.instructions().for_each(|instruction| instruction.set_metadata("tbaa", None));
-    }
     if retry::replace_loops(kernel) {
         run(kernel, "instsimplify,simplifycfg")?;
     }

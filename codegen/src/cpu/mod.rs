@@ -162,7 +162,7 @@ fn compile_part(module: &Module, kernels: &[&KernelSignature], settings: &Settin
         }
     }
     let preparation =
-        Preparation { optimise: settings.optimise, split_vectors: true, division_traps: true, machine: Some(&llvm) };
+        Preparation { optimise: settings.optimise, split_vectors: true, on_cpu: true, machine: Some(&llvm) };
     passes::define_all(module, &preparation)?;
     for function in handle.functions().filter(|function| !function.is_declaration()) {
         passes::run_on(function, "sroa", None)?;

@@ -95,7 +95,11 @@ impl Uses {
 
     /// Whether no access can straddle two granules. Programs cast pointers, so the alignment that they claim is no proof.
     fn is_aligned(&self) -> bool {
-        let zeros = LowZeros::new(self.accesses.iter().filter_map(|access| access.address()));
+        let zeros = LowZeros::new(
+            self.pointers[0].block().function().module(),
+            self.accesses.iter().filter_map(|access| access.address()),
+            |_| None,
+        );
         let fits = |access: &Value| {
             access.address().is_some_and(|address| zeros.of(address) >= (access.data_type().scalar_bits() / 8).ilog2())
         };

@@ -8,6 +8,7 @@ use crate::ir::{Function, Linkage, Module, Opcode, Value};
 
 /// Drops the functions that no kernel needs, and refuses what no device can run.
 pub fn close(module: Module) -> Result<()> {
+    super::idioms::translate(module)?;
     let callees = needed_functions(module)?;
     let unneeded: Vec<_> = module.functions().filter(|function| !callees.contains_key(function)).collect();
     for function in &unneeded {

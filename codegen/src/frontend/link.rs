@@ -3,6 +3,7 @@
 use inkwell::module::Module;
 use rustc_hash::FxHashSet;
 
+use super::mangle::unmangled;
 use crate::ir::{self, Builder, Function, Linkage, Opcode, Type, Value};
 use crate::{Error, Result};
 
@@ -29,11 +30,7 @@ pub fn link<'c>(modules: Vec<Module<'c>>, log: &mut String) -> Result<Module<'c>
 /// A symbol's name as the source spells it.
 pub fn source_name(symbol: Value) -> String {
     let name = symbol.name();
-    let unmangled = name.strip_prefix("_Z").and_then(|rest| {
-        let (digits, rest) = rest.split_at(rest.find(|letter: char| !letter.is_ascii_digit())?);
-        rest.get(..digits.parse().ok()?)
-    });
-    unmangled.or(name.strip_prefix(KERNEL_BODY)).unwrap_or(&name).to_owned()
+    unmangled(&name).or(name.strip_prefix(KERNEL_BODY)).unwrap_or(&name).to_owned()
 }
 
 fn refuse_duplicates(modules: &[Module]) -> Result<()> {

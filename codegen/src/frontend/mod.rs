@@ -7,7 +7,9 @@
 
 mod check;
 mod foreign;
+mod idioms;
 mod link;
+mod mangle;
 mod signature;
 mod source;
 mod spirv;

@@ -11,6 +11,13 @@ pub const ARGUMENT_INFO: &str = "cruller-argument-info";
 /// The function attribute that is "true" where the global size must be a multiple of the local size.
 pub const UNIFORM_GROUPS: &str = "uniform-work-group-size";
 
+/// The metadata that holds the number of sub-groups that a work-group must have.
+pub const SUB_GROUP_COUNT: &str = "cruller.sub_group_count";
+/// The metadata that holds pairs of an argument's index and the most bytes that it may be given.
+pub const SIZE_LIMITS: &str = "cruller.size_limits";
+/// The function attribute that is "true" where there was no source for `CL_KERNEL_ATTRIBUTES` to quote.
+pub const WITHOUT_SOURCE: &str = "cruller-without-source";
+
 /// The signatures of the kernels that the module defines.
 pub fn signatures(module: Module) -> Result<Vec<KernelSignature>> {
     let describe =
@@ -24,14 +31,21 @@ fn signature(kernel: Function) -> Result<KernelSignature> {
     Ok(KernelSignature {
         name: kernel.name(),
         arguments: arguments(kernel)?,
-        attributes: attributes(kernel),
+        attributes: if is_set(WITHOUT_SOURCE) { String::new() } else { attributes(kernel) },
         required_group_size: numbers(kernel, "reqd_work_group_size"),
         required_sub_group_size: numbers(kernel, "intel_reqd_sub_group_size").map(|[size]| size),
         uniform_groups: is_set(UNIFORM_GROUPS),
         has_argument_info: is_set(ARGUMENT_INFO) && kernel.attachment("kernel_arg_type").is_some(),
         // Only the kernel that wraps a block takes a generic pointer: the block literal.
         is_block: kernel.parameters().next().is_some_and(is_generic),
+        required_sub_group_count: numbers(kernel, SUB_GROUP_COUNT).map(|[count]| count),
+        size_limits: size_limits(kernel),
     })
+}
+
+fn size_limits(kernel: Function) -> Vec<(u32, u64)> {
+    let items = kernel.attachment(SIZE_LIMITS).unwrap_or_default();
+    items.as_chunks().0.iter().filter_map(|[index, bytes]| Some((index.as_uint()? as u32, bytes.as_uint()?))).collect()
 }
 
 fn numbers<const COUNT: usize>(kernel: Function, kind: &str) -> Option<[u32; COUNT]> {

@@ -144,13 +144,6 @@ impl Function {
         llvm!(LLVMRemoveEnumAttributeAtIndex(self.0, parameter + 1, attribute_kind(name)));
     }
 
-    /// Removes an attribute from the result and from each parameter.
-    pub fn remove_value_attributes(self, name: &str) {
-        for index in 0..=llvm!(LLVMCountParams(self.0)) {
-            llvm!(LLVMRemoveEnumAttributeAtIndex(self.0, index, attribute_kind(name)));
-        }
-    }
-
     pub fn has_parameter_attribute(self, parameter: u32, name: &str) -> bool {
         !llvm!(LLVMGetEnumAttributeAtIndex(self.0, parameter + 1, attribute_kind(name))).is_null()
     }

@@ -90,13 +90,6 @@ impl Value {
         llvm!(LLVMRemoveCallSiteEnumAttribute(self.0, super::function::WHOLE_FUNCTION, attribute_kind(name)));
     }
 
-    /// Removes an attribute from a call's result and from each of its arguments.
-    pub fn remove_value_attributes(self, name: &str) {
-        for index in 0..=llvm!(LLVMGetNumArgOperands(self.0)) {
-            llvm!(LLVMRemoveCallSiteEnumAttribute(self.0, index, attribute_kind(name)));
-        }
-    }
-
     /// The alignment that a call states for a pointer argument; 1 if it states none.
     pub fn argument_alignment(self, argument: u32) -> u32 {
         let attribute = llvm!(LLVMGetCallSiteEnumAttribute(self.0, argument + 1, attribute_kind("align")));

@@ -59,6 +59,14 @@ impl Value {
         !llvm!(LLVMIsAInlineAsm(self.0)).is_null()
     }
 
+    /// The text and the constraints of inline assembly.
+    pub fn assembly_parts(self) -> [String; 2] {
+        let (mut text_length, mut rules_length) = (0, 0);
+        let text = llvm!(LLVMGetInlineAsmAsmString(self.0, &mut text_length));
+        let rules = llvm!(LLVMGetInlineAsmConstraintString(self.0, &mut rules_length));
+        [borrowed_text(text, text_length), borrowed_text(rules, rules_length)]
+    }
+
     /// The function type that a call assumes.
     pub fn called_type(self) -> Type {
         Type(llvm!(LLVMGetCalledFunctionType(self.0)))

@@ -68,6 +68,11 @@ impl Value {
         (!llvm!(LLVMIsAConstantExpr(self.0)).is_null()).then(|| llvm!(LLVMGetConstOpcode(self.0)))
     }
 
+    /// The operation of an instruction or of a constant expression.
+    pub fn operation(self) -> Option<Opcode> {
+        self.opcode().or_else(|| self.constant_opcode())
+    }
+
     /// One member of a constant vector, array or structure.
     pub fn constant_member(self, index: u32) -> Option<Value> {
         Value::nullable(llvm!(LLVMGetAggregateElement(self.0, index)))
@@ -134,6 +139,11 @@ impl Value {
 
     pub fn set_read_only(self, read_only: bool) {
         llvm!(LLVMSetGlobalConstant(self.0, read_only.into()));
+    }
+
+    /// Stops LLVM from drawing conclusions from a global variable's initializer.
+    pub fn set_externally_initialized(self) {
+        llvm!(LLVMSetExternallyInitialized(self.0, 1));
     }
 
     /// Whether a global or a function has no definition.

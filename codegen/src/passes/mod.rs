@@ -1,13 +1,18 @@
 //! The lowering that all targets share: from a linked module to kernels of scalar code with no calls.
 
+mod alignment;
 mod barriers;
 pub mod binding;
 mod bulk_memory;
+mod overflow;
+mod place;
 mod primitive;
 mod segments;
 mod tuning;
 mod undefined;
+mod unset;
 
+pub use alignment::try_aligned_accesses;
 pub use bulk_memory::lower as lower_bulk_memory;
 pub use primitive::{Primitive, Query, is_pure};
 pub use segments::{Segments, number_bits};
@@ -27,8 +32,8 @@ pub struct Preparation<'a> {
     pub optimise: bool,
     /// Whether arithmetic on vectors becomes arithmetic on their elements. Loads and stores stay whole.
     pub split_vectors: bool,
-    /// Whether the target traps when it divides by zero, or the least integer by -1.
-    pub division_traps: bool,
+    /// Whether the target is a CPU, where division can trap, private memory is cheap and any alignment works.
+    pub on_cpu: bool,
     /// The machine whose costs guide unrolling, if LLVM knows it.
     pub machine: Option<&'a TargetMachine>,
 }
@@ -52,7 +57,7 @@ pub fn define_all(module: &Module, preparation: &Preparation) -> Result<()> {
     definitions().for_each(mark_for_inlining);
     run("globaldce")?;
     definitions().for_each(free_volatile_integers);
-    definitions().for_each(|function| undefined::define(function, preparation.division_traps));
+    undefined::define(handle, preparation.on_cpu);
     Ok(())
 }
 
@@ -69,6 +74,7 @@ pub fn inline_all(module: &Module, preparation: &Preparation) -> Result<()> {
     if definitions().any(uses_generic_pointers) {
         glue::infer_address_spaces(module);
     }
+    definitions().for_each(|kernel| undefined::define_inlined(kernel, preparation.on_cpu));
     dump::module("inlined", handle);
     Ok(())
 }
@@ -81,10 +87,17 @@ pub fn simplify_all(module: ir::Module, preparation: &Preparation, splits: impl 
             let first = format!("sroa,{split}early-cse,{COMBINE},simplifycfg");
             let loops = "loop-mssa(loop-rotate,licm<allowspeculation>),loop(loop-unroll-full)";
             let second = format!("sroa,{split}early-cse<memssa>,{COMBINE},dse,adce,simplifycfg");
-            run_on(kernel, &format!("{first},{loops},{second}"), preparation.machine)?;
+            run_on(kernel, &format!("{first},{loops}"), preparation.machine)?;
+            undefined::define_exposed(kernel);
+            run_on(kernel, &second, preparation.machine)?;
         }
+        unset::drop_needless_zeros(kernel, preparation.on_cpu);
         bulk_memory::lower(kernel);
         remove_hints(kernel);
+        unset::freeze_stray_loads(kernel);
+        if !preparation.on_cpu {
+            unset::freeze_private_loads(kernel);
+        }
         run_on(kernel, &format!("sroa,{split}early-cse"), preparation.machine)?;
     }
     run(module, "globaldce", None)?;

@@ -65,7 +65,7 @@ pub fn compile(module: &Module, signatures: &[KernelSignature], options: &BuildO
     let llvm = target_machine(sm, signatures)?;
     module.strip_debug_info();
     // Without the machine, to which address space 4 is constant memory.
-    passes::prepare(module, &Preparation { optimise, split_vectors: true, division_traps: false, machine: None })?;
+    passes::prepare(module, &Preparation { optimise, split_vectors: true, on_cpu: false, machine: None })?;
 
     let mut code = DeviceCode::default();
     let segments = Segments::lay_out(handle, &mut code)?;
@@ -112,6 +112,7 @@ pub fn compile(module: &Module, signatures: &[KernelSignature], options: &BuildO
         if optimise {
             prefetch::insert(entry);
         }
+        passes::try_aligned_accesses(entry.function);
         kernel.local_size = binding::place_local_variables(entry.function, entry::local_memory);
     }
     passes::run(handle, "globaldce", Some(&llvm))?;
@@ -146,12 +147,11 @@ fn sub_group_size(signature: &KernelSignature) -> Result<u32> {
     }
 }
 
-/// LLVM 22 moves the constant of a sum that cannot wrap out of an address, even through a truncation that makes it wrap.
+/// LLVM 22 moves the constant of a sum out of an address, even through a truncation that makes it wrap.
 fn hide_narrowed_sums(function: Function) {
     for narrowing in function.instructions().filter(|instruction| instruction.is(Opcode::LLVMTrunc)) {
         let sum = narrowing.operand(0);
-        let is_sum = sum.is(Opcode::LLVMAdd) || sum.is(Opcode::LLVMSub);
-        if is_sum && (sum.has_no_signed_wrap() || sum.has_no_unsigned_wrap()) {
+        if sum.is(Opcode::LLVMAdd) || sum.is(Opcode::LLVMSub) {
             narrowing.set_operand(0, Builder::before(narrowing).freeze(sum));
         }
     }

@@ -13,7 +13,7 @@ const RELEASE: &[u8] = concat!("cruller ", env!("CARGO_PKG_VERSION")).as_bytes()
 
 variants!(Action { 0 => Compile, 1 => Build, 2 => BuildAndList, 3 => Disassemble });
 variants!(Language { 0 => OpenClC, 1 => SpirV, 2 => Ir, 3 => Llvm, 4 => MachineCode });
-variants!(Directive { 0 => Define, 1 => Undefine, 2 => IncludeDirectory, 3 => Include, 4 => Warning });
+variants!(Directive { 0 => Define, 1 => Undefine, 2 => IncludeDirectory, 3 => Include, 4 => Warning, 5 => Limit });
 
 record!(Target { machine, languages, extensions, features, macros });
 record!(BuildOptions { language, directives, source_name, lanes, flags, ..BuildOptions::default() });

@@ -79,7 +79,8 @@ pub(crate) fn scan(module: &[u8]) -> Result<Summary> {
             }
             OP_TYPE_BOOL | OP_TYPE_INT | OP_TYPE_FLOAT => {
                 type_sizes.try_reserve(1)?;
-                type_sizes.insert(operand(0)?, if opcode == OP_TYPE_BOOL { 1 } else { operand(1)? as usize / 8 });
+                type_sizes
+                    .insert(operand(0)?, if opcode == OP_TYPE_BOOL { 1 } else { operand(1)?.div_ceil(8) as usize });
             }
             OP_SPEC_CONSTANT_TRUE..=OP_SPEC_CONSTANT => {
                 if let (Some(&size), Some(&id)) = (type_sizes.get(&operand(0)?), spec_ids.get(&operand(1)?)) {

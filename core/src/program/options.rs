@@ -71,6 +71,8 @@ pub enum Flag {
     OmitIr,
     /// `-fno-bin-exe`.
     OmitCode,
+    /// `-cl-std=CLC++...`: C++ for OpenCL, on top of the version of OpenCL C in [`BuildOptions::language`].
+    Cxx,
 }
 
 /// An option for the preprocessor or the diagnostics. Their order matters.
@@ -86,6 +88,8 @@ pub enum Directive {
     Include,
     /// `-W`, with the rest of the word, such as `no-unused-variable`.
     Warning,
+    /// One of clang's limits, with the whole word, such as `-fbracket-depth=4000`.
+    Limit,
 }
 
 /// The options of a build, a compilation or a link.

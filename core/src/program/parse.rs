@@ -53,9 +53,39 @@ const DIRECTIVES: [(&str, Directive); 5] = [
     ("-include", Directive::Include),
 ];
 
+/// The limits that clang's messages advise raising. Each takes a number.
+const LIMITS: [&str; 9] = [
+    "-fbracket-depth=",
+    "-fconstexpr-backtrace-limit=",
+    "-fconstexpr-depth=",
+    "-fconstexpr-steps=",
+    "-ferror-limit=",
+    "-fmacro-backtrace-limit=",
+    "-foperator-arrow-depth=",
+    "-ftemplate-backtrace-limit=",
+    "-ftemplate-depth=",
+];
+
+/// The versions of C++ for OpenCL, each with the major version of OpenCL C that it builds on.
+const CXX_VERSIONS: [(&str, u8); 3] = [("CLC++", 2), ("CLC++1.0", 2), ("CLC++2021", 3)];
+
 /// Hints, and options of other drivers that applications pass to all. None changes what a program means.
-const IGNORED: [&str; 10] =
-    ["-cl-strict-aliasing", "-spir-std=1.2", "-O", "-O1", "-O2", "-O3", "-O4", "-O5", "-fbin-amdil", "-fno-bin-amdil"];
+const IGNORED: [&str; 14] = [
+    "-cl-strict-aliasing",
+    "-fstrict-aliasing",
+    "-fno-strict-aliasing",
+    "-Os",
+    "-Oz",
+    "-spir-std=1.2",
+    "-O",
+    "-O1",
+    "-O2",
+    "-O3",
+    "-O4",
+    "-O5",
+    "-fbin-amdil",
+    "-fno-bin-amdil",
+];
 const IGNORED_PREFIXES: [&str; 3] = ["-cl-nv-", "-cl-intel-", "-ze-"];
 
 /// Why option text was refused.
@@ -159,10 +189,18 @@ impl BuildOptions {
                 self.directives.try_push((directive, operand))?;
             }
         } else if let Some(version) = word.strip_prefix(b"-cl-std=") {
-            self.language = language_version(version).ok_or_else(|| refuse("names no version of OpenCL C"))?;
+            if let Some(&(_, major)) = CXX_VERSIONS.iter().find(|cxx| version.eq_ignore_ascii_case(cxx.0.as_bytes())) {
+                self.language = LanguageVersion { major, minor: 0 };
+                self.set(Flag::Cxx);
+            } else {
+                self.language = language_version(version).ok_or_else(|| refuse("names no version of OpenCL C"))?;
+                self.clear(Flag::Cxx);
+            }
+        } else if let Some(limit) = LIMITS.iter().find_map(|name| word.strip_prefix(name.as_bytes())) {
+            number(limit).ok_or_else(|| refuse("takes a number"))?;
+            self.directives.try_push((Directive::Limit, try_to_vec(word)?))?;
         } else if let Some(count) = word.strip_prefix(b"-cruller-lanes=") {
-            let count = str::from_utf8(count).ok().and_then(|count| count.parse::<u32>().ok());
-            let count = count.filter(|count| count.is_power_of_two() && *count <= MAX_LANES);
+            let count = number(count).filter(|count| count.is_power_of_two() && *count <= MAX_LANES);
             self.lanes = Some(count.ok_or_else(|| refuse("takes a power of two up to 64"))?);
         } else if let Some(model) = word.strip_prefix(b"-cruller-cpu=") {
             let cpu = str::from_utf8(model).ok().and_then(Cpu::named);
@@ -199,6 +237,10 @@ impl BuildOptions {
         }
         Ok(text)
     }
+}
+
+fn number(digits: &[u8]) -> Option<u32> {
+    str::from_utf8(digits).ok()?.parse().ok()
 }
 
 fn is_ignored(word: &[u8]) -> bool {

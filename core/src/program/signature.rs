@@ -105,6 +105,10 @@ pub struct KernelSignature {
     pub has_argument_info: bool,
     /// Whether this is a block that only device-side enqueue runs, and so is not in the kernel list.
     pub is_block: bool,
+    /// SPIR-V's `SubgroupsPerWorkgroup`.
+    pub required_sub_group_count: Option<u32>,
+    /// The index of each pointer argument that has SPIR-V's `MaxByteOffset`, and the most bytes that it may be given.
+    pub size_limits: Vec<(u32, u64)>,
 }
 
 impl KernelSignature {

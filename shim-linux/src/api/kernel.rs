@@ -51,9 +51,14 @@ fn object<T: Kind>(size: usize, value: In<c_void>) -> Result<Option<Shared<T>>> 
 fn argument_value(
     context: &Shared<Context>,
     argument: &Argument,
+    size_limit: Option<u64>,
     size: usize,
     value: In<c_void>,
 ) -> Result<ArgumentValue> {
+    let within_limit = |bytes: usize| {
+        let fits = size_limit.is_none_or(|most| bytes as u64 <= most);
+        ensure(fits, CL_MAX_SIZE_RESTRICTION_EXCEEDED, "the memory is larger than the argument's MaxByteOffset")
+    };
     let same_context =
         |other: &Shared<Context>| ensure(other == context, CL_INVALID_CONTEXT, "the object belongs to another context");
     match argument.kind {
@@ -68,6 +73,7 @@ fn argument_value(
         ArgumentKind::Pointer(AddressSpace::Local) => {
             ensure(value.is_null(), CL_INVALID_ARG_VALUE, "a local argument takes a size and no value")?;
             ensure(size > 0, CL_INVALID_ARG_SIZE, "a local argument's size is 0")?;
+            within_limit(size)?;
             Ok(ArgumentValue::Local(size as u64))
         }
         ArgumentKind::Pointer(_) | ArgumentKind::Image(..) | ArgumentKind::Pipe(_) => {
@@ -78,6 +84,7 @@ fn argument_value(
             };
             same_context(&memory.context)?;
             memory.argument_error(argument.kind)?;
+            within_limit(memory.size)?;
             Ok(ArgumentValue::Memory(Arc::downgrade(&memory)))
         }
         ArgumentKind::Sampler => {
@@ -100,7 +107,8 @@ fn argument_value(
 #[apply(entry_point)]
 fn clSetKernelArg(kernel: Handle<Kernel>, index: cl_uint, size: usize, value: In<c_void>) -> Result<()> {
     let kernel = kernel.get()?;
-    kernel.set(index, argument_value(kernel.context(), kernel.argument(index)?, size, value)?);
+    let size_limit = kernel.signature().size_limits.iter().find(|limit| limit.0 == index).map(|limit| limit.1);
+    kernel.set(index, argument_value(kernel.context(), kernel.argument(index)?, size_limit, size, value)?);
     Ok(())
 }
 

@@ -158,8 +158,7 @@ fn clGetKernelSubGroupInfo(
             answer(local_size_for(loaded, inputs(1)?[0], dimensions))
         }
         CL_KERNEL_MAX_NUM_SUB_GROUPS => answer(largest_group(loaded).div_ceil(sub_group_size)),
-        // OpenCL C cannot ask for a number of sub-groups.
-        CL_KERNEL_COMPILE_NUM_SUB_GROUPS => answer(0usize),
+        CL_KERNEL_COMPILE_NUM_SUB_GROUPS => answer(loaded.signature.required_sub_group_count.unwrap_or(0) as usize),
         CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL => {
             answer(loaded.signature.required_sub_group_size.unwrap_or(0) as usize)
         }

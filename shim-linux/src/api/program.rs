@@ -47,8 +47,15 @@ fn clCreateProgramWithSource(
         Some(&length) => bytes[index].slice(length),
     };
     let texts: Option<Vec<_>> = (0..strings.len()).map(text).collect();
-    let source = texts.or_fail(CL_INVALID_VALUE, "a string is null or has an impossible length")?.concat();
+    let source = join_strings(&texts.or_fail(CL_INVALID_VALUE, "a string is null or has an impossible length")?);
     Program::create(context.clone(), context.devices.clone(), Origin::Source(source))
+}
+
+/// A string ends at its terminator, even if its length counts bytes after that. Only UTF-16 has zero bytes inside.
+fn join_strings(strings: &[&[u8]]) -> Vec<u8> {
+    let is_utf16 = matches!(strings, [[0xff, 0xfe, ..] | [0xfe, 0xff, ..], ..]);
+    let texts = strings.iter().filter_map(|string| string.split(|&byte| byte == 0 && !is_utf16).next());
+    texts.collect::<Vec<_>>().concat()
 }
 
 fn ensure_takes_il(context: &Context) -> Result<()> {

@@ -68,6 +68,9 @@ impl Planner<'_> {
                 format!("a work-group has {items} items; the kernel takes 1 to {}", kernel.max_group_size),
             );
         }
+        let sub_groups = items.div_ceil(kernel.code.sub_group_size.max(1) as usize);
+        let is_required = kernel.signature.required_sub_group_count.is_none_or(|count| count as usize == sub_groups);
+        ensure(is_required, INVALID, "the local size does not make the required number of sub-groups")?;
         let allows_remainder = limits.non_uniform_groups && !kernel.signature.uniform_groups;
         let divides = || (0..3).all(|axis| global[axis].is_multiple_of(local[axis]));
         ensure(allows_remainder || divides(), INVALID, "the local size does not divide the global size")
@@ -101,6 +104,11 @@ impl Planner<'_> {
         let Self { kernel, limits, .. } = self;
         if let Some(required) = kernel.signature.required_group_size {
             return required.map(|size| size as usize);
+        }
+        if let Some(count) = kernel.signature.required_sub_group_count {
+            let items = count as usize * kernel.code.sub_group_size as usize;
+            let dividing = divide(global, items, 1, limits.max_item_sizes);
+            return if dividing.iter().product::<usize>() == items { dividing } else { [items, 1, 1] };
         }
         let mut most = kernel.max_group_size.min(limits.preferred_group_size);
         if kernel.code.has_barriers || self.local_memory > 0 {

@@ -12,3 +12,4 @@ mod nvidia;
 mod program;
 mod runtime;
 mod spirv;
+mod spirv_assembly;

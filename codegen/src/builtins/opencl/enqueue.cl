@@ -183,6 +183,16 @@ uint __get_kernel_sub_group_count_for_ndrange_impl(range shape, void *block, voi
     return (max(group_size(shape), 1ul) + HEADER->sub_group_size - 1) / HEADER->sub_group_size;
 }
 
+uint __get_kernel_max_num_sub_groups_impl(void *block, void *literal)
+{
+    return HEADER->max_group_size / HEADER->sub_group_size;
+}
+
+uint __get_kernel_local_size_for_sub_group_count_impl(uint count, void *block, void *literal)
+{
+    return count <= __get_kernel_max_num_sub_groups_impl(block, literal) ? count * HEADER->sub_group_size : 0;
+}
+
 HELPER void build_range(private ndrange_t *shape, uint dimensions, sizes offset, sizes global_size, sizes local_size)
 {
     shape->workDimension = dimensions;

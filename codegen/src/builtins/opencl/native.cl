@@ -1,4 +1,4 @@
-// The native_ functions that a device may have instructions for. They give up denormals and large angles.
+// The native_ functions that a device may have instructions for. They give up denormals and some digits.
 
 #include "exponential.h"
 
@@ -17,6 +17,9 @@ float OVERLOAD native_log2(float x) { return log2(x); }
 // sin(x + phase * pi).
 HELPER float rough_sine(float x, float phase)
 {
+    // Noise functions pass such angles, and two words of pi would leave a rest far beyond the polynomial's range.
+    if (unlikely(fabs(x) >= LARGE_ANGLE))
+        return phase == 0 ? sin(x) : cos(x);
     float rounded = muladd(x, INVERSE_PI, phase) + ROUNDER, n = rounded - ROUNDER - phase;
     float r = muladd(n, -PI_LOW, muladd(n, -PI, x)), square = r * r;
     return flip_sign(muladd(r * square, sin_wide_polynomial(square), r), as_uint(rounded) << 31);

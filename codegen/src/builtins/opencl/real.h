@@ -44,6 +44,8 @@ typedef JOIN(REAL, 4) real4;
 #define PI_LOW BY_TYPE(-0x1.777a5cp-24f, 0x1.1a62633145c07p-53)
 #define PI_LOWEST BY_TYPE(-0x1.ee59dap-49f, -0x1.f1976b7ed8fbcp-109)
 #define INVERSE_PI ((real)M_1_PI)
+// Up to here, the three words of pi are enough to reduce an angle.
+#define LARGE_ANGLE BY_TYPE(0x1p17f, 0x1p30)
 #define LN2 ((real)M_LN2)
 #define LOG2_E ((real)M_LOG2E)
 #define LOG10_E ((real)M_LOG10E)

@@ -3,9 +3,6 @@
 
 #include "real.h"
 
-// Up to here, three words of pi are enough to reduce an angle.
-#define LARGE_ANGLE BY_TYPE(0x1p17f, 0x1p30)
-
 // An angle of `rest` plus a number of right angles, of which only the low two bits count.
 struct angle {
     real rest;

@@ -11,10 +11,16 @@ use memchr::memmem;
 use super::files::{EXTENSIONS, INTEL_SUB_GROUPS, LONG_ATOMICS, PRELUDE, as_path};
 use crate::{Error, Result, dump};
 
-/// `-O2` runs no pass here: it has clang emit inline functions, lifetimes and aliasing facts.
-const ALWAYS: &str = "-triple spir64 -O2 -no-pointer-tbaa -fdeclare-opencl-builtins -cl-kernel-arg-info \
-    -nostdsysteminc -nobuiltininc -ferror-limit 50 -fbracket-depth 2048 -U__IMAGE_SUPPORT__ \
-    -Wno-unknown-warning-option";
+/// `-O2` runs no pass here: it has clang emit inline functions and lifetimes.
+const ALWAYS: &str = "-triple spir64 -O2 -fdeclare-opencl-builtins -cl-kernel-arg-info -nostdsysteminc -nobuiltininc \
+    -ferror-limit 50 -fbracket-depth 2048 -U__IMAGE_SUPPORT__ -Wno-unknown-warning-option";
+
+/// What clang must not take to be undefined. Infinities and NaNs work even under `-cl-finite-math-only`.
+const TOLERANCE: &str =
+    "-relaxed-aliasing -fno-strict-return -fno-strict-float-cast-overflow -Wno-nan-infinity-disabled";
+
+/// The limits that `-cc1` takes as two words, where its messages spell them as one.
+const LIMITS_IN_TWO_WORDS: [&str; 2] = ["-fbracket-depth", "-ferror-limit"];
 
 /// What C compilers long accepted with a warning, and applications still contain.
 const LENIENCE: &str = "-Wno-error=incompatible-pointer-types -Wno-error=int-conversion -Wno-error=implicit-int";
@@ -66,7 +72,12 @@ pub fn for_clang(request: &Request, source: &[u8], long_atomics: bool) -> Result
     let options = &*request.options;
     let mut line = CommandLine::default();
     line.words(ALWAYS);
-    line.words(&format!("-cl-std=CL{}.{}", options.language.major, options.language.minor));
+    line.words(TOLERANCE);
+    line.words(&match options.language.major {
+        2 if options.has(Flag::Cxx) => "-x clcpp -cl-std=CLC++1.0".into(),
+        _ if options.has(Flag::Cxx) => "-x clcpp -cl-std=CLC++2021".into(),
+        _ => format!("-x cl -cl-std=CL{}", options.language),
+    });
     if !dump::is_on() {
         line.words("-discard-value-names");
     }
@@ -121,6 +132,10 @@ impl CommandLine {
         for definition in target.extensions.iter().chain(target.features.iter().filter(exists)).chain(&target.macros) {
             self.option("-D", definition.as_bytes());
         }
+        // Clang's switch for the basic sub-group functions, which the extensions need in any language version.
+        if target.features.iter().any(|name| name == "__opencl_c_subgroups") {
+            self.words("-D __opencl_subgroup_builtins");
+        }
     }
 
     /// Headers are sought among the embedded ones, beside a named source, under `-I`, and in the working directory.
@@ -136,6 +151,11 @@ impl CommandLine {
                 Directive::Undefine => self.option("-U", operand),
                 Directive::Include => self.option("-include", operand),
                 Directive::Warning => self.0.push([b"-W", &operand[..]].concat()),
+                Directive::Limit => {
+                    let limit = String::from_utf8_lossy(operand);
+                    let is_split = LIMITS_IN_TWO_WORDS.iter().any(|name| limit.starts_with(name));
+                    self.words(&limit.replace('=', if is_split { " " } else { "=" }));
+                }
                 Directive::IncludeDirectory => {
                     if as_path(operand).is_relative() {
                         self.option("-I", operand);

@@ -48,9 +48,7 @@ __BLOCKS(uint, )
 __SHUFFLES(double)
 #endif
 #ifdef cl_khr_fp16
-#pragma OPENCL EXTENSION cl_khr_fp16 : enable
 __SHUFFLES(half)
-#pragma OPENCL EXTENSION cl_khr_fp16 : disable
 #endif
 #endif
 

@@ -8,7 +8,7 @@ use cruller_core::compiler::{Request, Response};
 use inkwell::{context::Context, module::Module};
 
 use super::link::{KERNEL_BODY, convert};
-use crate::ir::{self, Builder, Linkage};
+use crate::ir::{self, Builder, Linkage, Opcode};
 use crate::{Error, Result, dump, glue};
 use files::{Files, LONG_ATOMICS};
 
@@ -37,11 +37,30 @@ pub fn compile<'c>(
     files.report(response);
 
     let module = module.ok_or_else(Error::already_logged)?;
+    if ir::Module::of(&module).variable("llvm.global_ctors").is_some() {
+        return Err(Error::new("a program-scope variable needs a constructor to run, which is not supported"));
+    }
+    saturate_only_constants(ir::Module::of(&module));
     fold_samplers(ir::Module::of(&module));
     keep_inline_definitions(ir::Module::of(&module));
     let is_kernel_body = |function: &ir::Function| function.as_value().name().starts_with(KERNEL_BODY);
     ir::Module::of(&module).functions().filter(is_kernel_body).for_each(ir::Function::use_source_name_in_debug_info);
     Ok(module)
+}
+
+/// Clang was told to saturate conversions to integers, so that `int best = INFINITY` means what it does on a GPU. While a
+/// kernel runs, that would cost a CPU too much.
+fn saturate_only_constants(module: ir::Module) {
+    for function in module.functions() {
+        let opcode = match function.intrinsic_name().as_deref() {
+            Some("llvm.fptosi.sat") => Opcode::LLVMFPToSI,
+            Some("llvm.fptoui.sat") => Opcode::LLVMFPToUI,
+            _ => continue,
+        };
+        for call in function.calls().into_iter().filter(|call| !call.operand(0).is_constant()) {
+            call.replace(Builder::before(call).cast(opcode, call.operand(0), call.ty()));
+        }
+    }
 }
 
 /// Turns the calls that stand for constant samplers into the constants.

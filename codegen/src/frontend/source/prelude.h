@@ -2,6 +2,11 @@
 #pragma clang system_header
 #include "opencl-c-base.h"
 
+// Code generators forget this where only a value in between is a `half`.
+#ifdef cl_khr_fp16
+#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+#endif
+
 // Most drivers offered printf before OpenCL C 1.2 did.
 #if __OPENCL_C_VERSION__ < CL_VERSION_1_2
 #pragma OPENCL EXTENSION __cl_clang_variadic_functions : enable

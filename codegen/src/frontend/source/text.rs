@@ -8,7 +8,8 @@ const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 /// Ends a text file under DOS.
 const CONTROL_Z: u8 = 0x1a;
 
-/// The text as UTF-8, without byte order marks and terminators. Each string of a program may have brought its own.
+/// The text as UTF-8, without byte order marks and terminators. Each string of a program may have brought its own. A
+/// literal keeps its characters.
 pub fn tidy(text: &[u8]) -> Cow<'_, [u8]> {
     let text = match text {
         [0xff, 0xfe, units @ ..] => from_utf16(units, u16::from_le_bytes),
@@ -18,14 +19,48 @@ pub fn tidy(text: &[u8]) -> Cow<'_, [u8]> {
     if memchr::memchr2(0, CONTROL_Z, &text).is_none() && memmem::find(&text, BYTE_ORDER_MARK).is_none() {
         return text;
     }
-    let mut kept = Vec::with_capacity(text.len());
-    for &byte in text.iter().filter(|&&byte| byte != 0 && byte != CONTROL_Z) {
-        kept.push(byte);
-        if kept.ends_with(BYTE_ORDER_MARK) {
-            kept.truncate(kept.len() - BYTE_ORDER_MARK.len());
+    let (mut kept, mut rest, mut within) = (Vec::with_capacity(text.len()), &text[..], Within::Code);
+    while let [byte, after @ ..] = rest {
+        let is_literal = matches!(within, Within::Literal(_));
+        if let Some(after) = rest.strip_prefix(BYTE_ORDER_MARK).filter(|_| !is_literal) {
+            rest = after;
+        } else if *byte == 0 || (*byte == CONTROL_Z && !is_literal) {
+            rest = after;
+        } else {
+            let length;
+            (within, length) = within.after(rest);
+            kept.extend_from_slice(&rest[..length]);
+            rest = &rest[length..];
         }
     }
     Cow::Owned(kept)
+}
+
+/// What a byte of the text is part of.
+#[derive(Clone, Copy)]
+enum Within {
+    Code,
+    LineComment,
+    BlockComment,
+    /// A string or a character, with its quote.
+    Literal(u8),
+}
+
+impl Within {
+    /// Takes a step along `text`, which is not empty. Gives the next state, and the step's length.
+    fn after(self, text: &[u8]) -> (Within, usize) {
+        match (self, text) {
+            (Self::Code, [b'/', b'/', ..]) => (Self::LineComment, 2),
+            (Self::Code, [b'/', b'*', ..]) => (Self::BlockComment, 2),
+            (Self::Code, &[quote @ (b'"' | b'\''), ..]) => (Self::Literal(quote), 1),
+            (Self::BlockComment, [b'*', b'/', ..]) => (Self::Code, 2),
+            (Self::LineComment | Self::Literal(_), [b'\\', b'\r', b'\n', ..]) => (self, 3),
+            (Self::LineComment | Self::Literal(_), [b'\\', b'\n' | b'\\' | b'"' | b'\'', ..]) => (self, 2),
+            (Self::LineComment | Self::Literal(_), [b'\n', ..]) => (Self::Code, 1),
+            (Self::Literal(quote), &[byte, ..]) if byte == quote => (Self::Code, 1),
+            _ => (self, 1),
+        }
+    }
 }
 
 fn from_utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Cow<'static, [u8]> {
@@ -45,6 +80,16 @@ mod tests {
     #[test]
     fn marks_and_terminators_between_strings_are_dropped() {
         assert_eq!(&*tidy(b"\xef\xbb\xbfint a;\0\xef\xbb\xbfint b;\r\n\x1a"), b"int a;int b;\r\n");
+    }
+
+    #[test]
+    fn only_a_literal_keeps_a_mark() {
+        let tidied = |text: &str| tidy(text.replace('@', "\u{feff}").as_bytes()).into_owned();
+        let text = r#"@/* it's */@ "a@\"@" @'"' @// don't
+            @"//@""#;
+        let expected = r#"/* it's */ "a@\"@" '"' // don't
+            "//@""#;
+        assert_eq!(tidied(text), expected.replace('@', "\u{feff}").as_bytes());
     }
 
     #[test]

@@ -91,7 +91,7 @@ impl Reader<'_> {
                 self.integer_dot(op, result)?
             }
             Op::IAddCarry | Op::ISubBorrow | Op::UMulExtended | Op::SMulExtended => self.with_high_part(op, result)?,
-            Op::BitCount => self.same_lanes(self.math("llvm.ctpop", &[self.integers()?]), result, false)?,
+            Op::BitCount => self.same_lanes(super::odd_width::count_ones(self, self.integers()?), result, false)?,
             Op::BitReverse => self.math("llvm.bitreverse", &[self.integers()?]),
             Op::BitFieldInsert => {
                 let (base, insert) = self.two_integers()?;

@@ -4,6 +4,7 @@ use spirv::{AccessQualifier, Op};
 
 use super::types::Image;
 use super::{Operation, Pointer, Reader, ensure};
+use crate::frontend::mangle::{mangle_name, mangle_number};
 use crate::ir::{Builder, FUNCTION_CONVENTION, Function, Module, Type, Value, space};
 use crate::{Error, Result};
 
@@ -28,7 +29,7 @@ impl Argument {
         if is_signed { Self::Signed(value) } else { Self::Unsigned(value) }
     }
 
-    fn value(self) -> Value {
+    pub fn value(self) -> Value {
         match self {
             Self::Pointer(pointer, _) => pointer.value,
             Self::Signed(value)
@@ -62,25 +63,6 @@ impl Argument {
             }
         })
     }
-}
-
-fn mangle_name(name: &str) -> String {
-    format!("{}{name}", name.len())
-}
-
-fn mangle_number(ty: Type, is_signed: bool) -> Option<String> {
-    let [signed, unsigned] = match (ty.scalar().int_bits(), ty.scalar().float_bits()) {
-        (Some(8), _) => ["c", "h"],
-        (Some(16), _) => ["s", "t"],
-        (Some(32), _) => ["i", "j"],
-        (Some(64), _) => ["l", "m"],
-        (_, Some(16)) => ["Dh"; 2],
-        (_, Some(32)) => ["f"; 2],
-        (_, Some(64)) => ["d"; 2],
-        _ => return None,
-    };
-    let scalar = if is_signed { signed } else { unsigned };
-    Some(if ty.is_vector() { format!("Dv{}_{scalar}", ty.member_count()) } else { scalar.into() })
 }
 
 /// What ends the name of a built-in for a vector of this type: the 4 of `vload4`.
@@ -119,7 +101,8 @@ pub fn call_builtin(builder: &Builder, name: &str, arguments: &[Argument], resul
 
 impl Reader<'_> {
     pub(super) fn builtin(&self, name: &str, arguments: &[Argument], result: Type) -> Result<Value> {
-        call_builtin(self, name, arguments, result)
+        let odd = super::odd_width::builtin(self, name, arguments);
+        odd.map_or_else(|| call_builtin(self, name, arguments, result), Ok)
     }
 
     /// Calls a built-in that returns nothing.

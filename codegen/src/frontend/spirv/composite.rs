@@ -42,6 +42,8 @@ impl Reader<'_> {
         Ok(Some(match operation.op {
             Op::Undef => result.undef(),
             Op::CopyObject | Op::ExpectKHR => self.value()?,
+            // Nothing is reordered across a frozen value.
+            Op::ArithmeticFenceEXT => self.freeze(self.value()?),
             Op::CopyLogical => self.copy_logical(self.value()?, result)?,
             Op::Select => {
                 let per_lane = result.with_scalar(self.context.int(1));

@@ -22,10 +22,9 @@ impl Reader<'_> {
             Op::ConstantFalse | Op::SpecConstantFalse => boolean(false),
             Op::Constant | Op::SpecConstant => {
                 ensure(ty.is_int() || ty.is_float(), "the type is no number")?;
-                let default = self.operands.number(ty.scalar_bits())?;
-                let bits =
-                    self.context.int(ty.scalar_bits()).const_int(self.specialization(id).unwrap_or(default) as i64);
-                self.bitcast(bits, ty)
+                let int = self.context.int(ty.scalar_bits());
+                let given = self.specialization(id).map(|bits| self.resize(self.context.i64(bits as i64), int, false));
+                self.bitcast(given.unwrap_or(self.literal(int)?), ty)
             }
             Op::ConstantComposite | Op::SpecConstantComposite => ty.const_aggregate(&self.members_of(ty)?),
             Op::ConstantSampler => self.sampler()?,
@@ -35,6 +34,14 @@ impl Reader<'_> {
         ensure(value.ty() == ty, "the constant cannot have this type")?;
         ensure(value.is_constant(), "the result is not known before the program runs")?;
         Ok(Item::Value(value, info))
+    }
+
+    /// A literal of an integer type. It has as many words as it needs, the lowest first.
+    pub(super) fn literal(&self, ty: Type) -> Result<Value> {
+        (0..ty.scalar_bits()).step_by(32).try_fold(ty.zero(), |lower, place| {
+            let word = self.resize(self.context.i32(self.operands.word()?.into()), ty, false);
+            Ok(self.or(lower, self.shl(word, ty.const_int(place.into()))))
+        })
     }
 
     fn specialization(&self, id: Id) -> Option<u64> {

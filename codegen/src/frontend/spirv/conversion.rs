@@ -46,7 +46,10 @@ impl Reader<'_> {
                 pointer_result()?;
                 self.reinterpret(self.integer(64)?, result)
             }
-            Op::PtrCastToGeneric | Op::GenericCastToPtr => {
+            Op::PtrCastToGeneric
+            | Op::GenericCastToPtr
+            | Op::PtrCastToCrossWorkgroupALTERA
+            | Op::CrossWorkgroupCastToPtrALTERA => {
                 pointer_result()?;
                 self.address_in(result.address_space())?
             }
@@ -66,7 +69,11 @@ impl Reader<'_> {
             }
             Op::Bitcast => {
                 let value = self.value_that("as large as the result", |ty| ty == result || same_size(ty, result))?;
-                self.reinterpret(value, result)
+                if result.is_pointer() && self.is_in_built_in_variable(value) {
+                    value
+                } else {
+                    self.reinterpret(value, result)
+                }
             }
             _ => return Ok(None),
         }))

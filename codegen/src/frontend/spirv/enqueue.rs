@@ -97,8 +97,8 @@ impl Reader<'_> {
 
     pub(super) fn enqueue_value(&self, Operation { op, result, .. }: Operation) -> Result<Option<Value>> {
         let (int, handle) = (self.context.int(32), self.context.pointer(space::PRIVATE));
-        let ask = |name: &str, range: Option<Value>| -> Result<Value> {
-            let arguments: Vec<Value> = range.into_iter().chain(self.enqueued_block()?).collect();
+        let ask = |name: &str, subject: Option<Value>| -> Result<Value> {
+            let arguments: Vec<Value> = subject.into_iter().chain(self.enqueued_block()?).collect();
             call_symbol(self, &format!("__get_kernel_{name}_impl"), &arguments, int)
         };
         Ok(Some(match op {
@@ -116,6 +116,11 @@ impl Reader<'_> {
             Op::GetKernelPreferredWorkGroupSizeMultiple => ask("preferred_work_group_size_multiple", None)?,
             Op::GetKernelNDrangeSubGroupCount => ask("sub_group_count_for_ndrange", Some(self.range()?))?,
             Op::GetKernelNDrangeMaxSubGroupSize => ask("max_sub_group_size_for_ndrange", Some(self.range()?))?,
+            Op::GetKernelMaxNumSubgroups => ask("max_num_sub_groups", None)?,
+            Op::GetKernelLocalSizeForSubgroupCount => {
+                let size = ask("local_size_for_sub_group_count", Some(self.count()?))?;
+                self.same_lanes(size, result, false)?
+            }
             _ => return Ok(None),
         }))
     }

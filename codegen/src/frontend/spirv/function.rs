@@ -89,7 +89,7 @@ impl<'a> Reader<'a> {
         let parameter = parameter.ok_or_else(|| Error::new("the function's type has no such parameter"))?;
         if self.preamble.has_attribute(id, FunctionParameterAttribute::ByVal) {
             function.pass_by_value(index as u32, self.pointee(ty)?.data()?);
-            if let Some(alignment) = self.preamble.alignment(id)? {
+            if let Some(alignment) = self.alignment(id)? {
                 function.add_parameter_attribute(index as u32, "align", alignment.into());
             }
         }
@@ -126,8 +126,7 @@ impl<'a> Reader<'a> {
                 let selector = self.value_that("a scalar integer", Type::is_int)?;
                 let switch = self.switch(selector, self.label()?);
                 while !self.operands.is_empty() {
-                    let case = self.operands.number(selector.ty().scalar_bits())?;
-                    switch.add_case(selector.ty().const_int(case as i64), self.label()?);
+                    switch.add_case(self.literal(selector.ty())?, self.label()?);
                 }
             }
             Op::Return => {
@@ -173,6 +172,8 @@ impl<'a> Reader<'a> {
         body.phis.iter().try_for_each(|&(phi, operands)| self.finish_phi(phi, operands))?;
         if let Some(first) = body.first_block {
             Builder::at_end(body.function.entry()).jump(first);
+        } else {
+            super::variable::define_if_built_in(body.function)?;
         }
         self.body = None;
         Ok(())

@@ -5,7 +5,7 @@ use spirv::{AccessQualifier, Decoration, ExecutionMode, FunctionParameterAttribu
 use super::stream::Id;
 use super::types::{Shape, TypeInfo};
 use super::{Reader, ensure};
-use crate::frontend::signature::type_name;
+use crate::frontend::signature::{SIZE_LIMITS, SUB_GROUP_COUNT, WITHOUT_SOURCE, type_name};
 use crate::ir::{Builder, Function, KERNEL_CONVENTION, Type, Value, space};
 use crate::{Error, Result};
 
@@ -40,6 +40,8 @@ impl Reader<'_> {
         builder.call(function, &arguments);
         builder.ret(None);
         self.describe_arguments(kernel, parameters);
+        self.limit_sizes(kernel, parameters)?;
+        kernel.set_text_attribute(WITHOUT_SOURCE, "true");
         let mut modes = self.preamble.modes.get(&id).into_iter().flatten();
         modes.try_for_each(|&(mode, operands)| self.apply_mode(kernel, mode, operands))
     }
@@ -48,6 +50,17 @@ impl Reader<'_> {
         let kernel = super::call::add_function(self.module, name, self.context.void().function(parameters));
         kernel.set_convention(KERNEL_CONVENTION);
         kernel
+    }
+
+    fn limit_sizes(&self, kernel: Function, parameters: &[(Id, TypeInfo)]) -> Result<()> {
+        let mut limits = Vec::new();
+        for (index, &(id, _)) in (0..).zip(parameters) {
+            if let Some(bytes) = self.decoration_number(id, Decoration::MaxByteOffset, Decoration::MaxByteOffsetId)? {
+                limits.extend([index, bytes as i64].map(|number| self.context.i64(number)));
+            }
+        }
+        kernel.attach(SIZE_LIMITS, &limits);
+        Ok(())
     }
 
     fn is_restrict(&self, parameter: Id) -> bool {
@@ -109,6 +122,8 @@ impl Reader<'_> {
             ExecutionMode::LocalSizeHint => kernel.attach("work_group_size_hint", &literals()),
             ExecutionMode::LocalSizeHintId => kernel.attach("work_group_size_hint", &constants()?),
             ExecutionMode::SubgroupSize => kernel.attach("intel_reqd_sub_group_size", &literals()),
+            ExecutionMode::SubgroupsPerWorkgroup => kernel.attach(SUB_GROUP_COUNT, &literals()),
+            ExecutionMode::SubgroupsPerWorkgroupId => kernel.attach(SUB_GROUP_COUNT, &constants()?),
             ExecutionMode::VecTypeHint => {
                 if let Some(ty) = operands.first().and_then(|&hint| self.hinted_type(hint)) {
                     kernel.attach("vec_type_hint", &[ty.poison(), self.context.i32(ty.scalar().is_int().into())]);

@@ -19,6 +19,12 @@ impl Reader<'_> {
     fn access(&self) -> Result<Access> {
         let mask = MemoryAccess::from_bits_retain(self.operands.optional().unwrap_or(0));
         let alignment = mask.contains(MemoryAccess::ALIGNED).then(|| self.operands.word()).transpose()?;
+        // These have an operand each, and say nothing that we need.
+        let hints = MemoryAccess::MAKE_POINTER_AVAILABLE
+            | MemoryAccess::MAKE_POINTER_VISIBLE
+            | MemoryAccess::ALIAS_SCOPE_INTEL_MASK
+            | MemoryAccess::NO_ALIAS_INTEL_MASK;
+        (mask & hints).iter().try_for_each(|_| self.operands.word().map(drop))?;
         Ok(Access {
             is_volatile: mask.contains(MemoryAccess::VOLATILE),
             alignment: alignment.filter(|&bytes| bytes != 0).map(check_alignment).transpose()?,
@@ -41,9 +47,12 @@ impl Reader<'_> {
             }
             Op::CopyMemory | Op::CopyMemorySized => self.copy_memory(op)?,
             // Hints that the optimiser does not need.
-            Op::LifetimeStart | Op::LifetimeStop | Op::LoopMerge | Op::SelectionMerge | Op::AssumeTrueKHR => {
-                self.context.bool(false)
-            }
+            Op::LifetimeStart
+            | Op::LifetimeStop
+            | Op::LoopMerge
+            | Op::SelectionMerge
+            | Op::LoopControlINTEL
+            | Op::AssumeTrueKHR => self.context.bool(false),
             _ => return Ok(None),
         }))
     }
@@ -98,7 +107,7 @@ impl Reader<'_> {
         let ty = self.pointee(operation.info)?.data()?;
         let _storage_class = self.operands.word()?;
         let variable = self.temporary(ty)?;
-        variable.set_alignment(self.preamble.alignment(operation.id)?.unwrap_or(1).max(variable.alignment()));
+        variable.set_alignment(self.alignment(operation.id)?.unwrap_or(1).max(variable.alignment()));
         if !self.operands.is_empty() {
             self.store(self.value_of(ty)?, variable, variable.alignment());
         }

@@ -17,6 +17,7 @@ mod group;
 mod image;
 mod kernel;
 mod memory;
+mod odd_width;
 mod preamble;
 mod stream;
 mod types;
@@ -25,7 +26,7 @@ mod variable;
 use cruller_core::compiler::{Request, Specialization};
 use inkwell::{context::Context, module::Module};
 use rustc_hash::FxHashMap;
-use spirv::{BuiltIn, Op};
+use spirv::{BuiltIn, Decoration, Op};
 
 use crate::ir::{self, Builder, Function, Type, Value};
 use crate::{Error, Result};
@@ -60,6 +61,7 @@ fn translate(module: ir::Module, request: &Request, words: &[u32]) -> Result<()>
 
     let mut reader = Reader::new(module, &preamble, &request.specializations);
     reader.each(declarations, Reader::declaration)?;
+    reader.variables.iter().try_for_each(|&(id, variable)| reader.align_variable(id, variable))?;
     reader.each(functions, Reader::declare_function)?;
     reader.each(functions, Reader::function_part)?;
     ensure(reader.body.is_none(), "it ends inside a function")?;
@@ -111,6 +113,8 @@ struct Reader<'a> {
     operands: Operands<'a>,
     types: FxHashMap<Id, TypeInfo>,
     items: FxHashMap<Id, Item>,
+    /// The program-scope variables that are not built in.
+    variables: Vec<(Id, Value)>,
     /// Each function's parameters.
     parameters: FxHashMap<Id, Vec<(Id, TypeInfo)>>,
     /// The function that is being read.
@@ -137,6 +141,7 @@ impl<'a> Reader<'a> {
             operands: Operands::default(),
             types: FxHashMap::default(),
             items: FxHashMap::default(),
+            variables: Vec::new(),
             parameters: FxHashMap::default(),
             body: None,
             scratch,
@@ -205,7 +210,7 @@ impl<'a> Reader<'a> {
         for family in families {
             if let Some(value) = family(self, operation)? {
                 // An address inside a built-in variable is private whatever its type says.
-                let is_address = matches!(op, Op::AccessChain | Op::InBoundsAccessChain) && ty.llvm.is_pointer();
+                let is_address = ty.llvm.is_pointer() && self.is_in_built_in_variable(value);
                 ensure(value.ty() == operation.result || is_address, "the result type does not suit the operands")?;
                 return Ok(value);
             }
@@ -267,8 +272,23 @@ impl<'a> Reader<'a> {
 
     /// An operand that must be an integer constant.
     fn known_integer(&self) -> Result<u64> {
-        let id = self.operands.word()?;
+        self.integer_with_id(self.operands.word()?)
+    }
+
+    fn integer_with_id(&self, id: Id) -> Result<u64> {
         self.look_up(id)?.0.as_uint().ok_or_else(|| format!("%{id} is not an integer constant").into())
+    }
+
+    /// The number in a decoration that has one form with a literal, and one with the id of a constant.
+    fn decoration_number(&self, id: Id, literal: Decoration, by_id: Decoration) -> Result<Option<u64>> {
+        let constant = self.preamble.literal(id, by_id).map(|constant| self.integer_with_id(constant)).transpose()?;
+        Ok(constant.or(self.preamble.literal(id, literal).map(u64::from)))
+    }
+
+    fn alignment(&self, id: Id) -> Result<Option<u32>> {
+        let bytes = self.decoration_number(id, Decoration::Alignment, Decoration::AlignmentId)?;
+        let check = |bytes| preamble::check_alignment(u32::try_from(bytes).unwrap_or(u32::MAX));
+        bytes.filter(|&bytes| bytes != 0).map(check).transpose()
     }
 
     fn pointer(&self) -> Result<Pointer> {

@@ -97,6 +97,9 @@ impl<'a> Preamble<'a> {
             | Op::MemberDecorate
             | Op::MemberDecorateString
             | Op::GroupMemberDecorate
+            | Op::AliasDomainDeclINTEL
+            | Op::AliasScopeDeclINTEL
+            | Op::AliasScopeListDeclINTEL
             | Op::DecorationGroup => {}
             _ => return Ok(false),
         }
@@ -121,10 +124,6 @@ impl<'a> Preamble<'a> {
 
     pub fn has_attribute(&self, parameter: Id, attribute: FunctionParameterAttribute) -> bool {
         self.all(parameter, Decoration::FuncParamAttr).any(|operands| operands == [attribute as u32])
-    }
-
-    pub fn alignment(&self, id: Id) -> Result<Option<u32>> {
-        self.literal(id, Decoration::Alignment).filter(|&bytes| bytes != 0).map(check_alignment).transpose()
     }
 
     /// The name by which other modules know `id`.

@@ -85,12 +85,6 @@ impl<'a> Operands<'a> {
         self.0.take()
     }
 
-    /// A literal number of a type that is `bits` wide.
-    pub fn number(&self, bits: u32) -> Result<u64> {
-        let low = u64::from(self.word()?);
-        Ok(if bits > 32 { low | u64::from(self.word()?) << 32 } else { low })
-    }
-
     /// A value of the enumeration that `from_u32` belongs to.
     pub fn choice<T>(&self, from_u32: fn(u32) -> Option<T>) -> Result<T> {
         let word = self.word()?;

@@ -7,6 +7,9 @@ use super::{Reader, ensure, unsupported};
 use crate::ir::{Type, TypeKind, space};
 use crate::{Error, Result};
 
+/// In bits. The code for a product grows with the square of the width.
+const WIDEST_INTEGER: u32 = 1024;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Image {
     pub dimensions: u32,
@@ -63,7 +66,7 @@ pub fn data_type(ty: Type) -> Result<Type> {
 pub fn address_space(storage: StorageClass) -> Result<u32> {
     Ok(match storage {
         StorageClass::Function | StorageClass::Input => space::PRIVATE,
-        StorageClass::CrossWorkgroup => space::GLOBAL,
+        StorageClass::CrossWorkgroup | StorageClass::DeviceOnlyALTERA | StorageClass::HostOnlyALTERA => space::GLOBAL,
         StorageClass::UniformConstant => space::CONSTANT,
         StorageClass::Workgroup => space::LOCAL,
         StorageClass::Generic => space::GENERIC,
@@ -110,7 +113,7 @@ impl Reader<'_> {
             Op::TypeVoid => self.context.void(),
             Op::TypeBool => self.context.int(1),
             Op::TypeInt | Op::TypeFloat => match (op, self.operands.word()?) {
-                (Op::TypeInt, bits @ 2..=64) => self.context.int(bits),
+                (Op::TypeInt, bits @ 1..=WIDEST_INTEGER) => self.context.int(bits),
                 (Op::TypeFloat, 16) if self.operands.is_empty() => self.context.half(),
                 (Op::TypeFloat, 32) => self.context.float(),
                 (Op::TypeFloat, 64) => self.context.double(),

@@ -7,13 +7,14 @@ use super::stream::Id;
 use super::types::{TypeInfo, address_space};
 use super::{Item, Reader, ensure};
 use crate::Result;
-use crate::frontend::link::KERNEL_BODY;
-use crate::ir::{Builder, Linkage, Type, Value, space};
+use crate::frontend::{link::KERNEL_BODY, mangle::unmangled};
+use crate::ir::{Builder, Function, Linkage, Opcode, Type, Value, space};
 
 const SIZES: [BuiltIn; 4] =
     [BuiltIn::GlobalSize, BuiltIn::WorkgroupSize, BuiltIn::EnqueuedWorkgroupSize, BuiltIn::NumWorkgroups];
 
 /// How a built-in variable's value comes from an OpenCL C function.
+#[derive(Clone, Copy)]
 enum Source {
     /// A `size_t` for each dimension.
     PerDimension,
@@ -23,32 +24,59 @@ enum Source {
     Mask,
 }
 
+const BUILT_INS: [(BuiltIn, &str, Source); 22] = [
+    (BuiltIn::GlobalInvocationId, "get_global_id", Source::PerDimension),
+    (BuiltIn::LocalInvocationId, "get_local_id", Source::PerDimension),
+    (BuiltIn::WorkgroupId, "get_group_id", Source::PerDimension),
+    (BuiltIn::GlobalSize, "get_global_size", Source::PerDimension),
+    (BuiltIn::GlobalOffset, "get_global_offset", Source::PerDimension),
+    (BuiltIn::WorkgroupSize, "get_local_size", Source::PerDimension),
+    (BuiltIn::EnqueuedWorkgroupSize, "get_enqueued_local_size", Source::PerDimension),
+    (BuiltIn::NumWorkgroups, "get_num_groups", Source::PerDimension),
+    (BuiltIn::GlobalLinearId, "get_global_linear_id", Source::Scalar(64)),
+    (BuiltIn::LocalInvocationIndex, "get_local_linear_id", Source::Scalar(64)),
+    (BuiltIn::WorkDim, "get_work_dim", Source::Scalar(32)),
+    (BuiltIn::SubgroupSize, "get_sub_group_size", Source::Scalar(32)),
+    (BuiltIn::SubgroupMaxSize, "get_max_sub_group_size", Source::Scalar(32)),
+    (BuiltIn::NumSubgroups, "get_num_sub_groups", Source::Scalar(32)),
+    (BuiltIn::NumEnqueuedSubgroups, "get_enqueued_num_sub_groups", Source::Scalar(32)),
+    (BuiltIn::SubgroupId, "get_sub_group_id", Source::Scalar(32)),
+    (BuiltIn::SubgroupLocalInvocationId, "get_sub_group_local_id", Source::Scalar(32)),
+    (BuiltIn::SubgroupEqMask, "get_sub_group_eq_mask", Source::Mask),
+    (BuiltIn::SubgroupGeMask, "get_sub_group_ge_mask", Source::Mask),
+    (BuiltIn::SubgroupGtMask, "get_sub_group_gt_mask", Source::Mask),
+    (BuiltIn::SubgroupLeMask, "get_sub_group_le_mask", Source::Mask),
+    (BuiltIn::SubgroupLtMask, "get_sub_group_lt_mask", Source::Mask),
+];
+
 fn source_of(variable: BuiltIn) -> Result<(&'static str, Source)> {
-    Ok(match variable {
-        BuiltIn::GlobalInvocationId => ("get_global_id", Source::PerDimension),
-        BuiltIn::LocalInvocationId => ("get_local_id", Source::PerDimension),
-        BuiltIn::WorkgroupId => ("get_group_id", Source::PerDimension),
-        BuiltIn::GlobalSize => ("get_global_size", Source::PerDimension),
-        BuiltIn::GlobalOffset => ("get_global_offset", Source::PerDimension),
-        BuiltIn::WorkgroupSize => ("get_local_size", Source::PerDimension),
-        BuiltIn::EnqueuedWorkgroupSize => ("get_enqueued_local_size", Source::PerDimension),
-        BuiltIn::NumWorkgroups => ("get_num_groups", Source::PerDimension),
-        BuiltIn::GlobalLinearId => ("get_global_linear_id", Source::Scalar(64)),
-        BuiltIn::LocalInvocationIndex => ("get_local_linear_id", Source::Scalar(64)),
-        BuiltIn::WorkDim => ("get_work_dim", Source::Scalar(32)),
-        BuiltIn::SubgroupSize => ("get_sub_group_size", Source::Scalar(32)),
-        BuiltIn::SubgroupMaxSize => ("get_max_sub_group_size", Source::Scalar(32)),
-        BuiltIn::NumSubgroups => ("get_num_sub_groups", Source::Scalar(32)),
-        BuiltIn::NumEnqueuedSubgroups => ("get_enqueued_num_sub_groups", Source::Scalar(32)),
-        BuiltIn::SubgroupId => ("get_sub_group_id", Source::Scalar(32)),
-        BuiltIn::SubgroupLocalInvocationId => ("get_sub_group_local_id", Source::Scalar(32)),
-        BuiltIn::SubgroupEqMask => ("get_sub_group_eq_mask", Source::Mask),
-        BuiltIn::SubgroupGeMask => ("get_sub_group_ge_mask", Source::Mask),
-        BuiltIn::SubgroupGtMask => ("get_sub_group_gt_mask", Source::Mask),
-        BuiltIn::SubgroupLeMask => ("get_sub_group_le_mask", Source::Mask),
-        BuiltIn::SubgroupLtMask => ("get_sub_group_lt_mask", Source::Mask),
-        _ => return Err(format!("kernels have no built-in variable {variable:?}").into()),
-    })
+    let entry = BUILT_INS.iter().find(|entry| entry.0 == variable);
+    entry
+        .map(|entry| (entry.1, entry.2))
+        .ok_or_else(|| format!("kernels have no built-in variable {variable:?}").into())
+}
+
+/// The built-in variable that a symbol such as `__spirv_BuiltInWorkgroupId` stands for.
+fn built_in_called(symbol: &str) -> Option<BuiltIn> {
+    let name = unmangled(symbol).unwrap_or(symbol).strip_prefix("__spirv_BuiltIn")?;
+    BUILT_INS.iter().map(|entry| entry.0).find(|variable| format!("{variable:?}") == name)
+}
+
+/// Gives a body to an imported function that stands for a built-in variable, and takes the dimension if there is one.
+pub fn define_if_built_in(function: Function) -> Result<()> {
+    let Some(variable) = built_in_called(&function.name()) else { return Ok(()) };
+    let (builder, result) = (Builder::at_end(function.append_block()), function.ty().return_type());
+    let value = match (source_of(variable)?, &function.parameters().collect::<Vec<_>>()[..]) {
+        (_, []) => built_in_value(&builder, variable, result)?,
+        ((name, Source::PerDimension), &[dimension]) if dimension.ty().is_int() && result.is_int() => {
+            let dimension = Argument::Unsigned(builder.resize(dimension, builder.context.int(32), false));
+            builder.resize(call_builtin(&builder, name, &[dimension], builder.context.int(64))?, result, false)
+        }
+        _ => return Err(format!("the function for {variable:?} has the wrong type").into()),
+    };
+    builder.ret(Some(value));
+    function.as_value().set_linkage(Linkage::LLVMInternalLinkage);
+    Ok(())
 }
 
 fn built_in_value(builder: &Builder, variable: BuiltIn, ty: Type) -> Result<Value> {
@@ -71,11 +99,14 @@ fn built_in_value(builder: &Builder, variable: BuiltIn, ty: Type) -> Result<Valu
 }
 
 impl Reader<'_> {
-    pub(super) fn global_variable(&self, id: Id, pointer: TypeInfo) -> Result<Item> {
+    pub(super) fn global_variable(&mut self, id: Id, pointer: TypeInfo) -> Result<Item> {
         let ty = self.pointee(pointer)?.data()?;
         if let Some(number) = self.preamble.literal(id, Decoration::BuiltIn) {
             let variable =
                 BuiltIn::from_u32(number).ok_or_else(|| format!("there is no built-in variable {number}"))?;
+            return Ok(Item::BuiltIn(variable, pointer));
+        }
+        if let Some(variable) = self.preamble.linkage(id)?.and_then(|(symbol, _)| built_in_called(&symbol)) {
             return Ok(Item::BuiltIn(variable, pointer));
         }
         let space = address_space(self.operands.choice(StorageClass::from_u32)?)?;
@@ -87,12 +118,27 @@ impl Reader<'_> {
         let initializer = (!self.operands.is_empty()).then(|| self.value_of(ty)).transpose()?;
 
         let variable = self.module.add_variable("", ty, space);
-        variable.set_alignment(self.preamble.alignment(id)?.unwrap_or(1).max(self.module.alignment_of(ty)));
+        self.variables.push((id, variable));
         variable.set_read_only(space == space::CONSTANT);
         if !self.name_symbol(variable, id)? {
             variable.set_initializer(if space == space::LOCAL { ty.undef() } else { initializer.unwrap_or(ty.zero()) });
         }
         Ok(Item::Value(variable, pointer))
+    }
+
+    /// This waits for all declarations, as the alignment may be a constant that follows the variable.
+    pub(super) fn align_variable(&self, id: Id, variable: Value) -> Result<()> {
+        variable
+            .set_alignment(self.alignment(id)?.unwrap_or(1).max(self.module.alignment_of(variable.variable_type())));
+        Ok(())
+    }
+
+    /// Whether `pointer` points into the current function's copy of a built-in variable.
+    pub(super) fn is_in_built_in_variable(&self, mut pointer: Value) -> bool {
+        while pointer.is(Opcode::LLVMGetElementPtr) {
+            pointer = pointer.operand(0);
+        }
+        self.body.as_ref().is_some_and(|body| body.built_ins.borrow().values().any(|&copy| copy == pointer))
     }
 
     /// Gives a function or a variable its name and linkage, and says whether it is imported.

@@ -27,7 +27,9 @@ impl Selector<'_> {
     /// An integer of any width as 64 bits. What is not used of them is dead code.
     pub(super) fn widen(&mut self, element: Element, bits: u32, is_signed: bool) -> Wide {
         if bits > 32 {
-            return Wide { low: element.low, high: self.build.extend(element.high, bits - 32, is_signed) };
+            // A word of one bit is taken for a boolean, which has all its bits alike.
+            let high = if bits == 33 { self.lowest_bit(element.high) } else { element.high };
+            return Wide { low: element.low, high: self.build.extend(high, bits - 32, is_signed) };
         }
         let low = self.build.extend(element.low, bits, is_signed);
         Wide { low, high: if is_signed { self.build.sign(low) } else { Source::ZERO } }

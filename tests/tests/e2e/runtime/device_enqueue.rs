@@ -36,6 +36,20 @@ fn each_work_item_launches_a_child_with_its_own_captures_range_and_local_memory(
 }
 
 #[test]
+fn a_block_takes_local_pointers_of_any_type() {
+    let source = "kernel void parent(global int *out) {
+        void (^named)(local short *) = ^(local short *shared) { *shared = 5, out[1] = *shared; };
+        ENQUEUE(ndrange_1D(1), ^(local int4 *wide, local char *narrow) {
+            *wide = (int4)(1, 2, 3, 4), *narrow = 10;
+            out[0] = wide->w + *narrow;
+        }, 16u, 1u);
+        ENQUEUE(ndrange_1D(1), named, 2u);
+        out[2] = get_kernel_work_group_size(^(local float *shared) { *shared = 1; }) > 0;
+    }";
+    assert_eq!(run(source, 1, true, 3), (Ok(()), vec![14, 5, 1]));
+}
+
+#[test]
 fn an_event_completes_only_with_all_descendants() {
     let source = "void descend(global int *out, int depth) {
         *out = *out * 10 + depth;

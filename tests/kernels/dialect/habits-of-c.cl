@@ -1,0 +1,19 @@
+// Empty assembly, the compiler's own names for math, `half` with no pragma and sub-groups with no language option.
+//! needs cl_khr_fp16 __opencl_c_subgroups
+//! global 8
+//! arg x: float = 0.5
+//! arg out: float[56]
+//! expect out within 0.0001 = i / 7 + 1, 0.25, 3, i / 7 + 1, 0.5204999, 2048, 100
+kernel void test(float x, global float *out) {
+    int me = get_global_id(0), held = me;
+    out += 7 * me;
+    __asm__ volatile("" ::: "memory");
+    __asm__ volatile("" : "+r"(held));
+    out[0] = held + 1;
+    out[1] = __builtin_fmodf(me + 0.25f, x);
+    out[2] = __builtin_hypotf(6 * x, 0);
+    out[3] = __builtin_lroundf(me + x);
+    out[4] = __builtin_erff(x);
+    out[5] = (half)(2048.5f + x);
+    out[6] = sub_group_reduce_min(100 + get_sub_group_local_id());
+}
