@@ -48,8 +48,7 @@ test-packages:
 test-cargo: build test-packages
 	cargo test $(CARGO_FLAGS) --no-fail-fast
 
-test-python: build $(VENV)/ready
-	cd tests/field-checks && $(ON_CRULLER) env -u CRULLER_CACHE_DIR $(PYTHON) -m pytest -q
+test-python: test-field
 	$(PYTHON) tests/yardstick/yardstick.py --small --need 0 --driver cruller=$(OUT)/libcruller.so
 
 piglit: build ## run piglit's OpenCL tests

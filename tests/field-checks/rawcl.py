@@ -2,10 +2,13 @@
 
 import ctypes as c
 import os
+import subprocess
 
 import numpy as np
+from isolate import Unsupported
 
 SUCCESS, OUT_OF_RESOURCES, BUILD_PROGRAM_FAILURE, LINK_PROGRAM_FAILURE = 0, -5, -11, -17
+OUT_OF_HOST_MEMORY, INVALID_WORK_GROUP_SIZE, MAX_SIZE_RESTRICTION_EXCEEDED = -6, -54, -72
 INVALID_VALUE, INVALID_BINARY, INVALID_BUILD_OPTIONS = -30, -42, -43
 INVALID_PROGRAM_EXECUTABLE, INVALID_KERNEL_NAME, INVALID_OPERATION = -45, -46, -59
 STATUS_SUCCESS, STATUS_ERROR = 0, -2
@@ -13,9 +16,16 @@ TYPE_OBJECT, TYPE_LIBRARY, TYPE_EXECUTABLE = 1, 2, 4
 PROGRAM_SOURCE, PROGRAM_BINARY_SIZES, PROGRAM_BINARIES = 0x1164, 0x1165, 0x1166
 PROGRAM_NUM_KERNELS, PROGRAM_KERNEL_NAMES = 0x1167, 0x1168
 BUILD_STATUS, BUILD_OPTIONS, BUILD_LOG, BINARY_TYPE = 0x1181, 0x1182, 0x1183, 0x1184
+DEVICE_TYPE, COMPUTE_UNITS, MAX_MEM_ALLOC_SIZE, EXTENSIONS = 0x1000, 0x1002, 0x1010, 0x1030
+PRINTF_BUFFER_SIZE, SVM_CAPABILITIES, DEVICE_ENQUEUE_CAPABILITIES = 0x1049, 0x1053, 0x1070
+KERNEL_ATTRIBUTES, KERNEL_WORK_GROUP_SIZE, KERNEL_COMPILE_NUM_SUB_GROUPS = 0x1195, 0x11B0, 0x11BA
+QUEUE_PROPERTIES, OUT_OF_ORDER, ON_DEVICE, ON_DEVICE_DEFAULT = 0x1093, 1, 4, 8
+READ_WRITE, USE_HOST_PTR, COPY_HOST_PTR, FINE_GRAIN, SVM_ATOMICS = 1, 1 << 3, 1 << 5, 1 << 10, 1 << 11
+CAN_SVM_ATOMICS, MAP_WRITE = 8, 2
+CPU, GPU, ANY_TYPE = 2, 4, 0xFFFFFFFF
 
-DEVICE_TYPE = {"": 0xFFFFFFFF, "cpu": 2, "gpu": 4}[os.environ.get("DEVICE_TYPE", "").lower()]
-Handle, Size = c.c_void_p, c.c_size_t
+WANTED_TYPE = {"": ANY_TYPE, "cpu": CPU, "gpu": GPU}[os.environ.get("DEVICE_TYPE", "").lower()]
+Flags, Handle, Size = c.c_uint64, c.c_void_p, c.c_size_t
 lib = c.CDLL("libOpenCL.so.1")
 
 
@@ -63,15 +73,88 @@ def write_file(path, text):
         file.write(text)
 
 
+def set_buffer(kernel, buffer, index=0):
+    return lib.clSetKernelArg(kernel, index, Size(c.sizeof(Handle)), c.byref(buffer))
+
+
+def enqueue(queue, kernel, items=1, group=None, waits=(), event=None):
+    """`items` and `group` are numbers, or tuples of them."""
+    items, group = (np.atleast_1d(shape).tolist() if shape else None for shape in (items, group))
+    shapes = array(Size, items), array(Size, group)
+    return lib.clEnqueueNDRangeKernel(queue, kernel, len(items), None, *shapes, len(waits), array(Handle, waits), event)
+
+
+def read(queue, buffer, values):
+    size, target = Size(values.nbytes), Handle(values.ctypes.data)
+    return lib.clEnqueueReadBuffer(queue, buffer, 1, Size(0), size, target, 0, None, None)
+
+
+def marker(queue, *waits):
+    event = Handle()
+    ok(lib.clEnqueueMarkerWithWaitList(queue, len(waits), array(Handle, waits), c.byref(event)))
+    return event
+
+
 class Device:
     """A context and a queue on the first device of the first platform."""
 
     def __init__(self):
         platform, self.id = Handle(), Handle()
         ok(lib.clGetPlatformIDs(1, c.byref(platform), None))
-        ok(lib.clGetDeviceIDs(platform, c.c_uint64(DEVICE_TYPE), 1, c.byref(self.id), None))
+        ok(lib.clGetDeviceIDs(platform, Flags(WANTED_TYPE), 1, c.byref(self.id), None))
         self.context = must_create("clCreateContext", None, 1, c.byref(self.id), None, None)
-        self.queue = must_create("clCreateCommandQueue", self.context, self.id, c.c_uint64(0))
+        self.queue = self.new_queue()
+
+    def number(self, name):
+        return int.from_bytes(query(lib.clGetDeviceInfo, self.id, name), "little")
+
+    def needs(self, *extensions):
+        """Skips the check unless the device has one of the extensions."""
+        if not set(extensions) & set(query(lib.clGetDeviceInfo, self.id, EXTENSIONS).rstrip(b"\0").decode().split()):
+            raise Unsupported(f"no {extensions[0]}")
+        return self
+
+    def needs_bits(self, name, bits, feature):
+        """Skips the check unless the device's answer to the query `name` has one of the bits."""
+        if not self.number(name) & bits:
+            raise Unsupported(f"no {feature}")
+        return self
+
+    def needs_cpu(self):
+        return self.needs_bits(DEVICE_TYPE, CPU, "CPU")
+
+    def with_device_queue(self):
+        self.needs_bits(DEVICE_ENQUEUE_CAPABILITIES, 1, "device-side enqueue")
+        properties = array(Flags, [QUEUE_PROPERTIES, OUT_OF_ORDER | ON_DEVICE | ON_DEVICE_DEFAULT, 0])
+        must_create("clCreateCommandQueueWithProperties", self.context, self.id, properties)
+        return self
+
+    def new_queue(self, flags=0):
+        return must_create("clCreateCommandQueue", self.context, self.id, Flags(flags))
+
+    def user_event(self):
+        return must_create("clCreateUserEvent", self.context)
+
+    def buffer(self, values, flags=COPY_HOST_PTR):
+        size, data = Size(values.nbytes), Handle(values.ctypes.data)
+        return must_create("clCreateBuffer", self.context, Flags(flags), size, data)
+
+    def blank_buffer(self, size):
+        return must_create("clCreateBuffer", self.context, Flags(READ_WRITE), Size(size), None)
+
+    def map_for_writing(self, buffer, start, size):
+        """Returns (address, code)."""
+        return create(
+            "clEnqueueMapBuffer", self.queue, buffer, 1, Flags(MAP_WRITE), Size(start), Size(size), 0, None, None
+        )
+
+    def from_assembly(self, text):
+        """Builds the text form of a SPIR-V 1.2 module."""
+        command = ["spirv-as", "--target-env", "spv1.2", "-o", "-", "-"]
+        module = subprocess.run(command, input=text.encode(), stdout=subprocess.PIPE, check=True).stdout
+        program = Program(self, must_create("clCreateProgramWithIL", self.context, module, Size(len(module))))
+        equal(program.build(), SUCCESS, program.log())
+        return program
 
     def source(self, *strings, lengths=None):
         return Program(
@@ -137,24 +220,10 @@ class Device:
     def launch(self, kernel, items=1, group=None, words=None):
         """Runs a kernel whose first parameter is `global int *`; returns that buffer."""
         out = np.zeros(words or items, np.int32)
-        data, size = Handle(out.ctypes.data), Size(out.nbytes)
-        copy_host_ptr = c.c_uint64(1 << 5)
-        buffer = must_create("clCreateBuffer", self.context, copy_host_ptr, size, data)
-        ok(lib.clSetKernelArg(kernel, 0, Size(c.sizeof(Handle)), c.byref(buffer)))
-        ok(
-            lib.clEnqueueNDRangeKernel(
-                self.queue,
-                kernel,
-                1,
-                None,
-                array(Size, [items]),
-                array(Size, [group] if group else None),
-                0,
-                None,
-                None,
-            )
-        )
-        ok(lib.clEnqueueReadBuffer(self.queue, buffer, 1, Size(0), size, data, 0, None, None))
+        buffer = self.buffer(out)
+        ok(set_buffer(kernel, buffer))
+        ok(enqueue(self.queue, kernel, items, group))
+        ok(read(self.queue, buffer, out))
         ok(lib.clFinish(self.queue))
         ok(lib.clReleaseMemObject(buffer))
         return out.tolist()
@@ -224,5 +293,5 @@ class Program:
 def pyopencl_context():
     import pyopencl
 
-    device = pyopencl.get_platforms()[0].get_devices(DEVICE_TYPE)[0]
+    device = pyopencl.get_platforms()[0].get_devices(WANTED_TYPE)[0]
     return pyopencl.Context([device])

@@ -21,7 +21,7 @@ test-nvidia: build $(VENV)/ready ## run the tests that need an NVIDIA GPU
 	cargo test $(CARGO_FLAGS) --test e2e nvidia:: -- --ignored
 	$(OUT)/kernel-tests files --on nvidia,nvidia:no-opt
 	$(GPU_YARDSTICK) --part kernels --rounds 1 --need 0
-	cd tests/field-checks && CRULLER_DEVICES=nvidia $(ON_CRULLER) env -u CRULLER_CACHE_DIR $(PYTHON) -m pytest -q
+	CRULLER_DEVICES=nvidia $(DEVICE_CHECKS)
 
 bench-nvidia: build $(VENV)/ready ## time the NVIDIA device beside NVIDIA's own OpenCL driver
 	@$(NEED) ocl-icd-opencl-dev
