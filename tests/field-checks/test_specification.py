@@ -256,9 +256,9 @@ def test_as_many_groups_as_compute_units_can_wait_for_each_other_in_every_launch
     device = cl.Device().needs_cpu()
     units = device.number(cl.COMPUTE_UNITS)
     text = """kernel void k(global int *o) {
-        if (get_local_id(0) == 0) { atomic_inc(o); while (atomic_add(o, 0) < %d && get_num_groups(0) == %d); }
-        barrier(CLK_GLOBAL_MEM_FENCE); }""" % (units, units)
-    kernel = device.built(text).kernel("k")
+        if (get_local_id(0) == 0) { atomic_inc(o); while (atomic_add(o, 0) < UNITS && get_num_groups(0) == UNITS); }
+        barrier(CLK_GLOBAL_MEM_FENCE); }"""
+    kernel = device.built(text, f"-D UNITS={units}").kernel("k")
     for _ in range(3):
         device.launch(kernel, items=4 * units * 512, group=4, words=1)  # Too many groups to wait: a quick launch.
         equal(device.launch(kernel, items=4 * units, group=4, words=1), [units])
