@@ -8,7 +8,10 @@ use std::io;
 pub use at_once::host;
 use cruller_core::abi::{PRINTF_ITEM_HEADER, PrintfKind};
 
-use crate::{log::warn, os::without_signals};
+use crate::{
+    log::warn,
+    os::{in_default_float_mode, without_signals},
+};
 
 /// `CL_DEVICE_PRINTF_BUFFER_SIZE`: the text that a launch can print, however small its pieces.
 pub const TEXT_SIZE: usize = 1 << 20;
@@ -76,7 +79,7 @@ fn render(mut records: &[u8]) -> Vec<u8> {
 
 fn append_record(text: &mut Vec<u8>, record: &[u8]) {
     let mut items = items(record);
-    format::append(text, items.next().and_then(Item::text).unwrap_or_default(), items);
+    in_default_float_mode(|| format::append(text, items.next().and_then(Item::text).unwrap_or_default(), items));
 }
 
 fn items(mut record: &[u8]) -> impl Iterator<Item = Item<'_>> {

@@ -33,6 +33,22 @@ fn conversions_print_as_specified() {
     }
 }
 
+#[test]
+fn digits_are_rounded_to_nearest_whatever_the_callers_mode() {
+    unsafe extern "C" {
+        safe fn fesetround(mode: i32) -> i32;
+    }
+    const UPWARD: i32 = 0x800;
+    for sandbox in on_cpu_and_gpu() {
+        let child = sandbox.run(|| {
+            let cl = Cl::new();
+            fesetround(UPWARD);
+            cl.run(&cl.build(r#"kernel void k() { printf("%.1f", 0.125f); }"#, "").kernel("k"), &[], &[1], &[]);
+        });
+        assert_eq!(child.stdout, "0.1");
+    }
+}
+
 fn sorted_lines(text: &str) -> Vec<&str> {
     let mut lines: Vec<_> = text.lines().collect();
     lines.sort_unstable();
