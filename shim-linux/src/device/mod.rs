@@ -25,7 +25,7 @@ use cruller_core::{
     program::{DeviceCode, KernelSignature},
 };
 pub use memory::{Allocation, AllocationRequest, HostMemory, note_new_context};
-use opencl_sys::{CL_DEVICE_NOT_FOUND, CL_INVALID_OPERATION, cl_device_type};
+use opencl_sys::{CL_DEVICE_NOT_FOUND, cl_device_type};
 pub use program::{LoadedKernel, LoadedProgram};
 pub use range::{NdRange, Planner};
 pub use stream::{Binding, Dispatch, Extent, Layout, Place, Side, Stream, TransferKind};
@@ -68,9 +68,10 @@ pub trait Backend: Send + Sync {
         false
     }
 
-    /// The host's side of such memory. `has_peers` says whether other devices that would choose are to use it too.
-    fn shared_memory(&self, _size: usize, _alignment: usize, _has_peers: bool) -> Result<HostMemory> {
-        fail(CL_INVALID_OPERATION, "the device does not place shared memory")
+    /// The host's side of such memory, if the device must choose it or has some that suits it better. `has_peers` says
+    /// whether other devices that must choose are to use it too.
+    fn shared_memory(&self, _size: usize, _alignment: usize, _has_peers: bool) -> Option<Result<HostMemory>> {
+        None
     }
 
     /// The first `size` bytes of a dma-buf; none if the device does not import.

@@ -32,10 +32,8 @@ pub trait Stream: Send {
         false
     }
 
-    /// Lets all kernels use `allocations` beside their bindings, until [`Stream::finish`].
-    fn list_memory(&mut self, _allocations: Vec<Arc<dyn Allocation>>) -> Result<()> {
-        Ok(())
-    }
+    /// Lets kernels use all shared virtual memory that the device now has, until [`Stream::finish`].
+    fn list_shared_memory(&mut self) {}
 
     /// Whether the device wants to do a transfer of `bytes` itself. If not, the host does it in the host's memory.
     fn takes(&self, _kind: TransferKind, _bytes: usize, _has_image: bool) -> bool {

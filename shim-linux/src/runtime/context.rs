@@ -86,11 +86,11 @@ impl Context {
 
     /// Makes an allocation that the application knows by its address, which is returned.
     pub fn allocate_shared(&self, size: usize, alignment: usize, kind: SharedKind) -> Result<*mut u8> {
-        let mut placers = self.devices.iter().map(|device| &device.backend).filter(|it| it.places_shared_memory());
-        let memory = match placers.next() {
-            Some(backend) => backend.shared_memory(size, alignment, placers.next().is_some()),
-            None => self.allocate_aligned(size, alignment),
-        }?;
+        let backends = self.devices.iter().map(|device| &device.backend);
+        let placers = backends.clone().filter(|backend| backend.places_shared_memory());
+        let has_peers = placers.clone().count() > 1;
+        let offered = placers.chain(backends).find_map(|backend| backend.shared_memory(size, alignment, has_peers));
+        let memory = offered.unwrap_or_else(|| self.allocate_aligned(size, alignment))?;
         let purpose = Purpose::SharedVirtual(self.shared_memory.residency.clone());
         let storage = Storage::new(memory, purpose, true, self.has_device_memory());
         let address = storage.host().start();

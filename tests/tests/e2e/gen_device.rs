@@ -206,6 +206,37 @@ fn shared_virtual_memory_has_the_hosts_addresses() {
 }
 
 #[test]
+fn a_kernel_follows_pointers_through_shared_allocations_of_every_size() {
+    on_both_kinds(|| {
+        let cl = Cl::new();
+        let source = "kernel void walk(global ulong *link, global int *count) {
+            for (; link; link = (global ulong *)*link) ++*count;
+        }";
+        let (kernel, count) = (cl.build(source, "").kernel("walk"), cl.buffer(&[0]));
+        kernel.set(1, &count).unwrap();
+        let sizes = [8, 5000, 200 << 10, 300 << 10].repeat(12);
+        // The second round reuses what the first has freed, and each launch follows new allocations.
+        for _ in 0..2 {
+            let mut links: Vec<*mut c_void> = Vec::new();
+            // SAFETY: each allocation has room for a pointer, and is freed once the queue is idle.
+            unsafe {
+                for &size in &sizes {
+                    let (link, next) = (clSVMAlloc(cl.context, 0, size, 0), links.last().map_or(0, |it| it.addr()));
+                    let from = (&raw const next).cast();
+                    status(clEnqueueSVMMemcpy(cl.queue, CL_TRUE, link, from, 8, 0, null(), null_mut())).unwrap();
+                    status(clSetKernelArgSVMPointer(kernel.0, 0, link)).unwrap();
+                    cl.enqueue(&kernel, &[], &[1], &[]).unwrap();
+                    links.push(link);
+                }
+                cl.finish().unwrap();
+                links.into_iter().for_each(|link| clSVMFree(cl.context, link));
+            }
+        }
+        assert_eq!(cl.read::<u32>(&count), [(sizes.len() * (sizes.len() + 1)) as u32]);
+    });
+}
+
+#[test]
 fn a_context_holds_the_cpu_and_the_gpu_together() {
     let child = || {
         let platform = Cl::new().platform;

@@ -79,8 +79,9 @@ impl Backend for CudaDevice {
     }
 
     /// An address in one GPU's memory cannot also name a copy on another, but all of them reach pinned memory.
-    fn shared_memory(&self, size: usize, alignment: usize, has_peers: bool) -> Result<HostMemory> {
-        if has_peers { memory::pinned(self.gpu, size, alignment) } else { memory::shared(self.gpu, size, alignment) }
+    fn shared_memory(&self, size: usize, alignment: usize, has_peers: bool) -> Option<Result<HostMemory>> {
+        let allocate = if has_peers { memory::pinned } else { memory::shared };
+        Some(allocate(self.gpu, size, alignment))
     }
 
     fn allocate(&self, request: &AllocationRequest<'_>) -> Result<Arc<dyn Allocation>> {

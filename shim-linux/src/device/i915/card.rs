@@ -9,6 +9,7 @@ use super::{
     addresses::AddressSpace,
     node::{Node, Parameter},
     object::Objects,
+    shared::SharedObjects,
 };
 use crate::{
     error::{Error, Result, ensure, fail},
@@ -29,6 +30,7 @@ pub struct Card {
     pub address_space_size: u64,
     pub timestamp_frequency: u32,
     pub objects: Objects,
+    pub shared: SharedObjects,
     opened_in: u32,
 }
 
@@ -94,6 +96,7 @@ impl Card {
             timestamp_frequency: optional(Parameter::TimestampFrequency)
                 .unwrap_or(platform.pipeline.timestamp_frequency),
             objects: Objects::new(AddressSpace::new(address_space_size)),
+            shared: SharedObjects::default(),
             opened_in: fork::generation(),
             node,
         })

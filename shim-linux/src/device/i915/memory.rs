@@ -42,19 +42,21 @@ impl GpuMemory {
 
     pub fn allocate(card: &Arc<Card>, request: &AllocationRequest<'_>) -> Result<Arc<dyn Allocation>> {
         let host = request.host;
+        if request.same_address {
+            return super::shared::place(card, host);
+        }
         let layouts = request.image.map(|image| [image, image_layout(image)]).filter(|[host, own]| host != own);
         if layouts.is_none() {
             let is_ours =
                 |owner: &&Arc<dyn Allocation>| Self::of(owner.as_ref()).is_ok_and(|own| own.object.belongs_to(card));
-            if let Some(owner) = host.device_owner().filter(is_ours).filter(|_| !request.same_address) {
+            if let Some(owner) = host.device_owner().filter(is_ours) {
                 return Ok(owner.clone());
             }
             // The GPU writes back whole cache lines, which would undo the application's writes beside its buffer.
             let has_own_lines = !host.is_borrowed() || (host.start().addr() | host.size()).is_multiple_of(CACHE_LINE);
-            if has_own_lines || request.same_address {
-                match Self::wrap(card, host, request.same_address) {
+            if has_own_lines {
+                match Self::wrap(card, host, false) {
                     Ok(memory) => return Ok(Arc::new(memory)),
-                    Err(error) if request.same_address => return Err(error),
                     Err(error) => log!("a buffer gets a copy on the GPU: {}", error.reason),
                 }
             }
@@ -66,11 +68,16 @@ impl GpuMemory {
         Ok(Arc::new(Self { host: Some(host.clone()), is_separate: true, layouts, ..copy }))
     }
 
-    fn wrap(card: &Arc<Card>, host: &Arc<HostMemory>, same_address: bool) -> Result<Self> {
+    pub fn wrap(card: &Arc<Card>, host: &Arc<HostMemory>, same_address: bool) -> Result<Self> {
         // SAFETY: the result keeps `host`, and the runtime keeps the result while batches use it.
         let object = unsafe { Object::wrap(card, host.start(), host.size(), same_address)? };
+        Ok(Self::within(object, host))
+    }
+
+    /// The host's memory, in an object that wraps its pages.
+    pub fn within(object: Arc<Object>, host: &Arc<HostMemory>) -> Self {
         let offset = host.start().addr() - object.start().addr();
-        Ok(Self { range: offset..offset + host.size(), host: Some(host.clone()), ..Self::whole(object, 0) })
+        Self { range: offset..offset + host.size(), host: Some(host.clone()), ..Self::whole(object, 0) }
     }
 
     /// Its bytes, in the GPU's addresses.

@@ -12,6 +12,7 @@ mod memory;
 mod node;
 mod object;
 mod program;
+mod shared;
 mod stream;
 mod transfer;
 
@@ -123,6 +124,10 @@ impl Backend for GenDevice {
 
     fn host_memory(&self, size: usize) -> Option<HostMemory> {
         Object::for_application(&self.card, size).ok().map(|object| host_side(object, size))
+    }
+
+    fn shared_memory(&self, size: usize, alignment: usize, _has_peers: bool) -> Option<Result<HostMemory>> {
+        (self.capabilities.svm != 0).then(|| shared::piece(&self.card, size, alignment)).flatten().map(Ok)
     }
 
     fn import(&self, buffer: BorrowedFd<'_>, size: usize) -> Option<Result<HostMemory>> {

@@ -22,7 +22,7 @@ use super::{
     program::Placement,
 };
 use crate::{
-    device::{Allocation, Binding, Dispatch, Extent, Side, Stream, TransferKind},
+    device::{Binding, Dispatch, Extent, Side, Stream, TransferKind},
     error::{Error, Result},
 };
 
@@ -34,7 +34,8 @@ pub struct GenStream {
     scratch: Option<Arc<Object>>,
     private: Option<Arc<Object>>,
     /// Keeps the pages of the objects in [`Engine::listed`].
-    listed: HashMap<u32, Arc<dyn Allocation>>,
+    listed: HashMap<u32, Arc<GpuMemory>>,
+    listed_version: Option<usize>,
 }
 
 /// The constants of a program and the `constant` arguments of a launch, in one buffer.
@@ -141,6 +142,7 @@ impl GenStream {
             scratch: None,
             private: None,
             listed: HashMap::new(),
+            listed_version: None,
         }
     }
 
@@ -232,6 +234,7 @@ impl Stream for GenStream {
     fn finish(&mut self, marks: &mut Vec<u64>) -> Result<()> {
         let outcome = self.engine.finish(marks);
         self.listed.clear();
+        self.listed_version = None;
         outcome
     }
 
@@ -239,13 +242,15 @@ impl Stream for GenStream {
         true
     }
 
-    fn list_memory(&mut self, allocations: Vec<Arc<dyn Allocation>>) -> Result<()> {
-        for allocation in allocations {
-            let object = GpuMemory::of(allocation.as_ref())?.object.clone();
-            self.listed.insert(object.handle(), allocation);
-            self.engine.listed.insert(object.handle(), object);
+    fn list_shared_memory(&mut self) {
+        let version = self.card.shared.version();
+        if self.listed_version.replace(version) == Some(version) {
+            return;
         }
-        Ok(())
+        for memory in self.card.shared.all() {
+            self.engine.listed.insert(memory.object.handle(), memory.object.clone());
+            self.listed.insert(memory.object.handle(), memory);
+        }
     }
 
     fn mark(&mut self) -> Result<bool> {

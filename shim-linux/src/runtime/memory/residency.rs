@@ -5,7 +5,7 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use super::{Pin, SharedMemory, Use};
+use super::{Pin, SharedMemory};
 use crate::{
     device::{Backend, Binding, Stream},
     error::Result,
@@ -57,8 +57,6 @@ impl Residency {
 pub struct SharedUse {
     in_use: Option<Arc<()>>,
     pins: Vec<Pin>,
-    /// [`SharedMemory::allocations_made`] when the stream was last told of all allocations.
-    listed_at: Option<usize>,
 }
 
 impl SharedUse {
@@ -76,7 +74,7 @@ impl SharedUse {
         stream: &mut dyn Stream,
         bindings: &mut Vec<Binding>,
     ) -> Result<()> {
-        if shared.allocations_made() == 0 {
+        if !shared.has_had_any() {
             return Ok(());
         }
         let reach = &launch.invocation.reach;
@@ -96,11 +94,11 @@ impl SharedUse {
             let placed = allocation.storage.gather(backend)?;
             bindings.extend(placed.map(|allocation| Binding { argument: None, allocation, range, image: None }));
         }
-        if takes_rest && is_alone {
-            take_missing(shared, site, backend)?;
-        }
-        if let Some(backend) = backend.filter(|_| takes_rest && !rest_is_free) {
-            self.list_all(shared, backend, stream)?;
+        if takes_rest {
+            if is_alone {
+                take_missing(shared, site, backend)?;
+            }
+            stream.list_shared_memory();
         }
         Ok(())
     }
@@ -115,16 +113,6 @@ impl SharedUse {
         });
         self.in_use = Some(sites[index].in_use.clone());
         (index, sites.iter().all(|site| site.id == id || Arc::strong_count(&site.in_use) == 1))
-    }
-
-    fn list_all(&mut self, shared: &SharedMemory, backend: &Arc<dyn Backend>, stream: &mut dyn Stream) -> Result<()> {
-        let made = Some(shared.allocations_made());
-        if self.listed_at != made {
-            let placed = shared.all().into_iter().map(|shared| shared.storage.bring_to(backend, 0..0, Use::Read));
-            stream.list_memory(placed.collect::<Result<_>>()?)?;
-            self.listed_at = made;
-        }
-        Ok(())
     }
 }
 

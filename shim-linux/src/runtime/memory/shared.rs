@@ -5,7 +5,7 @@ use std::{
     ops::Range,
     sync::{
         Arc,
-        atomic::{AtomicBool, AtomicUsize, Ordering},
+        atomic::{AtomicBool, Ordering},
     },
 };
 
@@ -45,7 +45,7 @@ impl SharedAllocation {
 #[derive(Default)]
 pub struct SharedMemory {
     allocations: Lock<BTreeMap<usize, Arc<SharedAllocation>>>,
-    made: AtomicUsize,
+    has_had_any: AtomicBool,
     has_had_unified: AtomicBool,
     pub(in crate::runtime) residency: Arc<Residency>,
     /// Commands that may use any allocation.
@@ -59,7 +59,7 @@ impl SharedMemory {
         let start = allocation.range().start;
         self.allocations.lock().insert(start, Arc::new(allocation));
         self.residency.note_move(start);
-        self.made.fetch_add(1, Ordering::Release);
+        self.has_had_any.store(true, Ordering::Relaxed);
     }
 
     /// Forgets the allocation that starts at `address`.
@@ -81,17 +81,12 @@ impl SharedMemory {
         (address <= nearest.range().end).then(|| nearest.clone())
     }
 
-    pub(super) fn all(&self) -> Vec<Arc<SharedAllocation>> {
-        self.allocations.lock().values().cloned().collect()
-    }
-
     pub(super) fn starts(&self) -> BTreeSet<usize> {
         self.allocations.lock().keys().copied().collect()
     }
 
-    /// How many there have been, with those that are freed.
-    pub(super) fn allocations_made(&self) -> usize {
-        self.made.load(Ordering::Acquire)
+    pub(super) fn has_had_any(&self) -> bool {
+        self.has_had_any.load(Ordering::Relaxed)
     }
 
     pub(super) fn has_had_unified(&self) -> bool {
