@@ -15,6 +15,7 @@ mod glue;
 mod intel;
 mod ir;
 mod passes;
+mod pipeline;
 mod ptx;
 mod shell;
 #[cfg(test)]

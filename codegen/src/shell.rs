@@ -9,17 +9,22 @@ use cruller_core::compiler::{Action, Cpu, Input, Language, Machine, Request, Tar
 use cruller_core::intel::Platform;
 use cruller_core::program::{BuildOptions, LanguageVersion, Stage};
 
+use crate::pipeline::{CONTROLS, Controls};
 use crate::{Error, Result, driver, worker};
 
 const USAGE: &str = "\
 Usage: cruller-compiler --worker [--memory-limit BYTES]
-       cruller-compiler [--target NAME] [--check] FILE... [-- BUILD-OPTIONS]
+       cruller-compiler [OPTIONS] FILE... [-- BUILD-OPTIONS]
 
 The driver starts this program as a worker. The second form is for debugging the compiler: it builds in this process,
 with every language feature on, and prints the log and the assembly. To make binaries, use `cruller compile`.
 
   --target NAME  cpu (the default), a CPU model such as haswell, a Gen platform such as skl, or sm_NN
   --check        stop after the front end
+  --skip PASS    leave out an optional pass
+  --show PASS    print the IR after a pass, in place of the assembly
+  --verify       check the IR after each pass
+  --time         print how long each pass takes
   FILE           OpenCL C, or by its name: SPIR-V (.spv) or LLVM IR (.ll, .bc, .bc32, .bc64)
 ";
 const USAGE_ERROR: u8 = 2;
@@ -77,16 +82,21 @@ impl Job {
     fn parse(arguments: &[String]) -> Option<Self> {
         let mut job =
             Self { action: Action::BuildAndList, target: "cpu".into(), files: Vec::new(), options: String::new() };
-        let mut words = arguments.iter().cloned();
+        let (mut words, mut controls) = (arguments.iter().cloned(), Controls::default());
         while let Some(word) = words.next() {
             match word.as_str() {
                 "--target" => job.target = words.next()?,
                 "--check" => job.action = Action::Compile,
+                "--skip" => controls.skipped.push(words.next()?),
+                "--show" => (controls.shown, job.action) = (Some(words.next()?), Action::Build),
+                "--verify" => controls.verifies = true,
+                "--time" => controls.times = true,
                 "--" => job.options = words.by_ref().collect::<Vec<_>>().join(" "),
                 _ if word.starts_with('-') => return None,
                 _ => job.files.push(word),
             }
         }
+        CONTROLS.get_or_init(|| controls);
         (!job.files.is_empty()).then_some(job)
     }
 

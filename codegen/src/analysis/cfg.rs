@@ -45,6 +45,11 @@ impl Cfg {
         self.numbers[&block]
     }
 
+    pub fn instructions_in_loops(&self) -> impl Iterator<Item = Value> {
+        let in_loops = self.blocks.iter().zip(&self.loops.innermost).filter(|(_, around)| around.is_some());
+        in_loops.flat_map(|(block, _)| block.instructions())
+    }
+
     /// Every instruction, each after those that it uses, but for the inputs of phis.
     pub fn instructions(&self) -> impl Iterator<Item = Value> {
         self.blocks.iter().flat_map(|block| block.instructions())

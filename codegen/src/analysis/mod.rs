@@ -2,6 +2,7 @@
 
 mod alignment;
 mod cfg;
+mod facts;
 mod graph;
 mod shape;
 mod structure;
@@ -9,6 +10,7 @@ mod transfer;
 
 pub use alignment::LowZeros;
 pub use cfg::Cfg;
+pub use facts::KernelFacts;
 pub use graph::{Graph, Loops, common_ancestor};
 pub use shape::{Rules, Shape, Shapes, Stride};
 pub use structure::{Node, Structure};

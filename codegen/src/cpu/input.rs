@@ -2,7 +2,7 @@
 //!
 //! Each is a call of a pure function, so that regions can be copied and optimised with no parameters to keep in step.
 
-use crate::analysis::Shape;
+use crate::analysis::{Cfg, Shape};
 use crate::ir::{Builder, Type, Value};
 use crate::passes::{Primitive, Query};
 
@@ -37,6 +37,24 @@ pub enum Input {
 
 const PREFIX: &str = "cpu.";
 
+/// The name of each of the back end's own inputs, and how to make it from the number that its call takes.
+type Kind = (&'static str, fn(u32) -> Input);
+const KINDS: [Kind; 13] = [
+    ("arguments", |_| Input::Arguments),
+    ("argument", Input::Argument),
+    ("local_memory", |_| Input::LocalMemory),
+    ("arena", |_| Input::Arena),
+    ("arena_end", |_| Input::ArenaEnd),
+    ("chunk", |_| Input::Chunk),
+    ("chunk_lanes", |_| Input::ChunkLanes),
+    ("lane", |_| Input::Lane),
+    ("first_lane", |_| Input::FirstLane),
+    ("column", |_| Input::Column),
+    ("shared", Input::Shared),
+    ("shared_address", Input::SharedAddress),
+    ("schedule", |_| Input::Schedule),
+];
+
 impl Input {
     pub fn of(instruction: Value) -> Option<Input> {
         let name = instruction.callee().filter(|callee| !callee.is_intrinsic())?.name();
@@ -47,33 +65,20 @@ impl Input {
             };
             return Primitive::called_by(instruction).filter(takes_no_value).map(Input::Primitive);
         };
-        let (kind, number) = name.split_once('(').unwrap_or((name, ""));
-        let number = || number.trim_end_matches(')').parse().ok();
-        Some(match kind {
-            "Arguments" => Input::Arguments,
-            "Argument" => Input::Argument(number()?),
-            "LocalMemory" => Input::LocalMemory,
-            "Arena" => Input::Arena,
-            "ArenaEnd" => Input::ArenaEnd,
-            "Chunk" => Input::Chunk,
-            "ChunkLanes" => Input::ChunkLanes,
-            "Lane" => Input::Lane,
-            "FirstLane" => Input::FirstLane,
-            "Column" => Input::Column,
-            "Shared" => Input::Shared(number()?),
-            "SharedAddress" => Input::SharedAddress(number()?),
-            "Schedule" => Input::Schedule,
-            _ => return None,
-        })
+        let (_, make) = KINDS.iter().find(|(kind, _)| name.split('.').next() == Some(kind))?;
+        Some(make(instruction.operand(0).as_uint()? as u32))
     }
 
-    /// Reads one of the back end's own inputs. Its type must be the same wherever a kernel reads it.
+    /// Reads one of the back end's own inputs.
     pub fn read(self, builder: &Builder, ty: Type) -> Value {
-        let function = builder.module.declare(&format!("{PREFIX}{self:?}"), ty.function(&[]));
+        let number = if let Input::Argument(n) | Input::Shared(n) | Input::SharedAddress(n) = self { n } else { 0 };
+        let (kind, _) = KINDS.iter().find(|(_, make)| make(number) == self).expect("primitives have their own calls");
+        let number = builder.context.i32(number.into());
+        let function = builder.module.declare(&format!("{PREFIX}{kind}.{ty:?}"), ty.function(&[number.ty()]));
         for attribute in ["memory", "nounwind", "willreturn", "speculatable"] {
             function.add_attribute(attribute, 0);
         }
-        builder.call(function, &[])
+        builder.call(function, &[number])
     }
 
     pub fn read_number(self, builder: &Builder) -> Value {
@@ -82,11 +87,6 @@ impl Input {
 
     pub fn read_address(self, builder: &Builder) -> Value {
         self.read(builder, builder.context.pointer(0))
-    }
-
-    /// Drops the declarations, whose types are one kernel's.
-    pub fn forget_all(module: crate::ir::Module) {
-        module.functions().filter(|function| function.name().starts_with(PREFIX)).for_each(|function| function.erase());
     }
 
     /// The dimension along which this is an id.
@@ -116,4 +116,12 @@ pub fn across_group(value: Value) -> Option<Shape> {
 /// Whether an instruction only computes a value from its operands and the region's inputs.
 pub fn is_pure(instruction: Value) -> bool {
     crate::passes::is_pure(instruction) || Input::of(instruction).is_some()
+}
+
+pub fn erase_unused(cfg: &Cfg) {
+    for instruction in cfg.instructions().collect::<Vec<_>>().into_iter().rev() {
+        if is_pure(instruction) && !instruction.is_used() {
+            instruction.erase();
+        }
+    }
 }

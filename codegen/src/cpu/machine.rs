@@ -1,5 +1,6 @@
 //! What an x86-64 processor offers, as the back end sees it.
 
+use super::costs::{self, Costs};
 use crate::ir::{Builder, Function, Value};
 use crate::{Error, Result};
 use cruller_core::compiler::Cpu;
@@ -9,6 +10,7 @@ use inkwell::targets::{CodeModel, InitializationConfig, RelocMode, Target, Targe
 #[derive(Clone, Copy)]
 pub struct Machine {
     cpu: Cpu,
+    pub costs: &'static Costs,
     pub register_bits: u32,
     pub registers: u32,
     /// AVX-512: a mask is a register of bits, and every load and store can take one.
@@ -25,6 +27,7 @@ impl Machine {
         let is_avx512 = ["avx512f", "avx512vl", "avx512bw", "avx512dq"].into_iter().all(has);
         Machine {
             cpu,
+            costs: &costs::MODERN,
             register_bits: if is_avx512 {
                 512
             } else if has("avx") {

@@ -1,39 +1,22 @@
 //! The x86-64 back end: work-items become SIMD lanes.
 //!
-//! A kernel's parameters and memory are tied to the calling convention ([`bind`], [`private`]). It is cut at its barriers
-//! ([`region`]); each region gets a lane count ([`plan`]) and is emitted ([`widen`]) inside loops over the group
-//! ([`entry`], [`slices`]). LLVM then selects instructions, and [`link`] lays them out.
+//! [`pipeline`] lists the passes. They [`analyse`] a kernel, [`rewrite`] its scalar code and [`decide`] how to run it, and
+//! then [`emit`] it inside loops over the group. LLVM selects the instructions, and [`link`] lays them out.
 
-mod bind;
-mod carried;
-mod chains;
-mod contested;
-mod copy;
-mod cost;
-mod entry;
-mod explicit;
-mod floats;
-mod index;
+mod analyse;
+mod costs;
+mod decide;
+mod emit;
 mod input;
-mod kernel;
-mod legalise;
 mod link;
 mod machine;
-mod majority;
-mod orientation;
-mod plan;
-mod private;
-mod region;
-mod retry;
-mod slices;
-mod spin;
+mod pipeline;
+mod rewrite;
 #[cfg(test)]
 mod tests;
-mod widen;
 
 use crate::ir::{self, ErrorCollector, Linkage, space};
-use crate::passes::{self, Preparation};
-use crate::{Error, Result, dump};
+use crate::{Result, passes};
 use cruller_core::compiler::Cpu;
 use cruller_core::program::{BuildOptions, DeviceCode, Flag, KernelCode, KernelSignature};
 use inkwell::context::Context;
@@ -41,6 +24,7 @@ use inkwell::memory_buffer::MemoryBuffer;
 use inkwell::module::Module;
 use inkwell::targets::{FileType, TargetData, TargetMachine};
 use machine::Machine;
+use pipeline::{Kernel, Program};
 
 /// Passes recurse as deeply as a kernel's branches nest.
 const THREAD_STACK: usize = 256 << 20;
@@ -50,8 +34,6 @@ struct Settings {
     optimise: bool,
     /// The lane count, where it is not the cost model's to choose.
     lanes: Option<u32>,
-    /// Whether the kernel's own vectors stay whole, rather than being split into their elements.
-    keeps_vectors: bool,
 }
 
 /// Some of a program's kernels, compiled.
@@ -62,12 +44,7 @@ struct Part {
 
 pub fn compile(module: &Module, kernels: &[KernelSignature], options: &BuildOptions, cpu: Cpu) -> Result<DeviceCode> {
     let optimise = !options.has(Flag::OptDisable);
-    let settings = Settings {
-        machine: Machine::new(cpu),
-        optimise,
-        lanes: options.lanes.or((!optimise).then_some(1)),
-        keeps_vectors: false,
-    };
+    let settings = Settings { machine: Machine::new(cpu), optimise, lanes: options.lanes.or((!optimise).then_some(1)) };
     // Parts share nothing, and a debugger takes one object.
     let is_indivisible = options.has(Flag::Debug) || ir::Module::of(module).variables().any(is_program_variable);
     let threads =
@@ -144,7 +121,7 @@ fn compile_part(module: &Module, kernels: &[&KernelSignature], settings: &Settin
     let layout = module.get_data_layout().as_str().to_string_lossy().replace("n8:16:32:64", "n8:16:32");
     module.set_data_layout(&TargetData::create(&layout).get_data_layout());
     let wanted: rustc_hash::FxHashSet<&str> = kernels.iter().map(|kernel| kernel.name.as_str()).collect();
-    for function in handle.functions().filter(|function| !function.is_declaration()) {
+    for function in handle.definitions() {
         settings.machine.adopt(function);
         if !wanted.contains(function.name().as_str()) {
             function.as_value().set_linkage(Linkage::LLVMInternalLinkage);
@@ -161,42 +138,14 @@ fn compile_part(module: &Module, kernels: &[&KernelSignature], settings: &Settin
             variable.set_linkage(Linkage::LLVMInternalLinkage);
         }
     }
-    let preparation =
-        Preparation { optimise: settings.optimise, split_vectors: true, on_cpu: true, machine: Some(&llvm) };
-    passes::define_all(module, &preparation)?;
-    for function in handle.functions().filter(|function| !function.is_declaration()) {
-        passes::run_on(function, "sroa", None)?;
-        floats::settle(function, settings.machine.has_fma);
-    }
-    passes::inline_all(module, &preparation)?;
-    // Only whole vectors can fill a register with so few lanes.
-    let keeps_vectors = |kernel: &ir::Function| {
-        matches!(settings.lanes, Some(1 | 2)) || explicit::is_better_whole(*kernel, &settings.machine)
-    };
-    let whole: Vec<ir::Function> =
-        handle.functions().filter(|function| !function.is_declaration()).filter(keeps_vectors).collect();
-    passes::simplify_all(handle, &preparation, |kernel| !whole.contains(&kernel))?;
-    retarget(module, &llvm);
-
-    let mut part = Part { object: Vec::new(), kernels: Vec::new() };
-    for signature in kernels {
-        let function = handle
-            .function(&signature.name)
-            .ok_or_else(|| Error::new(format!("kernel '{}' has no body", signature.name)))?;
-        let settings = Settings { keeps_vectors: whole.contains(&function), ..*settings };
-        part.kernels.push(kernel::lower(function, signature, &settings, &llvm)?);
-    }
-    dump::module("lanes", handle);
-    if cfg!(debug_assertions) {
-        module.verify()?;
-    }
-    for entry in handle.functions().filter(|function| !function.is_declaration()) {
-        legalise::polish(entry, settings.optimise, &llvm)?;
-    }
+    let kernels = kernels.iter().map(|signature| Kernel::new(handle, signature)).collect::<Result<_>>()?;
+    let mut program = Program { module, settings, llvm: &llvm, kernels };
+    crate::pipeline::run(&pipeline::passes(), &mut program, settings.optimise)?;
     passes::run(handle, "globaldce", None)?;
-    dump::module("final", handle);
-    part.object = llvm.write_to_memory_buffer(module, FileType::Object)?.as_slice().to_vec();
-    Ok(part)
+    Ok(Part {
+        object: llvm.write_to_memory_buffer(module, FileType::Object)?.as_slice().to_vec(),
+        kernels: program.kernels.into_iter().map(|kernel| kernel.code).collect(),
+    })
 }
 
 /// The few functions that LLVM's own code may call.

@@ -1,6 +1,7 @@
 //! Short sequences and control-flow shapes that passes build again and again.
 
 use super::{Block, Builder, IntPredicate, Opcode, Type, Value};
+use rustc_hash::FxHashSet;
 
 impl Type {
     /// The numbers and pointers that a value of this type consists of, in order.
@@ -26,6 +27,17 @@ impl Value {
     /// The block in which an operand is read: for a phi, the predecessor that it comes from.
     pub fn block_of_use(self, operand: u32) -> Block {
         if self.is_phi() { Block(llvm!(LLVMGetIncomingBlock(self.0, operand))) } else { self.block() }
+    }
+
+    /// `roots`, and all that is computed from them.
+    pub fn dependents(roots: impl Iterator<Item = Value>) -> FxHashSet<Value> {
+        let (mut pending, mut found) = (Vec::from_iter(roots), FxHashSet::default());
+        while let Some(value) = pending.pop() {
+            if found.insert(value) {
+                pending.extend(value.users());
+            }
+        }
+        found
     }
 
     /// The type of what a store writes, or of any other value.

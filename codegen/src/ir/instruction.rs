@@ -71,6 +71,11 @@ impl Value {
         self.is(Opcode::LLVMCall).then(|| Value(llvm!(LLVMGetCalledValue(self.0))).as_function()).flatten()
     }
 
+    /// The function that this calls, if that has a body.
+    pub fn defined_callee(self) -> Option<Function> {
+        self.callee().filter(|callee| !callee.is_declaration())
+    }
+
     /// The name of the intrinsic that this calls, without its type suffixes.
     pub fn intrinsic(self) -> Option<String> {
         self.callee().and_then(Function::intrinsic_name)

@@ -44,6 +44,11 @@ impl Module {
         list(first, |function| Function::nullable(llvm!(LLVMGetNextFunction(function.0))))
     }
 
+    /// The functions that have a body.
+    pub fn definitions(self) -> impl Iterator<Item = Function> {
+        self.functions().filter(|function| !function.is_declaration())
+    }
+
     /// The global variables in order. The one last returned may be erased.
     pub fn variables(self) -> impl Iterator<Item = Value> {
         list(Value::nullable(llvm!(LLVMGetFirstGlobal(self.0))), |global| {

@@ -3,7 +3,7 @@
 use crate::ir::{self, Opcode, Value};
 
 /// A work-item function that takes a dimension.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Query {
     GlobalId,
     LocalId,
@@ -16,7 +16,7 @@ pub enum Query {
 }
 
 /// A call of a `__cruller_` function that all targets know.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Primitive {
     /// A query, with its dimension.
     Range(Query, usize),

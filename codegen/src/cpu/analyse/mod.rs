@@ -1,0 +1,9 @@
+//! Questions about a kernel. Nothing here changes it.
+
+pub mod access;
+pub mod contested;
+pub mod effort;
+pub mod operations;
+pub mod packing;
+pub mod polls;
+pub mod range_loops;

@@ -1,0 +1,319 @@
+//! The passes that take some kernels from the shared IR to x86-64 code.
+
+use super::Settings;
+use super::decide::plan::{Freedom, Plan};
+use super::decide::traversal::{Traversal, rows_share_data};
+use super::decide::{orientation, vectors};
+use super::emit::Entry;
+use super::input;
+use super::rewrite::private::{self, Frame};
+use super::rewrite::regions::Regions;
+use super::rewrite::{bind, chains, floats, ids, indices, legalise, majority, pauses, polish, prefetch, retry};
+use crate::analysis::{KernelFacts, Rules, Shapes, Structure};
+use crate::ir::{self, Builder, Function};
+use crate::passes::{self, Preparation, Primitive};
+use crate::pipeline::{Pass, Subject, optional, required};
+use crate::{Error, Result};
+use cruller_core::program::{KernelCode, KernelSignature};
+use inkwell::module::Module;
+use inkwell::targets::TargetMachine;
+
+pub fn passes<'a, 'c>() -> Vec<Pass<Program<'a, 'c>>> {
+    vec![
+        // Scalar code for one work-item.
+        required("define", |program| passes::define_all(program.module, &program.preparation())),
+        required("settle-floats", settle_floats),
+        required("inline", |program| passes::inline_all(program.module, &program.preparation())),
+        optional("keep-vectors", keep_vectors),
+        required("simplify", simplify),
+        optional("atomic-sums", |program| program.handle().definitions().try_for_each(retry::replace_loops)),
+        optional("global-ids", global_ids),
+        required("bind", bind),
+        optional("small-vectors", |program| program.each_function(legalise::pack_small_vectors)),
+        optional("extensions", |program| program.each_function(indices::restore_extensions)),
+        required("private-memory", private_memory),
+        required("pauses", insert_pauses),
+        optional("orient", orient),
+        // One function for each stretch between barriers.
+        required("regions", cut_regions),
+        optional("majority", respell_majorities),
+        optional("wide-indices", widen_indices),
+        optional("chains", regroup_chains),
+        required("plan", plan),
+        optional("columns", walk_columns),
+        optional("prefetch-rows", prefetch_rows),
+        // Code for whole groups.
+        required("emit", emit),
+        required("tidy", |program| program.each_entry(polish::tidy)),
+        optional("hoist", |program| program.each_entry(polish::hoist)),
+        optional("early-constants", |program| program.each_function(polish::hide_early_constants)),
+        required("short-blocks", |program| program.each_function(polish::shorten_blocks)),
+    ]
+}
+
+pub struct Program<'a, 'c> {
+    pub module: &'a Module<'c>,
+    pub settings: &'a Settings,
+    pub llvm: &'a TargetMachine,
+    pub kernels: Vec<Kernel<'a>>,
+}
+
+/// A kernel, and what the passes so far have learnt and decided about it.
+pub struct Kernel<'a> {
+    signature: &'a KernelSignature,
+    /// Its code, until that is cut into `regions`; in the end its entry point.
+    function: Function,
+    /// What it needed before it was bound.
+    facts: KernelFacts,
+    /// Whether its own vectors stay whole, rather than being split into their elements.
+    keeps_vectors: bool,
+    frame: Frame,
+    leading_dimension: usize,
+    traversal: Traversal,
+    regions: Regions,
+    plans: Vec<Plan>,
+    pub code: KernelCode,
+}
+
+impl<'a> Kernel<'a> {
+    pub fn new(module: ir::Module, signature: &'a KernelSignature) -> Result<Self> {
+        const DEFAULT_SUB_GROUP_SIZE: u32 = 8;
+        const SUB_GROUP_SIZES: [u32; 4] = [4, 8, 16, 32];
+        let name = &signature.name;
+        let sub_group_size = signature.required_sub_group_size.unwrap_or(DEFAULT_SUB_GROUP_SIZE);
+        if !SUB_GROUP_SIZES.contains(&sub_group_size) {
+            return Err(
+                format!("kernel '{name}' requires a sub-group size that is not one of {SUB_GROUP_SIZES:?}").into()
+            );
+        }
+        let (facts, frame, traversal, regions, plans) = Default::default();
+        Ok(Kernel {
+            signature,
+            function: module.function(name).ok_or_else(|| format!("kernel '{name}' has no body"))?,
+            facts,
+            keeps_vectors: false,
+            frame,
+            leading_dimension: 0,
+            traversal,
+            regions,
+            plans,
+            code: KernelCode { name: name.clone(), sub_group_size, ..KernelCode::default() },
+        })
+    }
+
+    /// The required size of a group, with the leading dimension first.
+    fn group_size(&self) -> Option<[u32; 3]> {
+        let mut size = self.signature.required_group_size?;
+        size.swap(0, self.leading_dimension);
+        Some(size)
+    }
+}
+
+impl Subject for Program<'_, '_> {
+    fn listing(&self) -> String {
+        let plans = self.kernels.iter().flat_map(|kernel| kernel.plans.iter().map(|plan| (&kernel.code.name, plan)));
+        plans.map(|(name, plan)| format!("; a region of {name}: {plan}\n")).collect::<String>()
+            + &self.handle().listing()
+    }
+
+    fn verify(&self) -> Result<()> {
+        self.module.verify().map_err(Error::from)
+    }
+}
+
+impl Program<'_, '_> {
+    fn handle(&self) -> ir::Module {
+        ir::Module::of(self.module)
+    }
+
+    fn preparation(&self) -> Preparation<'_> {
+        Preparation {
+            optimise: self.settings.optimise,
+            split_vectors: true,
+            on_cpu: true,
+            machine: Some(self.llvm),
+        }
+    }
+
+    fn each_function(&self, rewrite: impl Fn(Function)) -> Result<()> {
+        self.handle().definitions().for_each(rewrite);
+        Ok(())
+    }
+
+    fn each_entry(&self, rewrite: impl Fn(Function, &TargetMachine) -> Result<()>) -> Result<()> {
+        self.handle().definitions().try_for_each(|entry| rewrite(entry, self.llvm))
+    }
+
+    fn each_region(&self, rewrite: impl Fn(&Structure)) -> Result<()> {
+        self.kernels.iter().flat_map(|kernel| &kernel.regions.list).for_each(|region| rewrite(&region.structure));
+        Ok(())
+    }
+}
+
+fn settle_floats(program: &mut Program) -> Result<()> {
+    passes::run(program.handle(), "function(sroa)", None)?;
+    program.each_function(|function| floats::settle(function, program.settings.machine.has_fma))
+}
+
+fn keep_vectors(program: &mut Program) -> Result<()> {
+    let Settings { machine, lanes, .. } = program.settings;
+    for kernel in &mut program.kernels {
+        // Only whole vectors can fill a register with so few lanes.
+        kernel.keeps_vectors = matches!(lanes, Some(1 | 2)) || vectors::is_better_whole(kernel.function, machine);
+    }
+    Ok(())
+}
+
+fn simplify(program: &mut Program) -> Result<()> {
+    let splits = |function| !program.kernels.iter().any(|kernel| kernel.function == function && kernel.keeps_vectors);
+    passes::simplify_all(program.handle(), &program.preparation(), splits)?;
+    super::retarget(program.module, program.llvm);
+    program.kernels.iter_mut().for_each(|kernel| kernel.facts = KernelFacts::of(kernel.function));
+    Ok(())
+}
+
+fn global_ids(program: &mut Program) -> Result<()> {
+    let may_join = |kernel: &&Kernel| kernel.signature.uniform_groups && !kernel.facts.has_barriers();
+    program.kernels.iter().filter(may_join).for_each(|kernel| ids::restore_global_ids(kernel.function));
+    Ok(())
+}
+
+fn bind(program: &mut Program) -> Result<()> {
+    for Kernel { function, signature, facts, code, .. } in &mut program.kernels {
+        code.has_barriers = facts.has_barriers();
+        code.prints = facts.calls(Primitive::PrintfBuffer);
+        code.enqueues = facts.calls(Primitive::EnqueueState);
+        code.local_size = bind::bind_local_variables(*function);
+        bind::bind_arguments(*function, signature)?;
+        passes::lower_bulk_memory(*function);
+        if facts.has_sub_groups() {
+            ids::flatten(*function);
+        }
+        bind::bind_primitives(*function, signature, code.sub_group_size);
+    }
+    Ok(())
+}
+
+fn private_memory(program: &mut Program) -> Result<()> {
+    for kernel in &mut program.kernels {
+        passes::run_on(kernel.function, "unreachableblockelim,sroa", Some(program.llvm))?;
+        private::place_variables(kernel.function, &mut kernel.frame)?;
+        passes::run_on(kernel.function, "early-cse,dce", Some(program.llvm))?;
+        passes::structure(kernel.function, Some(program.llvm))?;
+    }
+    Ok(())
+}
+
+fn insert_pauses(program: &mut Program) -> Result<()> {
+    for kernel in &mut program.kernels {
+        kernel.code.has_barriers |= pauses::insert(kernel.function, kernel.facts.has_sub_groups());
+    }
+    Ok(())
+}
+
+fn orient(program: &mut Program) -> Result<()> {
+    for kernel in program.kernels.iter_mut().filter(|kernel| !kernel.facts.has_sub_groups()) {
+        kernel.leading_dimension = orientation::best_dimension(kernel.function, &program.settings.machine);
+        ids::swap_dimensions(kernel.function, kernel.leading_dimension);
+    }
+    Ok(())
+}
+
+fn cut_regions(program: &mut Program) -> Result<()> {
+    for kernel in &mut program.kernels {
+        let (function, has_regions) = (kernel.function, kernel.code.has_barriers);
+        kernel.traversal = Traversal::choose(function, has_regions, kernel.facts.has_sub_groups());
+        kernel.regions = if has_regions {
+            Regions::cut(function, &mut kernel.frame, program.llvm)?
+        } else {
+            Regions::whole(function)
+        };
+    }
+    Ok(())
+}
+
+fn respell_majorities(program: &mut Program) -> Result<()> {
+    // AVX-512 has one instruction for any function of three values.
+    if program.settings.machine.has_mask_registers {
+        return Ok(());
+    }
+    program.each_region(|region| majority::respell(&region.cfg))
+}
+
+fn widen_indices(program: &mut Program) -> Result<()> {
+    program
+        .each_region(|region| indices::widen(&region.cfg, &Shapes::new(region, &Rules::certain(&input::across_lanes))))
+}
+
+fn regroup_chains(program: &mut Program) -> Result<()> {
+    let machine = &program.settings.machine;
+    let rules = Rules { lanes: machine.native_lanes(), ..Rules::certain(&input::across_lanes) };
+    program.each_region(|region| {
+        chains::regroup(&region.cfg, &Shapes::new(region, &rules), machine.costs);
+        input::erase_unused(&region.cfg);
+    })
+}
+
+fn plan(program: &mut Program) -> Result<()> {
+    let Settings { machine, lanes, .. } = program.settings;
+    for kernel in &mut program.kernels {
+        let (width, frame) = (kernel.group_size().map(|size| size[0]), &kernel.frame);
+        let freedom = match *lanes {
+            _ if kernel.facts.has_sub_groups() => Freedom::SubGroup(kernel.code.sub_group_size),
+            Some(lanes) => Freedom::Forced(lanes),
+            None => kernel.traversal.freedom(width, kernel.code.has_barriers, frame.size()),
+        };
+        let regions = kernel.regions.list.iter();
+        kernel.plans =
+            regions.map(|region| Plan::new(&region.structure, machine, freedom, kernel.keeps_vectors)).collect();
+
+        let code = &mut kernel.code;
+        code.device_data = vec![kernel.leading_dimension as u8, kernel.facts.dimensions_in_use() as u8];
+        code.lanes = kernel.plans.iter().map(Plan::lanes).max().unwrap_or(1);
+        code.private_size = frame.size();
+        code.arena_fixed = frame.alignment;
+        *(if code.has_barriers { &mut code.arena_per_slice } else { &mut code.arena_fixed }) +=
+            frame.size() * u64::from(code.lanes);
+    }
+    Ok(())
+}
+
+fn walk_columns(program: &mut Program) -> Result<()> {
+    for kernel in program.kernels.iter_mut().filter(|kernel| kernel.traversal == Traversal::Joined) {
+        if rows_share_data(&kernel.regions.list[0].structure) {
+            kernel.traversal = Traversal::JoinedColumns;
+        }
+    }
+    Ok(())
+}
+
+fn prefetch_rows(program: &mut Program) -> Result<()> {
+    let regions = program.kernels.iter().flat_map(|kernel| kernel.regions.list.iter().zip(&kernel.plans));
+    regions.filter(|(_, plan)| plan.lanes() == 1).for_each(|(region, _)| prefetch::sparse_rows(&region.structure.cfg));
+    Ok(())
+}
+
+fn emit(program: &mut Program) -> Result<()> {
+    let (machine, module) = (&program.settings.machine, program.handle());
+    for kernel in &mut program.kernels {
+        kernel.function.as_value().set_name("");
+        let entry = Entry {
+            machine,
+            regions: &kernel.regions,
+            plans: &kernel.plans,
+            traversal: kernel.traversal,
+            chunk_lanes: kernel.code.lanes,
+            frame: (kernel.frame.size(), kernel.frame.alignment),
+            has_barriers: kernel.code.has_barriers,
+            local_size: kernel.group_size().filter(|_| kernel.signature.uniform_groups),
+        }
+        .emit(&Builder::new(module), &kernel.signature.name);
+        entry.take_debug_info_of(kernel.function);
+        machine.adopt(entry);
+        legalise::finish(entry, machine);
+        let regions = std::mem::take(&mut kernel.regions).list.into_iter().map(|region| region.function);
+        regions.filter(|&region| region != kernel.function).for_each(Function::erase);
+        std::mem::replace(&mut kernel.function, entry).erase();
+    }
+    if cfg!(debug_assertions) { program.verify() } else { Ok(()) }
+}

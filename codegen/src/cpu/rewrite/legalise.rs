@@ -1,0 +1,75 @@
+//! Small rewrites that suit x86, before and after lanes are made.
+
+use crate::cpu::machine::Machine;
+use crate::ir::{AtomicOp, Builder, Function, Opcode, Value, space};
+use crate::passes::Primitive;
+
+/// Moves `uchar4` and the like as one integer. Shifts then take it apart, which is cheaper than shuffles.
+pub fn pack_small_vectors(kernel: Function) {
+    for access in kernel.instructions().filter(|access| access.is(Opcode::LLVMLoad) || access.is(Opcode::LLVMStore)) {
+        let ty = access.data_type();
+        let bits = ty.scalar_bits() * ty.member_count() as u32;
+        if !ty.is_vector() || ty.scalar_bits() < 8 || !matches!(bits, 16 | 32) || !access.is_plain_access() {
+            continue;
+        }
+        let builder = Builder::before(access);
+        let packed = builder.context.int(bits);
+        if access.is(Opcode::LLVMLoad) {
+            access.replace(builder.bitcast(builder.load(packed, access.operand(0), access.alignment()), ty));
+        } else {
+            access.set_operand(0, builder.bitcast(access.operand(0), packed));
+        }
+    }
+}
+
+/// Finishes the scalar instructions of an entry point.
+pub fn finish(entry: Function, machine: &Machine) {
+    for instruction in entry.instructions() {
+        let is_local = instruction.address().is_some_and(|address| address.ty().address_space() == space::LOCAL);
+        let estimate = |operation| machine.estimate(&Builder::before(instruction), operation, instruction.operand(0));
+        let replacement = match (instruction.opcode(), Primitive::called_by(instruction)) {
+            (Some(Opcode::LLVMAtomicRMW), _) if is_local => update_without_lock(instruction),
+            (Some(Opcode::LLVMAtomicCmpXchg), _) if is_local => Some(exchange_without_lock(instruction)),
+            (_, Some(Primitive::NativeRsqrt)) => Some(estimate("rsqrt")),
+            (_, Some(Primitive::NativeRecip)) => Some(estimate("rcp")),
+            (Some(Opcode::LLVMCall), _) => {
+                instruction.set_call_convention(inkwell::llvm_sys::LLVMCallConv::LLVMCCallConv as u32);
+                None
+            }
+            _ => None,
+        };
+        replacement.inspect(|&replacement| instruction.replace(replacement));
+    }
+}
+
+/// A group runs on one thread, so nothing can come between a load and a store of local memory.
+fn update_without_lock(atomic: Value) -> Option<Value> {
+    use AtomicOp::*;
+    let (builder, address, operand) = (Builder::before(atomic), atomic.operand(0), atomic.operand(1));
+    let old = builder.load(atomic.ty(), address, atomic.alignment());
+    let new = match atomic.atomic_op() {
+        LLVMAtomicRMWBinOpXchg => operand,
+        LLVMAtomicRMWBinOpAdd => builder.add(old, operand),
+        LLVMAtomicRMWBinOpSub => builder.sub(old, operand),
+        LLVMAtomicRMWBinOpAnd => builder.and(old, operand),
+        LLVMAtomicRMWBinOpOr => builder.or(old, operand),
+        LLVMAtomicRMWBinOpXor => builder.xor(old, operand),
+        LLVMAtomicRMWBinOpFAdd => builder.fadd(old, operand),
+        LLVMAtomicRMWBinOpFSub => builder.fsub(old, operand),
+        LLVMAtomicRMWBinOpMax => builder.math("llvm.smax", &[old, operand]),
+        LLVMAtomicRMWBinOpMin => builder.math("llvm.smin", &[old, operand]),
+        LLVMAtomicRMWBinOpUMax => builder.math("llvm.umax", &[old, operand]),
+        LLVMAtomicRMWBinOpUMin => builder.math("llvm.umin", &[old, operand]),
+        _ => return None,
+    };
+    builder.store(new, address, atomic.alignment());
+    Some(old)
+}
+
+fn exchange_without_lock(atomic: Value) -> Value {
+    let (builder, address, expected) = (Builder::before(atomic), atomic.operand(0), atomic.operand(1));
+    let old = builder.load(expected.ty(), address, atomic.alignment());
+    let matches = builder.equal(old, expected);
+    builder.store(builder.select(matches, atomic.operand(2), old), address, atomic.alignment());
+    builder.aggregate(atomic.ty(), [old, matches])
+}

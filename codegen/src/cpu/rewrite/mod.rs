@@ -1,0 +1,17 @@
+//! Changes to scalar code, before and after lanes are made.
+
+pub mod bind;
+mod carried;
+pub mod chains;
+pub mod copy;
+pub mod floats;
+pub mod ids;
+pub mod indices;
+pub mod legalise;
+pub mod majority;
+pub mod pauses;
+pub mod polish;
+pub mod prefetch;
+pub mod private;
+pub mod regions;
+pub mod retry;

@@ -1,0 +1,62 @@
+//! Runs a back end's list of passes, and lets a developer see, check, time and skip each one.
+
+use std::sync::OnceLock;
+use std::time::Instant;
+
+use crate::{Error, Result, dump};
+
+/// What a list of passes works on.
+pub trait Subject {
+    fn listing(&self) -> String;
+    fn verify(&self) -> Result<()>;
+}
+
+pub struct Pass<S> {
+    pub name: &'static str,
+    /// Whether the code is right without it.
+    pub is_optional: bool,
+    run: fn(&mut S) -> Result<()>,
+}
+
+pub fn required<S>(name: &'static str, run: fn(&mut S) -> Result<()>) -> Pass<S> {
+    Pass { name, is_optional: false, run }
+}
+
+pub fn optional<S>(name: &'static str, run: fn(&mut S) -> Result<()>) -> Pass<S> {
+    Pass { name, is_optional: true, run }
+}
+
+/// What the command line of `cruller-compiler` asks of the passes.
+#[derive(Default)]
+pub struct Controls {
+    /// The optional passes to leave out.
+    pub skipped: Vec<String>,
+    /// The pass after which to print the IR.
+    pub shown: Option<String>,
+    pub verifies: bool,
+    pub times: bool,
+}
+
+pub static CONTROLS: OnceLock<Controls> = OnceLock::new();
+
+/// Runs the required passes, and the optional ones too if it is to `optimise`.
+pub fn run<S: Subject>(passes: &[Pass<S>], subject: &mut S, optimise: bool) -> Result<()> {
+    let controls = CONTROLS.get_or_init(Controls::default);
+    for pass in passes {
+        let start = Instant::now();
+        if !pass.is_optional || (optimise && !controls.skipped.iter().any(|name| name == pass.name)) {
+            (pass.run)(subject)?;
+        }
+        if controls.times {
+            eprintln!("{:9.2} ms  {}", start.elapsed().as_secs_f64() * 1e3, pass.name);
+        }
+        if controls.shown.as_deref() == Some(pass.name) {
+            println!("{}", subject.listing());
+        }
+        dump::file(&format!("{}.ir", pass.name), || subject.listing());
+        if controls.verifies {
+            subject.verify().map_err(|why| Error::new(format!("after the pass {}: {why}", pass.name)))?;
+        }
+    }
+    Ok(())
+}
