@@ -127,12 +127,7 @@ impl Program<'_, '_> {
     }
 
     fn preparation(&self) -> Preparation<'_> {
-        Preparation {
-            optimise: self.settings.optimise,
-            split_vectors: true,
-            on_cpu: true,
-            machine: Some(self.llvm),
-        }
+        Preparation { optimise: self.settings.optimise, split_vectors: true, on_cpu: true, machine: Some(self.llvm) }
     }
 
     fn each_function(&self, rewrite: impl Fn(Function)) -> Result<()> {

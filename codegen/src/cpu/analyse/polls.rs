@@ -53,8 +53,13 @@ fn without_casts(value: Value) -> Value {
 fn polls(cfg: &Cfg) -> FxHashSet<Value> {
     let is_write = |access: &Value| access.address().is_some() && !access.is(Opcode::LLVMLoad);
     let writes: Vec<Value> = cfg.instructions().filter(is_write).collect();
-    let can_poll =
-        |&access: &Value| is_shared_access(access) && !access.is(Opcode::LLVMStore) && !hands_out_work(access, &writes);
+    let can_poll = |&access: &Value| {
+        // Waiting is of no use for memory that the kernel only reads, or in which it only counts on.
+        let is_no_news = |write: Value| {
+            is_elsewhere(write, access) || (count_of(access).is_some() && count_of(write) == count_of(access))
+        };
+        is_shared_access(access) && !access.is(Opcode::LLVMStore) && !writes.iter().copied().all(is_no_news)
+    };
     cfg.instructions_in_loops().filter(can_poll).collect()
 }
 
@@ -65,16 +70,15 @@ fn count_of(update: Value) -> Option<(AtomicOp, Value)> {
     is_count.then(|| (update.atomic_op(), update.operand(1))).filter(|(_, step)| !step.is_zero())
 }
 
-/// Whether this counts in memory that nothing counts back or resets. Waiting for such a count would be of no use.
-fn hands_out_work(atomic: Value, writes: &[Value]) -> bool {
+/// Whether two accesses go through different arguments, or to different kinds of memory.
+fn is_elsewhere(one: Value, other: Value) -> bool {
     let origin = |access: Value| {
         let steps = |pointer: &Value| {
             (pointer.is(Opcode::LLVMGetElementPtr) || pointer.is(Opcode::LLVMAddrSpaceCast)).then(|| pointer.operand(0))
         };
         std::iter::successors(access.address(), steps).last().and_then(Input::of)
     };
-    let is_elsewhere = |write: Value| origin(write).zip(origin(atomic)).is_some_and(|(other, own)| other != own);
-    count_of(atomic).is_some() && writes.iter().all(|&write| count_of(write) == count_of(atomic) || is_elsewhere(write))
+    origin(one).zip(origin(other)).is_some_and(|(one, other)| one != other)
 }
 
 /// With all else held uniform, a loop diverges exactly if `polls` decide when it ends.

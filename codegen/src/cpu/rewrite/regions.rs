@@ -5,14 +5,14 @@
 
 use super::carried::{self, Slot};
 use super::copy::copy_blocks;
-use super::pauses::is_pause;
+use super::pauses::Stop;
 use super::private::Frame;
 use crate::Result;
 use crate::analysis::{Cfg, Rules, Shape, Shapes, Structure};
 use crate::cpu::analyse::contested;
 use crate::cpu::input::{self, Input};
 use crate::ir::{Block, Builder, Function, Opcode, Type, Value};
-use crate::passes::{self, Primitive};
+use crate::passes;
 use inkwell::targets::TargetMachine;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -48,21 +48,6 @@ pub struct Regions {
     pub taking_turns: usize,
 }
 
-/// Why a region starts. Regions are numbered in this order.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Start {
-    Kernel,
-    /// The work-item has let others run, and may go on at any time.
-    Pause,
-    /// A sub-group operation, at which the lanes that paused on the way must be together again.
-    Meeting,
-    Barrier,
-}
-
-fn is_barrier(instruction: Value) -> bool {
-    Primitive::called_by(instruction) == Some(Primitive::Barrier)
-}
-
 impl Regions {
     /// A kernel that has no barriers.
     pub fn whole(kernel: Function) -> Regions {
@@ -72,18 +57,15 @@ impl Regions {
 
     /// Cuts a kernel that is in the form that [`Structure`] needs. The kernel is of no use afterwards.
     pub fn cut(kernel: Function, frame: &mut Frame, llvm: &TargetMachine) -> Result<Regions> {
-        let barriers: Vec<Value> = kernel.instructions().filter(|&call| is_barrier(call) || is_pause(call)).collect();
-        let has_pauses = barriers.iter().any(|&call| is_pause(call));
+        let barriers: Vec<Value> = kernel.instructions().filter(|&call| Stop::at(call).is_some()).collect();
+        let has_pauses = barriers.iter().any(|&call| Stop::at(call) == Some(Stop::Pause));
         let mut starts = FxHashSet::default();
         // From the last, as each split leaves what follows in the block that it was in.
         for &barrier in barriers.iter().rev() {
             starts.insert(barrier.block());
             barrier.block().split_off_head(barrier);
         }
-        let mut kinds: FxHashMap<Block, Start> = barriers
-            .iter()
-            .map(|&call| (call.block(), if is_pause(call) { Start::Pause } else { Start::Barrier }))
-            .collect();
+        let mut kinds = FxHashMap::from_iter(barriers.iter().filter_map(|&call| Some((call.block(), Stop::at(call)?))));
         let structure = Structure::new(kernel);
         let group = Shapes::new(&structure, &Rules::certain(&input::across_group));
         let convergent = group.convergent_blocks(&structure);
@@ -95,16 +77,10 @@ impl Regions {
         let is_agreed = !has_pauses && starts.iter().all(|&start| convergent[structure.cfg.number(start)]);
         barriers.into_iter().for_each(Value::erase);
         cut_costly_joins(&structure.cfg, &convergent, &mut starts);
-        let pauses = Vec::from_iter(kinds.iter().filter(|&(_, &kind)| kind == Start::Pause).map(|(&block, _)| block));
-        for operation in first_sub_group_operations(pauses, &kinds) {
-            operation.block().split_off_head(operation);
-            starts.insert(operation.block());
-            kinds.insert(operation.block(), Start::Meeting);
-        }
-        kinds.insert(kernel.entry(), Start::Kernel);
+        kinds.insert(kernel.entry(), Stop::Start);
         // A lock may be held where a join is cut.
         let kind_of =
-            |start: &Block| kinds.get(start).copied().unwrap_or(if has_pauses { Start::Pause } else { Start::Barrier });
+            |start: &Block| kinds.get(start).copied().unwrap_or(if has_pauses { Stop::Pause } else { Stop::Barrier });
 
         let cfg = Cfg::new(kernel);
         carried::recompute_cheap_values(&cfg, &starts, &group);
@@ -133,27 +109,9 @@ impl Regions {
             list: entries.iter().map(|entry| cutter.extract(*entry, kind_of(entry), llvm)).collect::<Result<_>>()?,
             schedule: if is_agreed { Schedule::Agreed } else { Schedule::ByWorkItem },
             shared,
-            taking_turns: entries
-                .iter()
-                .filter(|entry| matches!(kind_of(entry), Start::Pause | Start::Meeting))
-                .count(),
+            taking_turns: entries.iter().filter(|entry| matches!(kind_of(entry), Stop::Pause | Stop::Meeting)).count(),
         })
     }
-}
-
-/// The first sub-group operation on each path from a pause, unless a barrier comes before it.
-fn first_sub_group_operations(mut pending: Vec<Block>, kinds: &FxHashMap<Block, Start>) -> Vec<Value> {
-    let is_across = |call: &Value| Primitive::called_by(*call).is_some_and(Primitive::is_across_sub_group);
-    let (mut seen, mut found) = (FxHashSet::default(), Vec::new());
-    while let Some(block) = pending.pop() {
-        if seen.insert(block) && kinds.get(&block) != Some(&Start::Barrier) {
-            match block.instructions().find(is_across) {
-                Some(operation) => found.push(operation),
-                None => pending.extend(block.successors()),
-            }
-        }
-    }
-    found
 }
 
 /// Starts a region at each join that would otherwise be copied too often, so that code size stays linear.
@@ -200,7 +158,7 @@ struct Cutter {
 
 impl Cutter {
     /// Copies a region into a function of its own. A carried value becomes a variable there, for LLVM to promote.
-    fn extract(&self, start: Block, kind: Start, llvm: &TargetMachine) -> Result<Region> {
+    fn extract(&self, start: Block, kind: Stop, llvm: &TargetMachine) -> Result<Region> {
         let builder = &self.builder;
         let function = builder.module.add_function("region", builder.context.void().function(&[]));
         let prologue = function.append_block();
@@ -264,15 +222,15 @@ impl Cutter {
         self.live.get(&start).into_iter().flatten().copied()
     }
 
-    fn enter(&self, number: usize, kind: Start, body: Block) {
+    fn enter(&self, number: usize, kind: Stop, body: Block) {
         let (builder, int) = (&self.builder, self.builder.context.int(32));
-        let Some(place) = self.place.as_ref().filter(|_| kind != Start::Kernel) else {
+        let Some(place) = self.place.as_ref().filter(|_| kind != Stop::Start) else {
             builder.jump(body);
             return;
         };
         let (place, own, elsewhere) = (place.restore(builder, int), int.const_int(number as i64), builder.new_block());
         let mut may_run = builder.equal(place, own);
-        if kind == Start::Meeting {
+        if kind == Stop::Meeting {
             let ballot = builder.module.declare("__cruller_sub_group_ballot", int.function(&[int]));
             let is_behind = builder.resize(builder.below(place, own), int, false);
             let must_wait = builder.is_nonzero(builder.call(ballot, &[is_behind]));
