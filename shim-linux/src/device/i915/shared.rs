@@ -18,14 +18,17 @@ use crate::{
 const SLAB_SIZE: usize = 2 << 20;
 const LARGEST_PIECE: usize = SLAB_SIZE / 8;
 
+/// A slab, and an offset in it.
+type UnusedPiece = (Weak<GpuMemory>, usize);
+
 /// What a card has at the host's addresses.
 #[derive(Default)]
 pub struct SharedObjects {
     /// Slabs and larger allocations, by handle.
     all: Lock<HashMap<u32, Weak<GpuMemory>>>,
     added: AtomicUsize,
-    /// The slab and the offset of each unused piece, by its size. A slab goes with its last piece in use.
-    unused: Lock<HashMap<usize, Vec<(Weak<GpuMemory>, usize)>>>,
+    /// By size. A slab goes with its last piece in use.
+    unused: Lock<HashMap<usize, Vec<UnusedPiece>>>,
 }
 
 /// Part of a slab, all of whose pieces have one size: a power of two, and whole pages.
