@@ -10,7 +10,8 @@ VALGRIND := valgrind --quiet --error-exitcode=9 --fair-sched=yes --leak-check=fu
 
 # Valgrind has no floating-point modes, takes over signals, the heap and the address space, and distorts time.
 # The last test loads PoCL, whose faults are not ours.
-NOT_UNDER_VALGRIND := floating_point_mode keeps_its_signals soak idle_threads address_space_limit another_driver
+NOT_UNDER_VALGRIND := floating_point_mode keeps_its_signals soak idle_threads address_space_limit another_driver \
+    runtimes:: no_thread_can_start
 
 valgrind: build ## run the runtime's tests under valgrind
 	@$(NEED) valgrind

@@ -240,6 +240,34 @@ pub struct EnqueueHeader {
     pub sub_group_size: u32,
 }
 
+/// What lies just before the [`EnqueueHeader`], so that a kernel can refuse a child that the host could not run.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct EnqueueLimits {
+    /// The address of the program's [`BlockLimits`], in the order of their ids.
+    pub blocks: u64,
+    /// How many those are.
+    pub block_count: u64,
+    /// The most bytes of local memory for a group.
+    pub local_memory: u64,
+    /// [`BLOCK_ALIGNMENT`], the most that a `local` argument is aligned to.
+    pub local_alignment: u64,
+}
+
+/// How a block can be launched.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct BlockLimits {
+    /// Its [`block_id`].
+    pub id: u64,
+    /// Bytes of its own `local` variables.
+    pub local_size: u64,
+    /// The most work-items in a group; 0 if not even one can run.
+    pub max_group_size: u32,
+    /// 1 if the local size must divide the global size, and otherwise 0.
+    pub uniform_groups: u32,
+}
+
 /// One request of a kernel. After it come the events to wait for and the sizes of `local` arguments, each a `u64`, and
 /// then the block literal.
 #[repr(C)]

@@ -14,6 +14,9 @@ pub struct Error {
 pub type Result<T> = std::result::Result<T, Error>;
 
 impl Error {
+    pub const OUT_OF_HOST_MEMORY: Self =
+        Self { code: opencl_sys::CL_OUT_OF_HOST_MEMORY, reason: Cow::Borrowed("the host is out of memory") };
+
     pub fn new(code: cl_int, reason: impl Into<Cow<'static, str>>) -> Self {
         Self { code, reason: reason.into() }
     }
@@ -34,6 +37,12 @@ impl From<cruller_core::Error> for Error {
             _ => opencl_sys::CL_OUT_OF_RESOURCES,
         };
         Self::new(code, error.to_string())
+    }
+}
+
+impl From<std::collections::TryReserveError> for Error {
+    fn from(_: std::collections::TryReserveError) -> Self {
+        Self::OUT_OF_HOST_MEMORY
     }
 }
 

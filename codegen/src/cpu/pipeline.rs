@@ -69,6 +69,8 @@ pub struct Kernel<'a> {
     keeps_vectors: bool,
     frame: Frame,
     leading_dimension: usize,
+    /// Whether a loop may repeat until another work-item acts.
+    may_wait: bool,
     traversal: Traversal,
     regions: Regions,
     plans: Vec<Plan>,
@@ -94,6 +96,7 @@ impl<'a> Kernel<'a> {
             keeps_vectors: false,
             frame,
             leading_dimension: 0,
+            may_wait: false,
             traversal,
             regions,
             plans,
@@ -201,7 +204,8 @@ fn private_memory(program: &mut Program) -> Result<()> {
 
 fn insert_pauses(program: &mut Program) -> Result<()> {
     for kernel in &mut program.kernels {
-        kernel.code.has_barriers |= pauses::insert(kernel.function, kernel.facts.has_sub_groups());
+        kernel.may_wait = pauses::insert(kernel.function, kernel.facts.has_sub_groups());
+        kernel.code.has_barriers |= kernel.may_wait;
     }
     Ok(())
 }
@@ -263,7 +267,8 @@ fn plan(program: &mut Program) -> Result<()> {
             regions.map(|region| Plan::new(&region.structure, machine, freedom, kernel.keeps_vectors)).collect();
 
         let code = &mut kernel.code;
-        code.device_data = vec![kernel.leading_dimension as u8, kernel.facts.dimensions_in_use() as u8];
+        code.device_data =
+            vec![kernel.leading_dimension as u8, kernel.facts.dimensions_in_use() as u8, kernel.may_wait.into()];
         code.lanes = kernel.plans.iter().map(Plan::lanes).max().unwrap_or(1);
         code.private_size = frame.size();
         code.arena_fixed = frame.alignment;

@@ -81,6 +81,11 @@ impl KernelCode {
         self.device_data.get(1).map(|&count| count.into())
     }
 
+    /// Whether a CPU kernel has a loop that may wait for another thread.
+    pub fn may_wait(&self) -> bool {
+        self.device_data.get(2).is_some_and(|&flag| flag != 0)
+    }
+
     /// The bytes of arena that a CPU thread needs to run groups of `local_size`.
     pub fn arena_size(&self, local_size: [u32; 3]) -> u64 {
         let slices_in_row = u64::from(local_size[0].div_ceil(self.lanes.max(1)));

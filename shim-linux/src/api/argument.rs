@@ -158,7 +158,12 @@ impl<T> In<T> {
 impl<T: Kind> In<Handle<T>> {
     /// The objects of a [list](In::list).
     pub fn objects(self, count: cl_uint, code: cl_int) -> Result<Vec<Shared<T>>> {
-        self.list(count, code)?.iter().map(|handle| handle.get()).collect()
+        let (handles, mut objects) = (self.list(count, code)?, Vec::new());
+        objects.try_reserve_exact(handles.len())?;
+        for handle in handles {
+            objects.push(handle.get()?);
+        }
+        Ok(objects)
     }
 }
 

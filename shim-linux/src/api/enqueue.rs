@@ -15,7 +15,10 @@ impl Handle<Queue> {
 /// The events that a command of `queue` is to wait for.
 pub fn wait_list(queue: &Queue, count: cl_uint, list: In<Handle<Event>>) -> Result<Vec<Shared<Event>>> {
     let events = list.objects(count, CL_INVALID_EVENT_WAIT_LIST);
-    let events = events.or_else(|error| fail(CL_INVALID_EVENT_WAIT_LIST, error.reason))?;
+    let events = events.or_else(|error| match error.code {
+        CL_INVALID_EVENT => fail(CL_INVALID_EVENT_WAIT_LIST, error.reason),
+        _ => Err(error),
+    })?;
     let belong = events.iter().all(|event| event.context == queue.context);
     ensure(belong, CL_INVALID_CONTEXT, "an event belongs to another context")?;
     Ok(events)
@@ -52,14 +55,17 @@ impl Submission {
     pub fn submit(self, count: cl_uint, list: In<Handle<Event>>, event_ret: Out<cl_event>) -> Result<()> {
         let waits = wait_list(&self.queue, count, list)?;
         let users = self.queue.context.shared_memory.users_to_join(&self.action);
+        users.iter().try_for_each(|users| users.make_room())?;
         let wants_event = self.is_blocking || !event_ret.is_null() || !users.is_empty();
         let Some(event) = self.queue.enqueue(self.command_type, self.action, waits, wants_event)? else {
             return Ok(());
         };
         users.iter().for_each(|users| users.add(&event));
         if self.is_blocking {
-            event.wait()?;
-            ensure(event.status() == CL_COMPLETE, event.status(), "the command, or one that it waited for, failed")?;
+            event.wait();
+            let status = event.tell_status();
+            ensure(status == CL_COMPLETE, status, "the command, or one that it waited for, failed")?;
+            event.report_earlier_failure()?;
         }
         if !event_ret.is_null() {
             event_ret.write(event.retain());

@@ -9,9 +9,10 @@ use opencl_sys::{CL_OUT_OF_RESOURCES, CL_SUCCESS, cl_int};
 
 use super::Out;
 use crate::{
-    error::{Result, fail},
+    error::{Error, Result, fail},
     log::log,
-    runtime::{Kind, Shared},
+    os::{heap, sanitizer, thread},
+    runtime::{self, Kind, Shared},
 };
 
 /// Makes a function callable from C. Its arguments are [`Argument`](super::Argument)s, and its result decides the
@@ -79,11 +80,43 @@ macro_rules! entry_point {
 }
 pub(super) use entry_point;
 
-/// Runs a call's body, logs its failure, and turns a panic into an error.
+/// Whether the call with this name keeps no memory. An application needs these to get out of a shortage.
+#[cold]
+fn keeps_no_memory(name: &str) -> bool {
+    const STARTS: [&str; 12] = [
+        "clFinish",
+        "clFlush",
+        "clGet",
+        "clIcd",
+        "clMemBlockingFree",
+        "clMemFree",
+        "clRelease",
+        "clRetain",
+        "clSVMFree",
+        "clSetUserEventStatus",
+        "clUnload",
+        "clWaitForEvents",
+    ];
+    STARTS.iter().any(|start| name.starts_with(start))
+}
+
+/// Runs a call's body, logs its failure, and turns a panic or a shortage of memory into an error.
 pub fn guard<T>(name: &str, body: impl FnOnce() -> Result<T>) -> Result<T> {
-    catch_unwind(AssertUnwindSafe(body))
-        .unwrap_or_else(|_| fail(CL_OUT_OF_RESOURCES, "internal error in the driver"))
-        .inspect_err(|error| log!("{name}: {error}"))
+    let call = || {
+        if !heap::is_exhausted() {
+            thread::allocate_locals();
+        } else if !keeps_no_memory(name) {
+            return Err(Error::OUT_OF_HOST_MEMORY);
+        }
+        let result = body();
+        runtime::stand_in();
+        result
+    };
+    sanitizer::in_driver(|| {
+        catch_unwind(AssertUnwindSafe(call))
+            .unwrap_or_else(|_| fail(CL_OUT_OF_RESOURCES, "internal error in the driver"))
+            .inspect_err(|error| log!("{name}: {error}"))
+    })
 }
 
 pub fn plain<T: Default>(name: &str, body: impl FnOnce() -> T) -> T {

@@ -11,9 +11,11 @@ fn clWaitForEvents(count: cl_uint, list: In<Handle<Event>>) -> Result<()> {
     ensure(belong_together, CL_INVALID_CONTEXT, "the events belong to different contexts")?;
     // This thread can run only one queue at a time.
     events.iter().filter(|event| event.queue != first.queue).for_each(|event| event.hurry());
-    events.iter().try_for_each(|event| event.wait())?;
-    let are_complete = events.iter().all(|event| event.status() == CL_COMPLETE);
-    ensure(are_complete, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, "an event ended with an error")
+    events.iter().for_each(|event| event.wait());
+    let failed = events.iter().filter(|event| event.tell_status() != CL_COMPLETE).count();
+    ensure(failed == 0, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, "an event ended with an error")?;
+    let earlier = events.iter().try_for_each(|event| event.report_earlier_failure());
+    earlier.or_else(|error| fail(CL_OUT_OF_RESOURCES, format!("an earlier command failed: {error}")))
 }
 
 #[apply(entry_point)]
@@ -26,7 +28,7 @@ fn clGetEventInfo(event: Handle<Event>, name: cl_event_info) -> Result<Answer> {
         CL_EVENT_REFERENCE_COUNT => answer(event.reference_count()),
         CL_EVENT_COMMAND_EXECUTION_STATUS => {
             event.hurry();
-            answer(event.status())
+            answer(event.tell_status())
         }
         _ => unknown_query(name),
     }

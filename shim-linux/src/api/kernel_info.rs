@@ -88,9 +88,10 @@ fn clGetKernelWorkGroupInfo(
 ) -> Result<Answer> {
     let kernel = kernel.get()?;
     let (device, loaded) = on_device(&kernel, device)?;
+    let largest_group = loaded.largest_group(device.capabilities());
     let required = loaded.signature.required_group_size.map(|size| size.map(|side| side as usize));
     match name {
-        CL_KERNEL_WORK_GROUP_SIZE => answer(largest_group(loaded)),
+        CL_KERNEL_WORK_GROUP_SIZE => answer(largest_group),
         CL_KERNEL_COMPILE_WORK_GROUP_SIZE => answer(required.unwrap_or_default()),
         CL_KERNEL_LOCAL_MEM_SIZE => answer(kernel.local_memory_size(loaded)),
         CL_KERNEL_PRIVATE_MEM_SIZE => answer(loaded.code.private_size),
@@ -99,7 +100,7 @@ fn clGetKernelWorkGroupInfo(
             loaded.code.arena_fixed.saturating_sub(loaded.code.private_size.saturating_mul(loaded.code.lanes.into())),
         ),
         CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE => {
-            answer((loaded.code.lanes.max(loaded.code.sub_group_size) as usize).min(largest_group(loaded)).max(1))
+            answer((loaded.code.lanes.max(loaded.code.sub_group_size) as usize).min(largest_group).max(1))
         }
         CL_KERNEL_GLOBAL_WORK_SIZE => {
             let is_built_in = matches!(kernel.program().model.origin(), Origin::BuiltIn);
@@ -111,21 +112,15 @@ fn clGetKernelWorkGroupInfo(
     }
 }
 
-/// The most work-items in a group that a launch can have.
-fn largest_group(kernel: &LoadedKernel) -> usize {
-    let required = kernel.signature.required_group_size.map(|size| item_count(&size.map(|side| side as usize)));
-    required.unwrap_or(usize::MAX).min(kernel.max_group_size)
-}
-
 fn item_count(local_size: &[usize]) -> usize {
     local_size.iter().fold(1, |count, &side| count.saturating_mul(side))
 }
 
 /// A local size of `dimensions` that makes `count` full sub-groups, or zeros.
-fn local_size_for(kernel: &LoadedKernel, count: usize, dimensions: usize) -> Vec<usize> {
+fn local_size_for(kernel: &LoadedKernel, largest_group: usize, count: usize, dimensions: usize) -> Vec<usize> {
     let items = count.saturating_mul(kernel.code.sub_group_size as usize);
     let size = kernel.signature.required_group_size.map_or([items, 1, 1], |size| size.map(|side| side as usize));
-    let is_possible = (1..=kernel.max_group_size).contains(&items) && item_count(&size[..dimensions]) == items;
+    let is_possible = (1..=largest_group).contains(&items) && item_count(&size[..dimensions]) == items;
     if is_possible { size[..dimensions].to_vec() } else { vec![0; dimensions] }
 }
 
@@ -145,6 +140,7 @@ fn clGetKernelSubGroupInfo(
     let (kernel, input) = (kernel.get()?, input.cast::<usize>());
     let (device, loaded) = on_device(&kernel, device)?;
     ensure(!device.capabilities().sub_group_sizes.is_empty(), CL_INVALID_OPERATION, "the device has no sub-groups")?;
+    let largest_group = loaded.largest_group(device.capabilities());
     let sub_group_size = loaded.code.sub_group_size.max(1) as usize;
     let inputs = |most: usize| {
         let is_valid = input_size.is_multiple_of(WORD) && (1..=most).contains(&(input_size / WORD));
@@ -155,9 +151,9 @@ fn clGetKernelSubGroupInfo(
         CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE => answer(item_count(inputs(3)?).div_ceil(sub_group_size)),
         CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT => {
             let dimensions = if size == 0 { 3 } else { (size / WORD).clamp(1, 3) };
-            answer(local_size_for(loaded, inputs(1)?[0], dimensions))
+            answer(local_size_for(loaded, largest_group, inputs(1)?[0], dimensions))
         }
-        CL_KERNEL_MAX_NUM_SUB_GROUPS => answer(largest_group(loaded).div_ceil(sub_group_size)),
+        CL_KERNEL_MAX_NUM_SUB_GROUPS => answer(largest_group.div_ceil(sub_group_size)),
         CL_KERNEL_COMPILE_NUM_SUB_GROUPS => answer(loaded.signature.required_sub_group_count.unwrap_or(0) as usize),
         CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL => {
             answer(loaded.signature.required_sub_group_size.unwrap_or(0) as usize)

@@ -36,7 +36,7 @@ pub struct LoadedKernel {
     pub code: KernelCode,
     /// What the back end starts it by: an address, an offset or a handle.
     pub entry: u64,
-    /// `CL_KERNEL_WORK_GROUP_SIZE`.
+    /// The most work-items in a group, memory aside.
     pub max_group_size: usize,
     /// Picoseconds of one thread's time for each work-item in the last launch; 0 if the device has not measured it.
     pub item_cost: AtomicU64,

@@ -24,6 +24,22 @@ impl NdRange {
     }
 }
 
+impl LoadedKernel {
+    /// `CL_KERNEL_WORK_GROUP_SIZE`: the most work-items with which a group of any shape can run on every compute unit.
+    pub fn largest_group(&self, limits: &Capabilities) -> usize {
+        if let Some(required) = self.signature.required_group_size {
+            return required
+                .iter()
+                .fold(1usize, |items, side| items.saturating_mul(*side as usize))
+                .min(self.max_group_size);
+        }
+        // In the worst shape, each work-item is a slice of its own.
+        let arena = limits.max_allocation / u64::from(limits.compute_units);
+        let slices = arena.saturating_sub(self.code.arena_fixed).checked_div(self.code.arena_per_slice);
+        self.max_group_size.min(slices.map_or(usize::MAX, |slices| slices.max(1) as usize))
+    }
+}
+
 /// A kernel with its arguments, on a device or a share of one.
 pub struct Planner<'a> {
     pub kernel: &'a LoadedKernel,
@@ -49,7 +65,7 @@ impl Planner<'_> {
         };
         let fits = launch.group_count.iter().zip(self.limits.max_group_counts).all(|(count, most)| *count <= most);
         ensure(fits, CL_INVALID_GLOBAL_WORK_SIZE, "the range has more work-groups than the device can count")?;
-        self.check_resources(launch.enqueued_local_size)?;
+        self.check_resources(launch.led_by(self.kernel.code.leading_dimension()).enqueued_local_size)?;
         Ok(launch)
     }
 
@@ -76,17 +92,12 @@ impl Planner<'_> {
         ensure(allows_remainder || divides(), INVALID, "the local size does not divide the global size")
     }
 
-    /// The most bytes of arena that each compute unit may take.
-    fn arena_limit(&self) -> u64 {
-        self.limits.max_allocation / u64::from(self.limits.compute_units)
-    }
-
     fn check_resources(&self, local: [u32; 3]) -> Result<()> {
         let code = &self.kernel.code;
         let needs = [
             ("local memory", self.local_memory, self.limits.local_memory),
             ("private memory for each work-item", code.private_size, self.limits.private_memory),
-            ("working memory for each thread", code.arena_size(local), self.arena_limit()),
+            ("working memory for each thread", code.arena_size(local), self.limits.max_allocation),
         ];
         match needs.iter().find(|(_, needed, most)| needed > most) {
             Some((what, needed, most)) => {
@@ -110,14 +121,10 @@ impl Planner<'_> {
             let dividing = divide(global, items, 1, limits.max_item_sizes);
             return if dividing.iter().product::<usize>() == items { dividing } else { [items, 1, 1] };
         }
-        let mut most = kernel.max_group_size.min(limits.preferred_group_size);
+        let mut most = kernel.largest_group(limits).min(limits.preferred_group_size);
         if kernel.code.has_barriers || self.local_memory > 0 {
             most = most.min(COOPERATIVE_LIMIT);
         }
-        // In the worst shape of group, each work-item is a slice of its own.
-        let slices =
-            self.arena_limit().saturating_sub(kernel.code.arena_fixed).checked_div(kernel.code.arena_per_slice);
-        most = most.min(slices.map_or(usize::MAX, |slices| slices.max(1) as usize));
         let items = global.iter().fold(1usize, |items, size| items.saturating_mul(*size));
         let lanes = kernel.code.lanes.max(1) as usize;
         let budget = (items / (self.compute_units as usize * GROUPS_PER_UNIT)).max(lanes).min(most);

@@ -46,6 +46,22 @@ pub fn delay_during(work: impl FnOnce()) {
     let _ = ACTIVE.fetch_update(Ordering::AcqRel, Ordering::Acquire, |count| count.checked_sub(1));
 }
 
+/// A flag that stands for the work of some thread, and so is lowered in the child of a `fork`.
+#[derive(Default)]
+pub struct Flag(AtomicU32);
+
+impl Flag {
+    /// Returns whether it was lowered.
+    pub fn raise(&self) -> bool {
+        let generation = generation();
+        self.0.load(Ordering::SeqCst) != generation && self.0.swap(generation, Ordering::SeqCst) != generation
+    }
+
+    pub fn lower(&self) {
+        self.0.store(0, Ordering::SeqCst);
+    }
+}
+
 /// A static that every process makes for itself. A child abandons its parent's, whose locks may be held for ever.
 pub struct PerProcess<T> {
     current: AtomicPtr<Instance<T>>,

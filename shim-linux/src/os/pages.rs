@@ -53,11 +53,6 @@ impl Pages {
         self.start.wrapping_add(range.start).cast()
     }
 
-    /// Makes any access to the whole pages `range` fault.
-    pub fn guard(&self, range: Range<usize>) -> io::Result<()> {
-        self.protect(range, libc::PROT_NONE)
-    }
-
     /// Allows only the `PROT_` accesses `protection` to the whole pages `range`.
     pub fn protect(&self, range: Range<usize>, protection: libc::c_int) -> io::Result<()> {
         // SAFETY: `part` checks that the range is ours.

@@ -2,6 +2,8 @@
 
 use std::{ops::Range, sync::Arc};
 
+use cruller_core::program::KernelCode;
+
 use super::{HostPointer, KernelLaunch, Mapping, Memory, Shared, Use};
 use crate::device::{Extent, Layout};
 
@@ -74,5 +76,16 @@ pub enum Action {
     /// Brings memory to the queue's device.
     Migrate(Vec<Visit>),
     /// The actions of a command buffer, in order.
-    Sequence(Arc<[Action]>),
+    Sequence(Arc<Vec<Action>>),
+}
+
+impl Action {
+    /// Whether it launches a kernel that passes `test`.
+    pub fn any_kernel(&self, test: fn(&KernelCode) -> bool) -> bool {
+        match self {
+            Self::Kernel(launch) => test(&launch.invocation.kernel().code),
+            Self::Sequence(actions) => actions.iter().any(|action| action.any_kernel(test)),
+            _ => false,
+        }
+    }
 }

@@ -12,7 +12,7 @@ use crate::{
 
 enum State {
     Recording(Vec<Action>),
-    Executable(Arc<[Action]>),
+    Executable(Arc<Vec<Action>>),
 }
 
 /// Commands run in the order of recording, which satisfies any sync points: those can name only earlier commands.
@@ -39,6 +39,7 @@ impl CommandBuffer {
         let State::Recording(actions) = &mut *self.state.lock() else { return fail(CL_INVALID_OPERATION, FINALIZED) };
         let are_known = waits.iter().all(|point| (1..=actions.len()).contains(&(*point as usize)));
         ensure(are_known, CL_INVALID_SYNC_POINT_WAIT_LIST_KHR, "a sync point is not of this command buffer")?;
+        actions.try_reserve(1)?;
         actions.push(action);
         Ok(actions.len() as cl_sync_point_khr)
     }

@@ -6,6 +6,7 @@ use opencl_sys::{CL_INVALID_CONTEXT, cl_context_properties, cl_int};
 
 use super::{
     Destructors, Device, Kind, Object, Pin, Purpose, Queue, Shared, SharedKind, SharedMemory, Storage, Unowned, Use,
+    callbacks::Callbacks,
 };
 use crate::{
     device::{Capabilities, HostMemory, note_new_context},
@@ -24,7 +25,8 @@ pub struct Context {
     pub properties: Vec<cl_context_properties>,
     listener: Option<ErrorListener>,
     pub shared_memory: SharedMemory,
-    queues: Lock<Vec<Unowned<Queue>>>,
+    /// Those of user events.
+    pub(super) callbacks: Arc<Callbacks>,
     /// The default device queue of each device that has had one.
     default_queues: Lock<Vec<(Shared<Device>, Unowned<Queue>)>>,
     pub destructors: Destructors,
@@ -46,7 +48,7 @@ impl Context {
             properties,
             listener,
             shared_memory: SharedMemory::default(),
-            queues: Lock::default(),
+            callbacks: Arc::default(),
             default_queues: Lock::default(),
             destructors: Destructors::default(),
         })
@@ -107,16 +109,6 @@ impl Context {
         let range = start..start.saturating_add(size).min(allocation.range().len());
         let pin = allocation.storage.pin(range.clone(), usage);
         allocation.storage.bring_to_host(range, usage).map(|()| pin)
-    }
-
-    pub(super) fn add_queue(&self, queue: &Shared<Queue>) {
-        let mut queues = self.queues.lock();
-        queues.retain(|other| other.strong_count() > 0);
-        queues.push(Arc::downgrade(queue));
-    }
-
-    pub fn queues(&self) -> Vec<Shared<Queue>> {
-        self.queues.lock().iter().filter_map(Unowned::upgrade).collect()
     }
 
     pub fn default_queue(&self, device: &Shared<Device>) -> Option<Shared<Queue>> {

@@ -1,43 +1,33 @@
 //! Events.
 
-use std::sync::{
-    Arc,
-    atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering},
+use std::{
+    collections::LinkedList,
+    sync::{
+        Arc, MutexGuard,
+        atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering},
+    },
 };
 
 use opencl_sys::*;
 
-use super::{Context, Kind, Object, Queue, Shared};
+use super::{
+    Context, Kind, Object, Queue, Shared, background,
+    callbacks::{self, CallbackList, Callbacks},
+    queue::LOST_IN_FORK,
+};
 use crate::{
     error::{Result, ensure},
-    os::{Lock, clock, futex},
+    os::{ForkSafeLock, clock, futex},
 };
 
 /// How long a waiting thread spins before it sleeps, in nanoseconds.
 const SPIN_TIME: u64 = 20_000;
 
-type Callback = Box<dyn FnOnce(cl_int) + Send>;
-
-enum Listener {
-    /// The application's callback for a status, which it takes as its argument.
-    Callback(cl_int, Callback),
-    /// A queue whose command with this number waits for the event's end.
-    Command(Shared<Queue>, u64),
-}
-
-/// Callbacks whose time has come. They are run apart from the change of status, with no lock held.
 #[derive(Default)]
-#[must_use]
-pub struct DueCallbacks(Vec<(Shared<Event>, cl_int, Callback)>);
-
-impl DueCallbacks {
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
-    pub fn run(self) {
-        self.0.into_iter().for_each(|(_kept_alive, status, callback)| callback(status));
-    }
+struct Listeners {
+    callbacks: CallbackList,
+    /// Queues whose command with this number waits for the event's end.
+    commands: LinkedList<(Shared<Queue>, u64)>,
 }
 
 pub struct Event {
@@ -45,11 +35,15 @@ pub struct Event {
     pub queue: Option<Shared<Queue>>,
     pub context: Shared<Context>,
     pub command_type: cl_command_type,
+    /// That of its command in the queue.
+    number: AtomicU64,
     /// A `cl_int` that only falls. Threads sleep on it.
     status: AtomicU32,
     /// Whether anything sleeps or listens, or ever did.
     is_awaited: AtomicBool,
-    listeners: Lock<Vec<Listener>>,
+    /// Whether its error goes back to one of the driver, and not to a user event.
+    is_failure: AtomicBool,
+    listeners: ForkSafeLock<Listeners>,
     /// When the command was queued, started and ended, if its queue is profiled.
     times: [AtomicU64; 3],
 }
@@ -68,7 +62,9 @@ impl Event {
             command_type,
             status: AtomicU32::new(status as u32),
             is_awaited: AtomicBool::new(false),
-            listeners: Lock::default(),
+            number: AtomicU64::new(0),
+            is_failure: AtomicBool::new(false),
+            listeners: ForkSafeLock::default(),
             times: [queued, 0, 0].map(AtomicU64::new),
         })
     }
@@ -94,6 +90,36 @@ impl Event {
         self.is_awaited.load(Ordering::SeqCst)
     }
 
+    pub(super) fn number(&self) -> u64 {
+        self.number.load(Ordering::Relaxed)
+    }
+
+    pub(super) fn set_number(&self, number: u64) {
+        self.number.store(number, Ordering::Relaxed);
+    }
+
+    pub(super) fn is_failure(&self) -> bool {
+        self.is_failure.load(Ordering::Acquire)
+    }
+
+    pub(super) fn mark_as_failure(&self) {
+        self.is_failure.store(true, Ordering::Release);
+    }
+
+    /// The status, for the application. A failure that it sees here is not returned by a later wait.
+    pub fn tell_status(&self) -> cl_int {
+        let status = self.status();
+        if status < CL_COMPLETE && self.is_failure() {
+            _ = self.report_earlier_failure();
+        }
+        status
+    }
+
+    /// Returns the failure of an earlier command of the queue, unless the application has heard of it.
+    pub fn report_earlier_failure(&self) -> Result<()> {
+        self.queue.as_ref().map_or(Ok(()), |queue| queue.failures.report_up_to(self.number()))
+    }
+
     /// When the command was queued, started and ended.
     pub fn times(&self) -> Option<[u64; 3]> {
         let is_timed = self.status() == CL_COMPLETE && self.queue.as_ref()?.is_profiled();
@@ -107,41 +133,31 @@ impl Event {
         self.times[2].store(end.max(start) + early, Ordering::Relaxed);
     }
 
-    /// Adds a listener, or hands it back if the event has already reached `status`.
-    fn listen(&self, status: cl_int, listener: Listener) -> Option<Listener> {
-        let mut listeners = self.listeners.lock();
-        self.is_awaited.store(true, Ordering::SeqCst);
-        if self.status() <= status {
-            return Some(listener);
-        }
-        listeners.push(listener);
-        None
-    }
-
-    /// Calls `callback` once the event has reached `status`, with that status or the event's error.
-    pub fn on_status(&self, status: cl_int, callback: impl FnOnce(cl_int) + Send + 'static) {
-        match self.listen(status, Listener::Callback(status, Box::new(callback))) {
-            Some(Listener::Callback(_, callback)) => callback(if self.status() < 0 { self.status() } else { status }),
-            _ => self.hurry(),
-        }
+    fn callbacks(&self) -> &Arc<Callbacks> {
+        self.queue.as_ref().map_or(&self.context.callbacks, |queue| &queue.callbacks)
     }
 
     /// Has `queue` look at its command `number` again when the event ends. Returns `false` if it has ended already.
     pub(super) fn resume_at_end(&self, queue: &Shared<Queue>, number: u64) -> bool {
-        self.listen(CL_COMPLETE, Listener::Command(queue.clone(), number)).is_none()
+        let mut listeners = self.listen();
+        let is_open = !self.has_ended();
+        listeners.commands.extend(is_open.then(|| (queue.clone(), number)));
+        is_open
     }
 
-    /// Makes sure that the command progresses although no thread waits for it.
-    pub fn hurry(&self) {
-        if let Some(queue) = self.queue.as_ref().filter(|_| !self.has_ended()) {
-            queue.flush();
-        }
+    /// Any change of status that the caller does not see after this will be told to the listeners that it adds.
+    fn listen(&self) -> MutexGuard<'_, Listeners> {
+        let listeners = self.listeners.lock();
+        self.is_awaited.store(true, Ordering::SeqCst);
+        listeners
     }
 
     fn sleep_until_end(&self) {
         if clock::spin_until(SPIN_TIME, || self.has_ended()) {
             return;
         }
+        callbacks::step_aside();
+        background::run_stranded_jobs();
         self.is_awaited.store(true, Ordering::SeqCst);
         while let status @ CL_RUNNING.. = self.status() {
             futex::wait(&self.status, status as u32);
@@ -150,9 +166,23 @@ impl Event {
 }
 
 impl Object<Event> {
-    /// Moves on to `status`, wakes whatever waited for that, and adds the callbacks for it to `due`. Returns `false`
-    /// if the event had ended already.
-    pub(super) fn advance(self: &Arc<Self>, status: cl_int, due: &mut DueCallbacks) -> bool {
+    /// Has `callback` called once the event has reached `status`, with that status or the event's error.
+    pub fn on_status(self: &Arc<Self>, status: cl_int, callback: impl FnOnce(cl_int) + Send + 'static) {
+        let (mut listeners, mut new) = (self.listen(), CallbackList::default());
+        let reached = self.status();
+        if reached > status {
+            listeners.callbacks.push(status, callback);
+            drop(listeners);
+            return self.hurry();
+        }
+        drop(listeners);
+        new.push(status, callback);
+        self.callbacks().post(new.take_due(self, reached));
+        self.callbacks().let_run();
+    }
+
+    /// Moves on to `status`, and tells whatever waited for that. Returns `false` if the event had ended already.
+    pub(super) fn advance(self: &Arc<Self>, status: cl_int) -> bool {
         let change = |old: u32| (old as cl_int > CL_COMPLETE).then_some(status as u32);
         if self.status.fetch_update(Ordering::SeqCst, Ordering::SeqCst, change).is_err() {
             return false;
@@ -160,44 +190,55 @@ impl Object<Event> {
         if !self.is_awaited() {
             return true;
         }
-        let is_due = |listener: &mut Listener| match listener {
-            Listener::Callback(wanted, _) => status <= *wanted,
-            Listener::Command(..) => status <= CL_COMPLETE,
-        };
-        let listeners: Vec<_> = self.listeners.lock().extract_if(.., is_due).collect();
-        if status <= CL_COMPLETE {
+        let mut listeners = self.listeners.lock();
+        let due = listeners.callbacks.take_due(self, status);
+        let commands = (status <= CL_COMPLETE).then(|| std::mem::take(&mut listeners.commands));
+        drop(listeners);
+        self.callbacks().post(due);
+        if let Some(commands) = commands {
             futex::wake(&self.status, u32::MAX);
-        }
-        for listener in listeners {
-            match listener {
-                Listener::Callback(wanted, call) => {
-                    due.0.push((self.clone(), if status < 0 { status } else { wanted }, call))
-                }
-                Listener::Command(queue, number) => queue.resume(number),
-            }
+            commands.into_iter().for_each(|(queue, number)| queue.resume(number));
         }
         true
     }
 
+    /// Ends the event if its command stayed behind in the parent of a fork.
+    pub(super) fn fail_if_lost(self: &Arc<Self>) {
+        if !self.has_ended() && self.queue.as_ref().is_some_and(|queue| queue.has_lost(self.number())) {
+            self.mark_as_failure();
+            self.advance(LOST_IN_FORK);
+        }
+    }
+
+    /// Makes sure that the command progresses although no thread waits for it.
+    pub fn hurry(self: &Arc<Self>) {
+        self.fail_if_lost();
+        if let Some(queue) = self.queue.as_ref().filter(|_| !self.has_ended()) {
+            queue.flush();
+        }
+    }
+
     /// Ends a user event.
     pub fn set_user_status(self: &Arc<Self>, status: cl_int) -> Result<()> {
-        let mut due = DueCallbacks::default();
-        ensure(self.advance(status, &mut due), CL_INVALID_OPERATION, "the user event's status is already set")?;
-        due.run();
+        ensure(self.advance(status), CL_INVALID_OPERATION, "the user event's status is already set")?;
+        self.callbacks().let_run();
         Ok(())
     }
 
     /// Waits for the event's end, and meanwhile runs the commands that it depends on if no other thread does.
-    pub fn wait(self: &Arc<Self>) -> Result<()> {
-        let mut blocker: Option<Shared<Event>> = None;
+    pub fn wait(self: &Arc<Self>) {
+        // Each holds up the one before it, and the first holds up this event.
+        let mut blockers = LinkedList::new();
         while !self.has_ended() {
-            let awaited = blocker.as_ref().unwrap_or(self);
-            let next = awaited.queue.as_ref().map_or(Ok(None), |queue| queue.help_until(awaited))?;
-            if next.is_none() {
+            let awaited = blockers.back().unwrap_or(self);
+            awaited.fail_if_lost();
+            if let Some(blocker) = awaited.queue.as_ref().and_then(|queue| queue.help_until(awaited)) {
+                blockers.push_back(blocker);
+            } else {
                 awaited.sleep_until_end();
+                blockers.pop_back();
             }
-            blocker = next;
         }
-        Ok(())
+        self.callbacks().let_run();
     }
 }

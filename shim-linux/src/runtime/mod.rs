@@ -1,6 +1,8 @@
 //! The objects behind OpenCL's handles.
 
 mod action;
+mod background;
+mod callbacks;
 mod census;
 mod command_buffer;
 mod context;
@@ -18,6 +20,7 @@ mod sampler;
 pub mod trace;
 
 pub use action::{Action, Base, Region, Visit};
+pub use background::stand_in;
 pub use command_buffer::CommandBuffer;
 pub use context::Context;
 pub use device::Device;

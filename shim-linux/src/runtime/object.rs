@@ -1,6 +1,7 @@
 //! What every OpenCL object has in common: a header that makes its address a handle, and a reference count.
 
 use std::{
+    collections::LinkedList,
     ffi::c_void,
     ops::Deref,
     sync::{
@@ -137,16 +138,16 @@ impl<T> Eq for Object<T> {}
 
 /// Callbacks that run, newest first, when their owner is destroyed.
 #[derive(Default)]
-pub struct Destructors(crate::os::Lock<Vec<Box<dyn FnOnce() + Send>>>);
+pub struct Destructors(crate::os::Lock<LinkedList<Box<dyn FnOnce() + Send>>>);
 
 impl Destructors {
     pub fn push(&self, callback: impl FnOnce() + Send + 'static) {
-        self.0.lock().push(Box::new(callback));
+        self.0.lock().push_front(Box::new(callback));
     }
 }
 
 impl Drop for Destructors {
     fn drop(&mut self) {
-        self.0.get_mut().drain(..).rev().for_each(|callback| callback());
+        std::mem::take(self.0.get_mut()).into_iter().for_each(|callback| callback());
     }
 }

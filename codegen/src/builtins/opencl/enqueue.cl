@@ -18,6 +18,18 @@ typedef global struct {
     uchar records[];
 } *enqueue_header;
 
+// As abi::BlockLimits.
+typedef global struct {
+    ulong id, local_size;
+    uint max_group_size, uniform_groups;
+} *block_limits;
+
+// As abi::EnqueueLimits.
+typedef global struct {
+    block_limits blocks;
+    ulong block_count, local_memory, local_alignment;
+} *enqueue_limits;
+
 // As abi::EnqueueRecord.
 typedef global struct {
     uint size, kind;
@@ -36,6 +48,7 @@ typedef const private size_t *sizes;
 
 global void *PURE enqueue_state(void);
 #define HEADER ((enqueue_header)enqueue_state())
+#define LIMITS ((enqueue_limits)enqueue_state() - 1)
 
 // Commands may fill only half of the space, since the other requests have no way to report a failure.
 static enqueue_record append(uint kind, ulong extra_size, ulong event, ulong value)
@@ -115,17 +128,59 @@ HELPER ulong group_size(range shape)
     return items;
 }
 
+// Null if the program has no such block.
+static block_limits limits_of(void *block)
+{
+    for (ulong low = 0, high = LIMITS->block_count; low < high;) {
+        ulong middle = (low + high) / 2;
+        block_limits limits = LIMITS->blocks + middle;
+        if (limits->id == (ulong)block)
+            return limits;
+        if (limits->id < (ulong)block)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return 0;
+}
+
+static bool range_fits(range shape, block_limits limits)
+{
+    if (shape->workDimension - 1 >= 3)
+        return false;
+    ulong group = group_size(shape), items = 1;
+    for (uint axis = 0; axis < shape->workDimension; axis++) {
+        ulong size = shape->globalWorkSize[axis];
+        bool overflows = shape->globalWorkOffset[axis] > ULONG_MAX - size || (size && items > ULONG_MAX / size);
+        if (overflows || (group && limits->uniform_groups && size % shape->localWorkSize[axis]))
+            return false;
+        items *= size;
+    }
+    return max(group, 1ul) <= limits->max_group_size;
+}
+
+// Lays the arguments out as KernelCode::local_memory_size does.
+static bool local_memory_fits(uint count, sizes local_sizes, block_limits limits)
+{
+    ulong used = limits->local_size;
+    for (uint index = 0; index < count; index++) {
+        ulong size = local_sizes[index];
+        if (size == 0 || size > LIMITS->local_memory)
+            return false;
+        ulong alignment = min(1ul << (63 - clz(size)), LIMITS->local_alignment);
+        used = ((used + alignment - 1) & -alignment) + size;
+    }
+    return used <= LIMITS->local_memory;
+}
+
 // A block literal starts with its size.
 int __enqueue_kernel_events_varargs(handle queue, int flags, range shape, uint wait_count, const handle *waits,
                                     handle *event, void *block, const void *literal, uint local_count,
                                     sizes local_sizes)
 {
-    if (shape->workDimension - 1 >= 3 || group_size(shape) > HEADER->max_group_size)
+    block_limits limits = limits_of(block);
+    if (!limits || !range_fits(shape, limits) || !local_memory_fits(local_count, local_sizes, limits))
         return CLK_ENQUEUE_FAILURE;
-    for (uint index = 0; index < local_count; index++) {
-        if (local_sizes[index] == 0)
-            return CLK_ENQUEUE_FAILURE;
-    }
     uint literal_size = *(const uint *)literal;
     ulong extra_size = local_count * sizeof(ulong) + literal_size;
     enqueue_record record = append_command(KERNEL, (ulong)block, extra_size, queue, wait_count, waits, event);
@@ -166,7 +221,11 @@ int __enqueue_kernel_basic(handle queue, int flags, range shape, void *block, co
     return __enqueue_kernel_events_varargs(queue, flags, shape, 0, 0, 0, block, literal, 0, 0);
 }
 
-uint __get_kernel_work_group_size_impl(void *block, void *literal) { return HEADER->max_group_size; }
+uint __get_kernel_work_group_size_impl(void *block, void *literal)
+{
+    block_limits limits = limits_of(block);
+    return limits ? max(limits->max_group_size, 1u) : HEADER->max_group_size;
+}
 
 uint __get_kernel_preferred_work_group_size_multiple_impl(void *block, void *literal)
 {
@@ -185,7 +244,7 @@ uint __get_kernel_sub_group_count_for_ndrange_impl(range shape, void *block, voi
 
 uint __get_kernel_max_num_sub_groups_impl(void *block, void *literal)
 {
-    return HEADER->max_group_size / HEADER->sub_group_size;
+    return max(__get_kernel_work_group_size_impl(block, literal) / HEADER->sub_group_size, 1u);
 }
 
 uint __get_kernel_local_size_for_sub_group_count_impl(uint count, void *block, void *literal)

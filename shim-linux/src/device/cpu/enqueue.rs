@@ -2,10 +2,10 @@
 //!
 //! Launches run one at a time, each on all threads. After each, its records are turned into commands.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{BTreeMap, HashMap, VecDeque};
 
 use cruller_core::{
-    abi::{EnqueueHeader, EnqueueRecord, Launch, block_id},
+    abi::{BLOCK_ALIGNMENT, BlockLimits, EnqueueHeader, EnqueueLimits, EnqueueRecord, Launch, block_id},
     program::{ArgumentBlock, Value},
 };
 use opencl_sys::{CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, CL_OUT_OF_HOST_MEMORY, CL_OUT_OF_RESOURCES, cl_int};
@@ -14,7 +14,7 @@ use super::{AlignedBytes, launch};
 use crate::{
     device::{Capabilities, Dispatch, LoadedKernel, NdRange, Planner},
     error::{Error, OrFail, Result, ensure, fail},
-    os::{Pages, clock},
+    os::{Pages, clock, heap},
 };
 
 /// Bytes for the records of one launch. Only the pages that are used take up memory.
@@ -34,21 +34,37 @@ struct Request {
 
 /// The memory that kernels append their records to.
 struct Log {
+    /// The limits, the header and then the records.
     records: Pages,
+    /// What the limits point at.
+    _blocks: Vec<BlockLimits>,
     event_times: Pages,
 }
 
 impl Log {
-    fn new(header: EnqueueHeader) -> Result<Self> {
+    fn new(header: EnqueueHeader, blocks: Vec<BlockLimits>, local_memory: u64) -> Result<Self> {
         let map =
             |size| Pages::new(size).or_else(|error| fail(CL_OUT_OF_HOST_MEMORY, format!("no device queue: {error}")));
-        let records = map(size_of::<EnqueueHeader>() + CAPACITY as usize)?;
-        let log = Self { records, event_times: map(TIMED_EVENTS * size_of::<[u64; 2]>())? };
+        let records = map(size_of::<EnqueueLimits>() + size_of::<EnqueueHeader>() + CAPACITY as usize)?;
+        let limits = EnqueueLimits {
+            blocks: blocks.as_ptr().expose_provenance() as u64,
+            block_count: blocks.len() as u64,
+            local_memory,
+            local_alignment: BLOCK_ALIGNMENT as u64,
+        };
+        let log = Self { records, _blocks: blocks, event_times: map(TIMED_EVENTS * size_of::<[u64; 2]>())? };
         let event_times = log.event_times.start().expose_provenance() as u64;
         let header = EnqueueHeader { capacity: CAPACITY, event_times, timed_events: TIMED_EVENTS as u64, ..header };
         // SAFETY: the pages are new and large enough.
-        unsafe { log.records.start().cast::<EnqueueHeader>().write(header) };
+        unsafe {
+            log.records.start().cast::<EnqueueLimits>().write(limits);
+            log.header().write(header);
+        }
         Ok(log)
+    }
+
+    fn header(&self) -> *mut EnqueueHeader {
+        self.records.start().wrapping_add(size_of::<EnqueueLimits>()).cast()
     }
 
     fn publish_times(&mut self, event: u64, times: [u64; 2]) {
@@ -60,7 +76,7 @@ impl Log {
 
     /// Empties the log. Returns its requests, and how many events there are by now.
     fn take(&mut self) -> Result<(Vec<Request>, u32)> {
-        let header = self.records.start().cast::<EnqueueHeader>();
+        let header = self.header();
         // SAFETY: `new` wrote a header, the records that it may count are mapped, and no kernel is running.
         let (mut rest, event_count) = unsafe {
             let used = std::mem::take(&mut (*header).used).min(CAPACITY);
@@ -68,6 +84,8 @@ impl Log {
         };
         let mut requests = Vec::new();
         while !rest.is_empty() {
+            requests.try_reserve(1)?;
+            ensure_memory()?;
             requests.push(Self::parse(&mut rest).or_fail(CL_OUT_OF_RESOURCES, DAMAGED)?);
         }
         Ok((requests, event_count))
@@ -124,7 +142,7 @@ struct Family<'a> {
     root: &'a Dispatch<'a>,
     limits: &'a Capabilities,
     threads: usize,
-    blocks: HashMap<u64, &'a LoadedKernel>,
+    blocks: BTreeMap<u64, &'a LoadedKernel>,
     log: Log,
     /// The commands that are not complete, by number.
     commands: HashMap<usize, Command>,
@@ -145,12 +163,14 @@ pub fn run(root: &Dispatch<'_>, limits: &Capabilities, threads: usize) -> Result
         ..EnqueueHeader::default()
     };
     let blocks = root.program.kernels.iter().filter(|kernel| kernel.signature.is_block);
+    let blocks: BTreeMap<_, _> = blocks.map(|kernel| (block_id(&kernel.signature.name), kernel)).collect();
+    let block_limits = blocks.iter().map(|(id, kernel)| block_limits(*id, kernel, limits)).collect();
     let mut family = Family {
         root,
         limits,
         threads,
-        blocks: blocks.map(|kernel| (block_id(&kernel.signature.name), kernel)).collect(),
-        log: Log::new(header)?,
+        blocks,
+        log: Log::new(header, block_limits, limits.local_memory)?,
         commands: HashMap::new(),
         next_number: 0,
         ready: VecDeque::new(),
@@ -166,11 +186,22 @@ pub fn run(root: &Dispatch<'_>, limits: &Capabilities, threads: usize) -> Result
     ensure(family.commands.is_empty(), CL_OUT_OF_RESOURCES, "a child kernel waits for a user event that nothing sets")
 }
 
+fn block_limits(id: u64, kernel: &LoadedKernel, limits: &Capabilities) -> BlockLimits {
+    let one_item = NdRange { dimensions: 1, offset: [0; 3], global: [1; 3], local: Some([1; 3]) };
+    let can_run = Planner { kernel, local_memory: 0, limits, compute_units: 1 }.plan(&one_item).is_ok();
+    BlockLimits {
+        id,
+        local_size: kernel.code.local_size,
+        max_group_size: if can_run { kernel.largest_group(limits) as u32 } else { 0 },
+        uniform_groups: kernel.signature.uniform_groups.into(),
+    }
+}
+
 impl Family<'_> {
     fn launch(&self, kernel: &LoadedKernel, launch: Launch, arguments: &[u8], local_memory: u64) -> Result<()> {
-        let enqueue_state = self.log.records.start().expose_provenance() as u64;
+        let enqueue_state = self.log.header().expose_provenance() as u64;
         let launch = Launch { enqueue_state, printf_buffer: self.root.launch.printf_buffer, ..launch };
-        launch::run(&Dispatch { kernel, launch, arguments, local_memory, ..*self.root }, self.threads)
+        launch::run(&Dispatch { kernel, launch, arguments, local_memory, ..*self.root }, self.limits, self.threads)
     }
 
     fn launch_block(&self, Request { record, local_sizes, literal, .. }: &Request) -> Result<()> {
@@ -221,13 +252,20 @@ impl Family<'_> {
     /// Acts on the requests that the launch of `parent` has left.
     fn adopt(&mut self, parent: Option<usize>) -> Result<()> {
         let (requests, event_count) = self.log.take()?;
+        self.events.try_reserve((event_count as usize).saturating_sub(self.events.len()))?;
+        self.commands.try_reserve(requests.len())?;
+        self.ready.try_reserve(self.commands.len() + requests.len() - self.ready.len())?;
         self.events.resize_with(event_count as usize, || Event::Pending { waiters: Vec::new(), captures: Vec::new() });
         for request in requests {
+            ensure_memory()?;
             let EnqueueRecord { kind, event, value, .. } = request.record;
             match (kind, self.event(event)) {
                 (EnqueueRecord::KERNEL | EnqueueRecord::MARKER, _) => self.add_command(request, parent)?,
                 (EnqueueRecord::STATUS, _) => self.end_event(event, (value as cl_int).min(0), [0; 2])?,
-                (EnqueueRecord::CAPTURE, Some(Event::Pending { captures, .. })) => captures.push(value),
+                (EnqueueRecord::CAPTURE, Some(Event::Pending { captures, .. })) => {
+                    captures.try_reserve(1)?;
+                    captures.push(value);
+                }
                 (EnqueueRecord::CAPTURE, Some(Event::Ended { times, .. })) => capture(value, *times),
                 (EnqueueRecord::CAPTURE, None) => {}
                 _ => return fail(CL_OUT_OF_RESOURCES, DAMAGED),
@@ -243,6 +281,7 @@ impl Family<'_> {
         for id in &request.waits {
             match self.event(*id).or_fail(CL_OUT_OF_RESOURCES, DAMAGED)? {
                 Event::Pending { waiters, .. } => {
+                    waiters.try_reserve(1)?;
                     waiters.push(number);
                     command.blockers += 1;
                 }
@@ -304,6 +343,10 @@ impl Family<'_> {
         }
         Ok(())
     }
+}
+
+fn ensure_memory() -> Result<()> {
+    if heap::is_exhausted() { Err(Error::OUT_OF_HOST_MEMORY) } else { Ok(()) }
 }
 
 fn capture(address: u64, times: [u64; 2]) {

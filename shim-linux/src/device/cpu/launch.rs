@@ -1,16 +1,19 @@
 //! Running the work-groups of one launch.
 
-use std::{ops::Range, sync::atomic::Ordering::Relaxed};
+use std::{
+    ops::Range,
+    sync::atomic::{AtomicU64, Ordering::Relaxed},
+};
 
 use cruller_core::abi::{CpuEntry, GroupRun, Launch};
 
 use super::{
-    pool,
+    pool::{self, Need},
     share::Shares,
     workspace::{Scratch, Workspace},
 };
 use crate::{
-    device::Dispatch,
+    device::{Capabilities, Dispatch},
     error::Result,
     os::{Lock, clock},
 };
@@ -77,20 +80,44 @@ impl Task<'_> {
         self.run(workspace, steps.take_while(|step| step.start == 0 || clock::now() - start < pool::WORTH_WAKING))
     }
 
-    /// Runs `groups` with the pool's help. Returns how many this thread ran, and when it had finished them.
+    /// Runs `total` groups that are expected to be quick, where helpers can still come if one waits for another.
+    fn run_unless_stalled(&self, workspace: &mut Workspace, total: u64, start: u64) -> Result<(u64, u64)> {
+        let next = &AtomicU64::new(0);
+        let take = move || {
+            let group = Some(next.fetch_add(1, Relaxed)).filter(|group| *group < total)?;
+            if group > 0 && clock::now() - start >= pool::WORTH_WAKING {
+                pool::call_workers();
+            }
+            Some(group..group + 1)
+        };
+        self.run_with_pool(workspace, Need::CompanyIfStalled, total as usize, |_| std::iter::from_fn(take))
+    }
+
     fn run_shared(
         &self,
         workspace: &mut Workspace,
+        need: Need,
         groups: Range<u64>,
         granule: u64,
         threads: usize,
     ) -> Result<(u64, u64)> {
         let threads = threads.min((groups.end - groups.start).div_ceil(granule).try_into().unwrap_or(usize::MAX));
         let shares = Shares::new(groups, granule, threads);
+        self.run_with_pool(workspace, need, threads, |seat| shares.chunks(seat))
+    }
+
+    /// Runs each seat's `chunks` on its thread. Returns how many groups this thread ran, and when it had finished them.
+    fn run_with_pool<Chunks: Iterator<Item = Range<u64>>>(
+        &self,
+        workspace: &mut Workspace,
+        need: Need,
+        threads: usize,
+        chunks: impl Fn(usize) -> Chunks + Sync,
+    ) -> Result<(u64, u64)> {
         let leaders_part = Lock::new(Ok((0, 0)));
-        pool::run(threads, workspace, &|seat, workspace| {
+        pool::run_for(need, threads, workspace, &|seat, workspace| {
             // A worker that is short of memory leaves its share to the others.
-            let result = self.run(workspace, shares.chunks(seat));
+            let result = self.run(workspace, chunks(seat));
             let is_used_up = result.is_ok();
             if seat == 0 {
                 *leaders_part.lock() = result.map(|done| (done, clock::now()));
@@ -101,8 +128,13 @@ impl Task<'_> {
     }
 }
 
-/// Runs a launch to its end, on up to `threads` threads.
-pub fn run(&Dispatch { kernel, ref launch, arguments, local_memory, .. }: &Dispatch<'_>, threads: usize) -> Result<()> {
+/// Runs a launch to its end, on up to `threads` threads. If it has no more groups than that, they may wait for each
+/// other.
+pub fn run(
+    &Dispatch { kernel, ref launch, arguments, local_memory, .. }: &Dispatch<'_>,
+    limits: &Capabilities,
+    threads: usize,
+) -> Result<()> {
     let launch = &launch.led_by(kernel.code.leading_dimension());
     let task = Task {
         // SAFETY: the CPU's loader sets `entry` to the address of the kernel's code, and the program is alive.
@@ -115,7 +147,10 @@ pub fn run(&Dispatch { kernel, ref launch, arguments, local_memory, .. }: &Dispa
         arena_size: kernel.code.arena_size(launch.enqueued_local_size) as usize,
     };
     let total: u64 = launch.group_count.iter().product();
-    if total == 1 || threads == 1 {
+    // The arenas of all threads together are no larger than one allocation.
+    let threads_with_arena = || limits.max_allocation.checked_div(task.arena_size as u64).unwrap_or(u64::MAX);
+    let threads = if total == 1 { 1 } else { threads.min(threads_with_arena() as usize) };
+    if threads <= 1 {
         return Workspace::borrow(|workspace| task.run(workspace, std::iter::once(0..total)).map(drop));
     }
 
@@ -131,12 +166,22 @@ pub fn run(&Dispatch { kernel, ref launch, arguments, local_memory, .. }: &Dispa
 
     Workspace::borrow(|workspace| {
         let start = clock::now();
-        let alone =
-            if pool::is_worth_sharing(expected) { 0 } else { task.run_while_quick(workspace, total, fused, start)? };
-        let (shared, end) =
-            if alone < total { task.run_shared(workspace, alone..total, granule, threads)? } else { (0, clock::now()) };
+        let may_meet = total <= threads as u64;
+        let is_worth_sharing = (may_meet && kernel.code.may_wait()) || pool::is_worth_sharing(expected);
+        let (done, end) = match (may_meet, is_worth_sharing) {
+            (true, true) => task.run_shared(workspace, Need::Company, 0..total, 1, threads)?,
+            (true, false) => task.run_unless_stalled(workspace, total, start)?,
+            (false, true) => task.run_shared(workspace, Need::Speed, 0..total, granule, threads)?,
+            (false, false) => match task.run_while_quick(workspace, total, fused, start)? {
+                alone if alone == total => (total, clock::now()),
+                alone => {
+                    let (shared, end) = task.run_shared(workspace, Need::Speed, alone..total, granule, threads)?;
+                    (alone + shared, end)
+                }
+            },
+        };
         let picoseconds = (end - start).saturating_mul(PICOSECONDS_PER_NANOSECOND);
-        if let Some(cost) = picoseconds.checked_div((alone + shared).saturating_mul(group_items)) {
+        if let Some(cost) = picoseconds.checked_div(done.saturating_mul(group_items)) {
             kernel.item_cost.store(cost.max(1), Relaxed);
         }
         Ok(())

@@ -21,8 +21,10 @@ use cruller_core::{
 };
 pub use describe::memory_size;
 use opencl_sys::{CL_DEVICE_TYPE_CPU, CL_INVALID_OPERATION, cl_device_type};
+pub use pool::help_stalled_launches;
 pub use transfer::{copy, fill};
 pub(super) use workspace::Workspace;
+pub use workspace::has_stack_for_kernels;
 
 use super::{Allocation, AllocationRequest, Backend, Capabilities, Dispatch, LoadedProgram, Stream};
 use crate::{
@@ -105,7 +107,7 @@ impl Stream for CpuStream {
         if dispatch.kernel.code.enqueues {
             enqueue::run(dispatch, &DESCRIPTION.0, self.threads)
         } else {
-            launch::run(dispatch, self.threads)
+            launch::run(dispatch, &DESCRIPTION.0, self.threads)
         }
     }
 

@@ -2,6 +2,9 @@
 //!
 //! The thread that has a job, the *leader*, offers it and starts on it at once. Workers join if they get there in time,
 //! so a job never waits for one to wake. They start on the first job, spin briefly after each, and then sleep.
+//!
+//! The parts of some jobs may wait for each other. If such a job still has free seats after a while, workers are woken
+//! for it, and if they are all busy, further threads are started.
 
 use std::sync::{
     Once,
@@ -22,6 +25,22 @@ pub const WORTH_WAKING: u64 = 40_000;
 /// How many sleepers each thread wakes as it joins a job, so that the leader does not pay for all.
 const WAKE_FAN_OUT: u32 = 4;
 
+/// After how many ticks a job whose parts may wait for each other gets the workers woken, and gets threads of its own.
+const TICKS_BEFORE_WAKING: u32 = 2;
+const TICKS_BEFORE_STARTING: u32 = 20;
+/// [`Slot::ticks`] of a job that ends with or without help.
+const NEVER_STALLS: u32 = u32::MAX;
+
+/// What a job wants helpers for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Need {
+    Speed,
+    /// Speed, and its parts may wait for each other.
+    Company,
+    /// Its parts may wait for each other, but if they do not, the leader is quickest alone.
+    CompanyIfStalled,
+}
+
 /// Takes a seat number, which is 0 for the leader and fixed for each worker. Returns whether the job is used up, as
 /// opposed to this thread being unable to help.
 pub type Job<'a> = &'a (dyn Fn(usize, &mut Workspace) -> bool + Sync);
@@ -34,6 +53,8 @@ struct Slot {
     state: AtomicU32,
     /// The address of the leader's [`Job`], valid for whoever counts as a helper.
     job: AtomicPtr<()>,
+    /// How often [`help_stalled_launches`] has found seats free.
+    ticks: AtomicU32,
 }
 
 const HELPER: u32 = 1;
@@ -82,6 +103,11 @@ pub fn is_worth_sharing(nanoseconds: u64) -> bool {
 
 /// Runs `job` on this thread and on up to `threads - 1` workers, and returns when all have left it.
 pub fn run(threads: usize, workspace: &mut Workspace, job: Job<'_>) {
+    run_for(Need::Speed, threads, workspace, job);
+}
+
+/// As [`run`], for any need.
+pub fn run_for(need: Need, threads: usize, workspace: &mut Workspace, job: Job<'_>) {
     let pool = POOL.get();
     let claim = |claimed: u32| claimed.checked_add(1).map(|next| claimed | next);
     let Ok(claimed) = pool.claimed.fetch_update(Acquire, Relaxed, claim) else {
@@ -91,11 +117,43 @@ pub fn run(threads: usize, workspace: &mut Workspace, job: Job<'_>) {
     let offer = Offer { pool, index: claimed.trailing_ones() };
     let slot = offer.slot();
     slot.job.store((&raw const job).cast_mut().cast(), Relaxed);
-    slot.state.store((threads as u32 - 1) * FREE_SEAT, SeqCst);
+    slot.ticks.store(if need == Need::Speed { NEVER_STALLS } else { 0 }, Relaxed);
+    slot.state.store((threads as u32 - 1) * FREE_SEAT, Release);
+    if need != Need::CompanyIfStalled {
+        call_workers();
+    }
+    job(0, workspace);
+}
+
+/// Has the workers look at the jobs on offer.
+pub fn call_workers() {
+    let pool = POOL.get();
     pool.offers.0.fetch_add(1, SeqCst);
     pool.started.call_once(|| pool.start_worker(1));
     pool.wake_some();
-    job(0, workspace);
+}
+
+/// Finds threads for work-groups that others may be waiting for. To be called once a millisecond while any launch runs.
+pub fn help_stalled_launches() {
+    let pool = POOL.get();
+    for slot in pool.slots_in_use() {
+        let free_seats = slot.state.load(Acquire) / FREE_SEAT;
+        let count = |ticks: u32| ticks.checked_add(1).filter(|_| free_seats > 0);
+        let Ok(ticks) = slot.ticks.fetch_update(Relaxed, Relaxed, count).map(|before| before + 1) else { continue };
+        if ticks == TICKS_BEFORE_WAKING {
+            call_workers();
+        } else if ticks.is_multiple_of(TICKS_BEFORE_STARTING) {
+            for seat in 1..=free_seats as usize {
+                start_thread(move || pool.help(slot, seat, &mut Workspace::default()));
+            }
+        }
+    }
+}
+
+fn start_thread(work: impl FnOnce() + Send + 'static) {
+    if let Err(error) = thread::spawn("cruller-cpu", work) {
+        log!("cannot start a thread, so kernels use fewer: {error}");
+    }
 }
 
 /// A job in a slot. Dropping this withdraws the job and waits for its helpers, so none outlives what it borrows.
@@ -133,11 +191,13 @@ impl Pool {
             self.start_worker(2 * seat + 1);
             self.work(seat);
         };
-        if seat < thread_count()
-            && let Err(error) = thread::spawn("cruller-cpu", work)
-        {
-            log!("cannot start a thread, so kernels use fewer: {error}");
+        if seat < thread_count() {
+            start_thread(work);
         }
+    }
+
+    fn slots_in_use(&self) -> &[Slot] {
+        &self.slots[..(u32::BITS - self.claimed.load(SeqCst).leading_zeros()) as usize]
     }
 
     fn wake_some(&self) {
@@ -151,8 +211,7 @@ impl Pool {
         let offers = &self.offers.0;
         loop {
             let seen = offers.load(SeqCst);
-            let claimed = self.claimed.load(SeqCst);
-            for slot in &self.slots[..(u32::BITS - claimed.leading_zeros()) as usize] {
+            for slot in self.slots_in_use() {
                 self.help(slot, seat, &mut workspace);
             }
             if !clock::spin_until(SPIN_TIME, || offers.load(Relaxed) != seen) {

@@ -1,6 +1,6 @@
-//! What a thread needs to run kernels: a guarded stack, local memory, an arena and the right floating-point mode.
+//! What a thread needs to run kernels: enough stack, local memory, an arena and the right floating-point mode.
 
-use std::{arch::asm, io};
+use std::arch::asm;
 
 use cruller_core::abi::{BLOCK_ALIGNMENT, CPU_MEMORY_SLACK as MARGIN};
 use opencl_sys::CL_OUT_OF_RESOURCES;
@@ -8,12 +8,11 @@ use opencl_sys::CL_OUT_OF_RESOURCES;
 use crate::{
     device::HostMemory,
     error::{Error, Result},
-    os::{Lock, PAGE_SIZE, Pages, fork::PerProcess},
+    os::{Lock, PAGE_SIZE, fork::PerProcess, stack},
 };
 
-const STACK_SIZE: usize = 8 << 20;
-/// Large, so that a big frame does not step over it.
-const GUARD_SIZE: usize = 1 << 20;
+/// Ample for a kernel's spilled registers, and a signal's handler on top. Its private variables are in the arena.
+const STACK_NEEDED: usize = 768 << 10;
 /// More local memory and arena than this is given back after the launch.
 const KEPT_MEMORY: usize = 32 << 20;
 /// MXCSR with every exception masked, rounding to nearest, and denormals on.
@@ -21,7 +20,6 @@ const KERNEL_MODE: u32 = 0x1f80;
 
 #[derive(Default)]
 pub struct Workspace {
-    stack: Option<Pages>,
     memory: Option<HostMemory>,
 }
 
@@ -49,7 +47,7 @@ impl Workspace {
         drop(spares);
     }
 
-    /// Calls `work`, which must not panic, on the workspace's stack and in the kernels' floating-point mode.
+    /// Calls `work`, which must not panic, in the kernels' floating-point mode.
     pub fn enter(&mut self, local_size: usize, arena_size: usize, work: impl FnOnce(Scratch)) -> Result<()> {
         let arena_offset = MARGIN + local_size.next_multiple_of(BLOCK_ALIGNMENT) + MARGIN;
         let size = arena_size.saturating_add(arena_offset + MARGIN);
@@ -57,28 +55,22 @@ impl Workspace {
             Some(memory) => memory,
             None => HostMemory::new(size, PAGE_SIZE).map_err(|error| Error::new(CL_OUT_OF_RESOURCES, error.reason))?,
         };
-        let stack = match self.stack.take() {
-            Some(stack) => stack,
-            None => new_stack().map_err(|error| Error::new(CL_OUT_OF_RESOURCES, format!("no stack: {error}")))?,
-        };
         let scratch = Scratch {
             local_memory: memory.start().wrapping_add(MARGIN),
             arena: memory.start().wrapping_add(arena_offset),
         };
         let callers_mode = swap_mode(KERNEL_MODE);
-        // SAFETY: the stack is page-aligned, this thread's alone, and outlives the call; `work` does not unwind.
-        unsafe { psm::on_stack(stack.start().add(GUARD_SIZE), stack.size() - GUARD_SIZE, || work(scratch)) };
+        work(scratch);
         swap_mode(callers_mode);
-        (self.stack, self.memory) = (Some(stack), Some(memory).filter(|memory| memory.size() <= KEPT_MEMORY));
+        self.memory = Some(memory).filter(|memory| memory.size() <= KEPT_MEMORY);
         Ok(())
     }
 }
 
-fn new_stack() -> io::Result<Pages> {
-    let stack = Pages::new(GUARD_SIZE + STACK_SIZE)?;
-    stack.guard(0..GUARD_SIZE)?;
-    stack.advise_huge_pages(0..stack.size(), false);
-    Ok(stack)
+/// Whether this thread can run kernels. Switching to a stack of ours would not do: a garbage collector that stops the
+/// thread scans from its stack pointer to the end of the stack that it knows.
+pub fn has_stack_for_kernels() -> bool {
+    stack::room() >= STACK_NEEDED
 }
 
 /// Sets this thread's MXCSR, and returns the old value.

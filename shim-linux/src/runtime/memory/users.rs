@@ -14,20 +14,29 @@ use crate::{
 pub struct Users(Lock<Vec<Unowned<Event>>>);
 
 impl Users {
-    pub fn add(&self, event: &Shared<Event>) {
+    /// To be called before the command is enqueued, while it can still be refused.
+    pub fn make_room(&self) -> Result<()> {
         let mut events = self.0.lock();
         if events.len() == events.capacity() {
             events.retain(|event| event.upgrade().is_some_and(|event| !event.has_ended()));
             // With as much room again, the next such pass is paid for.
             let kept = events.len();
-            events.reserve(kept);
+            events.try_reserve(kept + 1)?;
         }
-        events.push(Arc::downgrade(event));
+        Ok(())
+    }
+
+    pub fn add(&self, event: &Shared<Event>) {
+        self.0.lock().push(Arc::downgrade(event));
     }
 
     fn wait(&self) -> Result<()> {
-        let events = self.0.lock().clone();
-        events.iter().filter_map(Unowned::upgrade).try_for_each(|event| event.wait())
+        let (all, mut events) = (self.0.lock(), Vec::new());
+        events.try_reserve_exact(all.len())?;
+        events.extend_from_slice(&all);
+        drop(all);
+        events.iter().filter_map(Unowned::upgrade).for_each(|event| event.wait());
+        Ok(())
     }
 }
 

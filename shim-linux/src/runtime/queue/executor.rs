@@ -16,7 +16,7 @@ use super::{backlog::Command, printf_buffer::PrintfBuffer};
 use crate::{
     device::{Allocation, Backend, Binding, Dispatch, Extent, Layout, Place, Side, Stream, TransferKind, cpu},
     error::{Error, OrFail, Result, ensure, fail},
-    os::clock,
+    os::{clock, sanitizer},
     runtime::{
         Action, Base, Context, Device, KernelLaunch, Memory, Pin, Region, Shared, SharedUse, Storage, Use, Visit,
     },
@@ -154,7 +154,7 @@ impl Executor {
             Action::OnHost(visits, call) => {
                 self.settle()?;
                 visits.iter().try_for_each(|visit| bring(None, visit).map(drop))?;
-                call.iter().for_each(|call| call());
+                call.iter().for_each(sanitizer::in_application);
                 Ok(())
             }
             Action::Map(mapping, _) => self.settle().and_then(|()| mapping.begin()),

@@ -5,24 +5,31 @@
 //! the usual round trip involves no other thread. Otherwise a [`background`] thread does: at once after a flush, and
 //! within two milliseconds without one.
 
-mod background;
 mod backlog;
 mod executor;
+mod failures;
 mod printf_buffer;
+mod runner;
+mod watcher;
 
 use std::sync::{
     Arc, MutexGuard,
-    atomic::{AtomicBool, AtomicU32, Ordering},
+    atomic::{AtomicBool, AtomicU64, Ordering},
 };
 
-use backlog::{Backlog, Command, Step};
-use executor::{Executor, Outcome};
+use backlog::{Backlog, Command, INTERNAL};
+use failures::Failures;
 use opencl_sys::*;
+use runner::{Equipment, WaitingKernel};
 
-use super::{Action, Context, Device, Event, Kind, Object, Shared, event::DueCallbacks, trace};
+use super::{
+    Action, Context, Device, Event, Kind, Object, Shared,
+    background::{self, Job},
+    callbacks::Callbacks,
+};
 use crate::{
-    error::{Error, Result, ensure},
-    os::{Lock, fork, thread},
+    error::{Error, Result},
+    os::{ForkSafeLock, fork},
 };
 
 pub struct QueueSettings {
@@ -33,20 +40,34 @@ pub struct QueueSettings {
     pub properties: Vec<cl_queue_properties>,
 }
 
+#[derive(Default)]
+struct State {
+    backlog: Backlog,
+    /// The thread that runs the queue.
+    runner: Option<usize>,
+    waiting_kernel: Option<WaitingKernel>,
+    #[expect(clippy::vec_box, reason = "each run takes one out and puts it back, which should not copy it")]
+    spare_equipment: Vec<Box<Equipment>>,
+}
+
 pub struct Queue {
-    backlog: Lock<Backlog>,
-    /// Locked only by the runner, which lets go of it before it runs callbacks other than commands.
-    executor: Lock<Executor>,
+    state: ForkSafeLock<State>,
     pub context: Shared<Context>,
     pub device: Shared<Device>,
     pub settings: QueueSettings,
-    /// Whether a command may be ready and there is no runner. Changed under the backlog's lock.
+    runs_kernels_on_host: bool,
+    /// Whether a command may be ready and there is no runner. Changed under the lock.
     needs_runner: AtomicBool,
-    /// The [`fork::generation`] of the runner; 0 if there is none.
-    runner_generation: AtomicU32,
-    attention: background::Attention,
-    /// The first error of the device since the last `clFinish`.
-    failure: Lock<Option<Error>>,
+    /// Whether a background thread has been asked to run the queue, and has yet to.
+    is_called: fork::Flag,
+    activity: watcher::Activity,
+    /// How many commands were enqueued, and how many of those have ended. A forked child may not get at the state.
+    enqueued: AtomicU64,
+    concluded: AtomicU64,
+    /// Commands with lower numbers will never run, as the queue was busy when this process was forked.
+    first_since_fork: AtomicU64,
+    pub(super) failures: Failures,
+    pub(super) callbacks: Arc<Callbacks>,
 }
 
 impl Kind for Queue {
@@ -55,20 +76,22 @@ impl Kind for Queue {
 
 impl Queue {
     pub fn create(context: Shared<Context>, device: Shared<Device>, settings: QueueSettings) -> Result<Shared<Self>> {
-        let is_timed = settings.flags & CL_QUEUE_PROFILING_ENABLE != 0 || trace::is_enabled();
-        let queue = Object::new(Self {
-            backlog: Lock::default(),
-            executor: Lock::new(Executor::new(&context, &device, is_timed)?),
+        let equipment = Equipment::new(&context, &device, settings.flags & CL_QUEUE_PROFILING_ENABLE != 0)?;
+        Ok(Object::new(Self {
+            state: ForkSafeLock::new(State { spare_equipment: vec![equipment], ..State::default() }),
+            runs_kernels_on_host: device.backend.uses_host_memory(),
             context,
             device,
             settings,
             needs_runner: AtomicBool::new(false),
-            runner_generation: AtomicU32::new(0),
-            attention: background::Attention::default(),
-            failure: Lock::default(),
-        });
-        queue.context.add_queue(&queue);
-        Ok(queue)
+            is_called: fork::Flag::default(),
+            activity: watcher::Activity::default(),
+            enqueued: AtomicU64::new(0),
+            concluded: AtomicU64::new(0),
+            first_since_fork: AtomicU64::new(0),
+            failures: Failures::default(),
+            callbacks: Arc::default(),
+        }))
     }
 
     pub fn is_on_device(&self) -> bool {
@@ -83,23 +106,64 @@ impl Queue {
         self.settings.flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0
     }
 
-    /// Locks the backlog, unless its runner was left behind by a `fork` and so will never finish its command.
-    fn lock_backlog(&self) -> Result<MutexGuard<'_, Backlog>> {
-        let generation = self.runner_generation.load(Ordering::Relaxed);
-        let is_alive = generation == 0 || generation == fork::generation();
-        ensure(is_alive, CL_OUT_OF_RESOURCES, "the queue was running a command when the process was forked")?;
-        Ok(self.backlog.lock())
+    fn lock(&self) -> MutexGuard<'_, State> {
+        self.adopt_after_fork();
+        self.state.lock()
     }
 
-    /// Unlocks the backlog after a change. Returns whether the queue now needs a runner.
-    fn publish(&self, backlog: MutexGuard<'_, Backlog>) -> bool {
-        let needs_runner = backlog.runner.is_none() && backlog.may_be_ready();
-        if self.needs_runner.load(Ordering::Relaxed) != needs_runner {
-            self.needs_runner.store(needs_runner, Ordering::SeqCst);
+    #[inline]
+    fn adopt_after_fork(&self) {
+        if self.state.is_inherited() {
+            self.adopt();
         }
+    }
+
+    /// Makes the queue usable in the child of a fork. If it was busy, a command may be half done, and the later ones
+    /// may depend on that. They all fail.
+    #[cold]
+    fn adopt(&self) {
+        let mut first_lost = None;
+        let mut state = self.state.lock_or_renew(|state| {
+            let is_at_rest = state.is_some_and(|state| state.runner.is_none() && state.backlog.overtaken.is_empty());
+            if !is_at_rest {
+                let enqueued = self.enqueued.load(Ordering::Relaxed);
+                self.first_since_fork.store(enqueued, Ordering::Relaxed);
+                first_lost = Some(self.concluded.swap(enqueued, Ordering::Relaxed)).filter(|first| *first < enqueued);
+            }
+            is_at_rest
+        });
+        if let Some(number) = first_lost {
+            let error = Error::new(LOST_IN_FORK, "the queue was running a command when the process was forked");
+            self.failures.record(number, error);
+        }
+        // The thread that was to tell a command of an event's end may be gone.
+        state.backlog.resume_all();
+        self.publish(&state);
+    }
+
+    /// Whether command `number` was unfinished in a queue that was busy when this process was forked.
+    pub(super) fn has_lost(&self, number: u64) -> bool {
+        self.adopt_after_fork();
+        number < self.first_since_fork.load(Ordering::Relaxed)
+    }
+
+    /// Shows a change of the locked state to other threads. Returns whether the queue now needs a runner.
+    fn publish(&self, state: &State) -> bool {
+        let needs_runner = state.runner.is_none() && state.backlog.may_be_ready();
+        // Whoever must not miss this takes the lock first, or is the thread that goes on to call a runner.
+        self.needs_runner.store(needs_runner, Ordering::Release);
+        self.activity.note_runner(state.runner.is_some());
         needs_runner
     }
+
+    fn is_active(&self) -> bool {
+        let state = self.lock();
+        state.runner.is_some() || state.backlog.may_be_ready()
+    }
 }
+
+/// The status of a command that a fork has [lost](Queue::has_lost).
+pub(super) const LOST_IN_FORK: cl_int = CL_OUT_OF_RESOURCES;
 
 impl Object<Queue> {
     /// Appends a command that runs after `waits`, and returns its event if `wants_event`.
@@ -110,131 +174,64 @@ impl Object<Queue> {
         waits: Vec<Shared<Event>>,
         wants_event: bool,
     ) -> Result<Option<Shared<Event>>> {
+        waits.iter().for_each(|event| event.fail_if_lost());
         let event = wants_event.then(|| Event::of_command(self, command_type));
-        let mut backlog = self.lock_backlog()?;
-        backlog.push(Command { number: 0, command_type, action, waits, event: event.clone() });
-        if self.publish(backlog) {
-            background::watch(self);
+        let mut state = self.lock();
+        state.backlog.reserve(command_type)?;
+        let number = self.enqueued.load(Ordering::Relaxed);
+        self.enqueued.store(number + 1, Ordering::Relaxed);
+        event.iter().for_each(|event| event.set_number(number));
+        let open_waits = waits.len();
+        state.backlog.push(Command { number, command_type, action, waits, open_waits, event: event.clone() });
+        let needs_runner = self.publish(&state);
+        drop(state);
+        if needs_runner && !watcher::watch(self) {
+            self.flush();
         }
         Ok(event)
     }
 
     /// Has a background thread run whatever is ready.
     pub fn flush(self: &Arc<Self>) {
-        if self.needs_runner.load(Ordering::SeqCst) {
-            background::call(self);
+        self.adopt_after_fork();
+        if self.needs_runner.load(Ordering::Acquire) && self.is_called.raise() {
+            background::submit(Job::Queue(self.clone()));
         }
     }
 
-    /// Waits for every command so far.
-    pub fn wait(self: &Arc<Self>) -> Result<()> {
-        let marker = self.enqueue(INTERNAL, Action::Marker, Vec::new(), true)?;
-        marker.map_or(Ok(()), |marker| marker.wait())
+    /// The background thread's side of [`flush`](Self::flush).
+    pub(super) fn answer_call(self: &Arc<Self>) {
+        self.is_called.lower();
+        if self.needs_runner.load(Ordering::SeqCst)
+            && let Some(blocker) = self.run(None)
+        {
+            blocker.hurry();
+        }
     }
 
     /// Waits for every command so far, and reports the first that has failed since the last such report.
     pub fn finish(self: &Arc<Self>) -> Result<()> {
-        self.wait()?;
-        self.failure.lock().take().map_or(Ok(()), Err)
+        self.enqueue(INTERNAL, Action::Marker, Vec::new(), true)?.iter().for_each(|marker| marker.wait());
+        self.failures.report_all()
     }
 
     /// Takes note that an event has ended for which command `number` waits.
     pub(super) fn resume(self: &Arc<Self>, number: u64) {
-        let Ok(mut backlog) = self.lock_backlog() else { return };
-        backlog.resume(number);
-        self.publish(backlog);
+        let mut state = self.lock();
+        state.backlog.resume(number);
+        self.publish(&state);
+        drop(state);
         self.flush();
     }
 
     /// Runs commands until `event` has ended, unless another thread is the runner. Returns the event that holds it up,
     /// if it is certain that one does.
-    pub(super) fn help_until(self: &Arc<Self>, event: &Shared<Event>) -> Result<Option<Shared<Event>>> {
-        let blocker = self.run(Some(event))?;
-        Ok(blocker.filter(|_| self.is_in_order() && !event.has_ended()))
-    }
-
-    /// Runs commands until none is ready or `goal` has ended. Returns the event that the next command waits for.
-    fn run(self: &Arc<Self>, goal: Option<&Shared<Event>>) -> Result<Option<Shared<Event>>> {
-        let mut backlog = self.lock_backlog()?;
-        // The runner itself comes here again from a callback that waits.
-        let outer_runner = backlog.runner;
-        if outer_runner.is_some_and(|runner| runner != thread::current()) {
-            return Ok(None);
+    pub(super) fn help_until(self: &Arc<Self>, event: &Shared<Event>) -> Option<Shared<Event>> {
+        let blocker = self.run(Some(event)).filter(|_| !event.has_ended())?;
+        if self.is_in_order() {
+            return Some(blocker);
         }
-        backlog.runner = Some(thread::current());
-        self.runner_generation.store(fork::generation(), Ordering::Relaxed);
-        self.needs_runner.store(false, Ordering::Relaxed);
-        self.attention.note_run();
-
-        let (mut outcomes, mut is_busy) = (Vec::new(), false);
-        let blocker = loop {
-            let step = if goal.is_some_and(|goal| goal.has_ended()) { Step::Stop(None) } else { backlog.next(self) };
-            let step = match step {
-                Step::Stop(blocker) if !is_busy => break blocker,
-                step => step,
-            };
-            drop(backlog);
-            is_busy = self.take_step(step, goal, &mut outcomes);
-            backlog = self.backlog.lock();
-        };
-
-        backlog.runner = outer_runner;
-        if outer_runner.is_none() {
-            self.runner_generation.store(0, Ordering::Relaxed);
-        }
-        if self.publish(backlog) {
-            background::call(self);
-        }
-        Ok(blocker)
-    }
-
-    /// Returns whether commands are still in flight on the device. No callback runs while any is.
-    fn take_step(&self, step: Step, goal: Option<&Shared<Event>>, outcomes: &mut Vec<Outcome>) -> bool {
-        let mut due = DueCallbacks::default();
-        let mut executor = self.executor.lock();
-        match step {
-            Step::Run(command) => {
-                let is_urgent = command.event.as_ref().is_some_and(|event| event.is_awaited() || Some(event) == goal);
-                if let Some(event) = command.event.as_ref().filter(|event| event.status() > CL_RUNNING) {
-                    // Behind other commands on the device, it may not have begun.
-                    event.advance(if executor.is_idle() { CL_RUNNING } else { CL_SUBMITTED }, &mut due);
-                }
-                executor.start(command);
-                if !is_urgent && due.is_empty() && executor.can_take_more() {
-                    return true;
-                }
-            }
-            Step::Announce(event) if executor.is_idle() => _ = event.advance(CL_RUNNING, &mut due),
-            Step::Hurry(event) => event.hurry(),
-            Step::Announce(_) | Step::Stop(_) => {}
-        }
-        executor.drain(outcomes);
-        drop(executor);
-        self.conclude(outcomes, &mut due);
-        due.run();
-        false
-    }
-
-    fn conclude(&self, outcomes: &mut Vec<Outcome>, due: &mut DueCallbacks) {
-        for Outcome { command, result, times } in outcomes.drain(..) {
-            let Command { command_type, action, waits, event, .. } = command;
-            if command_type != INTERNAL {
-                trace::command(std::ptr::from_ref(self).addr(), command_type, &action, times);
-            }
-            // Whoever sees the event end may expect that their own references are the last ones.
-            drop((action, waits));
-            let status = result.as_ref().map_or_else(|error| error.code, |()| CL_COMPLETE);
-            if let Some(error) = result.err().filter(|_| status != CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST) {
-                self.context.report(&error);
-                self.failure.lock().get_or_insert(error);
-            }
-            if let Some(event) = event {
-                event.set_times(times);
-                event.advance(status, due);
-            }
-        }
+        blocker.hurry();
+        None
     }
 }
-
-/// The type of commands that the application did not ask for.
-const INTERNAL: cl_command_type = 0;

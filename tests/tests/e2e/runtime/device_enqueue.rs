@@ -4,17 +4,24 @@ use cruller_tests::{Cl, create, raw::*};
 
 use super::{Queue, extension};
 
-const DEFAULT_QUEUE: cl_command_queue_properties =
+pub const DEFAULT_QUEUE: cl_command_queue_properties =
     CL_QUEUE_ON_DEVICE | CL_QUEUE_ON_DEVICE_DEFAULT | CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
+
+const CLK_ENQUEUE_FAILURE: i32 = -101;
 
 /// Runs `parent` on `items` work-items, and returns `clFinish`'s result and the buffer.
 fn run(source: &str, items: usize, has_queue: bool, size: usize) -> (Result<(), cl_int>, Vec<i32>) {
+    run_with("", source, items, has_queue, size)
+}
+
+fn run_with(options: &str, source: &str, items: usize, has_queue: bool, size: usize) -> (Result<(), cl_int>, Vec<i32>) {
     let cl = Cl::new();
     let _queue = has_queue.then(|| Queue::new(&cl, DEFAULT_QUEUE));
     let source = format!(
         "#define ENQUEUE(...) enqueue_kernel(get_default_queue(), CLK_ENQUEUE_FLAGS_NO_WAIT, __VA_ARGS__)\n{source}"
     );
-    let (kernel, out) = (cl.build(&source, "-cl-std=CL2.0").kernel("parent"), cl.buffer(&vec![0; size]));
+    let (kernel, out) =
+        (cl.build(&source, &format!("-cl-std=CL2.0 {options}")).kernel("parent"), cl.buffer(&vec![0; size]));
     kernel.set(0, &out).unwrap();
     cl.enqueue(&kernel, &[], &[items], &[]).unwrap();
     (cl.finish(), cl.read(&out))
@@ -85,7 +92,6 @@ fn times_can_be_captured_before_and_after_an_event_ends() {
 
 #[test]
 fn a_launch_that_cannot_run_is_an_error_and_no_hang() {
-    const CLK_ENQUEUE_FAILURE: i32 = -101;
     let source = "kernel void parent(global int *out) {
         clk_event_t never = create_user_event();
         out[0] = ENQUEUE(ndrange_1D(1), 1, &never, NULL, ^{ out[2] = 1; });
@@ -93,6 +99,30 @@ fn a_launch_that_cannot_run_is_an_error_and_no_hang() {
     }";
     assert_eq!(run(source, 1, false, 3), (Ok(()), vec![CLK_ENQUEUE_FAILURE, CLK_ENQUEUE_FAILURE, 0]));
     assert_eq!(run(source, 1, true, 3), (Err(CL_OUT_OF_RESOURCES), vec![0, CLK_ENQUEUE_FAILURE, 0]));
+}
+
+#[test]
+fn a_child_is_refused_at_once_exactly_if_it_cannot_run() {
+    let local_memory = Cl::new().device_info::<u64>(CL_DEVICE_LOCAL_MEM_SIZE);
+    let source = "#define RUN(index) ^{ out[8 + index] = 1; }
+    #define WITH_LOCALS(index) ^(local void *first, local void *second) { out[8 + index] = 1; }
+    kernel void parent(global int *out) {
+        size_t huge[3] = {1ul << 32, 1ul << 32, 2};
+        out[0] = ENQUEUE(ndrange_1D(10, 4), RUN(0));
+        out[1] = ENQUEUE(ndrange_1D(12, 4), RUN(1));
+        out[2] = ENQUEUE(ndrange_1D(ULONG_MAX, 2, 1), RUN(2));
+        out[3] = ENQUEUE(ndrange_3D(huge), RUN(3));
+        out[4] = ENQUEUE(ndrange_1D(1), WITH_LOCALS(4), 1u, LOCAL_MEMORY - 128u);
+        out[5] = ENQUEUE(ndrange_1D(1), WITH_LOCALS(5), 1u, LOCAL_MEMORY - 127u);
+        out[6] = ENQUEUE(ndrange_1D(1), WITH_LOCALS(6), 1u << 30, 1u);
+        out[7] = ENQUEUE(ndrange_1D(1), ^{ volatile int own[1 << 23]; own[out[1]] = 1; out[15] = own[out[1]]; });
+    }";
+    for (option, takes_remainder) in [("", true), ("-cl-uniform-work-group-size", false)] {
+        let runs = [takes_remainder, true, false, false, true, false, false, false];
+        let expected = [runs.map(|runs| if runs { 0 } else { CLK_ENQUEUE_FAILURE }), runs.map(i32::from)].concat();
+        let options = format!("{option} -DLOCAL_MEMORY={local_memory}");
+        assert_eq!(run_with(&options, source, 1, true, 16), (Ok(()), expected), "{options}");
+    }
 }
 
 #[test]

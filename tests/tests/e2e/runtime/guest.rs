@@ -85,17 +85,54 @@ fn a_forked_child_uses_old_and_new_objects_with_threads_of_its_own() {
 }
 
 #[test]
-fn a_queue_that_was_running_at_a_fork_fails_in_the_child_and_goes_on_in_the_parent() {
+fn the_commands_of_a_queue_that_is_busy_at_a_fork_fail_in_the_child_and_go_on_in_the_parent() {
     threaded().run(|| {
         static WORD: AtomicI32 = AtomicI32::new(0);
-        let (busy, idle) = (Cl::new(), Job::new());
-        start_spinning(&busy, &WORD);
+        let (busy, idle) = (Job::new(), Job::new());
+        start_spinning(&busy.cl, &WORD);
+        let behind = std::mem::ManuallyDrop::new(Queue(busy.cl.queue)).marker(&[]);
+        let dependent = Queue::new(&busy.cl, 0).marker(&[&behind]);
         in_child(|| {
-            assert_eq!(busy.finish(), Err(CL_OUT_OF_RESOURCES));
             idle.run_expecting(1);
+            assert_eq!(dependent.wait(), Err(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST));
+            assert_eq!(behind.status(), CL_OUT_OF_RESOURCES);
+        });
+        in_child(|| {
+            assert_eq!(busy.cl.finish(), Err(CL_OUT_OF_RESOURCES));
+            busy.run_expecting(1);
         });
         WORD.store(2, SeqCst);
-        busy.finish().unwrap();
+        dependent.wait().unwrap();
+        busy.run_expecting(1);
+    });
+}
+
+#[test]
+fn a_fork_in_a_stream_of_commands_leaves_the_queue_usable() {
+    threaded().run(|| {
+        static IS_OVER: AtomicI32 = AtomicI32::new(0);
+        let job = Job::new();
+        let cl = &job.cl;
+        let stream = move || {
+            let queue = std::mem::ManuallyDrop::new(Queue(cl.queue));
+            while IS_OVER.load(SeqCst) == 0 {
+                (0..10).for_each(|_| queue.marker(&[]).on(CL_COMPLETE, drop));
+                cl.finish().unwrap();
+            }
+        };
+        std::thread::scope(|scope| {
+            scope.spawn(stream);
+            let forks = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
+                for _ in 0..30 {
+                    in_child(|| {
+                        assert!(matches!(cl.finish(), Ok(()) | Err(CL_OUT_OF_RESOURCES)));
+                        job.run_expecting(1);
+                    });
+                }
+            }));
+            IS_OVER.store(1, SeqCst);
+            forks.unwrap();
+        });
     });
 }
 

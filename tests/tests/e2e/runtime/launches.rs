@@ -77,6 +77,28 @@ fn a_kernel_that_needs_too_much_memory_is_refused() {
 }
 
 #[test]
+fn the_largest_group_that_a_kernel_reports_can_be_launched_in_any_shape() {
+    Sandbox::new().env("CRULLER_THREADS", "64").run(|| {
+        let source = "kernel void large(global int *out) {
+            int own[1 << 18];
+            own[out[1]] = get_local_size(0) * get_local_size(1);
+            barrier(CLK_LOCAL_MEM_FENCE);
+            out[0] = own[out[2]];
+        }";
+        let cl = Cl::new();
+        let kernel = cl.build(source, "").kernel("large");
+        // SAFETY: the objects are alive.
+        let most = unsafe { info!(clGetKernelWorkGroupInfo(kernel.0, cl.device, CL_KERNEL_WORK_GROUP_SIZE)) };
+        let most: usize = most.unwrap()[0];
+        for shape in [[most, 1], [1, most]] {
+            let out = cl.buffer(&[0; 3]);
+            cl.run(&kernel, &[&out], &shape, &shape);
+            assert_eq!(cl.read::<i32>(&out)[0], most as i32);
+        }
+    });
+}
+
+#[test]
 fn sub_devices_share_out_the_threads_and_run_their_parents_programs() {
     Sandbox::new().env("CRULLER_THREADS", "5").run(|| {
         let cl = Cl::new();

@@ -1,15 +1,20 @@
 //! The runtime: argument checks, queues, memory, and its manners as a guest in a process.
 
 mod arguments;
+mod callbacks;
 mod device_enqueue;
 mod extensions;
+mod failures;
 mod guest;
 mod launches;
 mod mappings;
 mod memory;
 mod queues;
+mod runtimes;
+mod shortage;
 mod soak;
 mod valgrind;
+mod waiting;
 
 use std::ffi::{CString, c_void};
 use std::ptr::{null, null_mut};
