@@ -56,6 +56,8 @@ fn open_mp_places() -> Mask {
         for processor in processors.map(|id| id as usize).filter(|&id| id < MOST) {
             mask.0[processor / WORD] |= 1 << (processor % WORD);
         }
+        // SAFETY: it has no preconditions. The application must not find our failures there.
+        unsafe { libc::dlerror() };
     }
     mask
 }

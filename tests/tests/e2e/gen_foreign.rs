@@ -187,6 +187,7 @@ fn intels_printf_records_are_printed() {
             cl.run(&built_from_file(&cl).kernel("say"), &[&7], &[1], &[]);
         });
         assert_eq!(child.stdout, "7% of it\t\"x\" 3.5\\\n7,-2,3 7,ff 7,9 21000000000\n", "{format}");
+        assert!(!child.stderr.contains("lost"), "{}", child.stderr);
     }
 }
 

@@ -154,7 +154,7 @@ fn a_worker_gets_none_of_the_variables_that_choose_the_hosts_libraries() {
 fn a_worker_that_prints_much_is_not_held_up_and_its_last_words_are_kept() {
     with_worker_after(Sandbox::new(), "seq 300000").run(|| check_build(&Cl::new(), 1));
     with_worker_after(Sandbox::new(), "seq 300000; exit 3").run(|| {
-        let program = Cl::new().source(&writing(1));
+        let program = Cl::new().source(writing(1));
         assert_eq!(program.build(""), Err(CL_BUILD_PROGRAM_FAILURE));
         let log = program.log();
         assert!(log.contains("exit status: 3") && log.contains("\n300000\n") && log.len() < 5000, "{log}");
