@@ -2,7 +2,7 @@
 
 TESTS += test-kernels test-differential
 TEST_PACKAGES += oclgrind clang-15 llvm-spirv-15 spirv-tools intel-opencl-icd
-CPU_VARIANTS := cpu,cpu:lanes=1,cpu:lanes=2,cpu:lanes=4,cpu:lanes=16,cpu:no-opt,cpu:sse2
+CPU_VARIANTS := cpu,cpu:quick,cpu:thorough,cpu:lanes=1,cpu:lanes=2,cpu:lanes=4,cpu:lanes=16,cpu:no-opt,cpu:sse2
 .PHONY: test-kernels test-differential fuzz-differential
 
 test-kernels: build ## run the kernel files on the CPU and on simulated GPUs

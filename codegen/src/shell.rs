@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::{env, fs, process::ExitCode};
 
-use cruller_core::compiler::{Action, Cpu, Input, Language, Machine, Request, Target};
+use cruller_core::compiler::{Action, Cpu, Effort, Input, Language, Machine, Request, Target};
 use cruller_core::intel::Platform;
 use cruller_core::program::{BuildOptions, LanguageVersion, Stage};
 
@@ -21,6 +21,7 @@ with every language feature on, and prints the log and the assembly. To make bin
 
   --target NAME  cpu (the default), a CPU model such as haswell, a Gen platform such as skl, or sm_NN
   --check        stop after the front end
+  --quick        make the code that clBuildProgram makes for a CPU, not the best
   --skip PASS    leave out an optional pass
   --show PASS    print the IR after a pass, in place of the assembly
   --verify       check the IR after each pass
@@ -73,6 +74,7 @@ fn print(text: &str) -> ExitCode {
 
 struct Job {
     action: Action,
+    effort: Effort,
     target: String,
     files: Vec<String>,
     options: String,
@@ -80,13 +82,19 @@ struct Job {
 
 impl Job {
     fn parse(arguments: &[String]) -> Option<Self> {
-        let mut job =
-            Self { action: Action::BuildAndList, target: "cpu".into(), files: Vec::new(), options: String::new() };
+        let mut job = Self {
+            action: Action::BuildAndList,
+            effort: Effort::Thorough,
+            target: "cpu".into(),
+            files: Vec::new(),
+            options: String::new(),
+        };
         let (mut words, mut controls) = (arguments.iter().cloned(), Controls::default());
         while let Some(word) = words.next() {
             match word.as_str() {
                 "--target" => job.target = words.next()?,
                 "--check" => job.action = Action::Compile,
+                "--quick" => job.effort = Effort::Quick,
                 "--skip" => controls.skipped.push(words.next()?),
                 "--show" => (controls.shown, job.action) = (Some(words.next()?), Action::Build),
                 "--verify" => controls.verifies = true,
@@ -107,6 +115,7 @@ impl Job {
         let inputs = self.files.iter().zip(&contents).map(|(name, bytes)| Input { language: language_of(name), bytes });
         let working_directory = env::current_dir().unwrap_or_default();
         let mut request = request(self.action, &self.target, &self.options, inputs.collect())?;
+        request.effort = self.effort.clone();
         request.working_directory = working_directory.as_os_str().as_bytes();
         if let [name] = &self.files[..] {
             request.options.to_mut().source_name = name.clone().into();
@@ -141,6 +150,7 @@ pub fn request<'a>(action: Action, target: &str, options: &str, inputs: Vec<Inpu
     };
     Ok(Request {
         action,
+        effort: Effort::Thorough,
         target: Cow::Owned(target),
         options: Cow::Owned(BuildOptions::parse(options.as_bytes(), Stage::Build).map_err(|why| why.to_string())?),
         inputs,

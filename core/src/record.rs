@@ -5,7 +5,7 @@
 
 use alloc::{borrow::Cow, string::String, vec::Vec};
 
-use crate::compiler::{Cpu, CpuFeatures, FileUse, Machine};
+use crate::compiler::{Cpu, CpuFeatures, FileUse, Fitting, Machine};
 use crate::fallible::{TryGrow, try_collect, try_string, try_to_vec};
 use crate::intel::Platform;
 use crate::program::{
@@ -317,8 +317,10 @@ record!(KernelCode {
     has_barriers,
     prints,
     enqueues,
-    device_data
+    device_data;
+    fitting
 });
+record!(Fitting { milliseconds, sees_groups });
 record!(FileUse { path, digest });
 
 /// A machine in a form that any release can read, whether or not it knows the machine.

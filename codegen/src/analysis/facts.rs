@@ -11,7 +11,7 @@ pub struct KernelFacts {
 
 impl KernelFacts {
     pub fn of(kernel: Function) -> KernelFacts {
-        let instructions = with_callees(kernel).into_iter().flat_map(Function::instructions);
+        let instructions = bottom_up([kernel]).into_iter().flat_map(Function::instructions);
         KernelFacts { primitives: instructions.filter_map(Primitive::called_by).collect() }
     }
 
@@ -33,6 +33,12 @@ impl KernelFacts {
         queries.iter().any(|&query| self.calls(Primitive::Range(query, dimension)))
     }
 
+    /// Whether it could tell one size of work-group from another.
+    pub fn sees_groups(&self) -> bool {
+        let queries = [Query::LocalId, Query::GroupId, Query::LocalSize, Query::EnqueuedLocalSize];
+        self.has_barriers() || (0..3).any(|dimension| self.asks(&queries, dimension))
+    }
+
     /// One more than the last dimension in which it asks for an id.
     pub fn dimensions_in_use(&self) -> usize {
         let ids = [Query::GlobalId, Query::LocalId, Query::GroupId];
@@ -40,17 +46,20 @@ impl KernelFacts {
     }
 }
 
-/// The defined functions that `root` reaches, and itself. Each comes after all that it calls.
-pub fn with_callees(root: Function) -> Vec<Function> {
+/// `roots` and the defined functions that they reach. Each comes after all that it calls.
+pub fn bottom_up(roots: impl IntoIterator<Item = Function>) -> Vec<Function> {
     let callees = |function: Function| Vec::from_iter(function.instructions().filter_map(Value::defined_callee));
-    let (mut order, mut seen, mut path) = (Vec::new(), FxHashSet::from_iter([root]), vec![(root, callees(root))]);
-    while let Some((function, remaining)) = path.last_mut() {
-        match remaining.pop() {
-            Some(callee) if seen.insert(callee) => path.push((callee, callees(callee))),
-            Some(_) => {}
-            None => {
-                order.push(*function);
-                path.pop();
+    let (mut order, mut seen) = (Vec::new(), FxHashSet::default());
+    for root in roots {
+        let mut path = Vec::from_iter(seen.insert(root).then(|| (root, callees(root))));
+        while let Some((function, remaining)) = path.last_mut() {
+            match remaining.pop() {
+                Some(callee) if seen.insert(callee) => path.push((callee, callees(callee))),
+                Some(_) => {}
+                None => {
+                    order.push(*function);
+                    path.pop();
+                }
             }
         }
     }

@@ -10,7 +10,7 @@ mod transfer;
 
 pub use alignment::LowZeros;
 pub use cfg::Cfg;
-pub use facts::KernelFacts;
+pub use facts::{KernelFacts, bottom_up};
 pub use graph::{Graph, Loops, common_ancestor};
 pub use shape::{Rules, Shape, Shapes, Stride};
 pub use structure::{Node, Structure};

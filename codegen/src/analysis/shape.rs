@@ -6,7 +6,7 @@ use crate::ir::Value;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// The step from one lane's value to the next lane's, modulo the range of the type. Pointers step in bytes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Stride {
     Constant(i64),
     /// The same between all lanes, but known only when the kernel runs.
@@ -14,7 +14,7 @@ pub enum Stride {
 }
 
 /// How a value differs between lanes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Shape {
     /// Lane `n` holds lane 0's value plus `n` strides. Only integers and pointers have a stride other than 0.
     Linear(Stride),

@@ -73,7 +73,7 @@ impl std::ops::Deref for Emitter<'_> {
 impl<'a> Emitter<'a> {
     /// Starts the body of `function`, which is to be inlined.
     pub fn start(function: Function, library: &'a Library) -> Emitter<'a> {
-        super::make_inline(function);
+        super::mark_built_in(function);
         Emitter { builder: Builder::at_end(function.append_block()), library }
     }
 

@@ -5,8 +5,8 @@ use std::mem::offset_of;
 use cruller_core::abi::ImageDescriptor;
 
 use super::emitter::{Call, Emitter, Operand};
-use super::signature::{Element, FLOAT, HALF, INT, UINT};
-use crate::ir::Value;
+use super::signature::{Element, FLOAT, HALF, INT, Signature, UINT};
+use crate::ir::{Function, Value};
 
 /// The fields that the library reads through `descriptor_*`.
 const FIELDS: [(&str, usize); 11] = [
@@ -22,6 +22,21 @@ const FIELDS: [(&str, usize); 11] = [
     ("pixel_size", offset_of!(ImageDescriptor, pixel_size)),
     ("texture", offset_of!(ImageDescriptor, texture)),
 ];
+
+/// On a CPU, what a function that asks about an image gives, if that follows from its format: the channel order, the
+/// channel type and the size of a pixel. An image whose format is known is compact.
+pub fn known_image_property(function: Function, format: Option<[u32; 3]>) -> Option<u32> {
+    let name = function.name();
+    match Signature::demangle(name.strip_prefix("builtin.").unwrap_or(&name)).name.as_str() {
+        _ if !super::is_built_in(function) => None,
+        "descriptor_texture" => Some(0),
+        "descriptor_channel_order" => Some(format?[0]),
+        "descriptor_channel_type" => Some(format?[1]),
+        "descriptor_pixel_size" => Some(format?[2]),
+        "is_compact" => format.map(|_| 1),
+        _ => None,
+    }
+}
 
 /// The colour type that the end of a function's name stands for.
 fn colour_type(suffix: &str) -> Option<Element> {

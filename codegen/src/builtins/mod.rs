@@ -26,11 +26,14 @@ use cruller_core::program::{BuildOptions, Flag};
 use crate::ir::{Function, Linkage, Module};
 use crate::{Error, Result};
 use emitter::Emitter;
+pub use image::known_image_property;
 use library::Library;
 use signature::Signature;
 
 /// The prefix of the functions that are left for a back end to define.
 const PRIMITIVE_PREFIX: &str = "__cruller_";
+
+const BUILT_IN: &str = "cruller-built-in";
 
 /// What the library must know about the device and the build.
 #[derive(Clone, Copy, Debug)]
@@ -125,7 +128,7 @@ pub fn link(module: &inkwell::module::Module<'_>, target: &LibraryTarget) -> Res
     }
 
     for function in module.functions().filter(|function| library.defines(*function)) {
-        make_inline(function);
+        mark_built_in(function);
     }
     Ok(())
 }
@@ -159,7 +162,11 @@ fn define(function: Function, signature: &Signature, library: &Library) -> Resul
     defined.ok_or_else(|| Error::new(format!("undefined function '{signature}'")))
 }
 
-fn make_inline(function: Function) {
+fn mark_built_in(function: Function) {
     function.as_value().set_linkage(Linkage::LLVMInternalLinkage);
-    function.add_attribute("alwaysinline", 0);
+    function.set_text_attribute(BUILT_IN, "");
+}
+
+pub fn is_built_in(function: Function) -> bool {
+    function.text_attribute(BUILT_IN).is_some()
 }

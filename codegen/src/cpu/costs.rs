@@ -19,6 +19,7 @@ pub struct Costs {
     pub emulation_factor: f64,
     pub local_atomic: f64,
     pub atomic: f64,
+    pub call: f64,
 
     // Memory.
     pub scalar_access: f64,
@@ -76,6 +77,7 @@ pub const MODERN: Costs = Costs {
     emulation_factor: 2.5,
     local_atomic: 2.0,
     atomic: 12.0,
+    call: 10.0,
     scalar_access: 0.5,
     vector_access: 0.6,
     transposed_access: 1.2,

@@ -13,6 +13,11 @@ pub enum Input {
     Arguments,
     /// The kernel argument at this offset of the block.
     Argument(u32),
+    /// The field at an offset of the descriptor that the argument at an offset points to.
+    ImageField {
+        argument: u32,
+        field: u8,
+    },
     LocalMemory,
     /// The start and the end of all private memory.
     Arena,
@@ -39,9 +44,10 @@ const PREFIX: &str = "cpu.";
 
 /// The name of each of the back end's own inputs, and how to make it from the number that its call takes.
 type Kind = (&'static str, fn(u32) -> Input);
-const KINDS: [Kind; 13] = [
+const KINDS: [Kind; 14] = [
     ("arguments", |_| Input::Arguments),
     ("argument", Input::Argument),
+    ("image_field", |number| Input::ImageField { argument: number >> 8, field: number as u8 }),
     ("local_memory", |_| Input::LocalMemory),
     ("arena", |_| Input::Arena),
     ("arena_end", |_| Input::ArenaEnd),
@@ -71,7 +77,11 @@ impl Input {
 
     /// Reads one of the back end's own inputs.
     pub fn read(self, builder: &Builder, ty: Type) -> Value {
-        let number = if let Input::Argument(n) | Input::Shared(n) | Input::SharedAddress(n) = self { n } else { 0 };
+        let number = match self {
+            Input::Argument(number) | Input::Shared(number) | Input::SharedAddress(number) => number,
+            Input::ImageField { argument, field } => argument << 8 | u32::from(field),
+            _ => 0,
+        };
         let (kind, _) = KINDS.iter().find(|(_, make)| make(number) == self).expect("primitives have their own calls");
         let number = builder.context.i32(number.into());
         let function = builder.module.declare(&format!("{PREFIX}{kind}.{ty:?}"), ty.function(&[number.ty()]));
@@ -103,6 +113,9 @@ impl Input {
 pub fn across_lanes(value: Value) -> Option<Shape> {
     if Primitive::called_by(value) == Some(Primitive::Ballot) {
         return Some(Shape::UNIFORM);
+    }
+    if value.parameter_of().is_some_and(|function| !function.is_kernel()) && !value.ty().is_pointer() {
+        return Some(Shape::Varying);
     }
     Input::of(value).map(|input| Shape::strided((input.id_dimension() == Some(0)).into()))
 }

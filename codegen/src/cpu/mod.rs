@@ -17,7 +17,7 @@ mod tests;
 
 use crate::ir::{self, ErrorCollector, Linkage, space};
 use crate::{Result, passes};
-use cruller_core::compiler::Cpu;
+use cruller_core::compiler::{Cpu, Effort, Fit};
 use cruller_core::program::{BuildOptions, DeviceCode, Flag, KernelCode, KernelSignature};
 use inkwell::context::Context;
 use inkwell::memory_buffer::MemoryBuffer;
@@ -29,11 +29,24 @@ use pipeline::{Kernel, Program};
 /// Passes recurse as deeply as a kernel's branches nest.
 const THREAD_STACK: usize = 256 << 20;
 
+/// LLVM makes good code for this many instructions in about the time that the front end takes.
+const SHORT: usize = 1000;
+
 struct Settings {
     machine: Machine,
     optimise: bool,
     /// The lane count, where it is not the cost model's to choose.
     lanes: Option<u32>,
+    effort: Effort,
+    /// Whether a debugger must find its way in the code.
+    is_debugged: bool,
+}
+
+impl Settings {
+    /// Only whole vectors can fill a register with so few lanes.
+    fn keeps_vectors(&self) -> bool {
+        matches!(self.lanes, Some(1 | 2))
+    }
 }
 
 /// Some of a program's kernels, compiled.
@@ -42,11 +55,32 @@ struct Part {
     kernels: Vec<KernelCode>,
 }
 
-pub fn compile(module: &Module, kernels: &[KernelSignature], options: &BuildOptions, cpu: Cpu) -> Result<DeviceCode> {
-    let optimise = !options.has(Flag::OptDisable);
-    let settings = Settings { machine: Machine::new(cpu), optimise, lanes: options.lanes.or((!optimise).then_some(1)) };
+pub fn compile(
+    module: &Module,
+    kernels: &[KernelSignature],
+    options: &BuildOptions,
+    cpu: Cpu,
+    effort: &Effort,
+) -> Result<DeviceCode> {
+    let (is_debugged, has_variables) =
+        (options.has(Flag::Debug), ir::Module::of(module).variables().any(is_program_variable));
+    // Fitted code is made from the IR, and would have variables and blocks of its own.
+    let is_final = is_debugged
+        || has_variables
+        || options.lanes.is_some()
+        || [Flag::OptDisable, Flag::OmitIr].into_iter().any(|flag| options.has(flag))
+        || kernels.iter().any(|kernel| kernel.is_block);
+    let effort = if is_final { Effort::Thorough } else { effort.clone() };
+    let mut kernels = kernels.to_vec();
+    if let (Effort::Fitted(Fit { group_size: Some(size), .. }), [kernel]) = (&effort, &mut kernels[..]) {
+        (kernel.required_group_size, kernel.uniform_groups) = (Some(*size), true);
+    }
+    let optimise = !options.has(Flag::OptDisable) && effort != Effort::Quick;
+    let lanes = options.lanes.or((!optimise).then_some(1));
+    let (kernels, settings) =
+        (&kernels[..], Settings { machine: Machine::new(cpu), optimise, lanes, effort, is_debugged });
     // Parts share nothing, and a debugger takes one object.
-    let is_indivisible = options.has(Flag::Debug) || ir::Module::of(module).variables().any(is_program_variable);
+    let is_indivisible = is_debugged || has_variables || (!optimise && is_short(ir::Module::of(module)));
     let threads =
         if is_indivisible { 1 } else { std::thread::available_parallelism().map_or(1, usize::from).min(kernels.len()) };
     let parts = if threads > 1 {
@@ -70,6 +104,10 @@ pub fn compile(module: &Module, kernels: &[KernelSignature], options: &BuildOpti
         code.debug_object = objects.swap_remove(0);
     }
     Ok(code)
+}
+
+fn is_short(module: ir::Module) -> bool {
+    module.definitions().flat_map(ir::Function::instructions).nth(SHORT).is_none()
 }
 
 fn is_program_variable(variable: ir::Value) -> bool {
@@ -138,12 +176,18 @@ fn compile_part(module: &Module, kernels: &[&KernelSignature], settings: &Settin
             variable.set_linkage(Linkage::LLVMInternalLinkage);
         }
     }
-    let kernels = kernels.iter().map(|signature| Kernel::new(handle, signature)).collect::<Result<_>>()?;
-    let mut program = Program { module, settings, llvm: &llvm, kernels };
+    let kernels = kernels.iter().map(|signature| Kernel::new(handle, signature, settings)).collect::<Result<_>>()?;
+    let mut program = Program { module, settings, llvm: &llvm, kernels, callees: Default::default() };
     crate::pipeline::run(&pipeline::passes(), &mut program, settings.optimise)?;
     passes::run(handle, "globaldce", None)?;
+    let is_worth_selecting = settings.optimise || (settings.effort == Effort::Quick && is_short(handle));
     Ok(Part {
-        object: llvm.write_to_memory_buffer(module, FileType::Object)?.as_slice().to_vec(),
+        object: settings
+            .machine
+            .for_llvm(is_worth_selecting)?
+            .write_to_memory_buffer(module, FileType::Object)?
+            .as_slice()
+            .to_vec(),
         kernels: program.kernels.into_iter().map(|kernel| kernel.code).collect(),
     })
 }

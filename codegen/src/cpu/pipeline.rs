@@ -1,29 +1,38 @@
 //! The passes that take some kernels from the shared IR to x86-64 code.
 
 use super::Settings;
+use super::analyse::forms::Callees;
 use super::decide::plan::{Freedom, Plan};
 use super::decide::traversal::{Traversal, rows_share_data};
 use super::decide::{orientation, vectors};
-use super::emit::Entry;
+use super::emit::{Emission, Entry};
 use super::input;
 use super::rewrite::private::{self, Frame};
 use super::rewrite::regions::Regions;
-use super::rewrite::{bind, chains, floats, ids, indices, legalise, majority, pauses, polish, prefetch, retry};
-use crate::analysis::{KernelFacts, Rules, Shapes, Structure};
+use super::rewrite::{
+    bind, callees, chains, fit, floats, ids, indices, legalise, majority, pauses, polish, prefetch, retry,
+};
+use crate::analysis::{KernelFacts, Rules, Shapes, Structure, bottom_up};
 use crate::ir::{self, Builder, Function};
-use crate::passes::{self, Preparation, Primitive};
+use crate::passes::{self, CallGraph, Preparation, Primitive};
 use crate::pipeline::{Pass, Subject, optional, required};
 use crate::{Error, Result};
+use cruller_core::compiler::{Effort, Fitting};
 use cruller_core::program::{KernelCode, KernelSignature};
 use inkwell::module::Module;
 use inkwell::targets::TargetMachine;
+use rustc_hash::FxHashSet;
 
 pub fn passes<'a, 'c>() -> Vec<Pass<Program<'a, 'c>>> {
     vec![
         // Scalar code for one work-item.
         required("define", |program| passes::define_all(program.module, &program.preparation())),
         required("settle-floats", settle_floats),
-        required("inline", |program| passes::inline_all(program.module, &program.preparation())),
+        optional("arguments", assume_arguments),
+        optional("image-calls", specialise_image_calls),
+        required("inline", inline),
+        optional("descriptors", read_descriptors_early),
+        optional("group-size", fold_group_size),
         optional("keep-vectors", keep_vectors),
         required("simplify", simplify),
         optional("atomic-sums", |program| program.handle().definitions().try_for_each(retry::replace_loops)),
@@ -32,6 +41,7 @@ pub fn passes<'a, 'c>() -> Vec<Pass<Program<'a, 'c>>> {
         optional("small-vectors", |program| program.each_function(legalise::pack_small_vectors)),
         optional("extensions", |program| program.each_function(indices::restore_extensions)),
         required("private-memory", private_memory),
+        required("callees", pass_inputs),
         required("pauses", insert_pauses),
         optional("orient", orient),
         // One function for each stretch between barriers.
@@ -56,6 +66,7 @@ pub struct Program<'a, 'c> {
     pub settings: &'a Settings,
     pub llvm: &'a TargetMachine,
     pub kernels: Vec<Kernel<'a>>,
+    pub callees: Callees,
 }
 
 /// A kernel, and what the passes so far have learnt and decided about it.
@@ -78,7 +89,7 @@ pub struct Kernel<'a> {
 }
 
 impl<'a> Kernel<'a> {
-    pub fn new(module: ir::Module, signature: &'a KernelSignature) -> Result<Self> {
+    pub fn new(module: ir::Module, signature: &'a KernelSignature, settings: &Settings) -> Result<Self> {
         const DEFAULT_SUB_GROUP_SIZE: u32 = 8;
         const SUB_GROUP_SIZES: [u32; 4] = [4, 8, 16, 32];
         let name = &signature.name;
@@ -93,7 +104,7 @@ impl<'a> Kernel<'a> {
             signature,
             function: module.function(name).ok_or_else(|| format!("kernel '{name}' has no body"))?,
             facts,
-            keeps_vectors: false,
+            keeps_vectors: settings.keeps_vectors(),
             frame,
             leading_dimension: 0,
             may_wait: false,
@@ -144,26 +155,76 @@ impl Program<'_, '_> {
 
     fn each_region(&self, rewrite: impl Fn(&Structure)) -> Result<()> {
         self.kernels.iter().flat_map(|kernel| &kernel.regions.list).for_each(|region| rewrite(&region.structure));
+        self.callees.structures.values().for_each(rewrite);
         Ok(())
     }
 }
 
 fn settle_floats(program: &mut Program) -> Result<()> {
-    passes::run(program.handle(), "function(sroa)", None)?;
     program.each_function(|function| floats::settle(function, program.settings.machine.has_fma))
 }
 
+fn assume_arguments(program: &mut Program) -> Result<()> {
+    if let Effort::Fitted(known) = &program.settings.effort {
+        program.kernels.iter().for_each(|kernel| fit::assume_arguments(kernel.function, kernel.signature, known));
+    }
+    Ok(())
+}
+
+fn specialise_image_calls(program: &mut Program) -> Result<()> {
+    let known = if let Effort::Fitted(fit) = &program.settings.effort { &fit.arguments[..] } else { &[] };
+    let mut calls = fit::ImageCalls::default();
+    for kernel in program.kernels.iter().filter(|_| !program.settings.is_debugged) {
+        calls.specialise(kernel.function, kernel.signature, known)?;
+    }
+    passes::run(program.handle(), "globaldce", None)
+}
+
+fn inline(program: &mut Program) -> Result<()> {
+    /// Fitting takes about this long for the smallest kernel, and a millisecond more for so many instructions.
+    const LEAST_MILLISECONDS: u64 = 25;
+    const INSTRUCTIONS_PER_MILLISECOND: u64 = 12;
+    let (graph, is_quick) = (CallGraph::new(program.handle()), program.settings.effort == Effort::Quick);
+    if is_quick {
+        let sizes = graph.fitted_sizes();
+        for kernel in &mut program.kernels {
+            let milliseconds = (LEAST_MILLISECONDS + sizes[&kernel.function] / INSTRUCTIONS_PER_MILLISECOND) as u32;
+            kernel.code.fitting = Some(Fitting { milliseconds, sees_groups: false });
+        }
+    }
+    let kept = match is_quick {
+        _ if program.settings.is_debugged => Default::default(),
+        true => graph.kept_for_size(),
+        false => graph.kept_for_speed(),
+    };
+    passes::inline(program.module, &program.preparation(), &kept)
+}
+
+fn read_descriptors_early(program: &mut Program) -> Result<()> {
+    program.kernels.iter().for_each(|kernel| fit::read_descriptors_early(kernel.function, kernel.signature));
+    Ok(())
+}
+
+/// Loops over a group can then be unrolled. A kernel with no barriers keeps its sizes for `global-ids` to recognise.
+fn fold_group_size(program: &mut Program) -> Result<()> {
+    for kernel in program.kernels.iter().filter(|kernel| KernelFacts::of(kernel.function).has_barriers()) {
+        bind::bind_sizes(kernel.function, kernel.signature, kernel.code.sub_group_size);
+    }
+    Ok(())
+}
+
 fn keep_vectors(program: &mut Program) -> Result<()> {
-    let Settings { machine, lanes, .. } = program.settings;
-    for kernel in &mut program.kernels {
-        // Only whole vectors can fill a register with so few lanes.
-        kernel.keeps_vectors = matches!(lanes, Some(1 | 2)) || vectors::is_better_whole(kernel.function, machine);
+    for kernel in program.kernels.iter_mut().filter(|kernel| !kernel.keeps_vectors) {
+        kernel.keeps_vectors = vectors::is_better_whole(kernel.function, &program.settings.machine);
     }
     Ok(())
 }
 
 fn simplify(program: &mut Program) -> Result<()> {
-    let splits = |function| !program.kernels.iter().any(|kernel| kernel.function == function && kernel.keeps_vectors);
+    let whole = FxHashSet::from_iter(
+        program.kernels.iter().filter(|kernel| kernel.keeps_vectors).map(|kernel| kernel.function),
+    );
+    let splits = |function| !program.settings.keeps_vectors() && !whole.contains(&function);
     passes::simplify_all(program.handle(), &program.preparation(), splits)?;
     super::retarget(program.module, program.llvm);
     program.kernels.iter_mut().for_each(|kernel| kernel.facts = KernelFacts::of(kernel.function));
@@ -184,21 +245,33 @@ fn bind(program: &mut Program) -> Result<()> {
         code.local_size = bind::bind_local_variables(*function);
         bind::bind_arguments(*function, signature)?;
         passes::lower_bulk_memory(*function);
-        if facts.has_sub_groups() {
-            ids::flatten(*function);
-        }
-        bind::bind_primitives(*function, signature, code.sub_group_size);
+        code.fitting.iter_mut().for_each(|fitting| fitting.sees_groups = facts.sees_groups());
     }
-    Ok(())
+    program.each_function(bind::bind_address_spaces)
 }
 
 fn private_memory(program: &mut Program) -> Result<()> {
-    for kernel in &mut program.kernels {
-        passes::run_on(kernel.function, "unreachableblockelim,sroa", Some(program.llvm))?;
-        private::place_variables(kernel.function, &mut kernel.frame)?;
-        passes::run_on(kernel.function, "early-cse,dce", Some(program.llvm))?;
-        passes::structure(kernel.function, Some(program.llvm))?;
+    passes::run(program.handle(), "function(unreachableblockelim,sroa)", Some(program.llvm))?;
+    let frames = private::place_variables(program.handle(), program.settings.lanes != Some(1))?;
+    program.kernels.iter_mut().for_each(|kernel| kernel.frame = frames[&kernel.function]);
+    Ok(())
+}
+
+/// From here on only kernels read inputs, and every function has the form that [`Structure`] needs.
+fn pass_inputs(program: &mut Program) -> Result<()> {
+    let (module, settings) = (program.handle(), program.settings);
+    let kept = bottom_up(module.definitions()).into_iter().filter(|function| !function.is_kernel());
+    let kept: Vec<Function> = kept.map(callees::pass_inputs).collect();
+    kept.iter().for_each(|&callee| settings.machine.adopt(callee));
+    for Kernel { function, signature, facts, code, .. } in &program.kernels {
+        if facts.has_sub_groups() {
+            ids::flatten(*function);
+        }
+        bind::bind_sizes(*function, signature, code.sub_group_size);
     }
+    passes::run(module, "function(early-cse,dce)", Some(program.llvm))?;
+    module.definitions().try_for_each(|function| passes::structure(function, Some(program.llvm)))?;
+    program.callees = Callees::new(kept.into_iter());
     Ok(())
 }
 
@@ -212,7 +285,8 @@ fn insert_pauses(program: &mut Program) -> Result<()> {
 
 fn orient(program: &mut Program) -> Result<()> {
     for kernel in program.kernels.iter_mut().filter(|kernel| !kernel.facts.has_sub_groups()) {
-        kernel.leading_dimension = orientation::best_dimension(kernel.function, &program.settings.machine);
+        kernel.leading_dimension =
+            orientation::best_dimension(kernel.function, &program.settings.machine, &program.callees);
         ids::swap_dimensions(kernel.function, kernel.leading_dimension);
     }
     Ok(())
@@ -263,8 +337,9 @@ fn plan(program: &mut Program) -> Result<()> {
             None => kernel.traversal.freedom(width, kernel.code.has_barriers, frame.size()),
         };
         let regions = kernel.regions.list.iter();
-        kernel.plans =
-            regions.map(|region| Plan::new(&region.structure, machine, freedom, kernel.keeps_vectors)).collect();
+        kernel.plans = regions
+            .map(|region| Plan::new(&region.structure, machine, &program.callees, freedom, kernel.keeps_vectors))
+            .collect();
 
         let code = &mut kernel.code;
         code.device_data =
@@ -295,10 +370,11 @@ fn prefetch_rows(program: &mut Program) -> Result<()> {
 
 fn emit(program: &mut Program) -> Result<()> {
     let (machine, module) = (&program.settings.machine, program.handle());
+    let emission = Emission::new(machine, &program.callees);
     for kernel in &mut program.kernels {
         kernel.function.as_value().set_name("");
         let entry = Entry {
-            machine,
+            emission: &emission,
             regions: &kernel.regions,
             plans: &kernel.plans,
             traversal: kernel.traversal,
@@ -309,11 +385,14 @@ fn emit(program: &mut Program) -> Result<()> {
         }
         .emit(&Builder::new(module), &kernel.signature.name);
         entry.take_debug_info_of(kernel.function);
-        machine.adopt(entry);
-        legalise::finish(entry, machine);
         let regions = std::mem::take(&mut kernel.regions).list.into_iter().map(|region| region.function);
         regions.filter(|&region| region != kernel.function).for_each(Function::erase);
         std::mem::replace(&mut kernel.function, entry).erase();
+    }
+    passes::run(module, "globaldce", None)?;
+    for function in module.definitions() {
+        machine.adopt(function);
+        legalise::finish(function, machine);
     }
     if cfg!(debug_assertions) { program.verify() } else { Ok(()) }
 }

@@ -2,7 +2,7 @@
 
 mod listing;
 
-use cruller_core::compiler::{Action, Machine, Output, Request, Response};
+use cruller_core::compiler::{Action, Effort, Machine, Output, Request, Response};
 use cruller_core::program::{DeviceCode, Flag, KernelSignature};
 use inkwell::{context::Context, module::Module};
 
@@ -30,11 +30,18 @@ fn produce(request: &Request, response: &mut Response) -> Result<Output> {
     let context = Context::create();
     let module = frontend::read(&context, request, response)?;
     dump::module("frontend", ir::Module::of(&module));
-    let mut output = Output {
-        ir: module.write_bitcode_to_memory().as_slice().to_vec(),
-        kernels: frontend::signatures(ir::Module::of(&module))?,
-        ..Output::default()
-    };
+    let mut output = Output { kernels: frontend::signatures(ir::Module::of(&module))?, ..Output::default() };
+    if let Effort::Fitted(fit) = &request.effort {
+        output.kernels.retain(|kernel| kernel.name == fit.kernel);
+        let others =
+            ir::Module::of(&module).definitions().filter(|other| other.is_kernel() && other.name() != fit.kernel);
+        for other in others {
+            other.set_convention(ir::FUNCTION_CONVENTION);
+            other.calls().into_iter().for_each(|call| call.set_call_convention(ir::FUNCTION_CONVENTION));
+        }
+    } else {
+        output.ir = module.write_bitcode_to_memory().as_slice().to_vec();
+    }
     if request.action != Action::Compile {
         frontend::close(ir::Module::of(&module))?;
         link_builtins(&module, request)?;
@@ -63,7 +70,7 @@ fn generate(module: &Module, kernels: &[KernelSignature], request: &Request, log
     // All that a back end logs is remarks, which `-w` turns off as it does warnings.
     let log = if request.options.has(Flag::NoWarnings) { &mut String::new() } else { log };
     let code = match &request.target.machine {
-        Machine::Cpu(model) => crate::cpu::compile(module, kernels, &request.options, *model),
+        Machine::Cpu(model) => crate::cpu::compile(module, kernels, &request.options, *model, &request.effort),
         Machine::Gen(platform) => crate::intel::compile(module, kernels, &request.options, platform, log),
         Machine::Nvidia { sm } => crate::ptx::compile(module, kernels, &request.options, *sm),
         machine => Err(format!("there is no back end for {machine}").into()),

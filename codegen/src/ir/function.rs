@@ -144,6 +144,10 @@ impl Function {
         llvm!(LLVMRemoveEnumAttributeAtIndex(self.0, parameter + 1, attribute_kind(name)));
     }
 
+    pub fn has_attribute(self, name: &str) -> bool {
+        !llvm!(LLVMGetEnumAttributeAtIndex(self.0, WHOLE_FUNCTION, attribute_kind(name))).is_null()
+    }
+
     pub fn has_parameter_attribute(self, parameter: u32, name: &str) -> bool {
         !llvm!(LLVMGetEnumAttributeAtIndex(self.0, parameter + 1, attribute_kind(name))).is_null()
     }

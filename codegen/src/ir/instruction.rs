@@ -95,6 +95,10 @@ impl Value {
         llvm!(LLVMRemoveCallSiteEnumAttribute(self.0, super::function::WHOLE_FUNCTION, attribute_kind(name)));
     }
 
+    pub fn remove_argument_attribute(self, argument: u32, name: &str) {
+        llvm!(LLVMRemoveCallSiteEnumAttribute(self.0, argument + 1, attribute_kind(name)));
+    }
+
     /// The alignment that a call states for a pointer argument; 1 if it states none.
     pub fn argument_alignment(self, argument: u32) -> u32 {
         let attribute = llvm!(LLVMGetCallSiteEnumAttribute(self.0, argument + 1, attribute_kind("align")));

@@ -102,6 +102,11 @@ impl Value {
             .map(|current| Value(llvm!(LLVMGetUser(current))))
     }
 
+    /// The function whose parameter this is, if it is one.
+    pub fn parameter_of(self) -> Option<Function> {
+        (!llvm!(LLVMIsAArgument(self.0)).is_null()).then(|| Function(llvm!(LLVMGetParamParent(self.0))))
+    }
+
     pub fn is_used(self) -> bool {
         self.users().next().is_some()
     }

@@ -33,7 +33,12 @@ pub fn bind_arguments(
             if is_only_read(parameter) {
                 original
             } else {
-                private_copy(&builder, original, structure, argument.offset)
+                private_copy(
+                    &builder,
+                    original,
+                    structure,
+                    1 << (argument.offset | BLOCK_ALIGNMENT as u32).trailing_zeros(),
+                )
             }
         } else if ty.is_pointer() && ty.address_space() == space::LOCAL {
             builder.offset(local_memory(&builder), read(&builder, argument.offset, builder.context.int(64)))
@@ -49,10 +54,24 @@ fn is_only_read(pointer: Value) -> bool {
     pointer.users().all(|user| user.is(Opcode::LLVMLoad) || (user.is(Opcode::LLVMGetElementPtr) && is_only_read(user)))
 }
 
+/// Has a function copy the structures that it takes by value itself, so that its calls pass plain pointers.
+pub fn copy_structures(function: Function) {
+    for (index, parameter) in (0..).zip(function.parameters()) {
+        let Some(structure) = function.by_value_type(index) else { continue };
+        let builder = at_entry(function);
+        let original = builder.freeze(parameter.ty().zero());
+        let alignment = function.parameter_alignment(index).unwrap_or(1);
+        parameter.replace_uses_with(private_copy(&builder, original, structure, alignment));
+        original.replace(parameter);
+        function.remove_parameter_attribute(index, "byval");
+        function.calls().into_iter().for_each(|call| call.remove_argument_attribute(index, "byval"));
+    }
+}
+
 /// A structure argument is each work-item's own to change.
-fn private_copy(builder: &Builder, original: Value, structure: Type, offset: u32) -> Value {
+fn private_copy(builder: &Builder, original: Value, structure: Type, alignment: u32) -> Value {
     let copy = builder.alloca(structure);
-    copy.set_alignment(1 << (offset | BLOCK_ALIGNMENT as u32).trailing_zeros());
+    copy.set_alignment(alignment);
     let size = builder.context.i64(builder.module.size_of(structure) as i64);
     let overloads = [copy.ty(), original.ty(), size.ty()];
     let call = builder.intrinsic("llvm.memcpy", &overloads, &[copy, original, size, builder.context.bool(false)]);

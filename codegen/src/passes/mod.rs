@@ -4,6 +4,7 @@ mod alignment;
 mod barriers;
 pub mod binding;
 mod bulk_memory;
+mod calls;
 mod overflow;
 mod place;
 mod primitive;
@@ -14,6 +15,8 @@ mod unset;
 
 pub use alignment::try_aligned_accesses;
 pub use bulk_memory::lower as lower_bulk_memory;
+pub use calls::CallGraph;
+pub use place::{Place, variable_size};
 pub use primitive::{Primitive, Query, is_pure};
 pub use segments::{Segments, number_bits};
 pub use tuning::tune_llvm;
@@ -24,6 +27,7 @@ use crate::{Error, Result, dump, glue};
 use inkwell::llvm_sys::transforms::pass_builder as builder;
 use inkwell::module::Module;
 use inkwell::targets::TargetMachine;
+use rustc_hash::FxHashSet;
 
 /// How far [`prepare`] goes.
 #[derive(Clone, Copy)]
@@ -45,29 +49,32 @@ const COMBINE: &str = "instcombine<no-verify-fixpoint>";
 /// intrinsics, and nothing in them that OpenCL C calls unspecified is undefined to LLVM.
 pub fn prepare(module: &Module, preparation: &Preparation) -> Result<()> {
     define_all(module, preparation)?;
-    inline_all(module, preparation)?;
+    inline(module, preparation, &FxHashSet::default())?;
     simplify_all(ir::Module::of(module), preparation, |_| preparation.split_vectors)
 }
 
-/// The first step of [`prepare`].
+/// The first step of [`prepare`]. It leaves each function tidy, as it may be inlined many times.
 pub fn define_all(module: &Module, preparation: &Preparation) -> Result<()> {
     let handle = ir::Module::of(module);
-    let run = |passes: &str| run(handle, passes, preparation.machine);
-    let definitions = || handle.functions().filter(|function| !function.is_declaration());
-    definitions().for_each(mark_for_inlining);
-    run("globaldce")?;
-    definitions().for_each(free_volatile_integers);
+    for function in handle.definitions() {
+        function.remove_attribute("optnone");
+        if !function.is_kernel() {
+            function.as_value().set_linkage(Linkage::LLVMInternalLinkage);
+        }
+    }
+    run(handle, "globaldce", None)?;
+    handle.definitions().for_each(free_volatile_integers);
     undefined::define(handle, preparation.on_cpu);
-    Ok(())
+    run(handle, TIDY, preparation.machine)
 }
 
-/// The second step of [`prepare`].
-pub fn inline_all(module: &Module, preparation: &Preparation) -> Result<()> {
+/// The second step of [`prepare`], with the choice of functions that are `kept` as calls.
+pub fn inline(module: &Module, preparation: &Preparation, kept: &FxHashSet<Function>) -> Result<()> {
     let handle = ir::Module::of(module);
-    let run = |passes: &str| run(handle, passes, preparation.machine);
-    let definitions = || handle.functions().filter(|function| !function.is_declaration());
-    // Callees are tidied first, as each may be inlined many times.
-    run(&format!("{TIDY},always-inline,globaldce,function(sroa)"))?;
+    let definitions = || handle.definitions();
+    definitions().for_each(|function| mark_for_inlining(function, !kept.contains(&function)));
+    definitions().filter(|function| kept.contains(function)).for_each(binding::copy_structures);
+    run(handle, "always-inline,globaldce,function(sroa)", preparation.machine)?;
     definitions().try_for_each(check_inlined)?;
     primitive::describe(handle);
     definitions().for_each(barriers::expose_restricted_memory);
@@ -115,15 +122,12 @@ pub fn structure(function: Function, machine: Option<&TargetMachine>) -> Result<
     run_on(function, "loop-simplify,lcssa", machine)
 }
 
-fn mark_for_inlining(function: Function) {
-    for attribute in ["noinline", "optnone"] {
+fn mark_for_inlining(function: Function, is_inlined: bool) {
+    for attribute in ["noinline", "alwaysinline"] {
         function.remove_attribute(attribute);
         function.calls().into_iter().for_each(|call| call.remove_call_attribute(attribute));
     }
-    function.add_attribute("alwaysinline", 0);
-    if !function.is_kernel() {
-        function.as_value().set_linkage(Linkage::LLVMInternalLinkage);
-    }
+    function.add_attribute(if is_inlined { "alwaysinline" } else { "noinline" }, 0);
 }
 
 /// Lets a private `volatile int` live in a register. Nothing can observe it, and programs use it only to steer other
@@ -136,7 +140,7 @@ fn free_volatile_integers(function: Function) {
 }
 
 fn check_inlined(kernel: Function) -> Result<()> {
-    match kernel.instructions().filter_map(|call| call.callee()).find(|callee| !callee.is_declaration()) {
+    match kernel.instructions().filter_map(ir::Value::defined_callee).find(|callee| !callee.has_attribute("noinline")) {
         Some(callee) => Err(Error::new(format!("'{}' is recursive, which OpenCL C does not allow", callee.name()))),
         None => Ok(()),
     }
@@ -159,8 +163,9 @@ pub fn remove_hints(function: Function) {
         "llvm.debugtrap",
     ];
     for instruction in function.instructions() {
-        if instruction.is(Opcode::LLVMUnreachable) && function.ty().return_type().is_void() {
-            ir::Builder::before(instruction).ret(None);
+        if instruction.is(Opcode::LLVMUnreachable) {
+            let result = Some(function.ty().return_type()).filter(|ty| !ty.is_void());
+            ir::Builder::before(instruction).ret(result.map(ir::Type::zero));
             instruction.erase();
         } else if instruction.callee().and_then(Function::intrinsic_name).is_some_and(|name| HINTS.contains(&&*name)) {
             instruction.erase();

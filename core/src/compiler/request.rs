@@ -2,7 +2,7 @@
 
 use alloc::{borrow::Cow, string::String, vec::Vec};
 
-use super::Target;
+use super::{Effort, Target};
 use crate::program::{BuildOptions, DeviceCode, KernelSignature};
 
 /// What a request is to produce.
@@ -66,6 +66,8 @@ pub struct Header<'a> {
 pub struct Request<'a> {
     /// What to produce.
     pub action: Action,
+    /// How hard to work on it.
+    pub effort: Effort,
     /// The device to produce it for.
     pub target: Cow<'a, Target>,
     /// The options. In a link, those that the inputs were compiled with are already merged in.

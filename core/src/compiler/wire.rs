@@ -4,7 +4,7 @@
 
 use alloc::vec::Vec;
 
-use super::{Action, Header, Input, Language, Output, Request, Response, Specialization, Target};
+use super::{Action, Effort, Fit, Header, Input, Known, Language, Output, Request, Response, Specialization, Target};
 use crate::program::{BuildOptions, DeviceCode, Directive, LanguageVersion};
 use crate::record::{Decode, Encode, record, variants};
 use crate::{Error, Result};
@@ -12,15 +12,18 @@ use crate::{Error, Result};
 const RELEASE: &[u8] = concat!("cruller ", env!("CARGO_PKG_VERSION")).as_bytes();
 
 variants!(Action { 0 => Compile, 1 => Build, 2 => BuildAndList, 3 => Disassemble });
+variants!(Effort { 0 => Thorough, 1 => Quick, 2 => Fitted(fit) });
+variants!(Known { 0 => Nothing, 1 => One, 2 => Sampler(bits), 3 => Image(order, kind, size) });
 variants!(Language { 0 => OpenClC, 1 => SpirV, 2 => Ir, 3 => Llvm, 4 => MachineCode });
 variants!(Directive { 0 => Define, 1 => Undefine, 2 => IncludeDirectory, 3 => Include, 4 => Warning, 5 => Limit });
 
 record!(Target { machine, languages, extensions, features, macros });
 record!(BuildOptions { language, directives, source_name, lanes, flags, ..BuildOptions::default() });
+record!(Fit { kernel, group_size, extent, is_disjoint, arguments });
 record!(Input<'a> { language, bytes });
 record!(Header<'a> { name, text });
 record!(Specialization { id, bits });
-record!(Request<'a> { action, target, options, inputs, headers, specializations, working_directory });
+record!(Request<'a> { action, effort, target, options, inputs, headers, specializations, working_directory });
 record!(DeviceCode { code, constants, variables, zeroed_size, relocations, kernels, debug_object });
 record!(Output { ir, kernels, code, listing });
 record!(Response { output, log, files, volatile });

@@ -3,8 +3,8 @@
 use alloc::{borrow::Cow, vec::Vec};
 
 use super::binary::Useless;
-use super::{Binary, Build, BuildOptions, Executable, Failure, Flag};
-use crate::compiler::{Action, Header, Input, Language, Request, Specialization, Target};
+use super::{Binary, Build, BuildOptions, DeviceCode, Executable, Failure, Flag};
+use crate::compiler::{Action, Effort, Header, Input, Language, Request, Specialization, Target};
 use crate::fallible::{TryGrow, try_collect, try_to_vec};
 use crate::format::container::{self, Parts};
 use crate::format::{self, BinaryKind, Contents};
@@ -64,6 +64,21 @@ impl<'a> Builder<'a> {
     /// Links stored objects and libraries of any format into an executable or, with `-create-library`, a library.
     pub fn link(&self, binaries: &[&[u8]], options: &BuildOptions) -> Build {
         conclude(self.try_link(binaries, options), options)
+    }
+
+    /// Compiles the IR in one of our own executables again with more `effort`, for the machine and with the options that
+    /// it was built with, so that the new code gives the same results.
+    pub fn improve(&self, executable: &[u8], effort: Effort) -> Result<DeviceCode> {
+        let contents = format::read(executable)?;
+        let native = contents.natives.first().ok_or(Error::Unsupported("the binary has no code"))?;
+        let options = BuildOptions::parse_recorded(contents.options)?;
+        // Only a front end looks at the rest.
+        let (languages, extensions, features, macros) = Default::default();
+        let target = Cow::Owned(Target { machine: native.machine, languages, extensions, features, macros });
+        let action = Action::Build;
+        let request = Request { action, effort, target, inputs: contents.inputs, ..self.request(&options) };
+        let code = self.compiler.run(&request)?.output.and_then(|output| output.code);
+        code.ok_or(Error::Unsupported("the compiler could not improve the code"))
     }
 
     fn make(&self, kind: BinaryKind, material: Material<'_>, options: &BuildOptions) -> Result<Build> {
@@ -133,6 +148,7 @@ impl<'a> Builder<'a> {
     {
         Request {
             action: Action::Compile,
+            effort: Effort::Thorough,
             target: Cow::Borrowed(self.target),
             options: Cow::Borrowed(options),
             inputs: Vec::new(),

@@ -2,6 +2,8 @@
 
 use alloc::{string::String, vec::Vec};
 
+use crate::compiler::Fitting;
+
 /// The parts that a program is loaded as. Each starts on a page of its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Segment {
@@ -68,6 +70,8 @@ pub struct KernelCode {
     pub enqueues: bool,
     /// Further facts that only the kernel's own kind of device reads.
     pub device_data: Vec<u8>,
+    /// Set if this is quick code, which a compiler can better.
+    pub fitting: Option<Fitting>,
 }
 
 impl KernelCode {

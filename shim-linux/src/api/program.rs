@@ -280,13 +280,18 @@ fn clLinkProgram(
 
 #[apply(entry_point)]
 fn clUnloadCompiler() -> Result<()> {
-    compiler::stop_idle_workers();
+    unload_compiler();
     Ok(())
 }
 
 #[apply(entry_point)]
 fn clUnloadPlatformCompiler(platform: Handle<Platform>) -> Result<()> {
     platform.get()?;
-    compiler::stop_idle_workers();
+    unload_compiler();
     Ok(())
+}
+
+fn unload_compiler() {
+    crate::device::cpu::fitting::stop_fitting();
+    compiler::stop_idle_workers();
 }

@@ -12,11 +12,12 @@ use std::{borrow::Cow, os::unix::ffi::OsStringExt};
 
 use cruller_core::{
     Compiler, Error, Result,
-    compiler::{Machine, Request, Response, Target},
+    compiler::{Effort, Machine, Request, Response, Target},
     program::{Build, BuildOptions, Builder},
 };
 pub use locate::worker_path;
 pub use pool::stop_idle_workers;
+pub use settings::{FitPolicy, fit_policy};
 pub use worker::worker_environment;
 
 /// Whether programs can be compiled and linked. Without the worker, only binaries and cached programs build.
@@ -39,6 +40,30 @@ impl Compiler for CachingCompiler {
         }
         Ok(response)
     }
+}
+
+/// Answers from the cache or not at all.
+pub struct CacheOnly;
+
+impl Compiler for CacheOnly {
+    fn run(&self, request: &Request<'_>) -> Result<Response> {
+        cache::Entry::of(request).and_then(|entry| entry.fetch()).ok_or(Error::NoCompiler)
+    }
+}
+
+/// Asks for quick code for the CPU, which its device will have fitted to the launches.
+struct Quickly;
+
+impl Compiler for Quickly {
+    fn run(&self, request: &Request<'_>) -> Result<Response> {
+        CachingCompiler.run(&Request { effort: Effort::Quick, ..request.clone() })
+    }
+}
+
+/// The builder for a program that this process will run.
+pub fn quickly(builder: Builder<'_>) -> Builder<'_> {
+    let is_fitted = matches!(builder.target.machine, Machine::Cpu(_)) && fit_policy() != FitPolicy::Off;
+    if is_fitted { Builder { compiler: &Quickly, ..builder } } else { builder }
 }
 
 /// The directory that relative include paths start from. A build in the background keeps that of its call.

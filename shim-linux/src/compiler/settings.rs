@@ -20,6 +20,27 @@ pub struct Settings {
     pub cache_size: u64,
     /// `CRULLER_DUMP`.
     pub dump_folder: Option<PathBuf>,
+    fit_policy: FitPolicy,
+}
+
+/// `CRULLER_FIT`: when the CPU's code is fitted to a kernel's launches.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum FitPolicy {
+    /// Never: a build makes the best code for any launch.
+    Off,
+    /// When that pays.
+    Auto,
+    /// Before any launch.
+    Always,
+}
+
+pub fn fit_policy() -> FitPolicy {
+    SETTINGS.fit_policy
+}
+
+fn policy(text: &str) -> Option<FitPolicy> {
+    let names = [("off", FitPolicy::Off), ("auto", FitPolicy::Auto), ("always", FitPolicy::Always)];
+    names.into_iter().find(|(name, _)| *name == text).map(|(_, policy)| policy)
 }
 
 pub static SETTINGS: LazyLock<Settings> = LazyLock::new(|| Settings {
@@ -29,6 +50,7 @@ pub static SETTINGS: LazyLock<Settings> = LazyLock::new(|| Settings {
     cache_folder: cache_folder(),
     cache_size: parsed("CRULLER_CACHE_SIZE", size, "a size such as 200M").unwrap_or(512 << 20),
     dump_folder: path("CRULLER_DUMP"),
+    fit_policy: parsed("CRULLER_FIT", policy, "off, auto or always").unwrap_or(FitPolicy::Auto),
 });
 
 fn parsed<T>(name: &str, parse: fn(&str) -> Option<T>, expected: &str) -> Option<T> {

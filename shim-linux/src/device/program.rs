@@ -1,8 +1,14 @@
 //! Programs once they are placed on a device.
 
-use std::{any::Any, collections::HashMap, sync::atomic::AtomicU64};
+use std::{
+    any::Any,
+    collections::HashMap,
+    sync::{Arc, atomic::AtomicU64},
+};
 
 use cruller_core::program::{DeviceCode, KernelCode, KernelSignature};
+
+use super::cpu::fitting::Fitter;
 
 /// A program that is ready to run on one device and its sub-devices.
 pub struct LoadedProgram {
@@ -40,10 +46,12 @@ pub struct LoadedKernel {
     pub max_group_size: usize,
     /// Picoseconds of one thread's time for each work-item in the last launch; 0 if the device has not measured it.
     pub item_cost: AtomicU64,
+    /// What finds better code for a kernel that has quick code.
+    pub fitter: Option<Arc<Fitter>>,
 }
 
 impl LoadedKernel {
     pub fn new(signature: KernelSignature, code: KernelCode, entry: u64, max_group_size: usize) -> Self {
-        Self { signature, code, entry, max_group_size, item_cost: AtomicU64::new(0) }
+        Self { signature, code, entry, max_group_size, item_cost: AtomicU64::new(0), fitter: None }
     }
 }

@@ -63,6 +63,8 @@ pub struct Dispatch<'a> {
     pub local_memory: u64,
     /// The memory that the kernel names, apart from its program's. Empty for a device that uses the host's memory.
     pub bindings: &'a [Binding],
+    /// Whether the kernel can reach memory only through its arguments, and no two of them overlap.
+    pub is_disjoint: &'a dyn Fn() -> bool,
     /// The handle of the default device queue, for a kernel that enqueues; 0 if there is none.
     pub default_queue: u64,
 }

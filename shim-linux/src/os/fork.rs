@@ -39,11 +39,12 @@ pub fn generation() -> u32 {
 
 /// Runs `work` on one of the driver's threads, and has `fork` wait briefly for its end. So a child that is forked
 /// right after a wait does not inherit a lock from a thread that was only tidying up.
-pub fn delay_during(work: impl FnOnce()) {
+pub fn delay_during<T>(work: impl FnOnce() -> T) -> T {
     ACTIVE.fetch_add(1, Ordering::AcqRel);
-    work();
+    let result = work();
     // The count starts afresh in a child, even in one that `work` itself forked.
     let _ = ACTIVE.fetch_update(Ordering::AcqRel, Ordering::Acquire, |count| count.checked_sub(1));
+    result
 }
 
 /// A flag that stands for the work of some thread, and so is lowered in the child of a `fork`.
@@ -55,6 +56,10 @@ impl Flag {
     pub fn raise(&self) -> bool {
         let generation = generation();
         self.0.load(Ordering::SeqCst) != generation && self.0.swap(generation, Ordering::SeqCst) != generation
+    }
+
+    pub fn is_raised(&self) -> bool {
+        self.0.load(Ordering::SeqCst) == generation()
     }
 
     pub fn lower(&self) {

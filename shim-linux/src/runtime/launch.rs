@@ -31,4 +31,14 @@ impl KernelLaunch {
         let queues = queues.collect::<Option<_>>().or_fail(CL_INVALID_DEVICE_QUEUE, RELEASED)?;
         Ok(Self { invocation, launch, memory, _queues: queues })
     }
+
+    /// Whether the kernel can reach memory only through its arguments, and no two of them overlap in the host's memory.
+    pub fn is_disjoint(&self) -> bool {
+        let span = |memory: &Shared<Memory>| (memory.host_address().addr(), memory.host_address().addr() + memory.size);
+        let is_alone = |(index, (start, end)): (usize, (usize, usize))| {
+            self.memory[..index].iter().map(span).all(|other| other.1 <= start || end <= other.0)
+        };
+        let reach = &self.invocation.reach;
+        !reach.is_unlimited && reach.addresses.is_empty() && self.memory.iter().map(span).enumerate().all(is_alone)
+    }
 }

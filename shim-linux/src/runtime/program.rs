@@ -13,8 +13,8 @@ use opencl_sys::*;
 
 use super::{Context, Device, Kind, Object, Shared};
 use crate::{
-    compiler::{WorkingDirectory, built_in},
-    device::LoadedProgram,
+    compiler::{WorkingDirectory, built_in, quickly},
+    device::{LoadedProgram, cpu::fitting},
     error::{Error, OrFail, Result, ensure, fail},
     os::clock,
 };
@@ -54,7 +54,12 @@ impl Built {
             build.result = Err(if lacks_memory { Failure::OutOfMemory } else { Failure::Program });
             None
         });
-        Self { build: Arc::new(build), loaded: loaded.map(Arc::new) }
+        let build = Arc::new(build);
+        let fittable = |mut program| {
+            fitting::enable(&mut program, &build);
+            Arc::new(program)
+        };
+        Self { loaded: loaded.map(fittable), build }
     }
 }
 
@@ -298,7 +303,7 @@ impl Job {
             Work::Link(objects) => {
                 let files: Vec<_> =
                     objects[number].iter().filter_map(|build| Some(&build.binary()?.bytes[..])).collect();
-                self.directory.build(target, options, |builder| builder.link(&files, options))
+                self.directory.build(target, options, |builder| quickly(builder).link(&files, options))
             }
             Work::Translate(headers) => {
                 let headers: Vec<_> = headers.iter().filter_map(embedded).collect();
@@ -307,7 +312,7 @@ impl Job {
                 let material = material.or_fail(CL_INVALID_OPERATION, "the program has nothing to build")?;
                 self.directory.build(target, options, |builder| match self.stage {
                     Stage::Compile => builder.compile(material, options),
-                    _ => builder.build(material, options),
+                    _ => quickly(builder).build(material, options),
                 })
             }
         })

@@ -12,7 +12,7 @@ use cruller_tests::project_file;
 
 const TARGETS: &str = "A target is a device with any number of modifiers, as in cpu:lanes=4:sse2.
 Devices: cpu, gen, nvidia; bdw, skl, kbl, bxt, icl, tgl, adl (simulated); pocl, oclgrind, /path/of/a/driver
-Modifiers: lanes=N, no-opt, sse2; from=clang, from=llvm-spirv, from=ocloc (through SPIR-V)";
+Modifiers: lanes=N, no-opt, sse2, quick, thorough; from=clang, from=llvm-spirv, from=ocloc (through SPIR-V)";
 
 /// Runs kernel files and generated kernels on any number of targets
 #[derive(Parser)]

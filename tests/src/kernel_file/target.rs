@@ -42,6 +42,7 @@ impl FromStr for Target {
         let producer = producers.last().map(|modifier| modifier.trim_start_matches("from=").parse()).transpose()?;
         let option = |modifier: &str| match modifier {
             "no-opt" => Ok(" -cl-opt-disable".into()),
+            "quick" | "thorough" => Ok(String::new()),
             "sse2" => Ok(" -cruller-cpu=x86-64".into()),
             _ if modifier.starts_with("lanes=") => Ok(format!(" -cruller-{modifier}")),
             _ => Err(format!("`{modifier}` is not a modifier")),
@@ -75,6 +76,10 @@ impl Target {
     /// A sandbox whose first device is this one.
     pub(super) fn sandbox(&self) -> Sandbox {
         let sandbox = Sandbox::new().env("CRULLER_CACHE_DIR", "off").env("CRULLER_LOG", "1");
+        // A launch as short as a test's would run only quick code.
+        let has = |modifier| self.name.split(':').any(|own| own == modifier);
+        let policy = [("quick", "auto"), ("thorough", "off")].into_iter().find(|&(modifier, _)| has(modifier));
+        let sandbox = sandbox.env("CRULLER_FIT", policy.map_or("always", |(_, policy)| policy));
         match &self.device {
             Device::Cruller(device) => sandbox.env("CRULLER_DEVICES", device),
             Device::Simulated(device) => sandbox.gensim(device, &[]),

@@ -53,11 +53,7 @@ HELPER bool is_inside(struct place at, struct place size)
 }
 
 // Whether an int can hold every offset, which lets a vector unit gather twice as many pixels at once.
-HELPER bool is_compact(image picture, struct place size)
-{
-    ulong last_slice = (uint)(size.slice - 1) * descriptor_slice_pitch(picture);
-    return last_slice + (uint)size.row * descriptor_row_pitch(picture) <= INT_MAX;
-}
+uint PURE is_compact(image picture);
 
 HELPER global uchar *compact_address(image picture, struct place at, int pixel_size)
 {

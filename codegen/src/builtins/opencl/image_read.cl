@@ -17,11 +17,6 @@ HELPER uint4 fetch_anywhere(image picture, struct place at)
     return raw;
 }
 
-HELPER bool has_quick_fetch(image picture, struct place size)
-{
-    return is_compact(picture, size) & descriptor_pixel_size(picture) != 2;
-}
-
 // Each size has its own load, so that neighbouring work-items are seen to read neighbouring pixels.
 HELPER uint4 fetch_quickly(image picture, struct place at)
 {
@@ -32,6 +27,8 @@ HELPER uint4 fetch_quickly(image picture, struct place at)
         return vload4(0, (global uint *)compact_address(picture, at, 16));
     if (bytes == 8)
         return (uint4)(vload2(0, (global uint *)compact_address(picture, at, 8)), 0, 0);
+    if (bytes == 2)
+        return (uint4)(*(global ushort *)compact_address(picture, at, 2), 0, 0, 0);
     return (uint4)(*compact_address(picture, at, 1), 0, 0, 0);
 }
 
@@ -122,16 +119,11 @@ HELPER struct place nearest_inside(struct place at, struct place size)
 }
 
 // The pixel at `at`. Outside the image, that is the border or the nearest one; a layer is always the nearest.
-HELPER uint4 fetch_or_border(image picture, struct place size, struct place at, uint is_array, uint sampler,
-                             bool is_whole)
+HELPER uint4 fetch_or_border(image picture, struct place size, struct place at, uint is_array, uint sampler)
 {
-    // Whole coordinates often step with the work-item, which clamping would hide.
-    if (is_whole && !unlikely(!(is_inside(at, size) & has_quick_fetch(picture, size))))
-        return fetch_quickly(picture, at);
     struct place inside = nearest_inside(at, size);
     bool is_outside = at.column != inside.column | at.row != inside.row | (!is_array & at.slice != inside.slice);
-    uint4 raw =
-        !is_whole && has_quick_fetch(picture, size) ? fetch_quickly(picture, inside) : fetch_anywhere(picture, inside);
+    uint4 raw = is_compact(picture) ? fetch_quickly(picture, inside) : fetch_anywhere(picture, inside);
     return (sampler & ADDRESS_MODES) == CLK_ADDRESS_CLAMP & is_outside ? 0 : raw;
 }
 
@@ -221,29 +213,27 @@ HELPER float4 filter_bytes(image picture, struct place size, struct box box, uin
 HELPER float4 filter(image picture, struct place size, struct box box, uint dimensions, uint is_array, uint sampler)
 {
     bool is_bytes = descriptor_channel_type(picture) == CLK_UNORM_INT8 & !is_srgb(picture);
-    if (dimensions == 2 && (is_bytes & descriptor_pixel_size(picture) == 4 & is_compact(picture, size)))
+    if (dimensions == 2 && (is_bytes & descriptor_pixel_size(picture) == 4 & is_compact(picture)))
         return filter_bytes(picture, size, box, sampler);
     float4 sum = -0.0f;
-#pragma nounroll
     for (uint corner = 0; corner < 1u << dimensions; corner++) {
-        uint4 raw = fetch_or_border(picture, size, corner_of(box, corner), is_array, sampler, false);
+        uint4 raw = fetch_or_border(picture, size, corner_of(box, corner), is_array, sampler);
         sum = add_weighted(sum, decode(picture, raw, 0.0f), weight_of(box, corner, dimensions));
     }
     return sum;
 }
 
 #define NEAREST_READS(type)                                                                                            \
-    HELPER type##4 read_at(image picture, uint dimensions, uint is_array, uint sampler, struct place at,               \
-                           bool is_whole, type kind)                                                                   \
+    HELPER type##4 read_at(image picture, uint dimensions, uint is_array, uint sampler, struct place at, type kind)    \
     {                                                                                                                  \
-        uint4 raw = fetch_or_border(picture, size_of(picture, dimensions, is_array), at, is_array, sampler, is_whole); \
+        uint4 raw = fetch_or_border(picture, size_of(picture, dimensions, is_array), at, is_array, sampler);           \
         return as_rgba(picture, decode(picture, raw, kind));                                                           \
     }                                                                                                                  \
                                                                                                                        \
     type##4 OVERLOAD sample_pixel(image picture, uint dimensions, uint is_array, uint sampler, int4 position,          \
                                   type kind)                                                                           \
     {                                                                                                                  \
-        return read_at(picture, dimensions, is_array, sampler, place_of(position, dimensions, is_array), true, kind);  \
+        return read_at(picture, dimensions, is_array, sampler, place_of(position, dimensions, is_array), kind);        \
     }                                                                                                                  \
                                                                                                                        \
     type##4 OVERLOAD read_pixel(image picture, uint dimensions, uint is_array, int4 position, type kind)               \
@@ -262,7 +252,7 @@ NEAREST_READS(uint)
     {                                                                                                           \
         struct box box =                                                                                        \
             box_at(position, size_of(picture, dimensions, is_array), dimensions, is_array, sampler, false);     \
-        return read_at(picture, dimensions, is_array, sampler, corner_of(box, 0), false, kind);                 \
+        return read_at(picture, dimensions, is_array, sampler, corner_of(box, 0), kind);                        \
     }
 
 NEAREST_SAMPLE(int)
@@ -280,7 +270,7 @@ float4 OVERLOAD sample_pixel(image picture, uint dimensions, uint is_array, uint
     struct box box = box_at(position, size, dimensions, is_array, sampler, is_linear);
     if (is_linear)
         return as_rgba(picture, filter(picture, size, box, dimensions, is_array, sampler));
-    return read_at(picture, dimensions, is_array, sampler, corner_of(box, 0), false, kind);
+    return read_at(picture, dimensions, is_array, sampler, corner_of(box, 0), kind);
 }
 
 // cl_intel_subgroups: `corner.x` counts bytes. Past an edge, the edge's pixels repeat.

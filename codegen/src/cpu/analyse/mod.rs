@@ -3,6 +3,8 @@
 pub mod access;
 pub mod contested;
 pub mod effort;
+pub mod forms;
+pub mod interleaving;
 pub mod operations;
 pub mod packing;
 pub mod polls;

@@ -6,6 +6,7 @@
 use crate::analysis::{Node, Shape, Shapes, Stride, Structure};
 use crate::cpu::analyse::access::{Access, Pattern};
 use crate::cpu::analyse::effort::{TRIPS, delay, is_free, is_slow_float, peak_live};
+use crate::cpu::analyse::forms::Callees;
 use crate::cpu::analyse::operations::reduction_of;
 use crate::cpu::analyse::range_loops::range_stride;
 use crate::cpu::input::is_pure;
@@ -27,6 +28,7 @@ const MOST_EXPOSED: f64 = 0.8;
 pub struct Model<'a> {
     pub structure: &'a Structure,
     pub machine: &'a Machine,
+    pub callees: &'a Callees,
     pub shapes: &'a Shapes,
     pub packed: &'a FxHashSet<Value>,
     pub lanes: u32,
@@ -211,6 +213,11 @@ impl Model<'_> {
     fn throughput(&self, instruction: Value) -> f64 {
         use Opcode::*;
         let (lanes, costs) = (f64::from(self.lanes), self.machine.costs);
+        if let Some(form) = self.callees.form(instruction, self.shapes, self.lanes) {
+            let (structure, packed) = (&self.callees.structures[&form.callee], &FxHashSet::default());
+            let body = || Model { structure, shapes: &self.callees.shapes(&form), packed, ..*self }.cycles_per_item();
+            return costs.call + lanes * self.callees.cycles(&form, body);
+        }
         let scalar = match instruction.opcode() {
             Some(LLVMExtractElement | LLVMInsertElement) if self.lanes == 1 && instruction.ty().scalar_bits() >= 32 => {
                 return costs.element_move;

@@ -5,6 +5,7 @@
 
 use super::model::Model;
 use crate::analysis::{KernelFacts, Rules, Shape, Shapes, Structure};
+use crate::cpu::analyse::forms::Callees;
 use crate::cpu::input::Input;
 use crate::cpu::machine::Machine;
 use crate::ir::Function;
@@ -13,7 +14,7 @@ use crate::passes::Query;
 /// Programs size their groups for dimension 0, so another must promise this much.
 const LEAST_GAIN: f64 = 1.5;
 
-pub fn best_dimension(kernel: Function, machine: &Machine) -> usize {
+pub fn best_dimension(kernel: Function, machine: &Machine, callees: &Callees) -> usize {
     let facts = KernelFacts::of(kernel);
     let others = Vec::from_iter((1..3).filter(|&dimension| facts.asks(&[Query::GlobalId, Query::LocalId], dimension)));
     if others.is_empty() {
@@ -24,7 +25,7 @@ pub fn best_dimension(kernel: Function, machine: &Machine) -> usize {
         let steps = |input: Input| input == Input::Lane || input.id_dimension() == Some(dimension);
         let seed = |value| Input::of(value).map(|input| Shape::strided(steps(input).into()));
         let shapes = Shapes::new(&structure, &Rules { seed: &seed, lanes, assume: &|_, _| true });
-        Model { structure: &structure, machine, shapes: &shapes, packed: &Default::default(), lanes }
+        Model { structure: &structure, machine, callees, shapes: &shapes, packed: &Default::default(), lanes }
             .memory_cycles_per_item()
     };
     let costs = others.into_iter().map(|dimension| (dimension, cost_led_by(dimension)));

@@ -2,6 +2,7 @@
 
 use super::model::Model;
 use crate::analysis::{Rules, Shape, Shapes, Structure, guess_of};
+use crate::cpu::analyse::forms::Callees;
 use crate::cpu::analyse::packing::packed_values;
 use crate::cpu::analyse::polls::polling_loops;
 use crate::cpu::input::{self, Input, is_pure};
@@ -33,6 +34,7 @@ pub enum Freedom {
     SubGroup(u32),
 }
 
+#[derive(Default)]
 pub struct Version {
     pub lanes: u32,
     pub shapes: Shapes,
@@ -71,11 +73,13 @@ impl Plan {
     }
 
     /// `packs` says that the kernel's own vectors are to stay whole.
-    pub fn new(structure: &Structure, machine: &Machine, freedom: Freedom, packs: bool) -> Plan {
-        let planner = Planner::new(structure, machine, packs);
+    pub fn new(structure: &Structure, machine: &Machine, callees: &Callees, freedom: Freedom, packs: bool) -> Plan {
+        if let Freedom::UpTo { most: 1, .. } | Freedom::Forced(1) = freedom {
+            return Plan::default();
+        }
+        let planner = Planner::new(structure, machine, callees, packs);
         let native = machine.native_lanes();
         match freedom {
-            Freedom::UpTo { most: 1, .. } | Freedom::Forced(1) => Plan::default(),
             Freedom::SubGroup(lanes) => planner.pair(planner.optimistic(lanes), planner.version(lanes, |_, _| false)),
             // Lanes would mostly spoil each other's attempts.
             _ if !polling_loops(structure).is_empty() => Plan::default(),
@@ -83,6 +87,9 @@ impl Plan {
                 planner.pair(planner.optimistic(lanes), planner.version(lanes.min(native), |_, rare| rare))
             }
             Freedom::UpTo { most, shortest_row } => {
+                // Each width would need its own copies of the callees.
+                let has_calls = structure.cfg.instructions().any(|call| call.defined_callee().is_some());
+                let most = if has_calls { most.min(native) } else { most };
                 planner.cheapest_version(most).map_or_else(Plan::default, |full| planner.around(full, shortest_row))
             }
         }
@@ -94,20 +101,21 @@ struct Planner<'a> {
     /// The values that can be computed before the region starts.
     early: FxHashSet<Value>,
     machine: &'a Machine,
+    callees: &'a Callees,
     packs: bool,
     /// The count of instructions.
     size: usize,
 }
 
 impl<'a> Planner<'a> {
-    fn new(structure: &'a Structure, machine: &'a Machine, packs: bool) -> Self {
+    fn new(structure: &'a Structure, machine: &'a Machine, callees: &'a Callees, packs: bool) -> Self {
         let mut early = FxHashSet::default();
         for instruction in structure.cfg.instructions().filter(|&instruction| is_pure(instruction)) {
             if instruction.operands().all(|operand| !operand.is_instruction() || early.contains(&operand)) {
                 early.insert(instruction);
             }
         }
-        Planner { structure, early, machine, packs, size: structure.cfg.instructions().count() }
+        Planner { structure, early, machine, callees, packs, size: structure.cfg.instructions().count() }
     }
 
     fn pair(&self, full: Version, masked: Version) -> Plan {
@@ -137,12 +145,14 @@ impl<'a> Planner<'a> {
     /// What the cost model expects of a version, for each work-item.
     fn cycles(&self, &Version { lanes, ref shapes, ref packed, ref lasting }: &Version) -> f64 {
         let checks = (shapes.assumed.len() - lasting.len()) as f64 * self.machine.costs.check / f64::from(lanes);
-        Model { structure: self.structure, machine: self.machine, shapes, packed, lanes }.cycles_per_item() + checks
+        Model { structure: self.structure, machine: self.machine, callees: self.callees, shapes, packed, lanes }
+            .cycles_per_item()
+            + checks
     }
 
     fn scalar_cycles(&self, shapes: &Shapes) -> f64 {
-        let Self { structure, machine, .. } = self;
-        Model { structure, machine, shapes, packed: &FxHashSet::default(), lanes: 1 }.cycles_per_item()
+        let Self { structure, machine, callees, .. } = self;
+        Model { structure, machine, callees, shapes, packed: &FxHashSet::default(), lanes: 1 }.cycles_per_item()
     }
 
     /// The version with up to `most` lanes that the cost model favours, or `None` if that is one lane.
@@ -172,9 +182,9 @@ impl<'a> Planner<'a> {
         let failed: FxHashSet<Value> = shapes.assumed.iter().copied().filter(may_fail).collect();
         let seed = |value| if failed.contains(&value) { Some(Shape::Varying) } else { input::across_lanes(value) };
         !failed.is_empty() && {
-            let Self { structure, machine, .. } = self;
+            let Self { structure, machine, callees, .. } = self;
             let shapes = &Shapes::new(structure, &Rules { seed: &seed, lanes, assume: &|_, _| true });
-            let scattered = Model { structure, machine, shapes, packed, lanes }.cycles_per_item();
+            let scattered = Model { structure, machine, callees, shapes, packed, lanes }.cycles_per_item();
             self.scalar_cycles(shapes) < scattered * FAILED_GUESS_PENALTY
         }
     }
@@ -219,10 +229,12 @@ impl<'a> Planner<'a> {
         shapes.assumed.iter().copied().filter(|value| linear_in_row.contains(value)).collect()
     }
 
-    /// The values whose shape shows in an address or a branch.
+    /// The values whose shape shows in an address, a branch or a call.
     fn helpful(&self, shapes: &Shapes) -> FxHashSet<Value> {
         let mut pending: Vec<Value> =
             self.structure.cfg.instructions().filter_map(|user| user.address().or(user.condition())).collect();
+        let calls = self.structure.cfg.instructions().filter(|call| call.defined_callee().is_some());
+        pending.extend(calls.flat_map(Value::arguments));
         let mut helpful = FxHashSet::default();
         while let Some(value) = pending.pop() {
             if value.is_instruction() && shapes.of(value) != Shape::Varying && helpful.insert(value) {

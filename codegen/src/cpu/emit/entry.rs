@@ -1,10 +1,10 @@
 //! A kernel's entry point: the loops over groups and regions, and the values that those give a region.
 
+use super::Emission;
 use super::slices::{Position, Slices};
 use crate::cpu::decide::plan::Plan;
 use crate::cpu::decide::traversal::Traversal;
 use crate::cpu::input::Input;
-use crate::cpu::machine::Machine;
 use crate::cpu::rewrite::regions::{Region, Regions, Schedule};
 use crate::ir::{Block, Builder, Function, Type, Value, space};
 use crate::passes::binding::align_beyond_block;
@@ -13,7 +13,7 @@ use cruller_core::abi::{GroupRun, Launch};
 use std::mem::offset_of;
 
 pub struct Entry<'a> {
-    pub machine: &'a Machine,
+    pub emission: &'a Emission<'a>,
     pub regions: &'a Regions,
     pub plans: &'a [Plan],
     pub traversal: Traversal,
@@ -53,8 +53,12 @@ enum Parameter {
 
 /// Reads a field of a block that does not change during the launch, at the start of the function.
 fn field(function: Function, block: Parameter, offset: usize, ty: Type) -> Value {
+    field_at(function, function.parameter(block as u32), offset, ty)
+}
+
+fn field_at(function: Function, block: Value, offset: usize, ty: Type) -> Value {
     let builder = Builder::before(function.entry().terminator());
-    builder.load(ty, builder.offset_by(function.parameter(block as u32), offset as i64), 1)
+    builder.load(ty, builder.offset_by(block, offset as i64), 1)
 }
 
 /// Element `index` of an array of integers, as 64 bits.
@@ -100,7 +104,7 @@ impl Entry<'_> {
                 Traversal::JoinedColumns => {
                     let column = builder.math(
                         "llvm.umin",
-                        &[rest, context.i64(self.chunk_lanes.max(self.machine.native_lanes()).into())],
+                        &[rest, context.i64(self.chunk_lanes.max(self.emission.machine.native_lanes()).into())],
                     );
                     builder.select(builder.equal(rows, context.i64(1)), rest, column)
                 }
@@ -168,7 +172,7 @@ impl Entry<'_> {
         let inputs = |position, input, ty| self.input(around, &shared, position, input, ty);
         let slices = Slices {
             builder,
-            machine: self.machine,
+            emission: self.emission,
             structure: &region.structure,
             plan,
             inputs: &inputs,
@@ -202,6 +206,10 @@ impl Entry<'_> {
             Input::Primitive(_) => of_launch(offset_of!(Launch, enqueue_state)),
             Input::Arguments => function.parameter(Parameter::Arguments as u32),
             Input::Argument(offset) => field(function, Parameter::Arguments, offset as usize, ty),
+            Input::ImageField { argument, field: offset } => {
+                let descriptor = field(function, Parameter::Arguments, argument as usize, builder.context.pointer(0));
+                field_at(function, descriptor, offset.into(), ty)
+            }
             Input::LocalMemory => function.parameter(Parameter::LocalMemory as u32),
             Input::Arena => around.arena,
             Input::ArenaEnd if self.has_barriers => chunk(chunks_before(builder.mul(height, depth))),

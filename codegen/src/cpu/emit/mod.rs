@@ -6,3 +6,4 @@ mod slices;
 mod widen;
 
 pub use entry::Entry;
+pub use widen::Emission;

@@ -1,10 +1,9 @@
 //! The loops that take one region through a group's rows, a slice of lanes at a time.
 
-use super::widen::{Mask, Widener};
+use super::widen::{Emission, Mask, Widener};
 use crate::analysis::Structure;
 use crate::cpu::decide::plan::{Plan, Version};
 use crate::cpu::input::Input;
-use crate::cpu::machine::Machine;
 use crate::cpu::rewrite::copy::copy_blocks;
 use crate::ir::{Block, Builder, Opcode, Type, Value};
 
@@ -22,7 +21,7 @@ pub struct Position {
 
 pub struct Slices<'a> {
     pub builder: &'a Builder,
-    pub machine: &'a Machine,
+    pub emission: &'a Emission<'a>,
     pub structure: &'a Structure,
     pub plan: &'a Plan,
     /// An input of the given type, for the work-item at a position.
@@ -113,7 +112,7 @@ impl Slices<'_> {
     fn try_version(&self, version: &Version, position: Position, is_suited: Value, count: Option<Value>, after: Block) {
         let builder = self.builder;
         let inputs = |input, ty| (self.inputs)(position, input, ty);
-        let mut slice = Widener::new(builder, self.machine, self.structure, version, &inputs);
+        let mut slice = Widener::new(builder, self.emission, self.structure, version, &inputs);
         slice.reads_ahead = self.reads_ahead && count.is_none();
         builder.when(builder.likely(builder.and(is_suited, slice.check_assumptions())), || {
             slice.emit(count.map_or(Mask::FULL, |count| slice.first_lanes(count)));
@@ -135,14 +134,14 @@ impl Slices<'_> {
         let is_aligned = builder.equal(self.misalignment(full, start.column), self.number(0));
         stop_unless(builder.and(is_aligned, self.fits(full, start.column)));
         let row_inputs = |input, ty| (self.inputs)(start, input, ty);
-        let row = Widener::new(builder, self.machine, self.structure, full, &row_inputs);
+        let row = Widener::new(builder, self.emission, self.structure, full, &row_inputs);
         stop_unless(row.check(&full.lasting, builder.sub(builder.sub(self.extent[0], self.number(1)), start.column)));
         builder.jump(top);
 
         builder.move_to_end(top);
         let column = builder.get(reached);
         let inputs = |input, ty| (self.inputs)(Position { column, ..start }, input, ty);
-        let mut slice = Widener::new(builder, self.machine, self.structure, full, &inputs);
+        let mut slice = Widener::new(builder, self.emission, self.structure, full, &inputs);
         slice.reads_ahead = self.reads_ahead;
         slice.follow(&row, &full.lasting, builder.sub(column, start.column));
         stop_unless(slice.check_assumptions());
@@ -171,7 +170,7 @@ impl Slices<'_> {
             builder.set(done, self.run_scalar_stretch(position, count, end));
         } else {
             let inputs = |input, ty| (self.inputs)(position, input, ty);
-            let slice = Widener::new(builder, self.machine, self.structure, masked, &inputs);
+            let slice = Widener::new(builder, self.emission, self.structure, masked, &inputs);
             let count = builder.select(slice.check_assumptions(), count, self.number(1));
             slice.emit(slice.first_lanes(count));
             builder.set(done, count);

@@ -20,9 +20,9 @@ pub fn bind_local_variables(kernel: Function) -> u64 {
     binding::place_local_variables(kernel, local_memory)
 }
 
-/// Expands the primitives that need nothing but other inputs.
-pub fn bind_primitives(kernel: Function, signature: &KernelSignature, sub_group_size: u32) {
-    for call in kernel.instructions() {
+/// Makes constants of the sizes of groups and sub-groups, as far as they are known.
+pub fn bind_sizes(function: Function, signature: &KernelSignature, sub_group_size: u32) {
+    for call in function.instructions() {
         match Primitive::called_by(call) {
             Some(Primitive::SubGroupSize) => call.replace(call.ty().const_int(sub_group_size.into())),
             Some(Primitive::Range(query @ (Query::LocalSize | Query::EnqueuedLocalSize), dimension)) => {
@@ -30,9 +30,14 @@ pub fn bind_primitives(kernel: Function, signature: &KernelSignature, sub_group_
                     signature.required_group_size.filter(|_| signature.uniform_groups || query != Query::LocalSize);
                 size.inspect(|size| call.replace(call.ty().const_int(size[dimension].into())));
             }
-            Some(Primitive::AddressSpace) => call.replace(address_space(&Builder::before(call), call.operand(0))),
             _ => {}
         }
+    }
+}
+
+pub fn bind_address_spaces(function: Function) {
+    for call in function.instructions().filter(|&call| Primitive::called_by(call) == Some(Primitive::AddressSpace)) {
+        call.replace(address_space(&Builder::before(call), call.operand(0)));
     }
 }
 

@@ -1,9 +1,11 @@
 //! Changes to scalar code, before and after lanes are made.
 
 pub mod bind;
+pub mod callees;
 mod carried;
 pub mod chains;
 pub mod copy;
+pub mod fit;
 pub mod floats;
 pub mod ids;
 pub mod indices;

@@ -182,6 +182,7 @@ fn conclude(build: Build) -> Result<Binary> {
 pub fn ask(action: Action, target: Target, inputs: Vec<Input<'_>>) -> Result<Output> {
     let request = Request {
         action,
+        effort: Default::default(),
         target: Cow::Owned(target),
         options: Cow::default(),
         inputs,

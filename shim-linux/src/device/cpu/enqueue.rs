@@ -201,7 +201,12 @@ impl Family<'_> {
     fn launch(&self, kernel: &LoadedKernel, launch: Launch, arguments: &[u8], local_memory: u64) -> Result<()> {
         let enqueue_state = self.log.header().expose_provenance() as u64;
         let launch = Launch { enqueue_state, printf_buffer: self.root.launch.printf_buffer, ..launch };
-        launch::run(&Dispatch { kernel, launch, arguments, local_memory, ..*self.root }, self.limits, self.threads)
+        launch::run_rest(
+            &Dispatch { kernel, launch, arguments, local_memory, ..*self.root },
+            launch::NO_GROUPS,
+            self.limits,
+            self.threads,
+        )
     }
 
     fn launch_block(&self, Request { record, local_sizes, literal, .. }: &Request) -> Result<()> {

@@ -25,12 +25,27 @@ const CHUNK_TIME: u64 = 2_000;
 /// A launch that is expected to be short is run in this many steps, to notice if it is not.
 const CAUTIOUS_STEPS: u64 = 8;
 const PICOSECONDS_PER_NANOSECOND: u64 = 1000;
+/// How long a sample of groups must take to tell how long the others will, in nanoseconds.
+const SAMPLE_TIME: u64 = 100_000;
+
+/// Groups that have already run are a box at the range's origin, given by its size. This is the empty one.
+pub const NO_GROUPS: [u64; 3] = [0; 3];
+
+/// What is left of `run` outside the box `done`.
+fn outside(done: [u64; 3], mut run: GroupRun) -> Option<GroupRun> {
+    if (0..3).all(|axis| run.first[axis] < done[axis]) {
+        let inside = u64::from(run.count).min(done[0] - run.first[0]);
+        run.first[0] += inside;
+        run.count -= inside as u32;
+    }
+    (run.count > 0).then_some(run)
+}
 
 /// The runs that make up the groups `pieces`, which are numbered with dimension 0 fastest.
 fn runs(launch: &Launch, mut pieces: Range<u64>) -> impl Iterator<Item = GroupRun> {
     let [columns, rows, _] = launch.group_count;
     let enqueued = launch.enqueued_local_size.map(u64::from);
-    let full_columns = launch.global_size[0] / enqueued[0];
+    let full_columns = columns.min(launch.global_size[0] / enqueued[0]);
     let row = pieces.start / columns;
     let mut next = [pieces.start % columns, row % rows, row / rows];
     std::iter::from_fn(move || {
@@ -56,18 +71,42 @@ struct Task<'a> {
     launch: &'a Launch,
     local_size: usize,
     arena_size: usize,
+    /// The groups to run are those of a range like `launch`, or of a corner of it, that are not `done`.
+    corner: Launch,
+    done: [u64; 3],
 }
 
-impl Task<'_> {
+impl<'a> Task<'a> {
+    /// `launch` and `done` have the kernel's leading dimension first.
+    fn new(
+        &Dispatch { kernel, arguments, local_memory, .. }: &Dispatch<'a>,
+        launch: &'a Launch,
+        done: [u64; 3],
+    ) -> Self {
+        Task {
+            // SAFETY: the CPU's loader sets `entry` to the address of the kernel's code, and the program is alive.
+            entry: unsafe {
+                std::mem::transmute::<*const (), CpuEntry>(std::ptr::with_exposed_provenance(kernel.entry as usize))
+            },
+            arguments,
+            launch,
+            local_size: local_memory as usize,
+            arena_size: kernel.code.arena_size(launch.enqueued_local_size) as usize,
+            corner: *launch,
+            done,
+        }
+    }
+
     /// Runs `chunks` of groups on this thread, and returns how many groups that was.
     fn run(&self, workspace: &mut Workspace, chunks: impl Iterator<Item = Range<u64>>) -> Result<u64> {
         let mut done = 0;
         workspace.enter(self.local_size, self.arena_size, |Scratch { local_memory, arena }| {
-            for groups in chunks.flat_map(|chunk| runs(self.launch, chunk)) {
+            let counted = chunks.inspect(|chunk| done += chunk.end - chunk.start);
+            for groups in counted.flat_map(|chunk| runs(&self.corner, chunk)).filter_map(|run| outside(self.done, run))
+            {
                 // SAFETY: these are the arguments and sizes that the kernel's calling convention asks for. Beyond
                 // that, a kernel is native code that the application vouches for.
                 unsafe { (self.entry)(self.arguments.as_ptr(), self.launch, &groups, local_memory, arena) };
-                done += u64::from(groups.count);
             }
         })?;
         Ok(done)
@@ -128,24 +167,35 @@ impl Task<'_> {
     }
 }
 
-/// Runs a launch to its end, on up to `threads` threads. If it has no more groups than that, they may wait for each
-/// other.
-pub fn run(
-    &Dispatch { kernel, ref launch, arguments, local_memory, .. }: &Dispatch<'_>,
-    limits: &Capabilities,
-    threads: usize,
-) -> Result<()> {
-    let launch = &launch.led_by(kernel.code.leading_dimension());
-    let task = Task {
-        // SAFETY: the CPU's loader sets `entry` to the address of the kernel's code, and the program is alive.
-        entry: unsafe {
-            std::mem::transmute::<*const (), CpuEntry>(std::ptr::with_exposed_provenance(kernel.entry as usize))
-        },
-        arguments,
-        launch,
-        local_size: local_memory as usize,
-        arena_size: kernel.code.arena_size(launch.enqueued_local_size) as usize,
-    };
+/// Runs ever more groups of a kernel that leads with dimension 0 on this thread, until that has taken a while. Returns
+/// the box that they make, and the time.
+pub fn run_sample(dispatch: &Dispatch<'_>) -> Result<([u64; 3], u64)> {
+    let (mut task, all) = (Task::new(dispatch, &dispatch.launch, NO_GROUPS), dispatch.launch.group_count);
+    task.corner.group_count = [1; 3];
+    Workspace::borrow(|workspace| {
+        let mut start = None;
+        loop {
+            let size = task.corner.group_count;
+            // Making room for the kernel is no part of its time.
+            workspace.enter(task.local_size, task.arena_size, |_| _ = start.get_or_insert_with(clock::now))?;
+            task.run(workspace, std::iter::once(0..size.iter().product()))?;
+            let time = start.map_or(0, |start| clock::now() - start);
+            let Some(axis) = (0..3).find(|&axis| size[axis] < all[axis]).filter(|_| time < SAMPLE_TIME) else {
+                return Ok((size, time));
+            };
+            task.done = size;
+            task.corner.group_count[axis] = all[axis].min(2 * size[axis]);
+        }
+    })
+}
+
+/// Runs the groups of a launch that are not `done`, on up to `threads` threads. If it has no more groups than that, they
+/// may wait for each other.
+pub fn run_rest(dispatch: &Dispatch<'_>, mut done: [u64; 3], limits: &Capabilities, threads: usize) -> Result<()> {
+    let (kernel, leading) = (dispatch.kernel, dispatch.kernel.code.leading_dimension().min(2));
+    let launch = &dispatch.launch.led_by(leading);
+    done.swap(0, leading);
+    let task = Task::new(dispatch, launch, done);
     let total: u64 = launch.group_count.iter().product();
     // The arenas of all threads together are no larger than one allocation.
     let threads_with_arena = || limits.max_allocation.checked_div(task.arena_size as u64).unwrap_or(u64::MAX);

@@ -5,6 +5,7 @@ mod code_space;
 mod debugger;
 mod describe;
 mod enqueue;
+pub mod fitting;
 mod launch;
 mod load;
 mod pool;
@@ -106,8 +107,10 @@ impl Stream for CpuStream {
     fn dispatch(&mut self, dispatch: &Dispatch<'_>) -> Result<()> {
         if dispatch.kernel.code.enqueues {
             enqueue::run(dispatch, &DESCRIPTION.0, self.threads)
+        } else if let Some(fitter) = &dispatch.kernel.fitter {
+            fitter.run(dispatch, &DESCRIPTION.0, self.threads)
         } else {
-            launch::run(dispatch, &DESCRIPTION.0, self.threads)
+            launch::run_rest(dispatch, launch::NO_GROUPS, &DESCRIPTION.0, self.threads)
         }
     }
 

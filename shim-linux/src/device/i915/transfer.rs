@@ -104,6 +104,7 @@ impl GenStream {
                 arguments,
                 local_memory: 0,
                 bindings: &bindings,
+                is_disjoint: &|| false,
                 default_queue: 0,
             })?;
         }

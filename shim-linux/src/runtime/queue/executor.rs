@@ -294,6 +294,7 @@ impl Executor {
             arguments: &self.arguments,
             local_memory: invocation.local_memory,
             bindings: &self.bindings[first_binding..],
+            is_disjoint: &|| whole.is_disjoint(),
             default_queue: default_queue.map_or(0, |queue| queue.handle().addr() as u64),
         })?;
         if let Some(buffer) = printf_buffer {

@@ -135,7 +135,7 @@ impl Widener<'_> {
                 }
             }
             ([target, ..], _) => self.take_edge(number, *target, mask),
-            ([], _) => {}
+            ([], _) => branch.operands().for_each(|result| self.return_value(result, mask)),
         }
     }
 

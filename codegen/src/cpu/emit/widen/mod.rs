@@ -15,6 +15,7 @@
 //! | packed | a kernel's own vector that stays whole, with one lane's elements after another's |
 
 mod across;
+mod call;
 mod control;
 mod each_lane;
 mod gather;
@@ -26,6 +27,7 @@ mod packed;
 mod prefetch;
 mod quads;
 
+pub use call::Emission;
 pub use mask::Mask;
 
 use crate::analysis::{Shape, Shapes, Stride, Structure};
@@ -53,6 +55,7 @@ struct Emitted {
 
 pub struct Widener<'a> {
     builder: &'a Builder,
+    emission: &'a Emission<'a>,
     machine: &'a Machine,
     lanes: u32,
     structure: &'a Structure,
@@ -63,6 +66,8 @@ pub struct Widener<'a> {
     emitted: RefCell<FxHashMap<Value, Emitted>>,
     /// The lanes that run the current block. Only pure code runs with none.
     mask: Cell<Mask>,
+    /// In a callee, a variable for each number that it returns.
+    results: Vec<Value>,
     flow: control::Flow,
     buffers: each_lane::Buffers,
     /// Whether the slices that follow along the row run soon, so that their data is worth fetching.
@@ -72,7 +77,7 @@ pub struct Widener<'a> {
 impl<'a> Widener<'a> {
     pub fn new(
         builder: &'a Builder,
-        machine: &'a Machine,
+        emission: &'a Emission<'a>,
         structure: &'a Structure,
         &Version { lanes, ref shapes, ref packed, .. }: &'a Version,
         inputs: &'a dyn Fn(Input, Type) -> Value,
@@ -80,7 +85,9 @@ impl<'a> Widener<'a> {
         let (emitted, flow, buffers) = Default::default();
         Widener {
             builder,
-            machine,
+            emission,
+            machine: emission.machine,
+            results: Vec::new(),
             lanes,
             structure,
             shapes,
@@ -172,7 +179,7 @@ impl<'a> Widener<'a> {
         let special = match instruction.opcode() {
             Some(Opcode::LLVMLoad | Opcode::LLVMStore) => self.emit_access(instruction),
             _ if is_pure(instruction) => self.emit_operation(instruction),
-            _ => self.emit_across_lanes(instruction),
+            _ => self.emit_call(instruction).or_else(|| self.emit_across_lanes(instruction)),
         };
         special.unwrap_or_else(|| self.run_in_each_lane(instruction, false))
     }
@@ -185,7 +192,7 @@ impl<'a> Widener<'a> {
     }
 
     fn base(&self, value: Value) -> Value {
-        if value.is_instruction() { self.emitted.borrow()[&value].base.expect("the value is linear") } else { value }
+        self.emitted.borrow().get(&value).map_or(value, |emitted| emitted.base.expect("the value is linear"))
     }
 
     fn guard(&self, value: Value) -> Option<Value> {

@@ -1,0 +1,59 @@
+//! How hard a compiler works on code for a CPU, and what it may take for granted.
+
+use alloc::{string::String, vec::Vec};
+
+/// Code of every effort gives the same results, bit for bit.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Effort {
+    /// The best code that runs any launch.
+    #[default]
+    Thorough,
+    /// Code that runs any launch and is soon made, for a caller that will ask for fitted code where it pays. A kernel's
+    /// [`fitting`](crate::program::KernelCode::fitting) says whether the compiler took up the offer.
+    Quick,
+    /// The best code for some launches of one kernel.
+    Fitted(Fit),
+}
+
+/// What some launches of a kernel have in common.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Fit {
+    /// The kernel's name.
+    pub kernel: String,
+    /// The size of every work-group, if that is known.
+    pub group_size: Option<[u32; 3]>,
+    /// For each dimension, a bound on the global size if that is below [`Fit::LONG`], and otherwise that. Code is right
+    /// for any other size too.
+    pub extent: [u32; 3],
+    /// Whether the kernel reaches memory only through its arguments, and no two of them overlap.
+    pub is_disjoint: bool,
+    /// What is known about each argument.
+    pub arguments: Vec<Known>,
+}
+
+impl Fit {
+    /// An extent that fills any number of lanes well enough.
+    pub const LONG: u32 = 32;
+}
+
+/// What is known about an argument.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Known {
+    /// It may be anything.
+    Nothing,
+    /// Its bytes are those of the integer 1, as a stride's often are.
+    One,
+    /// A sampler with these `CLK_` bits.
+    Sampler(u32),
+    /// An image of less than 2 GiB, with this channel order, channel type and count of bytes in a pixel.
+    Image(u32, u32, u32),
+}
+
+/// What the caller must know to ask for [`Effort::Fitted`] code in place of a kernel's quick code.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Fitting {
+    /// About how long the compiler will take.
+    pub milliseconds: u32,
+    /// Whether [`Fit::group_size`] would make a difference.
+    pub sees_groups: bool,
+}
