@@ -2,17 +2,19 @@
 //!
 //! From `sm_70` on, lanes that part at a branch need not meet again, and `activemask` tells only which of them happen to
 //! be together. A shuffle or a vote waits for the lanes that it names, so the kernel keeps track of those itself: it votes
-//! at each branch that leads to such an operation, and takes up the earlier mask where the paths join.
+//! at each divergent branch that leads to such an operation, and takes up the earlier mask where the paths join.
+//!
+//! A mask that ptxas cannot see through makes a shuffle several times dearer, so masks stay constant where they can.
 
 use rustc_hash::FxHashMap;
 
 use crate::Result;
-use crate::analysis::{Node, Structure};
+use crate::analysis::{Node, Rules, Shape, Shapes, Structure};
 use crate::ir::{Block, Builder, Function, Opcode, Value};
-use crate::passes::{self, Primitive};
+use crate::passes::{self, Primitive, Query};
 
-/// The mask of each sub-group operation of a kernel. `whole_warp` builds that of the kernel's start.
-pub fn masks(kernel: Function, whole_warp: impl FnOnce(Builder) -> Value) -> Result<FxHashMap<Value, Value>> {
+/// The mask of each sub-group operation of a kernel.
+pub fn masks(kernel: Function) -> Result<FxHashMap<Value, Value>> {
     let is_operation = |call: &Value| Primitive::called_by(*call).is_some_and(Primitive::is_across_sub_group);
     if !kernel.instructions().any(|call| is_operation(&call)) {
         return Ok(FxHashMap::default());
@@ -22,12 +24,15 @@ pub fn masks(kernel: Function, whole_warp: impl FnOnce(Builder) -> Value) -> Res
         end_returning_lanes(kernel);
     }
     // Afterwards all paths from a branch meet again, and each loop has one exit, at its end.
-    passes::run_on(kernel, "mergereturn,unify-loop-exits,structurizecfg,loop-simplify", None)?;
+    passes::run_on(kernel, "mergereturn,unify-loop-exits,structurizecfg,loop-simplify,lcssa", None)?;
 
     let structure = Structure::new(kernel);
-    let start = whole_warp(passes::binding::at_entry(kernel));
-    let mut tracker = Tracker { structure: &structure, masks: FxHashMap::default(), open_loops: Vec::new() };
-    tracker.masks.insert(Node::block(0), start);
+    let is_own_id =
+        |call| matches!(Primitive::called_by(call), Some(Primitive::Range(Query::LocalId | Query::GlobalId, _)));
+    let shapes = Shapes::new(&structure, &Rules::certain(&|value| is_own_id(value).then_some(Shape::Varying)));
+    let mut tracker = Tracker { structure: &structure, shapes, masks: FxHashMap::default(), open_loops: Vec::new() };
+    // Nothing waits for the lanes that a group's last warp lacks, just as for those that have ended.
+    tracker.masks.insert(Node::block(0), kernel.module().context().i32(u32::MAX.into()));
     let operations: Vec<Value> = structure.cfg.instructions().filter(is_operation).collect();
     let node_of = |call: Value| Node::block(structure.cfg.number(call.block()));
     let masks = operations.into_iter().map(|call| (call, tracker.mask(node_of(call)))).collect();
@@ -59,6 +64,7 @@ fn edge_condition(builder: &Builder, source: Block, target: Block) -> Option<Val
 
 struct Tracker<'a> {
     structure: &'a Structure,
+    shapes: Shapes,
     /// The lanes that enter each node together. Only nodes that an operation depends on get one, so other branches
     /// stay free to diverge, as a spin lock needs.
     masks: FxHashMap<Node, Value>,
@@ -86,12 +92,13 @@ impl Tracker<'_> {
         let (place, cfg) = (&self.structure[node], &self.structure.cfg);
         let block = cfg.blocks[node.number()];
         match (place.parent, &place.predecessors[..]) {
+            (None, _) if !self.shapes.diverges(Node::whole_loop(node.number())) => earlier,
             (None, _) => {
                 self.open_loops.push(node.number());
                 let preheader = cfg.blocks[cfg.graph.dominator[node.number()]];
                 Builder::after_phis(block).phi(earlier.ty(), &[(earlier, preheader)])
             }
-            _ if place.deciders.is_empty() => earlier,
+            _ if !self.shapes.any_diverges(&place.deciders) => earlier,
             (_, [source]) if !source.is_loop() => lanes_that_go(earlier, cfg.blocks[source.number()], block),
             // Beside a loop that never ends, paths have no place to meet.
             _ => Builder::after_phis(block).intrinsic("llvm.nvvm.activemask", &[], &[]),

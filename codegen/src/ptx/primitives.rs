@@ -24,7 +24,7 @@ const ESTIMATES: [(&str, &str); 10] = [
 
 pub fn lower(entry: &Entry, sub_group_size: u32, relaxed_math: bool) -> Result<()> {
     let division = if relaxed_math { "div.approx.f" } else { "div.full" };
-    let masks = convergence::masks(entry.function, |builder| Lowering { builder, entry, sub_group_size }.whole_warp())?;
+    let masks = convergence::masks(entry.function)?;
     for instruction in entry.function.instructions().collect::<Vec<_>>() {
         let lowering = || Lowering { builder: Builder::before(instruction), entry, sub_group_size };
         let name = instruction.callee().filter(|callee| !callee.is_intrinsic()).map(|callee| callee.name());
@@ -151,18 +151,5 @@ impl Lowering<'_> {
 
     fn sub_group_lanes(&self) -> Value {
         self.builder.shl(self.word(u32::MAX >> (WARP_SIZE - self.sub_group_size)), self.first_lane())
-    }
-
-    /// The lanes that this warp has: all, but for the last warp of a group that is not made of whole ones.
-    fn whole_warp(&self) -> Value {
-        let (builder, all) = (&self.builder, self.word(u32::MAX));
-        let query = |query, axis| builder.resize(self.range(query, axis), all.ty(), false);
-        let (id, size) = (0..3).rev().fold((self.word(0), self.word(1)), |(id, size), axis| {
-            let length = query(Query::LocalSize, axis);
-            (builder.add(builder.mul(id, length), query(Query::LocalId, axis)), builder.mul(size, length))
-        });
-        let rest = builder.and(size, self.word(WARP_SIZE - 1));
-        let last_warp = builder.select(builder.is_nonzero(rest), builder.not(builder.shl(all, rest)), all);
-        builder.select(builder.below(id, builder.sub(size, rest)), all, last_warp)
     }
 }

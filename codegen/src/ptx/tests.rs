@@ -87,5 +87,12 @@ fn lanes_vote_only_at_the_branches_that_lead_to_a_sub_group_operation() {
     assert_eq!(votes("while (p[i]) if (p[i + 1]) break; p[i] = sub_group_shuffle(i, 1);"), 0);
     assert_eq!(votes("if (p[i]) p[i] = sub_group_shuffle(i, 1);"), 1);
     assert_eq!(votes("do p[i] = sub_group_shuffle(i, 1); while (p[i]);"), 1);
+    assert_eq!(votes("for (int j = 0; j < get_num_groups(0); j++) if (j % 3) p[i] = sub_group_shuffle(i, j);"), 0);
+    // The count is the same in all lanes that are still in the loop, but not once they have left it.
+    assert_eq!(votes("int j = 0; do j++; while (p[i]); if (j % 3) p[i] = sub_group_shuffle(i, 1);"), 1);
+    assert_eq!(
+        votes("int j = 5; if (p[i]) { p[i] = 0; j = get_group_id(0); } if (j) p[i] = sub_group_shuffle(i, 1);"),
+        1
+    );
     assert!(votes("while (p[i]) if (p[i + 1]) return; p[i] = sub_group_shuffle(i, 1);") > 0);
 }
