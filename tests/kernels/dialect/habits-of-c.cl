@@ -1,12 +1,13 @@
-// Empty assembly, the compiler's own names for math, `half` with no pragma and sub-groups with no language option.
+// Empty assembly, the compiler's own names for math, `half` with no pragma, sub-groups with no language option,
+// and infinity as the greatest `int`.
 //! needs cl_khr_fp16 __opencl_c_subgroups
 //! global 8
 //! arg x: float = 0.5
-//! arg out: float[56]
-//! expect out within 0.0001 = i / 7 + 1, 0.25, 3, i / 7 + 1, 0.5204999, 2048, 100
+//! arg out: float[64]
+//! expect out within 0.0001 = i / 8 + 1, 0.25, 3, i / 8 + 1, 0.5204999, 2048, 100, 3
 kernel void test(float x, global float *out) {
     int me = get_global_id(0), held = me;
-    out += 7 * me;
+    out += 8 * me;
     __asm__ volatile("" ::: "memory");
     __asm__ volatile("" : "+r"(held));
     out[0] = held + 1;
@@ -16,4 +17,5 @@ kernel void test(float x, global float *out) {
     out[4] = __builtin_erff(x);
     out[5] = (half)(2048.5f + x);
     out[6] = sub_group_reduce_min(100 + get_sub_group_local_id());
+    out[7] = min(3, (int)INFINITY);
 }

@@ -3,14 +3,14 @@
 //! options -D TILE=0 -w
 //! global 20
 //! arg limit: int = 5
-//! arg out: int[240] = 0
-//! expect out = 1, 1, 1, 1, 1, 1, 1, 1, 1, 4, 3, 7
+//! arg out: int[220] = 0
+//! expect out = 1, 1, 1, 1, 1, 1, 1, 1, 1, 4, 7
 #define EITHER_WAY(at, value) if ((value) > limit) out[at] = 1; else atomic_inc(out + at);
 
 int quotient(int dividend, int divisor) { return dividend / divisor; }
 
 kernel void test(int limit, global int *out) {
-    out += 12 * get_global_id(0);
+    out += 11 * get_global_id(0);
     int4 vector = (int4)(limit, 1, 2, 3);
     int beyond = 7;
     float far = 1e30f;
@@ -24,6 +24,5 @@ kernel void test(int limit, global int *out) {
     EITHER_WAY(7, vector[beyond])
     EITHER_WAY(8, __builtin_clz(TILE * limit))
     out[9] = ((int2)(8) / (int2)(2, TILE)).x;
-    out[10] = min(3, (int)INFINITY);
-    out[11] = 7;
+    out[10] = 7;
 }
