@@ -36,8 +36,14 @@ fn output() -> Output {
         kernels: vec![KernelCode { name: "k".into(), entry: 4, lanes: 8, local_size: 6, ..KernelCode::default() }],
         debug_object: Vec::new(),
     };
-    let kernel =
-        KernelSignature { name: "k".into(), arguments, required_group_size: Some([4, 2, 1]), ..Default::default() };
+    let kernel = KernelSignature {
+        name: "k".into(),
+        arguments,
+        required_group_size: Some([4, 2, 1]),
+        required_sub_group_count: Some(2),
+        size_limits: vec![(0, 64)],
+        ..Default::default()
+    };
     Output { ir: b"the IR".to_vec(), kernels: vec![kernel], code: Some(code), listing: String::new() }
 }
 

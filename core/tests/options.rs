@@ -55,6 +55,8 @@ fn flags_imply_what_the_specification_says() {
 fn the_last_of_two_options_wins() {
     assert_eq!(parse("").language, LanguageVersion { major: 1, minor: 2 });
     assert_eq!(parse("-cl-std=CL2.0 -cl-std=CL3.0").language, LanguageVersion { major: 3, minor: 0 });
+    let cxx = parse("-cl-std=CL1.1 -cl-std=clc++2021");
+    assert!(cxx.has(Flag::Cxx) && cxx.language.major == 3 && !parse("-cl-std=CLC++ -cl-std=CL2.0").has(Flag::Cxx));
     assert!(!parse("-fno-bin-llvmir -fbin-llvmir").has(Flag::OmitIr));
 }
 
@@ -68,6 +70,7 @@ fn a_refusal_names_the_option() {
         (Stage::Build, "-cl-std=CL1", "-cl-std=CL1"),
         (Stage::Build, "-I \"open", "quotation mark"),
         (Stage::Build, "-cruller-lanes=3", "power of two"),
+        (Stage::Build, "-fbracket-depth=deep", "takes a number"),
         (Stage::Compile, "-create-library", "-create-library"),
         (Stage::Link, "-enable-link-options", "needs '-create-library'"),
     ];

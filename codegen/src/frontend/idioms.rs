@@ -12,9 +12,10 @@ const C_MATH: &str = "acos acosh asin asinh atan atan2 atanh cbrt ceil copysign 
 
 pub fn translate(module: Module) -> Result<()> {
     for function in module.functions().collect::<Vec<_>>() {
-        if function.is_declaration() {
+        if function.intrinsic_name().is_some_and(|name| name == "llvm.is.constant") {
+            function.calls().into_iter().for_each(|call| call.replace(module.context().bool(false)));
+        } else if function.is_declaration() {
             function.calls().into_iter().for_each(|call| translate_math(call, function));
-            continue;
         }
         for instruction in function.instructions() {
             if instruction.is(Opcode::LLVMFRem) {
@@ -31,10 +32,21 @@ pub fn translate(module: Module) -> Result<()> {
 
 fn call_builtin(builder: &Builder, name: &str, arguments: &[Value], result: Type) -> Option<Value> {
     let types: Vec<Type> = arguments.iter().map(|argument| argument.ty()).collect();
-    let parameters: String = types.iter().map(|&ty| mangle_number(ty, true)).collect::<Option<_>>()?;
+    let mangle = |&argument: &Value| match argument.is(Opcode::LLVMAlloca) {
+        true => Some(format!("P{}", mangle_number(argument.allocated_type(), true)?)),
+        false => mangle_number(argument.ty(), true),
+    };
+    let parameters: String = arguments.iter().map(mangle).collect::<Option<_>>()?;
     let function = builder.module.declare(&format!("_Z{}{parameters}", mangle_name(name)), result.function(&types));
     function.set_convention(FUNCTION_CONVENTION);
     (function.ty() == result.function(&types)).then(|| builder.call(function, arguments))
+}
+
+/// The pair of what a built-in returns, and what it stores through its last argument.
+fn with_second_result(builder: &Builder, name: &str, number: Value, pair: Type) -> Option<Value> {
+    let second = builder.variable(pair.member(1));
+    let first = call_builtin(builder, name, &[number, second], pair.member(0))?;
+    Some(builder.aggregate(pair, [first, builder.get(second)]))
 }
 
 /// Replaces a call of the C library, or of an intrinsic that LLVM would turn into one, by the built-in.
@@ -48,6 +60,10 @@ fn translate_math(call: Value, callee: Function) {
     let replacement = match &*symbol {
         "llvm.lround" | "llvm.llround" => to_integer("round"),
         "llvm.lrint" | "llvm.llrint" => to_integer("rint"),
+        "llvm.frexp" => with_second_result(&builder, "frexp", first, call.ty()),
+        "llvm.modf" => with_second_result(&builder, "modf", first, call.ty()),
+        "llvm.sincos" => with_second_result(&builder, "sincos", first, call.ty()),
+        "scalbn" | "scalbnf" => call_builtin(&builder, "ldexp", &call.arguments().collect::<Vec<_>>(), call.ty()),
         symbol => {
             let name = if first.ty() == builder.context.float() { symbol.strip_suffix('f') } else { Some(symbol) };
             let name = name.filter(|&name| C_MATH.split_whitespace().any(|known| known == name));

@@ -9,6 +9,8 @@ mod overflow;
 mod place;
 mod primitive;
 mod segments;
+#[cfg(test)]
+mod tests;
 mod tuning;
 mod undefined;
 mod unset;

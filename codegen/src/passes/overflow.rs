@@ -26,7 +26,7 @@ pub fn suspend_promises(function: Function) {
 
 /// Makes the promises again that are worth having.
 pub fn restore_promises(kernel: Function) {
-    let (note, indices) = (note(kernel.ty().context()), address_terms(kernel));
+    let (note, indices) = (note(kernel.ty().context()), indices_and_bounds(kernel));
     for operation in kernel.instructions().filter(|&value| can_overflow(value)) {
         if operation.metadata(NOTE_KIND) == Some(note) {
             operation.set_metadata(NOTE_KIND, None);
@@ -37,18 +37,25 @@ pub fn restore_promises(kernel: Function) {
     }
 }
 
-/// The values that addresses are sums and multiples of. A hash reaches an address through a mask or a remainder.
-fn address_terms(kernel: Function) -> FxHashSet<Value> {
-    let addresses = kernel.instructions().filter(|address| address.is(Opcode::LLVMGetElementPtr));
-    let mut pending: Vec<Value> = addresses.flat_map(|address| address.operands().skip(1)).collect();
+/// The values that addresses are sums and multiples of, and the bounds that those are compared with. A hash is neither:
+/// it reaches an address through a mask or a remainder.
+fn indices_and_bounds(kernel: Function) -> FxHashSet<Value> {
+    let all = |opcode| kernel.instructions().filter(move |instruction| instruction.is(opcode));
     let mut terms = FxHashSet::default();
+    add_terms(&mut terms, all(Opcode::LLVMGetElementPtr).flat_map(|address| address.operands().skip(1)).collect());
+    let checks = all(Opcode::LLVMICmp).filter(|test| test.operands().any(|side| terms.contains(&side)));
+    let bounds = checks.flat_map(Value::operands).collect();
+    add_terms(&mut terms, bounds);
+    terms
+}
+
+fn add_terms(terms: &mut FxHashSet<Value>, mut pending: Vec<Value>) {
     while let Some(term) = pending.pop() {
         let passes_on = matches!(term.opcode(), Some(Opcode::LLVMSExt | Opcode::LLVMZExt | Opcode::LLVMPHI));
         if (passes_on || can_overflow(term)) && terms.insert(term) {
             pending.extend(term.operands());
         }
     }
-    terms
 }
 
 /// Whether this is the `i += 2` of a loop that compares `i` with a variable.

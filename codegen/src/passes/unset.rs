@@ -81,10 +81,24 @@ pub fn drop_needless_zeros(kernel: Function, on_cpu: bool) {
     let loops = Loops { cfg: &cfg, numbers: cfg.blocks.iter().map(|block| block.as_value()).zip(0..).collect() };
     for fill in fills {
         let variable = Place::of(kernel.module(), fill.operand(0)).base;
-        let size = variable_size(kernel.module(), variable);
-        if size.is_some_and(|size| size > most || loops.write_first(variable, size)) {
+        let Some(size) = variable_size(kernel.module(), variable) else { continue };
+        if size > most || loops.write_first(variable, size) {
+            fill.erase();
+        } else if !on_cpu {
+            zero_by_words(&Builder::before(fill), variable, size);
             fill.erase();
         }
+    }
+}
+
+/// A GPU joins neighbouring words into one access, whatever the type of the array's elements.
+fn zero_by_words(builder: &Builder, variable: Value, size: u64) {
+    const WORD: u64 = 4;
+    variable.set_alignment(variable.alignment().max(WORD as u32));
+    let whole = size - size % WORD;
+    let words = (0..whole).step_by(WORD as usize).map(|offset| (offset, WORD as u32));
+    for (offset, bytes) in words.chain((whole..size).map(|offset| (offset, 1))) {
+        builder.store(builder.context.int(8 * bytes).zero(), builder.offset_by(variable, offset as i64), bytes);
     }
 }
 

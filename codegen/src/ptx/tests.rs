@@ -71,6 +71,20 @@ fn only_addresses_that_follow_from_the_ids_are_prefetched() {
 }
 
 #[test]
+fn a_word_that_may_be_misaligned_is_read_whole_only_behind_a_test() {
+    let reads = |offset: &str| {
+        let text = ptx(
+            &format!(
+                "kernel void k(global int *out, global char *in, int n) {{ *out = *(global int *)(in + {offset}); }}"
+            ),
+            "",
+        );
+        ["ld.global.b32", "ld.global.b8", "setp"].map(|instruction| text.matches(instruction).count())
+    };
+    assert_eq!(["4 * n", "n"].map(reads), [[1, 0, 0], [1, 4, 1]]);
+}
+
+#[test]
 fn a_constant_stays_inside_an_index_that_wraps() {
     let text = ptx("kernel void k(global int *p, int i) { *p = p[(char)(i + 101)]; }", "-cl-opt-disable");
     assert!(!text.contains("+404]"), "{text}");

@@ -1,5 +1,4 @@
 // Relaxed math may lose digits, but infinities, NaNs and large arguments still give what they should.
-//! miscompiled-by clang
 //! options -cl-fast-relaxed-math
 //! global 16
 //! arg zero: float = 0

@@ -153,6 +153,25 @@ fn a_required_number_of_sub_groups_and_a_limit_on_size_are_enforced() {
     assert_eq!(cl.finish(), Ok(()));
 }
 
+#[test]
+fn a_vector_may_hold_integers_of_128_bits() {
+    on_cpu_and_gen(|| {
+        let declarations = "%wide = OpTypeInt 128 0
+            %pair = OpTypeVector %wide 2
+            %to_pair = OpTypePointer CrossWorkgroup %pair";
+        let body = "%all = OpBitcast %to_pair %data
+            %own = OpPtrAccessChain %to_pair %all %id
+            %both = OpLoad %pair %own
+            %squares = OpIMul %pair %both %both
+            OpStore %own %squares";
+        let numbers = (0..2 * ITEMS as u64).map(|index| u128::from(u64::MAX - index));
+        let halves = |number: u128| [number as u64, (number >> 64) as u64];
+        let squares =
+            Module { declarations, body, ..Module::default() }.run(&Vec::from_iter(numbers.clone().flat_map(halves)));
+        assert_eq!(squares, Vec::from_iter(numbers.flat_map(|number| halves(number * number))));
+    });
+}
+
 /// Two integers of some width, each as unsigned and as signed.
 #[derive(Clone, Copy)]
 struct Pair {

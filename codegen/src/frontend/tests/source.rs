@@ -184,3 +184,17 @@ fn files_that_were_read_or_missed_are_listed() {
 fn a_program_that_names_the_time_is_volatile() {
     assert!(driver::compile(&source_request("constant char built[] = __TIME__;", "")).volatile);
 }
+
+#[test]
+fn the_limit_that_a_message_advises_raising_can_be_raised() {
+    let source = "kernel void k(global int *out) { *out = ((((((((((((7)))))))))))); }";
+    assert_refused(&source_request(source, "-fbracket-depth=10"), &["use -fbracket-depth=N"]);
+    compiled(&source_request(source, "-fbracket-depth=10 -fbracket-depth=20 -ferror-limit=0 -ftemplate-depth=9"));
+}
+
+#[test]
+fn a_variable_that_needs_its_constructor_run_is_refused() {
+    let source = "struct Counter { int count; Counter() { count = get_work_dim(); } }; global Counter counter;
+        kernel void k(global int *out) { *out = counter.count; }";
+    assert_refused(&source_request(source, "-cl-std=CLC++2021"), &["constructor"]);
+}

@@ -17,6 +17,10 @@ pub fn legalize(kernel: ir::Function, optimise: bool) -> Result<()> {
         // Unrolling by a pragma's count leaves assumptions about the iterations that remain.
         passes::remove_hints(kernel);
     }
+    if kernel.instructions().map(ir::Value::data_type).any(|ty| ty.is_vector() && ty.scalar_bits() > 64) {
+        // The selector takes such integers only one at a time.
+        passes::run_on(kernel, "scalarizer<load-store>", None)?;
+    }
     for instruction in kernel.instructions().collect::<Vec<_>>() {
         if optimise && instruction.is_division() && instruction.ty().int_bits() == Some(64) {
             try_short_division(instruction);

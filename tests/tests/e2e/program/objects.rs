@@ -21,6 +21,13 @@ fn strings_are_joined_with_or_without_lengths() {
 }
 
 #[test]
+fn a_string_ends_at_its_terminator_and_a_literal_keeps_its_characters() {
+    let cl = Cl::new();
+    let source = b"kernel void k(global int *out) { *out = sizeof(\"a\xef\xbb\xbfb\"); }\0what the heap held \xcd";
+    assert_eq!(result(&cl, &cl.source(source).built("")), 6);
+}
+
+#[test]
 fn bad_options_are_named_and_cost_no_executable() {
     let cl = Cl::new();
     let program = cl.source(writing(3));
