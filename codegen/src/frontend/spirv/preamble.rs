@@ -47,7 +47,21 @@ impl<'a> Preamble<'a> {
     pub fn read(&mut self, instruction: Instruction<'a>, target: &Target) -> Result<bool> {
         let operands = Operands::new(instruction.operands);
         match instruction.op {
-            Op::Capability => check_capability(operands.word()?, target)?,
+            Op::Capability => match operands.word()? {
+                // SubgroupDispatch brings this with it, also on devices with no queues. So it is checked where it is used.
+                word if word == Capability::DeviceEnqueue as u32 => {}
+                word => check_capability(word, target)?,
+            },
+            Op::TypeQueue
+            | Op::TypeDeviceEvent
+            | Op::GetKernelWorkGroupSize
+            | Op::GetKernelPreferredWorkGroupSizeMultiple
+            | Op::GetKernelNDrangeSubGroupCount
+            | Op::GetKernelNDrangeMaxSubGroupSize
+            | Op::GetKernelMaxNumSubgroups
+            | Op::GetKernelLocalSizeForSubgroupCount => {
+                return check_capability(Capability::DeviceEnqueue as u32, target).map(|()| false);
+            }
             Op::ExtInstImport => {
                 _ = self.instruction_sets.insert(operands.word()?, instruction_set(&operands.string()?)?)
             }

@@ -83,6 +83,19 @@ fn a_malformed_module_is_refused_with_the_place_and_the_cause() {
     assert_refused(&request, &["lacks the capability ImageBasic"]);
 }
 
+#[test]
+fn a_device_with_no_queues_refuses_only_a_module_that_uses_them() {
+    let declares = SAMPLE.replacen("OpCapability", "OpCapability DeviceEnqueue\nOpCapability", 1);
+    let [declares, uses] = [&declares, &declares.replace("OpTypeVoid", "OpTypeVoid\n%device_queue = OpTypeQueue")]
+        .map(|text| assemble(text));
+    let [mut declares, mut uses] = [&declares, &uses].map(|module| module_request(module));
+    for request in [&mut declares, &mut uses] {
+        request.target.to_mut().features.retain(|feature| feature != "__opencl_c_device_enqueue");
+    }
+    compiled(&declares);
+    assert_refused(&uses, &["lacks the capability DeviceEnqueue"]);
+}
+
 /// A crash here would take the test process with it.
 #[test]
 fn a_damaged_module_is_read_or_refused() {
