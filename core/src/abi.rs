@@ -3,7 +3,7 @@
 //! Addresses are `u64`, so the layouts are the same on every host and device. Stored binaries depend on them: any
 //! change needs a new [`CONVENTION`].
 
-use crate::program::{ArgumentKind, KernelSignature};
+use crate::types::{ArgumentKind, KernelSignature};
 
 /// The version of everything in this module, and of the argument block that
 /// [`Argument`](crate::program::Argument) describes.

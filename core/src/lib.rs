@@ -15,6 +15,7 @@ pub mod load;
 pub mod program;
 mod record;
 mod traits;
+mod types;
 
 pub use error::{Error, Result};
 pub use traits::{Allocator, Compiler, Device, Dispatch};

@@ -5,13 +5,8 @@
 
 use alloc::{borrow::Cow, string::String, vec::Vec};
 
-use crate::compiler::{Cpu, CpuFeatures, FileUse, Fitting, Machine};
 use crate::fallible::{TryGrow, try_collect, try_string, try_to_vec};
-use crate::intel::Platform;
-use crate::program::{
-    Access, AddressSpace, Argument, ArgumentKind, ImageKind, KernelCode, KernelSignature, Qualifiers, Relocation,
-    RelocationKind, Segment,
-};
+use crate::types::*;
 use crate::{Error, Result};
 
 pub(crate) const UNKNOWN_VARIANT: Error = Error::Unsupported("a record has a value from a later release");
@@ -321,7 +316,6 @@ record!(KernelCode {
     fitting
 });
 record!(Fitting { milliseconds, sees_groups });
-record!(FileUse { path, digest });
 
 /// A machine in a form that any release can read, whether or not it knows the machine.
 struct StoredMachine<'a> {

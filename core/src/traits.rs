@@ -5,7 +5,7 @@ use core::ops::Range;
 use crate::Result;
 use crate::abi::Launch;
 use crate::compiler::{Request, Response};
-use crate::program::{KernelCode, Segment};
+use crate::types::{KernelCode, Segment};
 
 /// Provides the device memory that a program is loaded into.
 pub trait Allocator {

@@ -2,8 +2,7 @@
 
 use alloc::{borrow::Cow, string::String, vec::Vec};
 
-use super::{Effort, Target};
-use crate::program::{BuildOptions, DeviceCode, KernelSignature};
+use crate::types::{BuildOptions, DeviceCode, Effort, KernelSignature, Target};
 
 /// What a request is to produce.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -4,9 +4,9 @@
 
 use alloc::vec::Vec;
 
-use super::{Action, Effort, Fit, Header, Input, Known, Language, Output, Request, Response, Specialization, Target};
-use crate::program::{BuildOptions, DeviceCode, Directive, LanguageVersion};
+use super::*;
 use crate::record::{Decode, Encode, record, variants};
+use crate::types::{BuildOptions, DeviceCode, Directive, LanguageVersion};
 use crate::{Error, Result};
 
 const RELEASE: &[u8] = concat!("cruller ", env!("CARGO_PKG_VERSION")).as_bytes();
@@ -25,6 +25,7 @@ record!(Header<'a> { name, text });
 record!(Specialization { id, bits });
 record!(Request<'a> { action, effort, target, options, inputs, headers, specializations, working_directory });
 record!(DeviceCode { code, constants, variables, zeroed_size, relocations, kernels, debug_object });
+record!(FileUse { path, digest });
 record!(Output { ir, kernels, code, listing });
 record!(Response { output, log, files, volatile });
 

@@ -9,7 +9,7 @@ use super::elf::{self, ElfSection};
 use super::{BinaryKind, Contents, Format};
 use crate::compiler::{Input, Language};
 use crate::fallible::{TryGrow, try_string};
-use crate::program::KernelSignature;
+use crate::types::KernelSignature;
 use crate::{Error, Result};
 
 const ELF_EXECUTABLE: u16 = 2;

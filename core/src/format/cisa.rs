@@ -4,7 +4,7 @@ use super::cursor::Cursor;
 use super::{BinaryKind, Contents, Format, Section};
 use crate::Result;
 use crate::fallible::{TryGrow, try_format, try_string};
-use crate::program::KernelSignature;
+use crate::types::KernelSignature;
 
 const MAGIC: &[u8] = b"CISA";
 /// Before this version, the length of a name is one byte.

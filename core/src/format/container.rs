@@ -9,8 +9,8 @@ use super::{BinaryKind, Contents, Format, Native, Section};
 use crate::abi::CONVENTION;
 use crate::compiler::{Input, Language, Machine, Output, Response, digest};
 use crate::fallible::{TryGrow, try_to_vec};
-use crate::program::{DeviceCode, KernelCode, KernelSignature, Relocation};
 use crate::record::{Decode, Encode, variants};
+use crate::types::{DeviceCode, KernelCode, KernelSignature, Relocation};
 use crate::{Error, Result};
 
 /// Changes only if a reader of this version would misread a file. Added sections and fields do not change it.

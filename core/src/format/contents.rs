@@ -3,7 +3,7 @@
 use alloc::{string::String, vec::Vec};
 
 use crate::compiler::{Input, Machine};
-use crate::program::{DeviceCode, KernelSignature};
+use crate::types::{DeviceCode, KernelSignature};
 
 /// The kinds of file that [`read`](super::read) tells apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

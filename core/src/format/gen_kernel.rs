@@ -8,7 +8,7 @@ use crate::compiler::Machine;
 use crate::fallible::{TryGrow, try_string};
 use crate::intel::payload::{Payload, REGISTER_SIZE, Sampler, SamplerSource, Slot, Surface, SurfaceSource, Value};
 use crate::intel::{KERNEL_ALIGNMENT, LOCAL_MEMORY_SIZE, MAX_SCRATCH_SIZE, PLATFORMS};
-use crate::program::{
+use crate::types::{
     Access, AddressSpace, Argument, ArgumentKind, DeviceCode, ImageKind, KernelCode, KernelSignature, Qualifiers,
 };
 use crate::{Error, Result};

@@ -11,7 +11,7 @@ use crate::compiler::Machine;
 use crate::fallible::{TryGrow, try_string, try_to_vec};
 use crate::intel::Platform;
 use crate::intel::payload::{ImageProperty, Memory, REGISTER_SIZE, SamplerSource, SurfaceSource, Value};
-use crate::program::{Access, AddressSpace, ArgumentKind, ImageKind, Relocation, RelocationKind, Segment};
+use crate::types::{Access, AddressSpace, ArgumentKind, ImageKind, Relocation, RelocationKind, Segment};
 use crate::{Error, Result};
 
 const MAGIC: &[u8] = b"\x01GENC";

@@ -14,7 +14,7 @@ use crate::compiler::{Input, Language};
 use crate::fallible::{TryGrow, try_string, try_to_vec};
 use crate::intel::payload::{ImageProperty, MAX_SAMPLERS, MAX_SURFACES, Memory, SamplerSource, SurfaceSource, Value};
 use crate::intel::sampler::{SAMPLER_STATE_SIZE, SamplerBits};
-use crate::program::{Access, AddressSpace, ArgumentKind, DeviceCode, ImageKind, Relocation, RelocationKind, Segment};
+use crate::types::{Access, AddressSpace, ArgumentKind, DeviceCode, ImageKind, Relocation, RelocationKind, Segment};
 use crate::{Error, Result};
 
 const MAGIC: &[u8] = b"CTNI";

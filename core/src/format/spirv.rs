@@ -7,7 +7,7 @@ use hashbrown::HashMap;
 use super::{BinaryKind, Contents, Format, Section};
 use crate::compiler::{Input, Language};
 use crate::fallible::{TryGrow, try_string};
-use crate::program::KernelSignature;
+use crate::types::KernelSignature;
 use crate::{Error, Result};
 
 const MAGIC: u32 = 0x0723_0203;

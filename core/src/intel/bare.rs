@@ -8,7 +8,7 @@ use super::{BATCH_SIZE, Batch, Gpu, Resources, Work, scratch_per_thread};
 use crate::abi::ImageDescriptor;
 use crate::fallible::TryGrow;
 use crate::load::Addresses;
-use crate::program::{DeviceCode, KernelSignature, Segment};
+use crate::types::{DeviceCode, KernelSignature, Segment};
 use crate::{Allocator, Device, Dispatch, Error, Result};
 
 /// The way to the GPU's render engine.

@@ -285,7 +285,7 @@ mod tests {
     use crate::abi::{ImageDescriptor, Launch};
     use crate::intel::payload::{Memory, Payload};
     use crate::intel::{PLATFORMS, Platform, Resources, decode_commands};
-    use crate::program::{KernelCode, KernelSignature};
+    use crate::types::{KernelCode, KernelSignature};
 
     struct OnlyScratch;
 

@@ -3,8 +3,6 @@
 mod bare;
 mod batch;
 mod commands;
-pub mod payload;
-mod platform;
 pub(crate) mod sampler;
 mod surface;
 mod work;
@@ -12,11 +10,12 @@ mod work;
 pub use bare::{BareDevice, Launched, Ring, segment_range};
 pub use batch::{BATCH_SIZE, Batch};
 pub use commands::decode_commands;
-pub use platform::{
-    Features, Generation, Gpu, KERNEL_ALIGNMENT, LOCAL_MEMORY_SIZE, MAX_GROUP_SIZE, MAX_SCRATCH_SIZE, PLATFORMS,
-    Pipeline, Platform,
-};
 pub use surface::{
     ImageFormat, MAX_BUFFER_PIXELS, MAX_BUFFER_SIZE, MAX_IMAGE_DEPTH, MAX_IMAGE_SIDE, image_formats, image_layout,
 };
 pub use work::{Resources, Work, scratch_per_thread};
+
+pub use crate::types::{
+    Features, Generation, Gpu, KERNEL_ALIGNMENT, LOCAL_MEMORY_SIZE, MAX_GROUP_SIZE, MAX_SCRATCH_SIZE, PLATFORMS,
+    Pipeline, Platform, payload,
+};

@@ -4,7 +4,7 @@ use core::ops::Range;
 
 use super::{Generation, Platform};
 use crate::abi::ImageDescriptor;
-use crate::program::ImageKind;
+use crate::types::ImageKind;
 use crate::{Error, Result};
 
 /// The most bytes that one surface covers on every generation.
@@ -26,7 +26,7 @@ const RAW: u32 = 0x1ff;
 pub(super) type SurfaceState = [u32; 16];
 
 #[derive(Clone, Copy)]
-enum Shape {
+enum SurfaceType {
     Line = 0,
     Plane = 1,
     Volume = 2,
@@ -104,12 +104,12 @@ pub fn image_layout(image: ImageDescriptor) -> ImageDescriptor {
     ImageDescriptor { row_pitch, slice_pitch, ..image }
 }
 
-fn blank(shape: Shape, format: u32, address: u64, cache_control: u32) -> SurfaceState {
+fn blank(surface_type: SurfaceType, format: u32, address: u64, cache_control: u32) -> SurfaceState {
     const ALIGN_ROWS_TO_4: u32 = 1 << 16;
     const ALIGN_COLUMNS_TO_4: u32 = 1 << 14;
     const CHANNELS_IN_ORDER: u32 = 4 << 25 | 5 << 22 | 6 << 19 | 7 << 16;
     let mut state = [0; 16];
-    state[0] = (shape as u32) << 29 | format << 18 | ALIGN_ROWS_TO_4 | ALIGN_COLUMNS_TO_4;
+    state[0] = (surface_type as u32) << 29 | format << 18 | ALIGN_ROWS_TO_4 | ALIGN_COLUMNS_TO_4;
     state[1] = cache_control << 24;
     state[7] = CHANNELS_IN_ORDER;
     [state[8], state[9]] = [address as u32, (address >> 32) as u32];
@@ -118,12 +118,12 @@ fn blank(shape: Shape, format: u32, address: u64, cache_control: u32) -> Surface
 
 /// A surface that reads as zeros and drops writes.
 pub(super) fn null(platform: &Platform) -> SurfaceState {
-    blank(Shape::Null, RAW, 0, platform.pipeline.cached)
+    blank(SurfaceType::Null, RAW, 0, platform.pipeline.cached)
 }
 
 /// The count of entries is spread over the width, height and depth fields.
 fn entries(format: u32, address: u64, count: u32, entry_size: u32, cache_control: u32) -> SurfaceState {
-    let mut state = blank(Shape::Buffer, format, address, cache_control);
+    let mut state = blank(SurfaceType::Buffer, format, address, cache_control);
     let last = count - 1;
     state[2] = (last >> 7 & 0x3fff) << 16 | last & 0x7f;
     state[3] = (last >> 21) << 21 | (entry_size - 1);
@@ -162,13 +162,13 @@ pub(super) fn image(
     let format = image_formats()
         .find(|format| (format.channel_order, format.channel_type) == (image.channel_order, image.channel_type))
         .ok_or(Error::Unsupported("the GPU has no such image format"))?;
-    let (shape, slices, array) = match kind {
-        ImageKind::LineBuffer => (Shape::Buffer, 1, 0),
-        ImageKind::Line => (Shape::Line, 1, 0),
-        ImageKind::LineArray => (Shape::Line, image.layers, IS_ARRAY),
-        ImageKind::Plane => (Shape::Plane, 1, 0),
-        ImageKind::PlaneArray => (Shape::Plane, image.layers, IS_ARRAY),
-        ImageKind::Volume => (Shape::Volume, image.depth, 0),
+    let (surface_type, slices, array) = match kind {
+        ImageKind::LineBuffer => (SurfaceType::Buffer, 1, 0),
+        ImageKind::Line => (SurfaceType::Line, 1, 0),
+        ImageKind::LineArray => (SurfaceType::Line, image.layers, IS_ARRAY),
+        ImageKind::Plane => (SurfaceType::Plane, 1, 0),
+        ImageKind::PlaneArray => (SurfaceType::Plane, image.layers, IS_ARRAY),
+        ImageKind::Volume => (SurfaceType::Volume, image.depth, 0),
     };
     let max_width = if kind == ImageKind::LineBuffer { MAX_BUFFER_PIXELS } else { MAX_IMAGE_SIDE };
     let sizes =
@@ -190,7 +190,7 @@ pub(super) fn image(
         ImageKind::LineArray if platform.generation >= Generation::Gen9 => image.slice_pitch / pixel_size,
         _ => image.slice_pitch / pitch,
     };
-    let mut state = blank(shape, format.code.into(), image.data, cache_control);
+    let mut state = blank(surface_type, format.code.into(), image.data, cache_control);
     state[0] |= array;
     state[1] |= (slice_distance / 4) as u32;
     state[2] = (image.height - 1) << 16 | (image.width - 1);

@@ -7,7 +7,7 @@ use super::sampler::{Addressing, SamplerBits};
 use super::surface::{self, SurfaceState};
 use super::{Generation, LOCAL_MEMORY_SIZE, MAX_SCRATCH_SIZE, Platform};
 use crate::abi::ImageDescriptor;
-use crate::program::{ArgumentKind, KernelCode, KernelSignature};
+use crate::types::{ArgumentKind, KernelCode, KernelSignature};
 use crate::{Dispatch, Error, Result};
 
 const NO_SUCH_ARGUMENT: Error = Error::Malformed("the kernel's payload names an argument that it does not have");

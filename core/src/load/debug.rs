@@ -9,7 +9,7 @@ use object::read::elf::FileHeader;
 
 use super::Addresses;
 use crate::fallible::try_to_vec;
-use crate::program::DeviceCode;
+use crate::types::DeviceCode;
 use crate::{Error, Result};
 
 /// An ELF object in which `.text` has its address in memory, as a debugger wants it: a copy of

@@ -7,7 +7,7 @@ mod symbols;
 pub use debug::debug_object;
 pub use serial::SerialCpu;
 
-use crate::program::{DeviceCode, KernelCode, Relocation, RelocationKind, Segment};
+use crate::types::{DeviceCode, KernelCode, Relocation, RelocationKind, Segment};
 use crate::{Allocator, Error, Result};
 
 const SEGMENTS: [Segment; 3] = [Segment::Code, Segment::Constants, Segment::Variables];

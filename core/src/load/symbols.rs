@@ -4,7 +4,7 @@ use alloc::vec::Vec;
 
 use crate::Result;
 use crate::fallible::{TryGrow, try_collect};
-use crate::program::DeviceCode;
+use crate::types::DeviceCode;
 
 const HEADER_SIZE: u64 = 64;
 const SYMBOL_SIZE: u64 = 24;

@@ -6,18 +6,16 @@
 mod arguments;
 mod binary;
 mod builder;
-mod executable;
-mod options;
 mod parse;
-mod signature;
 mod state;
 mod words;
 
 pub use arguments::{ArgumentBlock, Value};
 pub use binary::{Binary, Build, Executable, Failure};
 pub use builder::{Builder, Material};
-pub use executable::{DeviceCode, KernelCode, Relocation, RelocationKind, Segment};
-pub use options::{BuildOptions, Directive, Flag, LanguageVersion};
 pub use parse::OptionError;
-pub use signature::{Access, AddressSpace, Argument, ArgumentKind, ImageKind, KernelSignature, Qualifiers};
 pub use state::{Origin, Pending, Program, Refusal, Slot, Stage, Status};
+
+pub use crate::types::{Access, AddressSpace, Argument, ArgumentKind, ImageKind, KernelSignature, Qualifiers};
+pub use crate::types::{BuildOptions, Directive, Flag, LanguageVersion};
+pub use crate::types::{DeviceCode, KernelCode, Relocation, RelocationKind, Segment};

@@ -35,6 +35,13 @@ use super::{
     program::clCreateProgramWithIL as clCreateProgramWithILKHR,
     queue::clCreateCommandQueueWithProperties as clCreateCommandQueueWithPropertiesKHR,
 };
+use crate::runtime::{Dispatched, Object};
+
+impl<T> Dispatched for Object<T> {
+    fn dispatch_table() -> *const cl_icd_dispatch {
+        &raw const DISPATCH
+    }
+}
 
 /// The compiler checks that every slot is named, and that each function has its slot's C signature.
 macro_rules! table {

@@ -6,7 +6,7 @@ use super::{
     memory::{check_flags, is_allocatable, request, view_request},
     prelude::*,
 };
-use crate::runtime::{Context, Image, Memory, Shape, pixel_size};
+use crate::runtime::{Context, Image, Memory, MemoryKind, pixel_size};
 
 /// An image of `kind` with no padding. Sizes that its kind does not have are ignored.
 fn shape(kind: ImageKind, format: In<cl_image_format>, [width, height, depth, layers]: [usize; 4]) -> Result<Image> {
@@ -149,15 +149,15 @@ fn create(
     ensure(properties.len() <= 1, CL_INVALID_PROPERTY, "unknown memory property")?;
     let request = view_request(&parent, properties, flags)?;
     ensure(host.is_null(), CL_INVALID_HOST_PTR, "an image of another object takes no host pointer")?;
-    let image = match &parent.shape {
-        Shape::Buffer => over_buffer(image, description.image_row_pitch, &parent)?,
-        Shape::Image(original) => over_image(image, original)?,
-        Shape::Pipe { .. } => return fail(INVALID, "mem_object is a pipe"),
+    let image = match &parent.kind {
+        MemoryKind::Buffer => over_buffer(image, description.image_row_pitch, &parent)?,
+        MemoryKind::Image(original) => over_image(image, original)?,
+        MemoryKind::Pipe { .. } => return fail(INVALID, "mem_object is a pipe"),
     };
     check_support(&context, &image, request.flags)?;
     let size = image.size()?;
     ensure(size <= parent.size, CL_INVALID_IMAGE_SIZE, "the image is larger than its buffer")?;
-    Ok(request.view(parent, 0..size, Shape::Image(image)))
+    Ok(request.view(parent, 0..size, MemoryKind::Image(image)))
 }
 
 #[apply(entry_point)]

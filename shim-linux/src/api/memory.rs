@@ -7,7 +7,7 @@ use super::{
     external,
     prelude::*,
 };
-use crate::runtime::{Context, Memory, MemoryRequest, Shape};
+use crate::runtime::{Context, Memory, MemoryKind, MemoryRequest};
 
 pub const KERNEL_ACCESS: cl_mem_flags = CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY;
 const HOST_ACCESS: cl_mem_flags = CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS;
@@ -109,7 +109,7 @@ fn clCreateSubBuffer(
         CL_MISALIGNED_SUB_BUFFER_OFFSET,
         "the origin is not a multiple of 128",
     )?;
-    Ok(request.view(parent, origin..end, Shape::Buffer))
+    Ok(request.view(parent, origin..end, MemoryKind::Buffer))
 }
 
 #[apply(entry_point)]
@@ -141,7 +141,7 @@ fn clCreatePipe(
 #[apply(entry_point)]
 fn clGetPipeInfo(pipe: Handle<Memory>, name: cl_pipe_info) -> Result<Answer> {
     let pipe = pipe.get()?;
-    let Shape::Pipe { packet_size, max_packets } = pipe.shape else {
+    let MemoryKind::Pipe { packet_size, max_packets } = pipe.kind else {
         return fail(CL_INVALID_MEM_OBJECT, "the object is not a pipe");
     };
     match name {
@@ -174,10 +174,10 @@ fn clGetMemObjectInfo(memory: Handle<Memory>, name: cl_mem_info) -> Result<Answe
     let memory = memory.get()?;
     let host = if memory.flags & CL_MEM_USE_HOST_PTR == 0 { std::ptr::null_mut() } else { memory.host_address() };
     match name {
-        CL_MEM_TYPE => answer(match &memory.shape {
-            Shape::Buffer => CL_MEM_OBJECT_BUFFER,
-            Shape::Image(image) => image.object_type(),
-            Shape::Pipe { .. } => CL_MEM_OBJECT_PIPE,
+        CL_MEM_TYPE => answer(match &memory.kind {
+            MemoryKind::Buffer => CL_MEM_OBJECT_BUFFER,
+            MemoryKind::Image(image) => image.object_type(),
+            MemoryKind::Pipe { .. } => CL_MEM_OBJECT_PIPE,
         }),
         CL_MEM_FLAGS => answer(memory.flags),
         CL_MEM_SIZE => answer(memory.size),

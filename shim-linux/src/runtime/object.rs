@@ -59,13 +59,17 @@ pub type Shared<T> = Arc<Object<T>>;
 /// A reference that does not keep an object alive.
 pub type Unowned<T> = Weak<Object<T>>;
 
+/// Gives objects the table of entry points that the loader looks for. The API layer implements it.
+pub trait Dispatched {
+    fn dispatch_table() -> *const cl_icd_dispatch;
+}
+
 impl<T: Kind> Object<T> {
     const TAG: u32 = TAG_BASE.wrapping_add_signed(T::INVALID);
 
     /// Wraps `value`. The application has no reference until [`Object::retain`].
     pub fn new(value: T) -> Shared<T> {
-        let header =
-            Header { dispatch: &raw const crate::api::DISPATCH, tag: Self::TAG, references: AtomicU32::new(0) };
+        let header = Header { dispatch: Self::dispatch_table(), tag: Self::TAG, references: AtomicU32::new(0) };
         let object = Arc::new(Self { header, value });
         census::add(object.handle().addr());
         object
@@ -81,7 +85,7 @@ impl<T: Kind> Object<T> {
         // SAFETY: every driver's objects start with a dispatch pointer, and ours have a whole header.
         let is_ours = census::may_hold(header.addr())
             && header.is_aligned()
-            && unsafe { (*header).dispatch == &raw const crate::api::DISPATCH && (*header).tag == Self::TAG };
+            && unsafe { (*header).dispatch == Self::dispatch_table() && (*header).tag == Self::TAG };
         if !is_ours {
             let name = std::any::type_name::<T>().rsplit("::").next().unwrap_or_default();
             return Err(Error::new(T::INVALID, format!("{handle:p} is not a valid {name}")));

@@ -8,7 +8,7 @@ use crate::fallible::{TryGrow, try_string};
 use crate::format::gen_kernel::{ArgumentText, Draft, UNKNOWN_INPUT};
 use crate::intel::payload::{ImageProperty, Memory, REGISTER_SIZE, SamplerSource, SurfaceSource, Value};
 use crate::intel::sampler::{Addressing, SamplerBits};
-use crate::program::{Access, AddressSpace, ArgumentKind, ImageKind};
+use crate::types::{Access, AddressSpace, ArgumentKind, ImageKind};
 
 /// Reads a kernel's item of `kernels` and its item of `kernels_misc_info`.
 pub(super) fn read(entry: Node<'_>, texts: Node<'_>) -> Result<Draft> {

@@ -15,7 +15,7 @@ use super::gen_kernel::{
 use super::{BinaryKind, Contents, Format, Native};
 use crate::compiler::{Input, Language, Machine};
 use crate::fallible::{TryGrow, try_collect};
-use crate::program::{Relocation, RelocationKind, Segment};
+use crate::types::{Relocation, RelocationKind, Segment};
 use crate::{Error, Result};
 use yaml::Node;
 

@@ -236,3 +236,11 @@ impl Api {
         Err(Error::new(code, format!("{function}: {text} (CUDA error {status})")))
     }
 }
+
+pub fn host_pointer(address: Handle) -> *mut u8 {
+    std::ptr::with_exposed_provenance_mut(address as usize)
+}
+
+pub fn host_address(pointer: *const u8) -> Handle {
+    pointer.expose_provenance() as Handle
+}

@@ -4,7 +4,7 @@
 
 use super::{
     api::{Api, HOST_ALLOC_MAPPED, HOST_ALLOC_PORTABLE, Handle},
-    gpu::{Cuda, Gpu, Owned},
+    gpu::{Cuda, Gpu, Owned, Retired},
 };
 use crate::error::Result;
 
@@ -15,14 +15,6 @@ pub struct Block {
     pub address: Handle,
     size: usize,
     owned: Option<Owned>,
-}
-
-/// Blocks that were released while streams were busy.
-#[derive(Default)]
-pub struct Retired {
-    blocks: Vec<Owned>,
-    bytes: usize,
-    busy_streams: usize,
 }
 
 /// Stands for a stream that has work in flight.
@@ -56,6 +48,12 @@ impl Drop for Busy {
     }
 }
 
+impl Block {
+    pub fn new(owned: Owned, size: usize) -> Self {
+        Self { address: owned.handle, size, owned: Some(owned) }
+    }
+}
+
 impl Drop for Block {
     fn drop(&mut self) {
         let Some(owned) = self.owned.take().filter(|owned| owned.gpu.is_own()) else { return };
@@ -70,19 +68,19 @@ impl Drop for Block {
 impl Cuda {
     pub fn device_block(&self, size: usize) -> Result<Block> {
         // SAFETY: the functions are a pair.
-        self.block(size, || unsafe { self.own(|address| self.allocate(address, size), Api::free) })
+        let allocate = || unsafe { self.own(|address| self.allocate(address, size), Api::free) };
+        Ok(Block::new(self.with_retry(allocate)?, size))
     }
 
     /// Memory of the host that every GPU reaches directly, at the host's address.
-    pub fn pinned_block(&self, size: usize) -> Result<Block> {
+    pub fn pinned(&self, size: usize) -> Result<Owned> {
         const FLAGS: u32 = HOST_ALLOC_PORTABLE | HOST_ALLOC_MAPPED;
         // SAFETY: the functions are a pair.
-        self.block(size, || unsafe { self.own(|address| self.allocate_pinned(address, size, FLAGS), Api::free_pinned) })
+        self.with_retry(|| unsafe { self.own(|address| self.allocate_pinned(address, size, FLAGS), Api::free_pinned) })
     }
 
-    fn block(&self, size: usize, allocate: impl Fn() -> Result<Owned>) -> Result<Block> {
-        let owned =
-            allocate().or_else(|error| if self.gpu.update_retired(|_| true) { allocate() } else { Err(error) })?;
-        Ok(Block { address: owned.handle, size, owned: Some(owned) })
+    /// Frees the retired blocks if memory is short, and tries again.
+    fn with_retry(&self, allocate: impl Fn() -> Result<Owned>) -> Result<Owned> {
+        allocate().or_else(|error| if self.gpu.update_retired(|_| true) { allocate() } else { Err(error) })
     }
 }

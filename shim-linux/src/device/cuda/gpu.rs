@@ -4,11 +4,7 @@ use std::{ffi::c_int, ops::Deref, sync::OnceLock};
 
 use opencl_sys::CL_OUT_OF_RESOURCES;
 
-use super::{
-    api::{Api, Handle, STREAM_NON_BLOCKING},
-    block::Retired,
-    transfer::{Staging, Transfers},
-};
+use super::api::{Api, Handle, STREAM_NON_BLOCKING};
 use crate::{
     error::{Result, ensure},
     log::log,
@@ -21,10 +17,25 @@ pub struct Gpu {
     /// Made on first use, as that takes a large part of a second.
     context: OnceLock<Result<Handle>>,
     generation: u32,
-    /// Those that no transfer is using.
-    pub staging: Lock<Vec<Staging>>,
-    spare_streams: Lock<Vec<Owned>>,
+    /// The pairs that no transfer is using. The host's threads work on one slot while the GPU works on the other.
+    pub staging: Lock<Vec<[Slot; 2]>>,
+    pub spare_streams: Lock<Vec<Owned>>,
     pub retired: Lock<Retired>,
+}
+
+/// Blocks that were released while streams were busy.
+#[derive(Default)]
+pub struct Retired {
+    pub blocks: Vec<Owned>,
+    pub bytes: usize,
+    pub busy_streams: usize,
+}
+
+/// Pinned memory that transfers go through.
+pub struct Slot {
+    pub memory: Owned,
+    /// Recorded after the GPU's last use of the memory.
+    pub released: Owned,
 }
 
 impl Gpu {
@@ -104,17 +115,6 @@ impl Cuda {
     pub fn stream(&self) -> Result<Owned> {
         // SAFETY: the functions are a pair.
         unsafe { self.own(|stream| self.create_stream(stream, STREAM_NON_BLOCKING), Api::destroy_stream) }
-    }
-
-    /// Runs transfers outside any queue's stream, and waits for them.
-    pub fn transfer_now(&self, start: impl FnOnce(&Transfers<'_>) -> Result<()>) -> Result<()> {
-        let spare = self.gpu.spare_streams.lock().pop();
-        let stream = spare.map_or_else(|| self.stream(), Ok)?;
-        let started = start(&Transfers { cuda: self, stream: stream.handle });
-        // SAFETY: the stream is live.
-        let ended = unsafe { self.wait_for_stream(stream.handle) };
-        self.gpu.spare_streams.lock().push(stream);
-        started.and(ended)
     }
 
     pub fn event(&self, flags: u32) -> Result<Owned> {

@@ -1,23 +1,21 @@
 //! The GPU's copies of memory objects, pinned memory, and shared virtual memory.
 
-use std::{io, ops::Range, ptr, sync::Arc};
+use std::{io, ops::Range, sync::Arc};
 
 use opencl_sys::CL_OUT_OF_HOST_MEMORY;
 
-use super::{api::Handle, block::Block, gpu::Gpu, texture::Textures, transfer::Direction};
+use super::{
+    api::{Handle, host_address, host_pointer},
+    block::Block,
+    gpu::Gpu,
+    texture::Textures,
+    transfer::Direction,
+};
 use crate::{
     device::{Allocation, AllocationRequest, HostMemory, memory::must_clear_used_memory},
     error::{Error, Result},
     os::PAGE_SIZE,
 };
-
-pub fn host_pointer(address: Handle) -> *mut u8 {
-    ptr::with_exposed_provenance_mut(address as usize)
-}
-
-pub fn host_address(pointer: *const u8) -> Handle {
-    pointer.expose_provenance() as Handle
-}
 
 pub struct DeviceCopy {
     /// First, as they must go before their memory.
@@ -81,7 +79,8 @@ impl Allocation for DeviceCopy {
 }
 
 pub fn pinned(gpu: &'static Gpu, size: usize, alignment: usize) -> Result<HostMemory> {
-    let block = gpu.enter()?.pinned_block((size + alignment - 1).next_multiple_of(PAGE_SIZE))?;
+    let padded = (size + alignment - 1).next_multiple_of(PAGE_SIZE);
+    let block = Block::new(gpu.enter()?.pinned(padded)?, padded);
     let start = host_pointer(block.address.next_multiple_of(alignment as u64));
     // SAFETY: the block has this size from `start` on, and nothing else refers to it.
     unsafe {

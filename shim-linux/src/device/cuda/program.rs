@@ -9,10 +9,9 @@ use cruller_core::{
 use opencl_sys::{CL_INVALID_BINARY, CL_OUT_OF_HOST_MEMORY};
 
 use super::{
-    api::{Api, FunctionAttribute, JIT_ERROR_LOG, JIT_ERROR_LOG_SIZE},
+    api::{Api, FunctionAttribute, JIT_ERROR_LOG, JIT_ERROR_LOG_SIZE, host_address},
     block::Block,
     gpu::{Cuda, Owned},
-    memory::host_address,
     transfer::Direction,
 };
 use crate::{

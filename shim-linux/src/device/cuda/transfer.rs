@@ -1,10 +1,11 @@
 //! Reads, writes, copies and fills. Images are linear, so they are boxes of bytes too.
 
 use super::{
-    api::{BoxCopy, BoxSide, EVENT_WITHOUT_TIMING, Handle, MEMORY_DEVICE, MEMORY_HOST, POINTER_MEMORY_TYPE},
-    block::Block,
-    gpu::{Cuda, Owned},
-    memory::{host_address, host_pointer},
+    api::{
+        BoxCopy, BoxSide, EVENT_WITHOUT_TIMING, Handle, MEMORY_DEVICE, MEMORY_HOST, POINTER_MEMORY_TYPE, host_address,
+        host_pointer,
+    },
+    gpu::{Cuda, Slot},
 };
 use crate::{
     device::{Extent, Layout, Place, Side, cpu},
@@ -31,15 +32,6 @@ impl Direction {
     fn least_staged(self) -> usize {
         if self == Self::ToDevice { 2 << 20 } else { 1 << 20 }
     }
-}
-
-/// Two pinned buffers: the host's threads work on one while the GPU's copy engine works on the other.
-pub struct Staging([Slot; 2]);
-
-struct Slot {
-    block: Block,
-    /// Recorded after the GPU's last use of the block.
-    released: Owned,
 }
 
 /// Where a box starts, and how it is laid out from there.
@@ -86,6 +78,19 @@ impl End {
 pub struct Transfers<'a> {
     pub cuda: &'a Cuda,
     pub stream: Handle,
+}
+
+impl Cuda {
+    /// Runs transfers outside any queue's stream, and waits for them.
+    pub fn transfer_now(&self, start: impl FnOnce(&Transfers<'_>) -> Result<()>) -> Result<()> {
+        let spare = self.gpu.spare_streams.lock().pop();
+        let stream = spare.map_or_else(|| self.stream(), Ok)?;
+        let started = start(&Transfers { cuda: self, stream: stream.handle });
+        // SAFETY: the stream is live.
+        let ended = unsafe { self.wait_for_stream(stream.handle) };
+        self.gpu.spare_streams.lock().push(stream);
+        started.and(ended)
+    }
 }
 
 impl Transfers<'_> {
@@ -155,10 +160,10 @@ impl Transfers<'_> {
             return unsafe { self.cross_directly(direction, host, device, size) };
         }
         let slot = || -> Result<Slot> {
-            Ok(Slot { block: self.cuda.pinned_block(SLOT_SIZE)?, released: self.cuda.event(EVENT_WITHOUT_TIMING)? })
+            Ok(Slot { memory: self.cuda.pinned(SLOT_SIZE)?, released: self.cuda.event(EVENT_WITHOUT_TIMING)? })
         };
         let spare = self.cuda.gpu.staging.lock().pop();
-        let staging = if let Some(staging) = spare { staging } else { Staging([slot()?, slot()?]) };
+        let staging = if let Some(staging) = spare { staging } else { [slot()?, slot()?] };
         // SAFETY: the caller's terms.
         let result = unsafe { self.cross_in_pieces(&staging, direction, host, device, size) };
         self.cuda.gpu.staging.lock().push(staging);
@@ -181,7 +186,7 @@ impl Transfers<'_> {
     /// As for [`Transfers::cross`].
     unsafe fn cross_in_pieces(
         &self,
-        Staging(slots): &Staging,
+        slots: &[Slot; 2],
         direction: Direction,
         host: Handle,
         device: Handle,
@@ -198,14 +203,14 @@ impl Transfers<'_> {
             // SAFETY: the piece fits the slot, which is free once its event has passed.
             unsafe {
                 self.cuda.wait_for_event(slot.released.handle)?;
-                self.cross_directly(direction, slot.block.address, device + offset, size)?;
+                self.cross_directly(direction, slot.memory.handle, device + offset, size)?;
                 self.cuda.record_event(slot.released.handle, self.stream)
             }
         };
         let on_host = |index| {
             let (slot, offset, size) = piece(index);
             let [own, staged] =
-                [host + offset, slot.block.address].map(|address| (host_pointer(address), Layout::at(0)));
+                [host + offset, slot.memory.handle].map(|address| (host_pointer(address), Layout::at(0)));
             let (from, to) = if direction == Direction::ToDevice { (own, staged) } else { (staged, own) };
             // SAFETY: as above.
             unsafe {

@@ -55,7 +55,7 @@ impl HostPointer {
     }
 }
 
-pub enum Shape {
+pub enum MemoryKind {
     Buffer,
     Image(Image),
     Pipe { packet_size: u32, max_packets: u32 },
@@ -84,7 +84,7 @@ pub struct Memory {
     pub context: Shared<Context>,
     pub flags: cl_mem_flags,
     pub properties: Vec<cl_mem_properties>,
-    pub shape: Shape,
+    pub kind: MemoryKind,
     /// Where the object starts in its storage.
     pub offset: usize,
     pub size: usize,
@@ -131,7 +131,7 @@ impl MemoryRequest {
 
     fn finish(
         self,
-        shape: Shape,
+        kind: MemoryKind,
         storage: Arc<Storage>,
         range: Range<usize>,
         parent: Option<Shared<Memory>>,
@@ -143,7 +143,7 @@ impl MemoryRequest {
             context: self.context,
             flags: self.flags,
             properties: self.properties,
-            shape,
+            kind,
             offset: range.start,
             size: range.len(),
             mappings: Mappings::default(),
@@ -156,10 +156,10 @@ impl MemoryRequest {
             let offset = address - allocation.range().start;
             let fits = size <= allocation.range().len() - offset;
             ensure(fits, CL_INVALID_BUFFER_SIZE, "the buffer is larger than the shared allocation that it uses")?;
-            return Ok(self.finish(Shape::Buffer, allocation.storage.clone(), offset..offset + size, None));
+            return Ok(self.finish(MemoryKind::Buffer, allocation.storage.clone(), offset..offset + size, None));
         }
         let storage = self.storage(self.host_memory(size, [Layout::at(0); 2], [size, 1, 1])?, Purpose::Buffer);
-        Ok(self.finish(Shape::Buffer, storage, 0..size, None))
+        Ok(self.finish(MemoryKind::Buffer, storage, 0..size, None))
     }
 
     /// An image with memory of its own. `image` has the pitches of the application's memory, if there is any.
@@ -169,15 +169,15 @@ impl MemoryRequest {
         let memory = self.host_memory(size, [given.layout([0; 3]), image.layout([0; 3])], extent)?;
         image.descriptor.data = memory.start().expose_provenance() as u64;
         let storage = self.storage(memory, Purpose::Image(image.descriptor));
-        Ok(self.finish(Shape::Image(image), storage, 0..size, None))
+        Ok(self.finish(MemoryKind::Image(image), storage, 0..size, None))
     }
 
     /// A sub-buffer or an image that shares `range` of `parent`.
-    pub fn view(self, parent: Shared<Memory>, range: Range<usize>, mut shape: Shape) -> Shared<Memory> {
-        if let Shape::Image(image) = &mut shape {
+    pub fn view(self, parent: Shared<Memory>, range: Range<usize>, mut kind: MemoryKind) -> Shared<Memory> {
+        if let MemoryKind::Image(image) = &mut kind {
             image.descriptor.data = (parent.host_address().expose_provenance() + range.start) as u64;
         }
-        self.finish(shape, parent.storage.clone(), parent.in_storage(range), Some(parent))
+        self.finish(kind, parent.storage.clone(), parent.in_storage(range), Some(parent))
     }
 
     pub fn pipe(self, packet_size: u32, max_packets: u32) -> Result<Shared<Memory>> {
@@ -186,7 +186,7 @@ impl MemoryRequest {
         // SAFETY: the memory is new and aligned, and the header ends before the packets.
         unsafe { memory.start().cast::<PipeHeader>().write(PipeHeader::new(packet_size, max_packets)) };
         let storage = Storage::new(memory, Purpose::Buffer, true, self.context.has_device_memory());
-        Ok(self.finish(Shape::Pipe { packet_size, max_packets }, storage, 0..size, None))
+        Ok(self.finish(MemoryKind::Pipe { packet_size, max_packets }, storage, 0..size, None))
     }
 }
 
@@ -202,17 +202,17 @@ impl Memory {
     }
 
     pub fn is_buffer(&self) -> bool {
-        matches!(self.shape, Shape::Buffer)
+        matches!(self.kind, MemoryKind::Buffer)
     }
 
     pub fn image(&self) -> Option<&Image> {
-        if let Shape::Image(image) = &self.shape { Some(image) } else { None }
+        if let MemoryKind::Image(image) = &self.kind { Some(image) } else { None }
     }
 
     /// Checks that one of the context's devices can use the object, as the others may have wider limits.
     pub fn check_usable_on(&self, device: &Device) -> Result<()> {
-        match &self.shape {
-            Shape::Image(image) if self.context.devices.len() > 1 => {
+        match &self.kind {
+            MemoryKind::Image(image) if self.context.devices.len() > 1 => {
                 image.check_support(device.capabilities(), self.flags)
             }
             _ => Ok(()),
@@ -221,9 +221,9 @@ impl Memory {
 
     /// Why this object cannot be a kernel argument of `kind`, if it cannot.
     pub fn argument_error(&self, kind: ArgumentKind) -> Result<()> {
-        match (kind, &self.shape) {
-            (ArgumentKind::Pointer(_), Shape::Buffer) | (ArgumentKind::Pipe(_), Shape::Pipe { .. }) => Ok(()),
-            (ArgumentKind::Image(kind, access), Shape::Image(image)) => {
+        match (kind, &self.kind) {
+            (ArgumentKind::Pointer(_), MemoryKind::Buffer) | (ArgumentKind::Pipe(_), MemoryKind::Pipe { .. }) => Ok(()),
+            (ArgumentKind::Image(kind, access), MemoryKind::Image(image)) => {
                 ensure(image.kind == kind, CL_INVALID_ARG_VALUE, "the image is of another type than the argument")?;
                 let forbidden = match access {
                     Access::Read => CL_MEM_WRITE_ONLY,

@@ -9,7 +9,8 @@ use cruller_core::program::{AddressSpace, Argument, ArgumentKind, ImageKind, Ker
 use opencl_sys::*;
 
 use super::{
-    array::{Array, FileKind},
+    array::Array,
+    file::{self, FileKind},
     picture,
     scalar::{FLOAT, Scalar, Type, UCHAR, USHORT},
 };
@@ -168,7 +169,7 @@ impl Memory {
     }
 
     fn from_file(path: &Path, declared: Option<Type>, image: Option<usize>) -> Result<Self> {
-        let mut array = Array::load(path)?;
+        let mut array = file::load(path)?;
         let mut wanted = declared;
         let is_picture = FileKind::of(path)? == FileKind::Png;
         let is_deep = is_picture && array.scalar == USHORT;
@@ -279,6 +280,6 @@ impl Bound {
             Some(size) => session.read_image(memory, size, &mut array.bytes)?,
             None => session.read(memory, &mut array.bytes)?,
         }
-        fs::write(&path, array.encode(path, levels)?).in_file(path)
+        fs::write(&path, file::encode(&array, path, levels)?).in_file(path)
     }
 }

@@ -2,6 +2,7 @@
 
 mod argument;
 mod array;
+mod file;
 mod npy;
 mod picture;
 mod scalar;

@@ -2,7 +2,7 @@
 
 use alloc::{string::String, vec::Vec};
 
-use crate::compiler::Fitting;
+use super::Fitting;
 
 /// The parts that a program is loaded as. Each starts on a page of its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -3,8 +3,7 @@
 use alloc::{string::String, vec::Vec};
 use core::fmt;
 
-use crate::intel::Platform;
-use crate::program::LanguageVersion;
+use super::{LanguageVersion, Platform};
 
 /// A set of x86-64 extensions beyond SSE2.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 use core::fmt;
 
-use crate::compiler::Cpu;
+use super::Cpu;
 
 /// A version of OpenCL C.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
