@@ -2,7 +2,7 @@
 
 use cruller_tests::Cl;
 
-use super::{Integer, PROCESSORS};
+use super::{Integer, PROCESSORS, in_quick_and_fitted_code};
 
 const SAMPLES: usize = 512;
 
@@ -43,60 +43,72 @@ fn doubles() -> Vec<f64> {
 
 #[test]
 fn floats_round_and_saturate_to_integers() {
-    let cases: Vec<_> = Integer::all().flat_map(|ty| MODES.map(|mode| (ty, mode))).collect();
-    let inputs = doubles();
-    for (cast, options) in
-        ["(float)", "(double)"].into_iter().flat_map(|cast| PROCESSORS.map(|options| (cast, options)))
-    {
-        let calls: Vec<_> =
-            cases.iter().map(|(ty, (mode, _))| format!("convert_{}_sat_{mode}({cast}x)", ty.name)).collect();
-        let all = evaluate::<f64, i64>(["double", "long"], &calls, &inputs, options);
-        for ((results, call), (ty, (_, round))) in all.iter().zip(&calls).zip(&cases) {
-            for (&result, &x) in results.iter().zip(&inputs) {
-                let x = if cast == "(float)" { f64::from(x as f32) } else { x };
-                assert_eq!(ty.wrap(result.into()), ty.saturate(round(x) as i128), "{call} of {x:e} {options}");
+    in_quick_and_fitted_code(|| {
+        let cases: Vec<_> = Integer::all().flat_map(|ty| MODES.map(|mode| (ty, mode))).collect();
+        let inputs = doubles();
+        for (cast, options) in
+            ["(float)", "(double)"].into_iter().flat_map(|cast| PROCESSORS.map(|options| (cast, options)))
+        {
+            let calls: Vec<_> =
+                cases.iter().map(|(ty, (mode, _))| format!("convert_{}_sat_{mode}({cast}x)", ty.name)).collect();
+            let all = evaluate::<f64, i64>(["double", "long"], &calls, &inputs, options);
+            for ((results, call), (ty, (_, round))) in all.iter().zip(&calls).zip(&cases) {
+                for (&result, &x) in results.iter().zip(&inputs) {
+                    let x = if cast == "(float)" { f64::from(x as f32) } else { x };
+                    assert_eq!(ty.wrap(result.into()), ty.saturate(round(x) as i128), "{call} of {x:e} {options}");
+                }
             }
         }
-    }
+    });
 }
 
 #[test]
 fn doubles_round_to_narrower_formats() {
-    let inputs = doubles();
-    for (name, digits, least_unit, greatest) in [("half", 11, -24, 65504.0), ("float", 24, -149, f64::from(f32::MAX))] {
-        let calls = MODES.map(|(mode, _)| format!("convert_{name}_{mode}(x)"));
-        for (results, (mode, round)) in evaluate::<f64, f64>(["double"; 2], &calls, &inputs, "").iter().zip(MODES) {
-            for (&result, &x) in results.iter().zip(&inputs).filter(|(_, x)| x.is_finite()) {
-                let exponent = (x.to_bits() << 1 >> 53) as i32 - 1023;
-                let unit = 2f64.powi((exponent + 1 - digits).max(least_unit));
-                let (rounded, rounds_outward) = (round(x / unit) * unit, round(0.75f64.copysign(x)) != 0.0);
-                let overflowed = if rounds_outward { f64::INFINITY } else { greatest }.copysign(x);
-                assert_eq!(
-                    result,
-                    if rounded.abs() > greatest { overflowed } else { rounded },
-                    "{name} {mode} of {x:e}"
-                );
+    in_quick_and_fitted_code(|| {
+        let inputs = doubles();
+        for (name, digits, least_unit, greatest) in
+            [("half", 11, -24, 65504.0), ("float", 24, -149, f64::from(f32::MAX))]
+        {
+            let calls = MODES.map(|(mode, _)| format!("convert_{name}_{mode}(x)"));
+            for (results, (mode, round)) in evaluate::<f64, f64>(["double"; 2], &calls, &inputs, "").iter().zip(MODES) {
+                for (&result, &x) in results.iter().zip(&inputs).filter(|(_, x)| x.is_finite()) {
+                    let exponent = (x.to_bits() << 1 >> 53) as i32 - 1023;
+                    let unit = 2f64.powi((exponent + 1 - digits).max(least_unit));
+                    let (rounded, rounds_outward) = (round(x / unit) * unit, round(0.75f64.copysign(x)) != 0.0);
+                    let overflowed = if rounds_outward { f64::INFINITY } else { greatest }.copysign(x);
+                    assert_eq!(
+                        result,
+                        if rounded.abs() > greatest { overflowed } else { rounded },
+                        "{name} {mode} of {x:e}"
+                    );
+                }
             }
         }
-    }
+    });
 }
 
 #[test]
 fn integers_round_to_floats() {
-    let mut random = fastrand::Rng::with_seed(4);
-    let cases = [("float", 24), ("double", 53)].map(|format| MODES.map(|mode| (format, mode))).concat();
-    for ty in Integer::all().filter(|ty| ty.bits >= 32) {
-        let inputs: Vec<i64> = (0..SAMPLES).map(|_| ty.sample(&mut random) as i64).collect();
-        let calls: Vec<_> =
-            cases.iter().map(|((to, _), (mode, _))| format!("convert_{to}_{mode}(({})x)", ty.name)).collect();
-        let all = evaluate::<i64, f64>(["long", "double"], &calls, &inputs, "");
-        for ((results, call), ((_, digits), (_, round))) in all.iter().zip(&calls).zip(&cases) {
-            for (&result, x) in results.iter().zip(inputs.iter().map(|x| ty.wrap((*x).into()))) {
-                // Only the last kept digit and those after it decide the rounding, and they fit an `f64`.
-                let unit = 1i128 << (128 - x.abs().leading_zeros()).saturating_sub(*digits);
-                let tail = x % (2 * unit);
-                assert_eq!(result as i128, x - tail + round(tail as f64 / unit as f64) as i128 * unit, "{call} of {x}");
+    in_quick_and_fitted_code(|| {
+        let mut random = fastrand::Rng::with_seed(4);
+        let cases = [("float", 24), ("double", 53)].map(|format| MODES.map(|mode| (format, mode))).concat();
+        for ty in Integer::all().filter(|ty| ty.bits >= 32) {
+            let inputs: Vec<i64> = (0..SAMPLES).map(|_| ty.sample(&mut random) as i64).collect();
+            let calls: Vec<_> =
+                cases.iter().map(|((to, _), (mode, _))| format!("convert_{to}_{mode}(({})x)", ty.name)).collect();
+            let all = evaluate::<i64, f64>(["long", "double"], &calls, &inputs, "");
+            for ((results, call), ((_, digits), (_, round))) in all.iter().zip(&calls).zip(&cases) {
+                for (&result, x) in results.iter().zip(inputs.iter().map(|x| ty.wrap((*x).into()))) {
+                    // Only the last kept digit and those after it decide the rounding, and they fit an `f64`.
+                    let unit = 1i128 << (128 - x.abs().leading_zeros()).saturating_sub(*digits);
+                    let tail = x % (2 * unit);
+                    assert_eq!(
+                        result as i128,
+                        x - tail + round(tail as f64 / unit as f64) as i128 * unit,
+                        "{call} of {x}"
+                    );
+                }
             }
         }
-    }
+    });
 }

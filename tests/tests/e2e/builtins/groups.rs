@@ -2,6 +2,8 @@
 
 use cruller_tests::Cl;
 
+use super::in_quick_and_fitted_code;
+
 const GROUP: usize = 21;
 const GROUPS: usize = 3;
 const SUB_GROUP: usize = 8;
@@ -48,25 +50,27 @@ const FUNCTIONS: &[(&str, Reference)] = &[
 
 #[test]
 fn collectives_combine_the_right_work_items() {
-    let count = GROUP * GROUPS;
-    let stores: String = FUNCTIONS.iter().map(|(call, _)| format!("out[i] = {call}; out += {count};\n")).collect();
-    let source = format!(
+    in_quick_and_fitted_code(|| {
+        let count = GROUP * GROUPS;
+        let stores: String = FUNCTIONS.iter().map(|(call, _)| format!("out[i] = {call}; out += {count};\n")).collect();
+        let source = format!(
         "__attribute__((intel_reqd_sub_group_size({SUB_GROUP}))) kernel void k(global long *out, global long *in) {{
             uint i = get_global_id(0), lane = get_sub_group_local_id();
             long x = in[i];
             {stores}
         }}"
     );
-    let (cl, mut random) = (Cl::new(), fastrand::Rng::with_seed(5));
-    let values: Vec<i64> = (0..count).map(|_| random.i64(..) >> 20).collect();
-    let output = cl.buffer(&vec![0i64; count * FUNCTIONS.len()]);
-    cl.run(&cl.build(&source, "-cl-std=CL3.0").kernel("k"), &[&output, &cl.buffer(&values)], &[count], &[GROUP]);
+        let (cl, mut random) = (Cl::new(), fastrand::Rng::with_seed(5));
+        let values: Vec<i64> = (0..count).map(|_| random.i64(..) >> 20).collect();
+        let output = cl.buffer(&vec![0i64; count * FUNCTIONS.len()]);
+        cl.run(&cl.build(&source, "-cl-std=CL3.0").kernel("k"), &[&output, &cl.buffer(&values)], &[count], &[GROUP]);
 
-    for (results, (call, reference)) in cl.read::<i64>(&output).chunks(count).zip(FUNCTIONS) {
-        let expected = values.chunks(GROUP).flat_map(|group| {
-            let lanes = move |id| group.chunks(SUB_GROUP).nth(id / SUB_GROUP).unwrap();
-            (0..GROUP).map(move |id| reference(View { group, id, lanes: lanes(id), lane: id % SUB_GROUP }))
-        });
-        assert_eq!(results, expected.collect::<Vec<_>>(), "{call}");
-    }
+        for (results, (call, reference)) in cl.read::<i64>(&output).chunks(count).zip(FUNCTIONS) {
+            let expected = values.chunks(GROUP).flat_map(|group| {
+                let lanes = move |id| group.chunks(SUB_GROUP).nth(id / SUB_GROUP).unwrap();
+                (0..GROUP).map(move |id| reference(View { group, id, lanes: lanes(id), lane: id % SUB_GROUP }))
+            });
+            assert_eq!(results, expected.collect::<Vec<_>>(), "{call}");
+        }
+    });
 }

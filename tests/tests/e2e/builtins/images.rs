@@ -2,6 +2,8 @@
 
 use cruller_tests::{Cl, raw::*};
 
+use super::in_quick_and_fitted_code;
+
 const SOURCE: &str = "
     constant sampler_t smooth = CLK_ADDRESS_CLAMP | CLK_FILTER_LINEAR;
     kernel void put(write_only image2d_t image) { write_imagef(image, (int2)(0), (float4)(0.2f, 1, -1, 0.6f)); }
@@ -31,18 +33,20 @@ const CASES: &[Case] = &[
 
 #[test]
 fn formats_are_written_read_and_filtered() {
-    let cl = Cl::new();
-    let (program, output) = (cl.build(SOURCE, ""), cl.buffer(&[0f32; 12]));
-    for &(order, data_type, bytes, colour, border_alpha) in CASES {
-        let image = cl.image(order, data_type, &[1, 1], &vec![0xcdu8; bytes.len()]).unwrap();
-        cl.run(&program.kernel("put"), &[&image], &[1], &[]);
-        assert_eq!(cl.read_image::<u8>(&image), bytes, "{order:#x} {data_type:#x}");
+    in_quick_and_fitted_code(|| {
+        let cl = Cl::new();
+        let (program, output) = (cl.build(SOURCE, ""), cl.buffer(&[0f32; 12]));
+        for &(order, data_type, bytes, colour, border_alpha) in CASES {
+            let image = cl.image(order, data_type, &[1, 1], &vec![0xcdu8; bytes.len()]).unwrap();
+            cl.run(&program.kernel("put"), &[&image], &[1], &[]);
+            assert_eq!(cl.read_image::<u8>(&image), bytes, "{order:#x} {data_type:#x}");
 
-        cl.run(&program.kernel("get"), &[&image, &output], &[1], &[]);
-        let border = [0.0, 0.0, 0.0, border_alpha];
-        let blend = [0, 1, 2, 3].map(|channel| 0.75 * colour[channel] + 0.25 * border[channel]);
-        let (results, expected) = (cl.read::<f32>(&output), [colour, border, blend].concat());
-        let is_close = results.iter().zip(&expected).all(|(result, expected)| (result - expected).abs() < 1e-5);
-        assert!(is_close, "{order:#x} {data_type:#x}: {results:?} is not {expected:?}");
-    }
+            cl.run(&program.kernel("get"), &[&image, &output], &[1], &[]);
+            let border = [0.0, 0.0, 0.0, border_alpha];
+            let blend = [0, 1, 2, 3].map(|channel| 0.75 * colour[channel] + 0.25 * border[channel]);
+            let (results, expected) = (cl.read::<f32>(&output), [colour, border, blend].concat());
+            let is_close = results.iter().zip(&expected).all(|(result, expected)| (result - expected).abs() < 1e-5);
+            assert!(is_close, "{order:#x} {data_type:#x}: {results:?} is not {expected:?}");
+        }
+    });
 }

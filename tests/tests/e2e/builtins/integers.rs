@@ -3,6 +3,7 @@
 use cruller_tests::Cl;
 
 use super::Integer;
+use super::in_quick_and_fitted_code;
 
 const SAMPLES: usize = 512;
 
@@ -49,30 +50,32 @@ fn field(ty: Integer, seed: i128) -> (u32, u32) {
 
 #[test]
 fn integer_functions_are_exact() {
-    let stores: String = FUNCTIONS.iter().map(|(call, _)| format!("*out++ = {call};\n")).collect();
-    let kernel = |Integer { name, bits, .. }| {
-        format!(
-            "kernel void of_{name}(global long *out, global long *in) {{
+    in_quick_and_fitted_code(|| {
+        let stores: String = FUNCTIONS.iter().map(|(call, _)| format!("*out++ = {call};\n")).collect();
+        let kernel = |Integer { name, bits, .. }| {
+            format!(
+                "kernel void of_{name}(global long *out, global long *in) {{
                 in += 3 * get_global_id(0), out += {} * get_global_id(0);
                 {name} x = in[0], y = in[1], z = in[2];
                 uint count = (uint)z % ({bits} + 1), offset = ((uint)z >> 1) % ({bits} - count + 1);
                 {stores}
             }}",
-            FUNCTIONS.len()
-        )
-    };
-    let (cl, mut random) = (Cl::new(), fastrand::Rng::with_seed(2));
-    let program = cl.build(&Integer::all().map(kernel).collect::<String>(), "-cl-std=CL3.0");
-    let output = cl.buffer(&[0i64; SAMPLES * FUNCTIONS.len()]);
-    for ty in Integer::all() {
-        let inputs: Vec<[i128; 3]> = (0..SAMPLES).map(|_| [(); 3].map(|()| ty.sample(&mut random))).collect();
-        let input = cl.buffer(&inputs.as_flattened().iter().map(|value| *value as i64).collect::<Vec<_>>());
-        cl.run(&program.kernel(&format!("of_{}", ty.name)), &[&output, &input], &[SAMPLES], &[]);
-        for (results, arguments) in cl.read::<i64>(&output).chunks(FUNCTIONS.len()).zip(inputs) {
-            for (&result, (call, reference)) in results.iter().zip(FUNCTIONS) {
-                let expected = ty.wrap(reference(ty, arguments));
-                assert_eq!(ty.wrap(result.into()), expected, "{call} of {} {arguments:?}", ty.name);
+                FUNCTIONS.len()
+            )
+        };
+        let (cl, mut random) = (Cl::new(), fastrand::Rng::with_seed(2));
+        let program = cl.build(&Integer::all().map(kernel).collect::<String>(), "-cl-std=CL3.0");
+        let output = cl.buffer(&[0i64; SAMPLES * FUNCTIONS.len()]);
+        for ty in Integer::all() {
+            let inputs: Vec<[i128; 3]> = (0..SAMPLES).map(|_| [(); 3].map(|()| ty.sample(&mut random))).collect();
+            let input = cl.buffer(&inputs.as_flattened().iter().map(|value| *value as i64).collect::<Vec<_>>());
+            cl.run(&program.kernel(&format!("of_{}", ty.name)), &[&output, &input], &[SAMPLES], &[]);
+            for (results, arguments) in cl.read::<i64>(&output).chunks(FUNCTIONS.len()).zip(inputs) {
+                for (&result, (call, reference)) in results.iter().zip(FUNCTIONS) {
+                    let expected = ty.wrap(reference(ty, arguments));
+                    assert_eq!(ty.wrap(result.into()), expected, "{call} of {} {arguments:?}", ty.name);
+                }
             }
         }
-    }
+    });
 }

@@ -5,6 +5,7 @@ use std::f64::consts::PI;
 use cruller_tests::Cl;
 
 use super::PROCESSORS;
+use super::in_quick_and_fitted_code;
 use super::quad::{Format, Quad};
 
 const RANDOM_SAMPLES: usize = 3000;
@@ -182,14 +183,18 @@ fn cases_from_c() -> Vec<Case> {
 
 #[test]
 fn float_functions_are_within_their_bounds() {
-    let mut cases = cases_from_c();
-    for &(call, bound, formula) in BY_FORMULA {
-        cases.push((call, bound, Box::new(move |[x, y, _]| formula(x, y).into())));
-    }
-    check::<f32>(&cases);
+    in_quick_and_fitted_code(|| {
+        let mut cases = cases_from_c();
+        for &(call, bound, formula) in BY_FORMULA {
+            cases.push((call, bound, Box::new(move |[x, y, _]| formula(x, y).into())));
+        }
+        check::<f32>(&cases);
+    });
 }
 
 #[test]
 fn double_functions_are_within_their_bounds() {
-    check::<f64>(&cases_from_c());
+    in_quick_and_fitted_code(|| {
+        check::<f64>(&cases_from_c());
+    });
 }

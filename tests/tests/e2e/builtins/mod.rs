@@ -8,8 +8,17 @@ mod math;
 mod printf;
 mod quad;
 
+use cruller_tests::Sandbox;
+
 /// Build options for this processor, and for one with neither FMA nor rounding instructions.
 const PROCESSORS: [&str; 2] = ["", "-cruller-cpu=x86-64"];
+
+/// Runs `check` as an application would, whose launches are too short to be fitted, and again with every launch fitted.
+fn in_quick_and_fitted_code(check: fn()) {
+    for policy in ["auto", "always"] {
+        print!("{}", Sandbox::new().env("CRULLER_FIT", policy).env("CRULLER_CACHE_DIR", "off").run(check).stdout);
+    }
+}
 
 /// An integer type of OpenCL C.
 #[derive(Clone, Copy)]

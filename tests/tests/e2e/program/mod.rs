@@ -4,12 +4,14 @@ mod binaries;
 mod built_ins;
 mod cache;
 mod debugger;
+mod fitting;
 mod kernels;
 mod mapping;
 mod objects;
 mod worker;
 
-use std::fs;
+use std::time::{Duration, Instant};
+use std::{fs, thread};
 
 use cruller_tests::{Cl, Program, Sandbox, artifact, raw::*};
 
@@ -46,6 +48,30 @@ fn children_of(process: libc::pid_t) -> Vec<libc::pid_t> {
     let ids = fs::read_dir("/proc").unwrap().filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
     ids.filter(|id| fs::read_to_string(format!("/proc/{id}/status")).is_ok_and(|status| status.contains(&parent)))
         .collect()
+}
+
+fn has_ended(process: libc::pid_t) -> bool {
+    !fs::read_to_string(format!("/proc/{process}/status")).is_ok_and(|status| !status.contains("State:\tZ"))
+}
+
+#[track_caller]
+fn wait_until(what: &str, condition: impl Fn() -> bool) {
+    let start = Instant::now();
+    while !condition() {
+        assert!(start.elapsed() < Duration::from_secs(60), "expected that {what}");
+        thread::sleep(Duration::from_millis(2));
+    }
+}
+
+#[track_caller]
+fn wait_for_end(process: libc::pid_t) {
+    wait_until(&format!("process {process} ends"), || has_ended(process));
+}
+
+fn kill(process: libc::pid_t) {
+    // SAFETY: `kill` touches no memory.
+    unsafe { libc::kill(process, libc::SIGKILL) };
+    wait_for_end(process);
 }
 
 /// Has `sandbox` start its workers through a shell script that runs `command` first.

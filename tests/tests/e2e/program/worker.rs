@@ -5,12 +5,12 @@ use std::{
     io::Read,
     os::fd::{AsRawFd, IntoRawFd},
     thread,
-    time::{Duration, Instant},
+    time::Duration,
 };
 
 use cruller_tests::{Cl, Sandbox, raw::*};
 
-use super::{check_build, children_of, with_worker_after, workers, writing};
+use super::{check_build, children_of, kill, wait_for_end, wait_until, with_worker_after, workers, writing};
 
 /// Source that takes 2^40 steps to preprocess.
 fn endless() -> &'static str {
@@ -36,30 +36,6 @@ fn check_loss(cl: &Cl, source: &str, cause: &str) {
     assert_eq!(program.build(""), Err(CL_BUILD_PROGRAM_FAILURE));
     assert!(program.log().contains(cause), "{}", program.log());
     check_build(cl, 77);
-}
-
-fn has_ended(process: libc::pid_t) -> bool {
-    !fs::read_to_string(format!("/proc/{process}/status")).is_ok_and(|status| !status.contains("State:\tZ"))
-}
-
-#[track_caller]
-fn wait_until(what: &str, condition: impl Fn() -> bool) {
-    let start = Instant::now();
-    while !condition() {
-        assert!(start.elapsed() < Duration::from_secs(20), "expected that {what}");
-        thread::sleep(Duration::from_millis(2));
-    }
-}
-
-#[track_caller]
-fn wait_for_end(process: libc::pid_t) {
-    wait_until(&format!("process {process} ends"), || has_ended(process));
-}
-
-fn kill(process: libc::pid_t) {
-    // SAFETY: `kill` touches no memory.
-    unsafe { libc::kill(process, libc::SIGKILL) };
-    wait_for_end(process);
 }
 
 /// Kills the worker once in the middle of a build, and once between builds.
