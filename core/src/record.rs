@@ -317,6 +317,56 @@ record!(KernelCode {
 });
 record!(Fitting { milliseconds, sees_groups });
 
+/// Device data is stored as bytes, and the program's [`Family`] says what they mean.
+impl Encode for DeviceData {
+    fn encode(&self, out: &mut Vec<u8>) -> Result<()> {
+        match self {
+            &Self::Cpu(CpuData { leading_dimension, dimensions_in_use, may_wait, stack_size }) => {
+                let mut bytes = try_to_vec(&[leading_dimension, dimensions_in_use, may_wait.into()])?;
+                stack_size.iter().try_for_each(|size| size.encode(&mut bytes))?;
+                bytes.encode(out)
+            }
+            Self::Gen(payload) => payload.encode()?.encode(out),
+            Self::Ptx(name) => name.encode(out),
+            Self::Other(bytes) => bytes.encode(out),
+        }
+    }
+}
+
+impl Decode<'_> for DeviceData {
+    fn decode(input: &mut &[u8]) -> Result<Self> {
+        Vec::decode(input).map(Self::Other)
+    }
+}
+
+/// A kind of [`DeviceData`].
+#[derive(Clone, Copy)]
+pub(crate) enum Family {
+    Cpu,
+    Gen,
+    Ptx,
+}
+
+impl Family {
+    /// Gives the device data of kernels that have just been decoded its type.
+    pub fn interpret(self, kernels: &mut [KernelCode]) -> Result<()> {
+        for KernelCode { device_data, lanes, .. } in kernels {
+            let DeviceData::Other(bytes) = device_data else { continue };
+            *device_data = match self {
+                Self::Cpu => {
+                    // Earlier releases stored fewer of these.
+                    let [leading_dimension, dimensions_in_use, wait] = [0, 1, 2].map(|at| *bytes.get(at).unwrap_or(&0));
+                    let stack_size = bytes.get(3..).and_then(|mut rest| u32::decode(&mut rest).ok());
+                    DeviceData::Cpu(CpuData { leading_dimension, dimensions_in_use, may_wait: wait != 0, stack_size })
+                }
+                Self::Gen => DeviceData::Gen(payload::Payload::decode(bytes, *lanes)?),
+                Self::Ptx => DeviceData::Ptx(try_string(bytes)?),
+            };
+        }
+        Ok(())
+    }
+}
+
 /// A machine in a form that any release can read, whether or not it knows the machine.
 struct StoredMachine<'a> {
     family: &'a [u8],

@@ -4,7 +4,6 @@ use arbitrary::Unstructured;
 use cruller_core::Error;
 use cruller_core::compiler::{Response, digest, wire};
 use cruller_core::format::{self, read_response, write_response};
-use cruller_core::intel::payload::Payload;
 use cruller_core::program::{Build, Failure};
 
 use crate::heap::in_proportion;
@@ -18,9 +17,8 @@ pub(crate) fn any_binary(file: &[u8]) {
     assert_ne!(contents.as_ref().err(), Some(&Error::OutOfMemory), "the reader's memory is out of proportion");
     for native in contents.iter().flat_map(|contents| &contents.natives) {
         check_loading(&native.code, 0x7000_0000);
-        for kernel in &native.code.kernels {
-            let payload = in_proportion(file, || Payload::decode(&kernel.device_data, kernel.lanes));
-            assert_ne!(payload.err(), Some(Error::OutOfMemory));
+        for kernel in native.code.kernels.iter().filter(|_| native.unusable.is_none()) {
+            assert!(kernel.payload().iter().all(|payload| payload.check(kernel.lanes).is_ok()), "a bad payload was taken");
         }
     }
     for machine in sample::machines() {

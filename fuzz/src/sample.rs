@@ -4,7 +4,7 @@ use arbitrary::{Result, Unstructured};
 use cruller_core::compiler::{Cpu, Machine, Output};
 use cruller_core::intel::Platform;
 use cruller_core::program::{
-    Access, AddressSpace, Argument, ArgumentKind, DeviceCode, ImageKind, KernelCode, KernelSignature, Qualifiers,
+    Access, AddressSpace, Argument, ArgumentKind, CpuData, DeviceCode, DeviceData, ImageKind, KernelCode, KernelSignature, Qualifiers,
     Relocation, RelocationKind, Segment,
 };
 
@@ -67,7 +67,10 @@ pub fn output(input: &mut Unstructured) -> Result<Output> {
     })?;
     let mut code = device_code(input)?;
     for KernelSignature { name, .. } in &kernels {
-        code.kernels.push(KernelCode { name: name.clone(), entry: offset(input)?, lanes: 8, ..Default::default() });
+        let (leading_dimension, dimensions_in_use, may_wait, stack_size) = input.arbitrary()?;
+        let device_data = DeviceData::Cpu(CpuData { leading_dimension, dimensions_in_use, may_wait, stack_size });
+        let (name, entry) = (name.clone(), offset(input)?);
+        code.kernels.push(KernelCode { name, entry, lanes: 8, device_data, ..Default::default() });
     }
     Ok(Output { ir: b"IR".to_vec(), kernels, code: Some(code), listing: String::new() })
 }

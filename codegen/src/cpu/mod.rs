@@ -12,6 +12,7 @@ mod link;
 mod machine;
 mod pipeline;
 mod rewrite;
+mod stack;
 #[cfg(test)]
 mod tests;
 
@@ -181,15 +182,10 @@ fn compile_part(module: &Module, kernels: &[&KernelSignature], settings: &Settin
     crate::pipeline::run(&pipeline::passes(), &mut program, settings.optimise)?;
     passes::run(handle, "globaldce", None)?;
     let is_worth_selecting = settings.optimise || (settings.effort == Effort::Quick && is_short(handle));
-    Ok(Part {
-        object: settings
-            .machine
-            .for_llvm(is_worth_selecting)?
-            .write_to_memory_buffer(module, FileType::Object)?
-            .as_slice()
-            .to_vec(),
-        kernels: program.kernels.into_iter().map(|kernel| kernel.code).collect(),
-    })
+    let mut kernels = Vec::from_iter(program.kernels.into_iter().map(|kernel| kernel.code));
+    let llvm = settings.machine.for_llvm(is_worth_selecting)?;
+    let object = stack::measure(handle, &mut kernels, || Ok(llvm.write_to_memory_buffer(module, FileType::Object)?))?;
+    Ok(Part { object: object.as_slice().to_vec(), kernels })
 }
 
 /// The few functions that LLVM's own code may call.

@@ -18,7 +18,7 @@ use crate::passes::{self, CallGraph, Preparation, Primitive};
 use crate::pipeline::{Pass, Subject, optional, required};
 use crate::{Error, Result};
 use cruller_core::compiler::{Effort, Fitting};
-use cruller_core::program::{KernelCode, KernelSignature};
+use cruller_core::program::{CpuData, DeviceData, KernelCode, KernelSignature};
 use inkwell::module::Module;
 use inkwell::targets::TargetMachine;
 use rustc_hash::FxHashSet;
@@ -342,8 +342,12 @@ fn plan(program: &mut Program) -> Result<()> {
             .collect();
 
         let code = &mut kernel.code;
-        code.device_data =
-            vec![kernel.leading_dimension as u8, kernel.facts.dimensions_in_use() as u8, kernel.may_wait.into()];
+        code.device_data = DeviceData::Cpu(CpuData {
+            leading_dimension: kernel.leading_dimension as u8,
+            dimensions_in_use: kernel.facts.dimensions_in_use() as u8,
+            may_wait: kernel.may_wait,
+            stack_size: None,
+        });
         code.lanes = kernel.plans.iter().map(Plan::lanes).max().unwrap_or(1);
         code.private_size = frame.size();
         code.arena_fixed = frame.alignment;

@@ -19,7 +19,7 @@ use crate::passes::{self, Preparation, Primitive, Segments};
 use crate::{Error, Result, dump, ir};
 use cruller_core::intel::payload::Payload;
 use cruller_core::intel::{Features, MAX_SCRATCH_SIZE, Platform};
-use cruller_core::program::{BuildOptions, DeviceCode, Flag, KernelCode, KernelSignature};
+use cruller_core::program::{BuildOptions, DeviceCode, DeviceData, Flag, KernelCode, KernelSignature};
 
 use debug::Locations;
 use machine::Program;
@@ -122,7 +122,7 @@ fn compile_kernel(
         arena_fixed: scratch_size,
         has_barriers: needs.has_barriers,
         prints: needs.prints,
-        device_data: Payload { surfaces: needs.surfaces, samplers: needs.samplers, ..payload }.encode()?,
+        device_data: DeviceData::Gen(Payload { surfaces: needs.surfaces, samplers: needs.samplers, ..payload }),
         ..KernelCode::default()
     });
     Ok(rows)

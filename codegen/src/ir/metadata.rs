@@ -4,7 +4,7 @@ use std::ffi::c_void;
 use std::{cell::RefCell, mem::ManuallyDrop, ptr::null_mut};
 
 use inkwell::llvm_sys::prelude::{LLVMDiagnosticInfoRef, LLVMMetadataRef};
-use inkwell::llvm_sys::{LLVMCallConv, LLVMDiagnosticSeverity, linker};
+use inkwell::llvm_sys::{LLVMCallConv, LLVMDiagnosticHandler, LLVMDiagnosticSeverity, linker};
 
 use super::function::WHOLE_FUNCTION;
 use super::instruction::attribute_kind;
@@ -192,32 +192,43 @@ impl Module {
 /// Collects the errors that LLVM reports through a context. Without one, such an error ends the process.
 pub struct ErrorCollector {
     context: Context,
-    errors: Box<RefCell<Vec<String>>>,
+    /// The errors, and then the warnings.
+    messages: Box<[RefCell<Vec<String>>; 2]>,
+    earlier: (LLVMDiagnosticHandler, *mut c_void),
 }
 
 impl ErrorCollector {
-    /// Starts collecting, in place of any earlier collector. It must be dropped before the context.
+    /// Collects in place of any earlier collector until it is dropped, which must be before the context.
     pub fn install(context: Context) -> Self {
-        extern "C" fn collect(info: LLVMDiagnosticInfoRef, errors: *mut c_void) {
-            if llvm!(LLVMGetDiagInfoSeverity(info)) == LLVMDiagnosticSeverity::LLVMDSError {
-                // SAFETY: the box lives until `drop` removes this handler.
-                let errors = unsafe { &*errors.cast::<RefCell<Vec<String>>>() };
-                errors.borrow_mut().push(owned_text(llvm!(LLVMGetDiagInfoDescription(info))));
-            }
+        extern "C" fn collect(info: LLVMDiagnosticInfoRef, messages: *mut c_void) {
+            // SAFETY: the box lives until `drop` removes this handler.
+            let [errors, warnings] = unsafe { &*messages.cast::<[RefCell<Vec<String>>; 2]>() };
+            let list = match llvm!(LLVMGetDiagInfoSeverity(info)) {
+                LLVMDiagnosticSeverity::LLVMDSError => errors,
+                LLVMDiagnosticSeverity::LLVMDSWarning => warnings,
+                _ => return,
+            };
+            list.borrow_mut().push(owned_text(llvm!(LLVMGetDiagInfoDescription(info))));
         }
-        let errors = Box::<RefCell<Vec<String>>>::default();
-        llvm!(LLVMContextSetDiagnosticHandler(context.0, Some(collect), (&raw const *errors).cast_mut().cast()));
-        Self { context, errors }
+        let earlier =
+            (llvm!(LLVMContextGetDiagnosticHandler(context.0)), llvm!(LLVMContextGetDiagnosticContext(context.0)));
+        let messages = Box::<[_; 2]>::default();
+        llvm!(LLVMContextSetDiagnosticHandler(context.0, Some(collect), (&raw const *messages).cast_mut().cast()));
+        Self { context, messages, earlier }
     }
 
     /// The errors since the last call.
     pub fn take(&self) -> Vec<String> {
-        self.errors.take()
+        self.messages[0].take()
+    }
+
+    pub fn take_warnings(&self) -> Vec<String> {
+        self.messages[1].take()
     }
 }
 
 impl Drop for ErrorCollector {
     fn drop(&mut self) {
-        llvm!(LLVMContextSetDiagnosticHandler(self.context.0, None, null_mut()));
+        llvm!(LLVMContextSetDiagnosticHandler(self.context.0, self.earlier.0, self.earlier.1));
     }
 }

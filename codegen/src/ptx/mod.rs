@@ -16,7 +16,7 @@ use crate::ir::{self, Builder, Function, Linkage, Opcode, space};
 use crate::passes::{self, Preparation, Primitive, Segments, binding};
 use crate::{Error, Result, dump, glue};
 use cruller_core::abi::Grid;
-use cruller_core::program::{BuildOptions, DeviceCode, Flag, KernelCode, KernelSignature};
+use cruller_core::program::{BuildOptions, DeviceCode, DeviceData, Flag, KernelCode, KernelSignature};
 use entry::Entry;
 use inkwell::OptimizationLevel;
 
@@ -92,7 +92,7 @@ pub fn compile(module: &Module, signatures: &[KernelSignature], options: &BuildO
             sub_group_size,
             has_barriers: uses(Primitive::Barrier),
             prints: uses(Primitive::PrintfBuffer),
-            device_data: entry.function.name().into_bytes(),
+            device_data: DeviceData::Ptx(entry.function.name()),
             ..KernelCode::default()
         });
         memory::lower(entry.function);

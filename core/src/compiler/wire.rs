@@ -5,8 +5,8 @@
 use alloc::vec::Vec;
 
 use super::*;
-use crate::record::{Decode, Encode, record, variants};
-use crate::types::{BuildOptions, DeviceCode, Directive, LanguageVersion};
+use crate::record::{Decode, Encode, Family, record, variants};
+use crate::types::{BuildOptions, DeviceCode, DeviceData, Directive, LanguageVersion};
 use crate::{Error, Result};
 
 const RELEASE: &[u8] = concat!("cruller ", env!("CARGO_PKG_VERSION")).as_bytes();
@@ -15,6 +15,7 @@ variants!(Action { 0 => Compile, 1 => Build, 2 => BuildAndList, 3 => Disassemble
 variants!(Effort { 0 => Thorough, 1 => Quick, 2 => Fitted(fit) });
 variants!(Known { 0 => Nothing, 1 => One, 2 => Sampler(bits), 3 => Image(order, kind, size) });
 variants!(Language { 0 => OpenClC, 1 => SpirV, 2 => Ir, 3 => Llvm, 4 => MachineCode });
+variants!(Family { 0 => Cpu, 1 => Gen, 2 => Ptx });
 variants!(Directive { 0 => Define, 1 => Undefine, 2 => IncludeDirectory, 3 => Include, 4 => Warning, 5 => Limit });
 
 record!(Target { machine, languages, extensions, features, macros });
@@ -61,10 +62,21 @@ pub fn decode_request(message: &[u8]) -> Result<Request<'_>> {
 
 /// The message that carries `response`.
 pub fn encode_response(response: &Response) -> Result<Vec<u8>> {
-    (RELEASE, response).encoded()
+    let kernel = response.output.as_ref().and_then(|output| output.code.as_ref()?.kernels.first());
+    let family = kernel.and_then(|kernel| match kernel.device_data {
+        DeviceData::Cpu(_) => Some(Family::Cpu),
+        DeviceData::Gen(_) => Some(Family::Gen),
+        DeviceData::Ptx(_) => Some(Family::Ptx),
+        DeviceData::Other(_) => None,
+    });
+    (RELEASE, (family, response)).encoded()
 }
 
 /// The response in `message`.
 pub fn decode_response(message: &[u8]) -> Result<Response> {
-    decode_message(message)
+    let (family, mut response): (Option<Family>, Response) = decode_message(message)?;
+    if let (Some(family), Some(Output { code: Some(code), .. })) = (family, &mut response.output) {
+        family.interpret(&mut code.kernels)?;
+    }
+    Ok(response)
 }

@@ -9,7 +9,7 @@ use super::{BinaryKind, Contents, Format, Native, Section};
 use crate::abi::CONVENTION;
 use crate::compiler::{Input, Language, Machine, Output, Response, digest};
 use crate::fallible::{TryGrow, try_to_vec};
-use crate::record::{Decode, Encode, variants};
+use crate::record::{Decode, Encode, Family, variants};
 use crate::types::{DeviceCode, KernelCode, KernelSignature, Relocation};
 use crate::{Error, Result};
 
@@ -202,11 +202,17 @@ fn read_native(mut device: &[u8], sections: &[Section<'_>], kernels: Vec<KernelS
         native.unusable = Some("its code follows the calling convention of another release");
         return Ok(native);
     }
-    let (zeroed_size, (kernels, relocations)): (u64, (Vec<KernelCode>, Vec<Relocation>)) =
+    let (zeroed_size, (mut kernels, relocations)): (u64, (Vec<KernelCode>, Vec<Relocation>)) =
         match Decode::decode(&mut device) {
             Err(Error::Unsupported(why)) => return Ok(Native { unusable: Some(why), ..native }),
             other => other?,
         };
+    match machine {
+        Machine::Cpu(_) => Family::Cpu.interpret(&mut kernels)?,
+        Machine::Gen(_) => Family::Gen.interpret(&mut kernels)?,
+        Machine::Nvidia { .. } => Family::Ptx.interpret(&mut kernels)?,
+        Machine::Other(_) => {}
+    }
     let copy = |name| try_to_vec(section(sections, name));
     native.code = DeviceCode {
         code: copy(CODE)?,

@@ -9,7 +9,8 @@ use crate::fallible::{TryGrow, try_string};
 use crate::intel::payload::{Payload, REGISTER_SIZE, Sampler, SamplerSource, Slot, Surface, SurfaceSource, Value};
 use crate::intel::{KERNEL_ALIGNMENT, LOCAL_MEMORY_SIZE, MAX_SCRATCH_SIZE, PLATFORMS};
 use crate::types::{
-    Access, AddressSpace, Argument, ArgumentKind, DeviceCode, ImageKind, KernelCode, KernelSignature, Qualifiers,
+    Access, AddressSpace, Argument, ArgumentKind, DeviceCode, DeviceData, ImageKind, KernelCode, KernelSignature,
+    Qualifiers,
 };
 use crate::{Error, Result};
 
@@ -232,7 +233,7 @@ impl Draft {
         let per_thread = self.code.arena_fixed + u64::from(self.payload.private_per_thread);
         self.code.private_size = per_thread / u64::from(self.code.lanes.max(1));
         self.code.sub_group_size = self.code.lanes;
-        self.code.device_data = self.payload.encode()?;
+        self.code.device_data = DeviceData::Gen(self.payload);
         native.unusable = native.unusable.or(self.unusable);
         native.kernels.try_push(self.signature)?;
         native.code.kernels.try_push(self.code)

@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 use core::ops::Range;
 
-use super::payload::{Memory, Payload};
+use super::payload::Memory;
 use super::{BATCH_SIZE, Batch, Gpu, Resources, Work, scratch_per_thread};
 use crate::abi::ImageDescriptor;
 use crate::fallible::TryGrow;
@@ -43,11 +43,7 @@ pub struct Launched<M>(Vec<M>);
 
 /// Where a loaded program has the memory that is one of its segments.
 pub fn segment_range(code: &DeviceCode, addresses: Addresses, segment: Segment) -> Range<u64> {
-    let start = match segment {
-        Segment::Code => addresses.code,
-        Segment::Constants => addresses.constants,
-        Segment::Variables => addresses.variables,
-    };
+    let start = addresses.of(segment);
     start..start.saturating_add(code.size(segment))
 }
 
@@ -105,7 +101,8 @@ impl<A: Allocator, R: Ring> Device for BareDevice<'_, A, R> {
         let kernel = dispatch.kernel;
         let signature = self.signatures.iter().find(|signature| signature.name == kernel.name);
         let signature = signature.ok_or(Error::Malformed("the kernel is not of this program"))?;
-        let payload = Payload::decode(&kernel.device_data, kernel.lanes)?;
+        let payload = kernel.payload()?;
+        payload.check(kernel.lanes).map_err(Error::Malformed)?;
         let (mut held, slots) = (Vec::new(), u64::from(self.gpu.thread_slots()));
         let resources = BareResources {
             buffers: self.buffers,
@@ -118,7 +115,7 @@ impl<A: Allocator, R: Ring> Device for BareDevice<'_, A, R> {
         let mut memory = self.allocator.allocate(BATCH_SIZE)?;
         let address = self.allocator.address(&memory);
         let mut batch = Batch::new(self.gpu, self.allocator.bytes(&mut memory), address)?;
-        batch.dispatch(&Work { dispatch, signature, payload: &payload, resources: &resources })?;
+        batch.dispatch(&Work { dispatch, signature, payload, resources: &resources })?;
         let size = batch.close(false)?.len();
         held.try_push(memory)?;
         self.ring.start(address, size).map(|()| Launched(held))

@@ -24,7 +24,7 @@ pub struct Addresses {
 }
 
 impl Addresses {
-    fn of(&self, segment: Segment) -> u64 {
+    pub(crate) fn of(&self, segment: Segment) -> u64 {
         match segment {
             Segment::Code => self.code,
             Segment::Constants => self.constants,

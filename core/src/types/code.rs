@@ -2,7 +2,8 @@
 
 use alloc::{string::String, vec::Vec};
 
-use super::Fitting;
+use super::{Fitting, payload::Payload};
+use crate::{Error, Result};
 
 /// The parts that a program is loaded as. Each starts on a page of its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,6 +44,38 @@ pub struct Relocation {
     pub addend: i64,
 }
 
+/// What only a CPU needs to know about a kernel.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct CpuData {
+    /// The dimension, 0 to 2, along which its lanes lie. See [`Launch::led_by`](crate::abi::Launch::led_by).
+    pub leading_dimension: u8,
+    /// How many dimensions it tells apart: up to the last in which it asks for an id. 0 if the binary does not say.
+    pub dimensions_in_use: u8,
+    /// Whether it has a loop that may wait for another thread.
+    pub may_wait: bool,
+    /// A bound on the bytes of stack that it takes, with all that it calls, if the binary has one.
+    pub stack_size: Option<u32>,
+}
+
+/// The facts about a kernel that only its own kind of device reads.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum DeviceData {
+    /// For a CPU.
+    Cpu(CpuData),
+    /// For a Gen GPU.
+    Gen(Payload),
+    /// For an NVIDIA GPU: the name of the kernel's entry in the PTX.
+    Ptx(String),
+    /// The stored bytes, for a machine that this release does not know.
+    Other(Vec<u8>),
+}
+
+impl Default for DeviceData {
+    fn default() -> Self {
+        Self::Cpu(CpuData::default())
+    }
+}
+
 /// What a launch must know about one compiled kernel.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct KernelCode {
@@ -69,25 +102,26 @@ pub struct KernelCode {
     /// Whether it enqueues kernels.
     pub enqueues: bool,
     /// Further facts that only the kernel's own kind of device reads.
-    pub device_data: Vec<u8>,
+    pub device_data: DeviceData,
     /// Set if this is quick code, which a compiler can better.
     pub fitting: Option<Fitting>,
 }
 
 impl KernelCode {
-    /// The dimension along which a CPU kernel's lanes lie. See [`Launch::led_by`](crate::abi::Launch::led_by).
+    /// Its data for a CPU, or the default if it is for another device.
+    pub fn cpu(&self) -> CpuData {
+        if let DeviceData::Cpu(data) = self.device_data { data } else { CpuData::default() }
+    }
+
+    /// [`CpuData::leading_dimension`], as an index.
     pub fn leading_dimension(&self) -> usize {
-        self.device_data.first().map_or(0, |&dimension| dimension.into())
+        self.cpu().leading_dimension.min(2).into()
     }
 
-    /// How many dimensions a CPU kernel tells apart: up to the last in which it asks for an id. Not all binaries say.
-    pub fn dimensions_in_use(&self) -> Option<usize> {
-        self.device_data.get(1).map(|&count| count.into())
-    }
-
-    /// Whether a CPU kernel has a loop that may wait for another thread.
-    pub fn may_wait(&self) -> bool {
-        self.device_data.get(2).is_some_and(|&flag| flag != 0)
+    /// Its payload, if it is for a Gen GPU.
+    pub fn payload(&self) -> Result<&Payload> {
+        let payload = if let DeviceData::Gen(payload) = &self.device_data { Some(payload) } else { None };
+        payload.ok_or(Error::Unsupported("the kernel is not for a Gen GPU"))
     }
 
     /// The bytes of arena that a CPU thread needs to run groups of `local_size`.

@@ -1,7 +1,7 @@
 //! What a Gen kernel expects to find in its registers and state tables when a thread starts.
 //!
-//! One description serves our own kernels and foreign ones. It travels in
-//! [`KernelCode::device_data`](crate::program::KernelCode::device_data), beside these fields of `KernelCode`:
+//! One description serves our own kernels and foreign ones. It goes with these fields of
+//! [`KernelCode`](crate::program::KernelCode):
 //!
 //! | Field | Meaning on Gen |
 //! |---|---|

@@ -6,6 +6,7 @@ use std::{
 };
 
 use super::{enqueue::Submission, prelude::*, region::object};
+use crate::device::Owner;
 use crate::runtime::{Action, Context, Memory, Queue, Use, Visit};
 
 const DMA_BUF: cl_mem_properties = CL_EXTERNAL_MEMORY_HANDLE_DMA_BUF_KHR as cl_mem_properties;
@@ -113,8 +114,9 @@ fn clGetMemObjectFdIntel(context: Handle<Context>, memory: Handle<Memory>, descr
     ensure(!descriptor.is_null(), CL_INVALID_VALUE, "fd is null")?;
     let is_whole = memory.parent.is_none() && !memory.image().is_some_and(|image| image.has_slices());
     ensure(is_whole, CL_INVALID_MEM_OBJECT, "only a whole buffer or an image without slices can be exported")?;
-    let owner = memory.storage.host().device_owner();
-    let owner = owner.or_fail(CL_INVALID_MEM_OBJECT, "the object is in the host's memory, not a Gen GPU's")?;
+    let Owner::Gen(owner) = memory.storage.host().owner() else {
+        return fail(CL_INVALID_MEM_OBJECT, "the object is in the host's memory, not a Gen GPU's");
+    };
     descriptor.write(owner.export()?.into_raw_fd());
     Ok(())
 }

@@ -5,9 +5,7 @@
 
 use std::{
     alloc::{self, Layout},
-    any::Any,
     ops::Range,
-    os::fd::OwnedFd,
     sync::{
         Arc,
         atomic::{AtomicUsize, Ordering},
@@ -15,10 +13,13 @@ use std::{
 };
 
 use cruller_core::abi::{BLOCK_ALIGNMENT, ImageDescriptor};
-use opencl_sys::{CL_INVALID_OPERATION, CL_MEM_OBJECT_ALLOCATION_FAILURE};
+use opencl_sys::CL_MEM_OBJECT_ALLOCATION_FAILURE;
 
-use super::large_block::{HUGE_PAGE_SIZE, LargeBlock};
-use crate::error::{Error, Result, fail};
+use super::{
+    cuda, i915,
+    large_block::{HUGE_PAGE_SIZE, LargeBlock},
+};
+use crate::error::{Error, Result};
 
 /// What a back end is asked to allocate.
 pub struct AllocationRequest<'a> {
@@ -30,8 +31,8 @@ pub struct AllocationRequest<'a> {
     pub same_address: bool,
 }
 
-/// A memory object's place on one device. Back ends get their own type back by casting to [`Any`].
-pub trait Allocation: Any + Send + Sync {
+/// A memory object's place on one device.
+pub trait Allocation: Send + Sync {
     /// The address of the first byte, as kernels see it.
     fn address(&self) -> u64;
 
@@ -44,9 +45,13 @@ pub trait Allocation: Any + Send + Sync {
         1
     }
 
-    /// A new dma-buf that starts with this allocation.
-    fn export(&self) -> Result<OwnedFd> {
-        fail(CL_INVALID_OPERATION, "the device does not export memory")
+    /// The value for [`ImageDescriptor::texture`] of an image in this allocation.
+    fn texture(&self, _image: &ImageDescriptor) -> u32 {
+        0
+    }
+
+    fn on_gen(&self) -> Option<&i915::GpuMemory> {
+        None
     }
 
     /// Copies `range` from the host's memory, and returns when it has arrived. An image is always copied whole.
@@ -74,10 +79,19 @@ pub(super) fn must_clear_used_memory() -> bool {
     CONTEXTS_MADE.load(Ordering::Relaxed) > 1
 }
 
-enum Owner {
+/// What keeps a block of the host's memory.
+pub enum Owner {
     Application,
-    Device(Arc<dyn Allocation>),
-    Lender(Box<dyn Any + Send + Sync>),
+    /// A Gen GPU's memory, which the host has mapped.
+    Gen(Arc<i915::GpuMemory>),
+    Slab(i915::Piece),
+    Pinned {
+        _block: cuda::Block,
+    },
+    /// Pages at the addresses of a block on an NVIDIA GPU.
+    Mirror {
+        _block: cuda::SharedBlock,
+    },
     Heap(Layout),
     Large(LargeBlock),
 }
@@ -117,36 +131,15 @@ impl HostMemory {
         Some(Self { start: block.start(), size, owner: Owner::Large(block) })
     }
 
-    /// The application's own memory.
-    ///
     /// # Safety
-    /// `size` bytes at `start` stay valid for as long as commands use the result.
-    pub unsafe fn borrowed(start: *mut u8, size: usize) -> Self {
-        Self { start, size, owner: Owner::Application }
+    /// `size` bytes at `start` stay valid for as long as `owner` lives or, if they are the application's, as commands
+    /// use the result. `owner` is not [`Owner::Heap`].
+    pub unsafe fn owned_by(start: *mut u8, size: usize, owner: Owner) -> Self {
+        Self { start, size, owner }
     }
 
-    /// A device's memory, as the host has it mapped.
-    ///
-    /// # Safety
-    /// `size` bytes at `start` stay valid for as long as `owner` lives.
-    pub unsafe fn of_device(start: *mut u8, size: usize, owner: Arc<dyn Allocation>) -> Self {
-        Self { start, size, owner: Owner::Device(owner) }
-    }
-
-    /// Memory of the host that a back end has allocated.
-    ///
-    /// # Safety
-    /// `size` bytes at `start` stay valid for as long as `lender` lives.
-    pub unsafe fn lent(start: *mut u8, size: usize, lender: Box<dyn Any + Send + Sync>) -> Self {
-        Self { start, size, owner: Owner::Lender(lender) }
-    }
-
-    pub fn lender<T: Any>(&self) -> Option<&T> {
-        if let Owner::Lender(lender) = &self.owner { lender.downcast_ref() } else { None }
-    }
-
-    pub fn device_owner(&self) -> Option<&Arc<dyn Allocation>> {
-        if let Owner::Device(owner) = &self.owner { Some(owner) } else { None }
+    pub fn owner(&self) -> &Owner {
+        &self.owner
     }
 
     pub fn is_borrowed(&self) -> bool {
@@ -168,7 +161,7 @@ impl Drop for HostMemory {
             // SAFETY: `on_heap` allocated `start` with this layout.
             Owner::Heap(layout) => unsafe { alloc::dealloc(self.start, layout) },
             Owner::Large(block) => block.recycle(),
-            Owner::Application | Owner::Device(_) | Owner::Lender(_) => {}
+            _ => {}
         }
     }
 }

@@ -24,8 +24,9 @@ use cruller_core::{
     intel::Platform,
     program::{DeviceCode, KernelSignature},
 };
-pub use memory::{Allocation, AllocationRequest, HostMemory, note_new_context};
+pub use memory::{Allocation, AllocationRequest, HostMemory, Owner, note_new_context};
 use opencl_sys::{CL_DEVICE_NOT_FOUND, cl_device_type};
+use program::{ANOTHER_DEVICES, Placement};
 pub use program::{LoadedKernel, LoadedProgram};
 pub use range::{NdRange, Planner};
 pub use stream::{Binding, Dispatch, Extent, Layout, Place, Side, Stream, TransferKind};

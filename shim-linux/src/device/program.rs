@@ -1,21 +1,35 @@
 //! Programs once they are placed on a device.
 
 use std::{
-    any::Any,
+    borrow::Cow,
     collections::HashMap,
     sync::{Arc, atomic::AtomicU64},
 };
 
 use cruller_core::program::{DeviceCode, KernelCode, KernelSignature};
+use opencl_sys::CL_INVALID_PROGRAM_EXECUTABLE;
 
-use super::cpu::fitting::Fitter;
+use super::{
+    cpu::{self, fitting::Fitter},
+    cuda, i915,
+};
+use crate::error::Error;
+
+pub const ANOTHER_DEVICES: Error =
+    Error { code: CL_INVALID_PROGRAM_EXECUTABLE, reason: Cow::Borrowed("the program is another device's") };
+
+/// A back end's own record of a program's code and data, which frees them when dropped.
+pub enum Placement {
+    Cpu { _mapped: cpu::Placement },
+    Gen(i915::Placement),
+    Cuda(cuda::Placement),
+}
 
 /// A program that is ready to run on one device and its sub-devices.
 pub struct LoadedProgram {
     /// Every kernel, blocks included, in the order of their signatures.
     pub kernels: Vec<LoadedKernel>,
-    /// The back end's own record of the code and data, which frees them when dropped.
-    pub placement: Box<dyn Any + Send + Sync>,
+    pub placement: Placement,
 }
 
 impl LoadedProgram {
@@ -40,7 +54,7 @@ impl LoadedProgram {
 pub struct LoadedKernel {
     pub signature: KernelSignature,
     pub code: KernelCode,
-    /// What the back end starts it by: an address, an offset or a handle.
+    /// What the back end starts it by: an address on the CPU, and a function in CUDA.
     pub entry: u64,
     /// The most work-items in a group, memory aside.
     pub max_group_size: usize,

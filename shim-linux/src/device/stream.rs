@@ -35,8 +35,11 @@ pub trait Stream: Send {
     /// Lets kernels use all shared virtual memory that the device now has, until [`Stream::finish`].
     fn list_shared_memory(&mut self) {}
 
-    /// Whether the device wants to do a transfer of `bytes` itself. If not, the host does it in the host's memory.
-    fn takes(&self, _kind: TransferKind, _bytes: usize, _has_image: bool) -> bool {
+    /// Gets ready for a transfer if it can, which may start the compiler.
+    fn prepare_for(&mut self, _kind: TransferKind) {}
+
+    /// Whether the device is ready to do a transfer itself, and wants to. If not, the host does it in its own memory.
+    fn takes(&self, _kind: TransferKind) -> bool {
         false
     }
 

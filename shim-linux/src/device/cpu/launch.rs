@@ -217,7 +217,7 @@ pub fn run_rest(dispatch: &Dispatch<'_>, mut done: [u64; 3], limits: &Capabiliti
     Workspace::borrow(|workspace| {
         let start = clock::now();
         let may_meet = total <= threads as u64;
-        let is_worth_sharing = (may_meet && kernel.code.may_wait()) || pool::is_worth_sharing(expected);
+        let is_worth_sharing = (may_meet && kernel.code.cpu().may_wait) || pool::is_worth_sharing(expected);
         let (done, end) = match (may_meet, is_worth_sharing) {
             (true, true) => task.run_shared(workspace, Need::Company, 0..total, 1, threads)?,
             (true, false) => task.run_unless_stalled(workspace, total, start)?,

@@ -10,13 +10,13 @@ use opencl_sys::CL_OUT_OF_RESOURCES;
 
 use super::{code_space::Room, debugger::Registration};
 use crate::{
-    device::LoadedProgram,
+    device::{self, LoadedProgram},
     error::{Error, Result},
     log::log,
     os::PAGE_SIZE,
 };
 
-struct Placement {
+pub struct Placement {
     // First, so that a debugger forgets the code before it is unmapped.
     _registration: Option<Registration>,
     _room: Room,
@@ -48,5 +48,5 @@ pub(super) fn load(code: &DeviceCode, signatures: &[KernelSignature], max_group_
     let kernels = LoadedProgram::kernels_of(code, signatures, |kernel| (addresses.code + kernel.entry, max_group_size));
     let debug_object = load::debug_object(code, &addresses).inspect_err(|error| log!("no symbols: {error}")).ok();
     let placement = Placement { _registration: debug_object.map(Registration::new), _room: room };
-    Ok(LoadedProgram { kernels, placement: Box::new(placement) })
+    Ok(LoadedProgram { kernels, placement: device::Placement::Cpu { _mapped: placement } })
 }

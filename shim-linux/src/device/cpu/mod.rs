@@ -6,11 +6,11 @@ mod debugger;
 mod describe;
 mod enqueue;
 pub mod fitting;
+mod host_copy;
 mod launch;
 mod load;
 mod pool;
 mod share;
-mod transfer;
 mod workspace;
 
 use std::sync::{Arc, LazyLock};
@@ -21,9 +21,10 @@ use cruller_core::{
     program::{DeviceCode, KernelSignature},
 };
 pub use describe::memory_size;
+pub use host_copy::{copy, fill};
+pub use load::Placement;
 use opencl_sys::{CL_DEVICE_TYPE_CPU, CL_INVALID_OPERATION, cl_device_type};
 pub use pool::help_stalled_launches;
-pub use transfer::{copy, fill};
 pub(super) use workspace::Workspace;
 pub use workspace::has_stack_for_kernels;
 

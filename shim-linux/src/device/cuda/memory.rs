@@ -2,6 +2,7 @@
 
 use std::{io, ops::Range, sync::Arc};
 
+use cruller_core::abi::ImageDescriptor;
 use opencl_sys::CL_OUT_OF_HOST_MEMORY;
 
 use super::{
@@ -12,14 +13,17 @@ use super::{
     transfer::Direction,
 };
 use crate::{
-    device::{Allocation, AllocationRequest, HostMemory, memory::must_clear_used_memory},
+    device::{
+        Allocation, AllocationRequest, HostMemory,
+        memory::{Owner, must_clear_used_memory},
+    },
     error::{Error, Result},
     os::PAGE_SIZE,
 };
 
-pub struct DeviceCopy {
+struct DeviceCopy {
     /// First, as they must go before their memory.
-    pub textures: Textures,
+    textures: Textures,
     gpu: &'static Gpu,
     address: Handle,
     host: Arc<HostMemory>,
@@ -32,7 +36,7 @@ pub struct DeviceCopy {
 pub fn allocate(gpu: &'static Gpu, request: &AllocationRequest<'_>) -> Result<Arc<dyn Allocation>> {
     let (host, textures) = (request.host.clone(), Textures::default());
     if request.same_address {
-        let (address, is_copy) = (host_address(host.start()), host.lender::<SharedBlock>().is_some());
+        let (address, is_copy) = (host_address(host.start()), matches!(host.owner(), Owner::Mirror { .. }));
         return Ok(Arc::new(DeviceCopy { textures, gpu, address, host, _block: None, is_copy }));
     }
     let block = gpu.enter()?.device_block(host.size())?;
@@ -69,6 +73,10 @@ impl Allocation for DeviceCopy {
         self.is_copy
     }
 
+    fn texture(&self, image: &ImageDescriptor) -> u32 {
+        self.textures.of(self.gpu, image)
+    }
+
     fn upload(&self, range: Range<usize>) -> Result<()> {
         self.migrate(Direction::ToDevice, range)
     }
@@ -87,7 +95,7 @@ pub fn pinned(gpu: &'static Gpu, size: usize, alignment: usize) -> Result<HostMe
         if must_clear_used_memory() {
             start.write_bytes(0, size);
         }
-        Ok(HostMemory::lent(start, size, Box::new(block)))
+        Ok(HostMemory::owned_by(start, size, Owner::Pinned { _block: block }))
     }
 }
 
@@ -95,7 +103,7 @@ pub fn pinned(gpu: &'static Gpu, size: usize, alignment: usize) -> Result<HostMe
 ///
 /// CUDA keeps the addresses of each allocation out of the host's use with an inaccessible mapping, which it does not
 /// otherwise need. So pages can take its place for a while, and one pointer then names both copies.
-struct SharedBlock {
+pub struct SharedBlock {
     start: Handle,
     size: usize,
     _block: Block,
@@ -124,5 +132,5 @@ pub fn shared(gpu: &'static Gpu, size: usize, alignment: usize) -> Result<HostMe
     let mapped = shared.map_on_host(libc::PROT_READ | libc::PROT_WRITE);
     mapped.map_err(|error| Error::new(CL_OUT_OF_HOST_MEMORY, format!("cannot map shared memory: {error}")))?;
     // SAFETY: the pages stay until `shared` is dropped.
-    Ok(unsafe { HostMemory::lent(host_pointer(shared.start), size, Box::new(shared)) })
+    Ok(unsafe { HostMemory::owned_by(host_pointer(shared.start), size, Owner::Mirror { _block: shared }) })
 }

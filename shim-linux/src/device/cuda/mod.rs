@@ -14,12 +14,15 @@ mod transfer;
 use std::sync::Arc;
 
 use api::{Api, DeviceAttribute};
+pub use block::Block;
 use cruller_core::{
     compiler::{Machine, Target},
     program::{DeviceCode, KernelSignature},
 };
 use gpu::Gpu;
+pub use memory::SharedBlock;
 use opencl_sys::{CL_DEVICE_NOT_FOUND, CL_DEVICE_TYPE_GPU, cl_device_type};
+pub use program::Placement;
 
 use super::{Allocation, AllocationRequest, Backend, Capabilities, HostMemory, LoadedProgram, Stream};
 use crate::error::{Result, ensure};

@@ -4,7 +4,7 @@ use std::ffi::{CStr, CString};
 
 use cruller_core::{
     load::{self, Addresses},
-    program::{DeviceCode, KernelSignature, Segment},
+    program::{DeviceCode, DeviceData, KernelSignature, Segment},
 };
 use opencl_sys::{CL_INVALID_BINARY, CL_OUT_OF_HOST_MEMORY};
 
@@ -15,7 +15,7 @@ use super::{
     transfer::Direction,
 };
 use crate::{
-    device::{LoadedKernel, LoadedProgram},
+    device::{self, LoadedKernel, LoadedProgram},
     error::{Error, OrFail, Result},
     os::in_default_float_mode,
 };
@@ -32,7 +32,8 @@ pub fn load(cuda: &Cuda, code: &DeviceCode, signatures: &[KernelSignature]) -> R
     let module = in_default_float_mode(|| load_module(cuda, &c_string(&code.code)?))?;
     let mut kernels = LoadedProgram::kernels_of(code, signatures, |_| (0, 0));
     for LoadedKernel { code, entry, max_group_size, .. } in &mut kernels {
-        let (symbol, mut threads, mut private_size) = (c_string(&code.device_data)?, 0, 0);
+        let DeviceData::Ptx(symbol) = &code.device_data else { return Err(device::ANOTHER_DEVICES) };
+        let (symbol, mut threads, mut private_size) = (c_string(symbol.as_bytes())?, 0, 0);
         // SAFETY: the module is live, and the symbol is a C string.
         unsafe {
             cuda.function(entry, module.handle, symbol.as_ptr())?;
@@ -51,7 +52,10 @@ pub fn load(cuda: &Cuda, code: &DeviceCode, signatures: &[KernelSignature]) -> R
             upload(cuda, &segment_bytes(code, segment, &addresses)?, address)?;
         }
     }
-    Ok(LoadedProgram { kernels, placement: Box::new(Placement { addresses, _module: module, _segments: segments }) })
+    Ok(LoadedProgram {
+        kernels,
+        placement: device::Placement::Cuda(Placement { addresses, _module: module, _segments: segments }),
+    })
 }
 
 fn c_string(text: &[u8]) -> Result<CString> {

@@ -1,12 +1,9 @@
 //! A command queue's CUDA stream: launches, transfers, and the events that time them.
 
-use std::any::Any;
-
 use cruller_core::{
     abi::{GRID_LOCAL_MEMORY_GAP, Grid},
     program::{Access, ArgumentKind, ImageKind},
 };
-use opencl_sys::CL_INVALID_PROGRAM_EXECUTABLE;
 
 use super::{
     api::{EVENT_WITH_TIMING, FunctionAttribute},
@@ -14,13 +11,11 @@ use super::{
     describe::ORDINARY_SHARED_MEMORY,
     gpu::{Cuda, Owned},
     grid::{Occupancy, grids, lookahead},
-    memory::DeviceCopy,
-    program::Placement,
     transfer::Transfers,
 };
 use crate::{
-    device::{Capabilities, Dispatch, Extent, Side, Stream, TransferKind},
-    error::{OrFail, Result},
+    device::{ANOTHER_DEVICES, Capabilities, Dispatch, Extent, Placement, Side, Stream, TransferKind},
+    error::Result,
     os::{clock, in_default_float_mode},
 };
 
@@ -107,18 +102,15 @@ impl CudaStream {
 impl Stream for CudaStream {
     fn dispatch(&mut self, dispatch: &Dispatch<'_>) -> Result<()> {
         let Dispatch { kernel, launch, .. } = *dispatch;
-        let placement = dispatch.program.placement.downcast_ref::<Placement>();
-        let addresses = placement.or_fail(CL_INVALID_PROGRAM_EXECUTABLE, "the program is another device's")?.addresses;
+        let Placement::Cuda(placement) = &dispatch.program.placement else { return Err(ANOTHER_DEVICES) };
         self.parameter.clear();
         self.parameter.extend_from_slice(dispatch.arguments);
         self.parameter.resize(Grid::parameter_size(&kernel.signature), 0);
         let cuda = self.begin()?;
         for binding in dispatch.bindings {
             let Some((index, mut image)) = binding.argument.zip(binding.image) else { continue };
-            let may_filter =
-                kernel.signature.arguments[index].kind == ArgumentKind::Image(ImageKind::Plane, Access::Read);
-            if let Some(copy) = (&*binding.allocation as &dyn Any).downcast_ref::<DeviceCopy>().filter(|_| may_filter) {
-                image.texture = copy.textures.of(&cuda, &image);
+            if kernel.signature.arguments[index].kind == ArgumentKind::Image(ImageKind::Plane, Access::Read) {
+                image.texture = binding.allocation.texture(&image);
             }
             self.put(Grid::descriptor_offset(&kernel.signature, index), image);
         }
@@ -138,7 +130,7 @@ impl Stream for CudaStream {
             let first_item = [0, 1, 2].map(|axis| {
                 launch.global_offset[axis] + first_group[axis] * u64::from(launch.enqueued_local_size[axis])
             });
-            let (constants, variables) = (addresses.constants, addresses.variables);
+            let (constants, variables) = (placement.addresses.constants, placement.addresses.variables);
             self.put(
                 Grid::offset(&kernel.signature),
                 Grid { first_item, first_group, constants, variables, lookahead, launch },
@@ -182,7 +174,7 @@ impl Stream for CudaStream {
         Ok(true)
     }
 
-    fn takes(&self, _kind: TransferKind, _bytes: usize, _has_image: bool) -> bool {
+    fn takes(&self, _kind: TransferKind) -> bool {
         true
     }
 

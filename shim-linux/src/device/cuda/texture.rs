@@ -7,7 +7,7 @@ use opencl_sys::{CL_ABGR, CL_ARGB, CL_BGRA, CL_RGBA, CL_UNORM_INT8};
 
 use super::{
     api::{Api, PitchedResource, Sampling},
-    gpu::{Cuda, Owned},
+    gpu::{Cuda, Gpu, Owned},
 };
 use crate::os::Lock;
 
@@ -25,7 +25,7 @@ pub struct Textures(Lock<HashMap<[u64; 4], Option<Owned>>>);
 
 impl Textures {
     /// The value for [`ImageDescriptor::texture`].
-    pub fn of(&self, cuda: &Cuda, image: &ImageDescriptor) -> u32 {
+    pub fn of(&self, gpu: &'static Gpu, image: &ImageDescriptor) -> u32 {
         let suits = matches!(image.channel_order, CL_RGBA | CL_BGRA | CL_ARGB | CL_ABGR)
             && image.channel_type == CL_UNORM_INT8
             && image.data.is_multiple_of(START_ALIGNMENT)
@@ -37,7 +37,7 @@ impl Textures {
         let key = [image.data, image.row_pitch, image.width.into(), image.height.into()];
         known
             .entry(key)
-            .or_insert_with(|| create(cuda, image))
+            .or_insert_with(|| create(&gpu.enter().ok()?, image))
             .as_ref()
             .and_then(|texture| texture.handle.try_into().ok())
             .unwrap_or(0)

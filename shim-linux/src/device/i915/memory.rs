@@ -1,6 +1,6 @@
 //! Memory objects on the GPU: the host's memory itself wherever that is safe, and a copy elsewhere.
 
-use std::{any::Any, ops::Range, os::fd::OwnedFd, sync::Arc};
+use std::{ops::Range, os::fd::OwnedFd, sync::Arc};
 
 use cruller_core::{abi::ImageDescriptor, intel::image_layout};
 use opencl_sys::CL_INVALID_MEM_OBJECT;
@@ -10,7 +10,7 @@ use super::{
     object::{CACHE_LINE, Object, sharing_error},
 };
 use crate::{
-    device::{Allocation, AllocationRequest, HostMemory, Layout},
+    device::{Allocation, AllocationRequest, HostMemory, Layout, Owner, cpu},
     error::{OrFail, Result},
     log::log,
 };
@@ -37,7 +37,7 @@ impl GpuMemory {
     }
 
     pub fn of(allocation: &dyn Allocation) -> Result<&Self> {
-        (allocation as &dyn Any).downcast_ref().or_fail(CL_INVALID_MEM_OBJECT, "the memory is another device's")
+        allocation.on_gen().or_fail(CL_INVALID_MEM_OBJECT, "the memory is another device's")
     }
 
     pub fn allocate(card: &Arc<Card>, request: &AllocationRequest<'_>) -> Result<Arc<dyn Allocation>> {
@@ -47,9 +47,9 @@ impl GpuMemory {
         }
         let layouts = request.image.map(|image| [image, image_layout(image)]).filter(|[host, own]| host != own);
         if layouts.is_none() {
-            let is_ours =
-                |owner: &&Arc<dyn Allocation>| Self::of(owner.as_ref()).is_ok_and(|own| own.object.belongs_to(card));
-            if let Some(owner) = host.device_owner().filter(is_ours) {
+            if let Owner::Gen(owner) = host.owner()
+                && owner.object.belongs_to(card)
+            {
                 return Ok(owner.clone());
             }
             // The GPU writes back whole cache lines, which would undo the application's writes beside its buffer.
@@ -95,6 +95,15 @@ impl GpuMemory {
         unsafe { self.object.start().add(self.range.start + range.start).copy_to(target, range.len()) };
     }
 
+    /// A new dma-buf that starts with this memory.
+    pub fn export(&self) -> Result<OwnedFd> {
+        if !self.object.is_shared() {
+            // SAFETY: the bytes are the object's and no memory object's. They may hold what an earlier one left.
+            unsafe { self.object.start().add(self.range.end).write_bytes(0, self.object.size() - self.range.end) };
+        }
+        self.object.export().map_err(|error| sharing_error("export a dma-buf", &error))
+    }
+
     fn flush(&self, range: &Range<usize>) {
         let range = if self.layouts.is_some() { &(0..self.range.len()) } else { range };
         self.object.flush(self.range.start + range.start..self.range.start + range.end);
@@ -125,19 +134,23 @@ impl GpuMemory {
         }
     }
 
-    /// Calls `visit` with each stretch of a separate copy: its place on the host, its place on the GPU, and its size.
-    fn each_stretch(&self, range: &Range<usize>, visit: impl Fn(*mut u8, *mut u8, usize)) {
+    /// Brings `range` of a separate copy, or of the host's memory, up to date with the other.
+    fn migrate(&self, range: &Range<usize>, is_upload: bool) {
         let Some(host) = self.host.as_ref().filter(|_| self.is_separate) else { return };
-        let at = |on_host: usize, on_gpu: usize, size| {
-            visit(host.start().wrapping_add(on_host), self.object.start().wrapping_add(on_gpu), size);
+        let ([on_host, on_gpu], extent) = match self.layouts {
+            Some(both @ [image, _]) => (
+                both.map(|it| Layout {
+                    offset: 0,
+                    row_pitch: it.row_pitch as usize,
+                    slice_pitch: it.slice_pitch as usize,
+                }),
+                [image.width as usize * image.pixel_size as usize, image.height as usize, slices(&image)],
+            ),
+            None => ([Layout::at(range.start); 2], [range.len(), 1, 1]),
         };
-        let Some([shape, own]) = self.layouts else { return at(range.start, range.start, range.len()) };
-        for slice in 0..slices(&shape) as u64 {
-            for row in 0..u64::from(shape.height) {
-                let offset = |image: &ImageDescriptor| (slice * image.slice_pitch + row * image.row_pitch) as usize;
-                at(offset(&shape), offset(&own), shape.width as usize * shape.pixel_size as usize);
-            }
-        }
+        let (host, gpu) = ((host.start(), on_host), (self.object.start(), on_gpu));
+        // SAFETY: the runtime gives a range within the memory, which both sides hold, and has no work running on it.
+        unsafe { if is_upload { cpu::copy(host, gpu, extent, 1) } else { cpu::copy(gpu, host, extent, 1) } }
     }
 }
 
@@ -151,16 +164,12 @@ impl Allocation for GpuMemory {
         self.is_separate || self.object.needs_flushes()
     }
 
-    fn granule(&self) -> usize {
-        if self.object.needs_flushes() && !self.is_separate { CACHE_LINE } else { 1 }
+    fn on_gen(&self) -> Option<&GpuMemory> {
+        Some(self)
     }
 
-    fn export(&self) -> Result<OwnedFd> {
-        if !self.object.is_shared() {
-            // SAFETY: the bytes are the object's and no memory object's. They may hold what an earlier one left.
-            unsafe { self.object.start().add(self.range.end).write_bytes(0, self.object.size() - self.range.end) };
-        }
-        self.object.export().map_err(|error| sharing_error("export a dma-buf", &error))
+    fn granule(&self) -> usize {
+        if self.object.needs_flushes() && !self.is_separate { CACHE_LINE } else { 1 }
     }
 
     fn upload(&self, range: Range<usize>) -> Result<()> {
@@ -168,16 +177,14 @@ impl Allocation for GpuMemory {
         if self.is_separate {
             self.flush(&range);
         }
-        // SAFETY: the runtime gives a range within the memory, which both sides hold, and has no work running on it.
-        self.each_stretch(&range, |host, gpu, size| unsafe { host.copy_to_nonoverlapping(gpu, size) });
+        self.migrate(&range, true);
         self.flush(&range);
         Ok(())
     }
 
     fn download(&self, range: Range<usize>) -> Result<()> {
         self.flush(&range);
-        // SAFETY: as for `upload`.
-        self.each_stretch(&range, |host, gpu, size| unsafe { gpu.copy_to_nonoverlapping(host, size) });
+        self.migrate(&range, false);
         Ok(())
     }
 }

@@ -28,11 +28,15 @@ use cruller_core::{
     intel::Platform,
     program::{DeviceCode, KernelSignature},
 };
-use memory::GpuMemory;
+pub use memory::GpuMemory;
 use object::{Object, sharing_error};
 use opencl_sys::{CL_DEVICE_NOT_FOUND, CL_DEVICE_TYPE_GPU, CL_INVALID_BUFFER_SIZE, cl_device_type};
+pub use program::Placement;
+pub use shared::Piece;
 
-use super::{Allocation, AllocationRequest, Backend, Capabilities, HostMemory, LoadedProgram, Stream};
+use super::{
+    Allocation, AllocationRequest, Backend, Capabilities, HostMemory, LoadedProgram, Owner, Stream, TransferKind,
+};
 use crate::{
     compiler,
     error::{Result, ensure, fail},
@@ -66,8 +70,15 @@ struct TransferKernels {
 }
 
 impl TransferKernels {
+    /// The host reads and writes memory that it has mapped anyway faster than the GPU could be told to.
+    const KINDS: [TransferKind; 2] = [TransferKind::Copy, TransferKind::Fill];
+
     fn get(&self) -> Option<&Arc<LoadedProgram>> {
-        let build = || {
+        self.program.get()?.as_ref()
+    }
+
+    fn build_once(&self) {
+        self.program.get_or_init(|| {
             let build = compiler::built_in::build(&target(self.card.gpu.platform), &transfer::KERNELS);
             let Some(executable) = build.executable() else {
                 log!("the host does the GPU's copies and fills, since their kernels did not build: {}", build.log);
@@ -75,8 +86,7 @@ impl TransferKernels {
             };
             let loaded = program::load(&self.card, executable.code(), executable.signatures());
             loaded.inspect_err(|error| log!("the host does the GPU's copies and fills: {error}")).ok().map(Arc::new)
-        };
-        self.program.get_or_init(build).as_ref()
+        });
     }
 }
 
@@ -102,7 +112,7 @@ impl GenDevice {
 /// The first `size` bytes of an object, as the host's side of a memory object.
 fn host_side(object: Arc<Object>, size: usize) -> HostMemory {
     // SAFETY: the object has at least `size` bytes, and keeps them mapped.
-    unsafe { HostMemory::of_device(object.start(), size, Arc::new(GpuMemory::whole(object.clone(), size))) }
+    unsafe { HostMemory::owned_by(object.start(), size, Owner::Gen(Arc::new(GpuMemory::whole(object.clone(), size)))) }
 }
 
 impl Backend for GenDevice {

@@ -4,25 +4,24 @@ use std::{cell::Cell, ops::Range, sync::Arc};
 
 use cruller_core::{
     Allocator,
-    intel::{KERNEL_ALIGNMENT, payload::Payload, segment_range},
+    intel::{KERNEL_ALIGNMENT, segment_range},
     load::{self, Loaded},
     program::{DeviceCode, KernelSignature, Segment},
 };
-use opencl_sys::{CL_INVALID_BINARY, CL_INVALID_PROGRAM_EXECUTABLE, CL_OUT_OF_HOST_MEMORY};
+use opencl_sys::{CL_INVALID_BINARY, CL_OUT_OF_HOST_MEMORY};
 
 use super::{card::Card, object::Object};
 use crate::{
-    device::{LoadedKernel, LoadedProgram},
-    error::{Error, OrFail, Result, ensure},
+    device::{self, LoadedKernel, LoadedProgram},
+    error::{Error, Result, ensure},
     os::PAGE_SIZE,
 };
 
-/// A program on the GPU. The `entry` of each of its kernels is an index into `payloads`.
+/// A program on the GPU.
 pub struct Placement {
     pub loaded: Loaded<Arc<Object>>,
     pub constants: Range<u64>,
     pub variables: Range<u64>,
-    pub payloads: Vec<Payload>,
 }
 
 impl Placement {
@@ -32,10 +31,6 @@ impl Placement {
         unsafe {
             std::slice::from_raw_parts(object.start().add((start - object.address()) as usize), (end - start) as usize)
         }
-    }
-
-    pub fn of(program: &LoadedProgram) -> Result<&Self> {
-        program.placement.downcast_ref().or_fail(CL_INVALID_PROGRAM_EXECUTABLE, "the program is another device's")
     }
 }
 
@@ -81,23 +76,20 @@ fn load_error(error: cruller_core::Error) -> Error {
 
 pub fn load(card: &Arc<Card>, code: &DeviceCode, signatures: &[KernelSignature]) -> Result<LoadedProgram> {
     let platform = card.gpu.platform;
-    let mut payloads = Vec::new();
     let mut kernels = LoadedProgram::kernels_of(code, signatures, |_| (0, 0));
-    for LoadedKernel { code: kernel, entry, max_group_size, .. } in &mut kernels {
+    for LoadedKernel { code: kernel, max_group_size, .. } in &mut kernels {
         let has_entry = kernel.entry < code.code.len() as u64 && kernel.entry.is_multiple_of(KERNEL_ALIGNMENT as u64);
         ensure(has_entry, CL_INVALID_BINARY, "a kernel does not start at an aligned place in the code")?;
         ensure(matches!(kernel.lanes, 8 | 16 | 32), CL_INVALID_BINARY, "a kernel is not 8, 16 or 32 lanes wide")?;
-        let payload = Payload::decode(&kernel.device_data, kernel.lanes).map_err(load_error)?;
+        let payload = kernel.payload().map_err(load_error)?;
         let rows_for_threads = platform.pipeline.payload_rows - payload.cross_thread_registers;
         let threads = rows_for_threads / payload.per_thread_registers.max(1);
         *max_group_size = platform.max_group_size(kernel.lanes).min(threads * kernel.lanes) as usize;
-        *entry = payloads.len() as u64;
-        payloads.push(payload);
     }
     let allocator = ProgramAllocator { card, failure: Cell::new(None) };
     let loaded =
         load::load(code, &allocator).map_err(|error| allocator.failure.take().unwrap_or_else(|| load_error(error)))?;
     let [constants, variables] =
         [Segment::Constants, Segment::Variables].map(|segment| segment_range(code, loaded.addresses(), segment));
-    Ok(LoadedProgram { kernels, placement: Box::new(Placement { loaded, constants, variables, payloads }) })
+    Ok(LoadedProgram { kernels, placement: device::Placement::Gen(Placement { loaded, constants, variables }) })
 }

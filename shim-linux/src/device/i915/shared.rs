@@ -10,7 +10,7 @@ use std::{
 
 use super::{card::Card, memory::GpuMemory};
 use crate::{
-    device::{Allocation, HostMemory},
+    device::{Allocation, HostMemory, Owner},
     error::Result,
     os::{Lock, PAGE_SIZE},
 };
@@ -32,7 +32,7 @@ pub struct SharedObjects {
 }
 
 /// Part of a slab, all of whose pieces have one size: a power of two, and whole pages.
-struct Piece {
+pub struct Piece {
     card: Arc<Card>,
     slab: Arc<GpuMemory>,
     offset: usize,
@@ -92,14 +92,16 @@ pub fn piece(card: &Arc<Card>, size: usize, alignment: usize) -> Option<HostMemo
     // SAFETY: the piece lies in the slab, which it keeps alive, and nothing else uses it.
     unsafe {
         start.write_bytes(0, size);
-        Some(HostMemory::lent(start, size, Box::new(Piece { card: card.clone(), slab, offset, size: class })))
+        Some(HostMemory::owned_by(start, size, Owner::Slab(Piece { card: card.clone(), slab, offset, size: class })))
     }
 }
 
 /// Puts an allocation at the host's address.
 pub fn place(card: &Arc<Card>, host: &Arc<HostMemory>) -> Result<Arc<dyn Allocation>> {
-    Ok(match host.lender::<Piece>().filter(|piece| Arc::ptr_eq(&piece.card, card)) {
-        Some(piece) => Arc::new(GpuMemory::within(piece.slab.object.clone(), host)),
-        None => wrap(card, host)?,
+    Ok(match host.owner() {
+        Owner::Slab(piece) if Arc::ptr_eq(&piece.card, card) => {
+            Arc::new(GpuMemory::within(piece.slab.object.clone(), host))
+        }
+        _ => wrap(card, host)?,
     })
 }

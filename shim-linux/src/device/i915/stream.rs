@@ -22,7 +22,7 @@ use super::{
     program::Placement,
 };
 use crate::{
-    device::{Binding, Dispatch, Extent, Side, Stream, TransferKind},
+    device::{self, Binding, Dispatch, Extent, Side, Stream, TransferKind},
     error::{Error, Result},
 };
 
@@ -199,8 +199,10 @@ impl GenStream {
 
 impl Stream for GenStream {
     fn dispatch(&mut self, dispatch: &Dispatch<'_>) -> Result<()> {
-        let placement = Placement::of(dispatch.program)?;
-        let (kernel, payload) = (&dispatch.kernel.code, &placement.payloads[dispatch.kernel.entry as usize]);
+        let device::Placement::Gen(placement) = &dispatch.program.placement else {
+            return Err(device::ANOTHER_DEVICES);
+        };
+        let (kernel, payload) = (&dispatch.kernel.code, dispatch.kernel.code.payload()?);
         let bindings =
             dispatch.bindings.iter().map(|binding| Ok((binding, GpuMemory::of(binding.allocation.as_ref())?)));
         let foreign_printf = payload.slots.iter().find_map(|slot| match slot.value {
@@ -257,9 +259,14 @@ impl Stream for GenStream {
         self.engine.mark().map(|()| true)
     }
 
-    /// The host reads and writes memory that it has mapped anyway faster than the GPU could be told to.
-    fn takes(&self, kind: TransferKind, _bytes: usize, _has_image: bool) -> bool {
-        matches!(kind, TransferKind::Copy | TransferKind::Fill) && self.transfer_kernels.get().is_some()
+    fn prepare_for(&mut self, kind: TransferKind) {
+        if TransferKernels::KINDS.contains(&kind) {
+            self.transfer_kernels.build_once();
+        }
+    }
+
+    fn takes(&self, kind: TransferKind) -> bool {
+        TransferKernels::KINDS.contains(&kind) && self.transfer_kernels.get().is_some()
     }
 
     fn copy(&mut self, from: &Side<'_>, to: &Side<'_>, extent: Extent) -> Result<()> {

@@ -29,7 +29,7 @@ pub use storage::{Pin, Purpose, Storage, Use};
 
 use super::{Context, Destructors, Device, Kind, Object, Shared};
 use crate::{
-    device::{Extent, HostMemory, Layout, cpu},
+    device::{Extent, HostMemory, Layout, Owner, cpu},
     error::{OrFail, Result, ensure, fail},
 };
 
@@ -103,7 +103,7 @@ impl MemoryRequest {
     fn host_memory(&self, size: usize, [source, layout]: [Layout; 2], extent: Extent) -> Result<HostMemory> {
         if let Some(pointer) = self.borrowed_memory() {
             // SAFETY: the terms of `HostPointer`.
-            return Ok(unsafe { HostMemory::borrowed(pointer.get(), size) });
+            return Ok(unsafe { HostMemory::owned_by(pointer.get(), size, Owner::Application) });
         }
         if let Some(dma_buf) = self.dma_buf {
             return self.import(dma_buf, size);

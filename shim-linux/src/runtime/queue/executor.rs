@@ -167,14 +167,8 @@ impl Executor {
     }
 
     /// The back end that is to do a transfer. If the host is to, this waits for the stream.
-    fn choose_worker(
-        &mut self,
-        kind: Option<TransferKind>,
-        regions: &[&Region],
-        extent: Extent,
-    ) -> Result<Option<Arc<dyn Backend>>> {
-        let has_image = regions.iter().filter_map(|region| region.memory()).any(|memory| memory.image().is_some());
-        let is_taken = kind.is_some_and(|kind| self.stream.takes(kind, extent.iter().product(), has_image));
+    fn choose_worker(&mut self, kind: Option<TransferKind>, regions: &[&Region]) -> Result<Option<Arc<dyn Backend>>> {
+        let is_taken = kind.inspect(|&kind| self.stream.prepare_for(kind)).is_some_and(|kind| self.stream.takes(kind));
         // Shared memory migrates outside the stream, and so only while the stream is idle.
         let is_shared = |region: &&Region| {
             region.memory().is_none() && self.context.shared_memory.find(region.base.address().addr()).is_some()
@@ -215,7 +209,7 @@ impl Executor {
             (Base::Host(_), Base::Memory(_)) => Some(TransferKind::Write),
             (Base::Host(_), Base::Host(_)) => None,
         };
-        let worker = self.choose_worker(kind, &[from, to], extent)?;
+        let worker = self.choose_worker(kind, &[from, to])?;
         let from = self.locate(worker.as_ref(), from, extent, Use::Read)?;
         let mut to = self.locate(worker.as_ref(), to, extent, Use::Overwrite)?;
         if worker.is_some() {
@@ -228,7 +222,7 @@ impl Executor {
     }
 
     fn fill(&mut self, to: &Region, extent: Extent, pattern: &[u8]) -> Result<()> {
-        let worker = self.choose_worker(to.memory().map(|_| TransferKind::Fill), &[to], extent)?;
+        let worker = self.choose_worker(to.memory().map(|_| TransferKind::Fill), &[to])?;
         let mut to = self.locate(worker.as_ref(), to, extent, Use::Overwrite)?;
         if worker.is_some() {
             self.shared_use.hold(to.pin.take());

@@ -54,7 +54,7 @@ pub struct WaitingKernel {
 
 impl Queue {
     fn may_wait_for_later_commands(&self, command: &Command) -> bool {
-        !self.is_in_order() && self.runs_kernels_on_host && command.action.any_kernel(|code| code.may_wait())
+        !self.is_in_order() && self.runs_kernels_on_host && command.action.any_kernel(|code| code.cpu().may_wait)
     }
 
     /// Whether a thread that waits for `goal` should run `command` itself.

@@ -17,7 +17,7 @@ use clap::Args;
 use cruller::tool::WorkingDirectory;
 use cruller_core::{
     compiler::{Machine, Target},
-    program::{Binary, Build, BuildOptions, Executable, KernelCode, KernelSignature, Material, Stage},
+    program::{Binary, Build, BuildOptions, Executable, KernelSignature, Material, Stage},
 };
 use opencl_sys::CL_DEVICE_NAME;
 
@@ -172,7 +172,7 @@ fn refuse_repetition(global: &[usize], binary: &Binary, kernel: &KernelSignature
     });
     let executable = on_cpu.as_ref().map_or(binary.executable.as_ref(), Build::executable);
     let code = executable.and_then(|all| all.code().kernels.iter().find(|code| code.name == kernel.name));
-    let Some(used @ 1..) = code.and_then(KernelCode::dimensions_in_use) else { return Ok(()) };
+    let Some(used @ 1..) = code.map(|code| usize::from(code.cpu().dimensions_in_use)) else { return Ok(()) };
     let repeats: usize = global.iter().skip(used).product();
     if repeats == 1 {
         return Ok(());

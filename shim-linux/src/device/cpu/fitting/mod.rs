@@ -129,7 +129,7 @@ impl Fitter {
         if fit_policy() == FitPolicy::Always {
             return Ok((launch::NO_GROUPS, u64::MAX));
         }
-        let may_meet = groups <= threads as u64 || dispatch.kernel.code.may_wait();
+        let may_meet = groups <= threads as u64 || dispatch.kernel.code.cpu().may_wait;
         if items < WORTH_SAMPLING || may_meet || self.has_failed.load(Relaxed) {
             return Ok((launch::NO_GROUPS, self.last_launch.load(Relaxed)));
         }
