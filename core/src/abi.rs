@@ -15,7 +15,14 @@ pub const BLOCK_ALIGNMENT: usize = 128;
 /// The bytes before and after its local memory and its arena that a CPU kernel may read, and write back unchanged.
 pub const CPU_MEMORY_SLACK: usize = 1024;
 
-/// What all work-groups of one launch share. Unused dimensions have size 1 and offset 0.
+/// Lays out a CPU thread's memory. Returns the offsets of its local memory and its arena, and the whole size.
+pub fn cpu_memory_layout(local_size: usize, arena_size: usize) -> [usize; 3] {
+    let local_size = local_size.checked_next_multiple_of(BLOCK_ALIGNMENT).unwrap_or(usize::MAX);
+    let arena = local_size.saturating_add(2 * CPU_MEMORY_SLACK);
+    [CPU_MEMORY_SLACK, arena, arena.saturating_add(arena_size).saturating_add(CPU_MEMORY_SLACK)]
+}
+
+/// What all work-groups of one launch share. Unused dimensions have size 1 and offset 0. [`Launch::new`] makes one.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Launch {

@@ -5,12 +5,12 @@
 extern crate alloc;
 
 pub mod abi;
-mod block;
 pub mod compiler;
 mod error;
 mod fallible;
 pub mod format;
 pub mod intel;
+pub mod launch;
 pub mod load;
 pub mod program;
 mod record;

@@ -18,7 +18,10 @@ pub(crate) fn any_binary(file: &[u8]) {
     for native in contents.iter().flat_map(|contents| &contents.natives) {
         check_loading(&native.code, 0x7000_0000);
         for kernel in native.code.kernels.iter().filter(|_| native.unusable.is_none()) {
-            assert!(kernel.payload().iter().all(|payload| payload.check(kernel.lanes).is_ok()), "a bad payload was taken");
+            assert!(
+                kernel.payload().iter().all(|payload| payload.check(kernel.lanes).is_ok()),
+                "a bad payload was taken"
+            );
         }
     }
     for machine in sample::machines() {

@@ -4,8 +4,8 @@ use arbitrary::{Result, Unstructured};
 use cruller_core::compiler::{Cpu, Machine, Output};
 use cruller_core::intel::Platform;
 use cruller_core::program::{
-    Access, AddressSpace, Argument, ArgumentKind, CpuData, DeviceCode, DeviceData, ImageKind, KernelCode, KernelSignature, Qualifiers,
-    Relocation, RelocationKind, Segment,
+    Access, AddressSpace, Argument, ArgumentKind, CpuData, DeviceCode, DeviceData, ImageKind, KernelCode,
+    KernelSignature, Qualifiers, Relocation, RelocationKind, Segment,
 };
 
 pub const SEGMENTS: [Segment; 3] = [Segment::Code, Segment::Constants, Segment::Variables];

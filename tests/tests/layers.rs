@@ -70,7 +70,6 @@ fn no_import_runs_upwards() {
         "types",
         "abi",
         "record",
-        "block",
         "compiler",
         "traits Allocator Compiler Device Dispatch",
         "launch",
@@ -95,5 +94,5 @@ fn an_import_that_runs_upwards_is_found() {
     assert_eq!(names_after("use crate::{a::{b, c}, d,}; crate::e::f(g, h)", "crate::"), ["a", "d", "e"]);
     let mut swapped = SHIM;
     swapped.swap(5, 6);
-    assert!(upward_imports("shim-linux/src", &swapped).contains(&"runtime/launch.rs imports device".into()));
+    assert!(upward_imports("shim-linux/src", &swapped).contains(&"runtime/invocation.rs imports device".into()));
 }

@@ -10,6 +10,7 @@ mod elf;
 mod fat;
 mod gen_kernel;
 mod genc;
+pub mod intel_printf;
 mod link_inputs;
 mod patch_tokens;
 pub(crate) mod spirv;

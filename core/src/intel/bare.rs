@@ -99,6 +99,7 @@ impl<A: Allocator, R: Ring> Device for BareDevice<'_, A, R> {
 
     unsafe fn submit(&mut self, dispatch: &Dispatch<'_>) -> Result<Self::Ticket> {
         let kernel = dispatch.kernel;
+        dispatch.launch.check()?;
         let signature = self.signatures.iter().find(|signature| signature.name == kernel.name);
         let signature = signature.ok_or(Error::Malformed("the kernel is not of this program"))?;
         let payload = kernel.payload()?;

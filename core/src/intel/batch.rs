@@ -147,7 +147,7 @@ impl<M: AsMut<[u8]>> Batch<M> {
             let tables = batch.write_tables(work)?;
             let kernel_offset = (work.dispatch.entry - instruction_base) as u32;
             let (heap, used) = (&mut batch.memory.as_mut()[DYNAMIC], &mut batch.progress.dynamic);
-            for region in work.regions()? {
+            for region in work.regions() {
                 let (descriptor, bytes) = take(heap, used, STATE_ALIGNMENT)?;
                 write_words(bytes, &work.descriptor(platform, &region, kernel_offset, &tables));
                 let (items, lanes) = (region.items(), work.dispatch.kernel.lanes);

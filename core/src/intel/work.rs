@@ -7,6 +7,7 @@ use super::sampler::{Addressing, SamplerBits};
 use super::surface::{self, SurfaceState};
 use super::{Generation, LOCAL_MEMORY_SIZE, MAX_SCRATCH_SIZE, Platform};
 use crate::abi::ImageDescriptor;
+use crate::launch::boxes;
 use crate::types::{ArgumentKind, KernelCode, KernelSignature};
 use crate::{Dispatch, Error, Result};
 
@@ -61,7 +62,6 @@ pub struct Work<'a> {
 }
 
 /// A box of work-groups that all have one size. A non-uniform range has up to eight.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct Region {
     pub first: [u32; 3],
     pub end: [u32; 3],
@@ -103,6 +103,10 @@ impl Work<'_> {
             "the kernel's width or start is not one that the GPU has"
         } else if items == 0 || items > platform.max_group_size(kernel.lanes) {
             "the work-group is empty or too large"
+        } else if (0..3)
+            .any(|axis| launch.global_size[axis].div_ceil(launch.enqueued_local_size[axis].into()) >> 32 != 0)
+        {
+            "the range has 2^32 work-groups or more in one dimension"
         } else if self.dispatch.local_memory_size > LOCAL_MEMORY_SIZE.into() {
             "the work-group needs more than 64 KiB of local memory"
         } else if self.payload_size(items) > platform.pipeline.payload_rows * REGISTER_SIZE {
@@ -115,25 +119,12 @@ impl Work<'_> {
         Err(Error::Unsupported(why))
     }
 
-    pub(super) fn regions(&self) -> Result<impl Iterator<Item = Region>> {
-        let launch = self.dispatch.launch;
-        let sizes = launch.enqueued_local_size;
-        let mut whole_groups = [0; 3];
-        for (dimension, count) in whole_groups.iter_mut().enumerate() {
-            let groups = u32::try_from(launch.global_size[dimension].div_ceil(sizes[dimension].into()));
-            groups.map_err(|_| Error::Unsupported("the range has 2^32 work-groups or more in one dimension"))?;
-            *count = (launch.global_size[dimension] / u64::from(sizes[dimension])) as u32;
-        }
-        Ok((0..8).filter_map(move |edges: u32| {
-            let mut region = Region { end: whole_groups, local_size: sizes, ..Region::default() };
-            for dimension in (0..3).filter(|dimension| edges >> dimension & 1 != 0) {
-                let rest = (launch.global_size[dimension] % u64::from(sizes[dimension])) as u32;
-                region.first[dimension] = whole_groups[dimension];
-                region.end[dimension] += u32::from(rest > 0);
-                region.local_size[dimension] = rest;
-            }
-            (0..3).all(|dimension| region.first[dimension] < region.end[dimension]).then_some(region)
-        }))
+    pub(super) fn regions(&self) -> impl Iterator<Item = Region> {
+        boxes(self.dispatch.launch, [u32::MAX; 3]).map(|spans| Region {
+            first: spans.map(|span| span.first as u32),
+            end: spans.map(|span| span.first as u32 + span.count),
+            local_size: spans.map(|span| span.size),
+        })
     }
 
     fn argument(&self, index: u32) -> Result<&[u8]> {

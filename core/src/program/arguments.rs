@@ -1,8 +1,10 @@
 //! Packing a kernel's arguments into the block that it reads.
 
+use alloc::vec::Vec;
+
 use super::{AddressSpace, Argument, ArgumentKind, KernelCode, KernelSignature};
 use crate::abi::BLOCK_ALIGNMENT;
-use crate::block::Block;
+use crate::fallible::TryGrow;
 use crate::{Error, Result};
 
 /// The value of one argument.
@@ -21,7 +23,9 @@ pub enum Value<'a> {
 /// The arguments of one launch, as its kernel reads them.
 #[derive(Debug)]
 pub struct ArgumentBlock {
-    block: Block,
+    /// Padding up to `start`, then the block. It never grows, and so never moves.
+    storage: Vec<u8>,
+    start: usize,
     local_memory_size: u64,
 }
 
@@ -34,8 +38,11 @@ impl ArgumentBlock {
     ) -> Result<Self> {
         const WRONG_COUNT: Error = Error::Malformed("the kernel takes another number of arguments");
 
-        let block = Block::zeroed(signature.argument_block_size() as u64)?;
-        let mut packed = Self { block, local_memory_size: kernel.local_size };
+        let (mut storage, size) = (Vec::new(), signature.argument_block_size());
+        storage.try_resize(size.saturating_add(BLOCK_ALIGNMENT - 1), 0)?;
+        let start = storage.as_ptr().addr().wrapping_neg() % BLOCK_ALIGNMENT;
+        storage.truncate(start + size);
+        let mut packed = Self { storage, start, local_memory_size: kernel.local_size };
         let mut values = values.into_iter();
         for argument in &signature.arguments {
             packed.put(argument, values.next().ok_or(WRONG_COUNT)?)?;
@@ -64,7 +71,7 @@ impl ArgumentBlock {
     }
 
     fn store(&mut self, argument: &Argument, bytes: &[u8]) -> Result<()> {
-        let rest = self.block.bytes_mut().get_mut(argument.offset as usize..);
+        let rest = self.storage[self.start..].get_mut(argument.offset as usize..);
         let slot =
             rest.and_then(|rest| rest.get_mut(..argument.size as usize)).filter(|slot| slot.len() == bytes.len());
         slot.ok_or(Error::Malformed("a value is of the wrong size for its argument"))?.copy_from_slice(bytes);
@@ -73,7 +80,7 @@ impl ArgumentBlock {
 
     /// The block, aligned to [`BLOCK_ALIGNMENT`].
     pub fn bytes(&self) -> &[u8] {
-        self.block.bytes()
+        &self.storage[self.start..]
     }
 
     /// Bytes of local memory that each group needs.

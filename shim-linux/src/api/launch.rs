@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
+use cruller_core::launch::NdRange;
+
 use super::{enqueue::Submission, prelude::*, region::object, transfer::recordable};
 use crate::{
-    device::{NdRange, cpu::AlignedBytes},
+    device::cpu::AlignedBytes,
     runtime::{Action, Invocation, Kernel, KernelLaunch, Memory, Queue, Use, Visit},
 };
 
@@ -42,8 +44,7 @@ recordable!(
 
 #[apply(entry_point)]
 fn clEnqueueTask(queue: Handle<Queue>, kernel: Handle<Kernel>) -> Result<Submission> {
-    let one_item = || Ok(NdRange { dimensions: 1, offset: [0; 3], global: [1; 3], local: Some([1; 3]) });
-    Submission::new(queue, CL_COMMAND_TASK, |queue| launch(queue, kernel, one_item))
+    Submission::new(queue, CL_COMMAND_TASK, |queue| launch(queue, kernel, || Ok(NdRange::ONE_ITEM)))
 }
 
 #[apply(entry_point)]
@@ -60,9 +61,9 @@ fn clGetKernelSuggestedLocalWorkSize(
     ensure(!range.global.contains(&0), CL_INVALID_GLOBAL_WORK_SIZE, "the global size is null or 0")?;
     range.check()?;
     ensure(!local_ret.is_null(), CL_INVALID_VALUE, "suggested_local_work_size is null")?;
-    local_ret.write_each(
-        invocation.planner(&queue.device).suggest_local_size(range.global).into_iter().take(dimensions as usize),
-    );
+    let (device, kernel) = (&queue.device, invocation.kernel());
+    let planner = kernel.planner(invocation.local_memory, device.capabilities(), device.compute_units());
+    local_ret.write_each(planner.suggest_local_size(range.global).into_iter().take(dimensions as usize));
     Ok(())
 }
 

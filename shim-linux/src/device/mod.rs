@@ -28,7 +28,6 @@ pub use memory::{Allocation, AllocationRequest, HostMemory, Owner, note_new_cont
 use opencl_sys::{CL_DEVICE_NOT_FOUND, cl_device_type};
 use program::{ANOTHER_DEVICES, Placement};
 pub use program::{LoadedKernel, LoadedProgram};
-pub use range::{NdRange, Planner};
 pub use stream::{Binding, Dispatch, Extent, Layout, Place, Side, Stream, TransferKind};
 
 use crate::{

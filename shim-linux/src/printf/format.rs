@@ -166,16 +166,7 @@ fn widen(value: u64, bits: u32) -> f64 {
     let number = match bits {
         64 => f64::from_bits(value),
         32 => f32::from_bits(value as u32).into(),
-        _ => {
-            let (exponent, fraction) = ((value >> 10 & 0x1f) as i32, (value & 0x3ff) as f64);
-            let size = match exponent {
-                0 => fraction * 2f64.powi(-24),
-                0x1f if fraction == 0.0 => f64::INFINITY,
-                0x1f => f64::NAN,
-                _ => (1024.0 + fraction) * 2f64.powi(exponent - 25),
-            };
-            if value & 0x8000 == 0 { size } else { -size }
-        }
+        _ => half::f16::from_bits(value as u16).into(),
     };
     if number.is_nan() { f64::NAN } else { number }
 }

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::{Device, Memory, Queue, Reach, Unowned};
-use crate::device::{LoadedKernel, LoadedProgram, Planner};
+use super::{Memory, Queue, Reach, Unowned};
+use crate::device::{LoadedKernel, LoadedProgram};
 
 /// A snapshot of a kernel's arguments for one device. It is immutable, so launches share it until an argument changes.
 #[derive(Clone)]
@@ -25,14 +25,5 @@ pub struct Invocation {
 impl Invocation {
     pub fn kernel(&self) -> &LoadedKernel {
         &self.program.kernels[self.kernel]
-    }
-
-    pub fn planner<'a>(&'a self, device: &'a Device) -> Planner<'a> {
-        Planner {
-            kernel: self.kernel(),
-            local_memory: self.local_memory,
-            limits: device.capabilities(),
-            compute_units: device.compute_units(),
-        }
     }
 }

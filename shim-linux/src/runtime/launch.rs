@@ -2,14 +2,11 @@
 
 use std::sync::Arc;
 
-use cruller_core::abi::Launch;
+use cruller_core::{abi::Launch, launch::NdRange};
 use opencl_sys::{CL_INVALID_DEVICE_QUEUE, CL_INVALID_MEM_OBJECT};
 
 use super::{Device, Invocation, Memory, Queue, Shared};
-use crate::{
-    device::NdRange,
-    error::{OrFail, Result},
-};
+use crate::error::{OrFail, Result};
 
 /// A launch that has passed every check, with the objects that it keeps alive.
 pub struct KernelLaunch {
@@ -23,7 +20,8 @@ pub struct KernelLaunch {
 impl KernelLaunch {
     pub fn new(invocation: Arc<Invocation>, device: &Device, range: &NdRange) -> Result<Self> {
         const RELEASED: &str = "an argument of the kernel has been released";
-        let launch = invocation.planner(device).plan(range)?;
+        let launch =
+            invocation.kernel().plan(range, invocation.local_memory, device.capabilities(), device.compute_units())?;
         let memory = invocation.memory.iter().map(|(_, object)| object.upgrade());
         let memory = memory.collect::<Option<Vec<_>>>().or_fail(CL_INVALID_MEM_OBJECT, RELEASED)?;
         memory.iter().try_for_each(|object| object.check_usable_on(device))?;

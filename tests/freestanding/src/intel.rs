@@ -7,7 +7,7 @@ use core::ops::Range;
 use cruller_core::intel::{BareDevice, Gpu, Platform, Ring};
 use cruller_core::load::load;
 use cruller_core::program::{Executable, Segment};
-use cruller_core::{Allocator, Error};
+use cruller_core::{Allocator, Device, Error};
 
 use crate::system::{PageAllocator, Pages, write_output};
 
@@ -80,5 +80,8 @@ pub fn emit(executable: &Executable, platform: &'static Platform, data: &[u8]) -
         addresses: program.addresses(),
         buffers: core::slice::from_ref(&span),
     };
-    crate::launch(&mut device, executable, &program, address)
+    crate::launch(executable, &program, address, |dispatch| {
+        // SAFETY: the binary is trusted as a shared library would be, and the program and the data outlive the wait.
+        unsafe { device.submit(dispatch) }.and_then(|ticket| device.wait(ticket))
+    })
 }

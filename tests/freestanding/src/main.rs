@@ -20,13 +20,15 @@ use cruller_core::abi::Launch;
 use cruller_core::compiler::{Cpu, Machine};
 use cruller_core::load::{Loaded, SerialCpu, load};
 use cruller_core::program::{ArgumentBlock, Build, Executable, Failure, Value};
-use cruller_core::{Device, Dispatch, Error, format};
+use cruller_core::{Dispatch, Error, format};
 
 use system::{Console, PageAllocator};
 
 const ITEMS: usize = 60;
 const GROUP: usize = 20;
 const SCALE: i32 = 10;
+/// For the arguments, local memory and private variables of a launch.
+const WORKING_MEMORY: usize = 16 << 10;
 
 const EXIT_FAILURE: u8 = 1;
 const EXIT_OUT_OF_HEAP: u8 = 3;
@@ -60,7 +62,10 @@ fn run() -> Result<&'static str, Error> {
     }
 
     let program = load(executable.code(), &PageAllocator)?;
-    launch(&mut SerialCpu, executable, &program, data.as_mut_ptr().expose_provenance() as u64)?;
+    let mut memory = [0; WORKING_MEMORY];
+    // SAFETY: the binary is trusted as a shared library would be, and the program and the data outlive the call.
+    let run = |dispatch: &Dispatch<'_>| unsafe { SerialCpu::run(dispatch, &mut memory) };
+    launch(executable, &program, data.as_mut_ptr().expose_provenance() as u64, run)?;
     let expected = |item: usize| {
         let mirrored = item / GROUP * GROUP + GROUP - 1 - item % GROUP;
         mirrored as i32 * SCALE + [2, 3, 5, 7][item % 4] + 2000
@@ -70,19 +75,18 @@ fn run() -> Result<&'static str, Error> {
 }
 
 /// Runs the kernel on the items at `data`, an address of the device.
-fn launch<M>(device: &mut impl Device, executable: &Executable, program: &Loaded<M>, data: u64) -> Result<(), Error> {
+fn launch<M>(
+    executable: &Executable,
+    program: &Loaded<M>,
+    data: u64,
+    run: impl FnOnce(&Dispatch<'_>) -> Result<(), Error>,
+) -> Result<(), Error> {
     let found = executable.find("mirror").and_then(|index| executable.kernel(index));
     let (signature, kernel) = found.ok_or(Error::Unsupported("the binary has no kernel `mirror`"))?;
     let values =
         [Value::Address(data), Value::Local(size_of::<[i32; GROUP]>() as u64), Value::Bytes(&SCALE.to_le_bytes())];
     let arguments = ArgumentBlock::pack(signature, kernel, values)?;
-    let launch = Launch {
-        global_size: [ITEMS as u64, 1, 1],
-        group_count: [(ITEMS / GROUP) as u64, 1, 1],
-        enqueued_local_size: [GROUP as u32, 1, 1],
-        work_dim: 1,
-        ..Launch::default()
-    };
+    let launch = Launch::new(signature, kernel, &[ITEMS], Some(&[GROUP]))?;
     let dispatch = Dispatch {
         kernel,
         entry: program.entry(kernel),
@@ -90,8 +94,7 @@ fn launch<M>(device: &mut impl Device, executable: &Executable, program: &Loaded
         launch: &launch,
         local_memory_size: arguments.local_memory_size(),
     };
-    // SAFETY: the binary is trusted as a shared library would be, and the program and the data outlive the wait.
-    unsafe { device.submit(&dispatch) }.and_then(|ticket| device.wait(ticket))
+    run(&dispatch)
 }
 
 fn read_input() -> Result<Vec<u8>, Error> {

@@ -6,13 +6,14 @@ use std::collections::{BTreeMap, HashMap, VecDeque};
 
 use cruller_core::{
     abi::{BLOCK_ALIGNMENT, BlockLimits, EnqueueHeader, EnqueueLimits, EnqueueRecord, Launch, block_id},
+    launch::NdRange,
     program::{ArgumentBlock, Value},
 };
 use opencl_sys::{CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, CL_OUT_OF_HOST_MEMORY, CL_OUT_OF_RESOURCES, cl_int};
 
 use super::{AlignedBytes, launch};
 use crate::{
-    device::{Capabilities, Dispatch, LoadedKernel, NdRange, Planner},
+    device::{Capabilities, Dispatch, LoadedKernel},
     error::{Error, OrFail, Result, ensure, fail},
     os::{Pages, clock, heap},
 };
@@ -187,8 +188,7 @@ pub fn run(root: &Dispatch<'_>, limits: &Capabilities, threads: usize) -> Result
 }
 
 fn block_limits(id: u64, kernel: &LoadedKernel, limits: &Capabilities) -> BlockLimits {
-    let one_item = NdRange { dimensions: 1, offset: [0; 3], global: [1; 3], local: Some([1; 3]) };
-    let can_run = Planner { kernel, local_memory: 0, limits, compute_units: 1 }.plan(&one_item).is_ok();
+    let can_run = kernel.plan(&NdRange::ONE_ITEM, 0, limits, 1).is_ok();
     BlockLimits {
         id,
         local_size: kernel.code.local_size,
@@ -223,8 +223,7 @@ impl Family<'_> {
             global,
             local: Some(local).filter(|local| !local.contains(&0)),
         };
-        let launch =
-            Planner { kernel, local_memory, limits: self.limits, compute_units: self.threads as u32 }.plan(&range)?;
+        let launch = kernel.plan(&range, local_memory, self.limits, self.threads as u32)?;
         if global.contains(&0) { Ok(()) } else { self.launch(kernel, launch, arguments.bytes(), local_memory) }
     }
 

@@ -5,7 +5,10 @@ use std::{
     sync::atomic::{AtomicU64, Ordering::Relaxed},
 };
 
-use cruller_core::abi::{CpuEntry, GroupRun, Launch};
+use cruller_core::{
+    abi::{CpuEntry, GroupRun, Launch},
+    launch::runs,
+};
 
 use super::{
     pool::{self, Need},
@@ -18,8 +21,6 @@ use crate::{
     os::{Lock, clock},
 };
 
-/// The most work-items along dimension 0 of one [`GroupRun`].
-const MAX_ROW: u64 = (1 << 30) - 1;
 /// The least work in a chunk, in nanoseconds, against the cost of claiming it.
 const CHUNK_TIME: u64 = 2_000;
 /// A launch that is expected to be short is run in this many steps, to notice if it is not.
@@ -39,29 +40,6 @@ fn outside(done: [u64; 3], mut run: GroupRun) -> Option<GroupRun> {
         run.count -= inside as u32;
     }
     (run.count > 0).then_some(run)
-}
-
-/// The runs that make up the groups `pieces`, which are numbered with dimension 0 fastest.
-fn runs(launch: &Launch, mut pieces: Range<u64>) -> impl Iterator<Item = GroupRun> {
-    let [columns, rows, _] = launch.group_count;
-    let enqueued = launch.enqueued_local_size.map(u64::from);
-    let full_columns = columns.min(launch.global_size[0] / enqueued[0]);
-    let row = pieces.start / columns;
-    let mut next = [pieces.start % columns, row % rows, row / rows];
-    std::iter::from_fn(move || {
-        let first = (!pieces.is_empty()).then_some(next)?;
-        let local_size =
-            [0, 1, 2].map(|axis| enqueued[axis].min(launch.global_size[axis] - first[axis] * enqueued[axis]) as u32);
-        let count =
-            full_columns.saturating_sub(first[0]).min(pieces.end - pieces.start).clamp(1, MAX_ROW / enqueued[0]);
-        pieces.start += count;
-        next = match first {
-            [x, y, z] if x + count < columns => [x + count, y, z],
-            [_, y, z] if y + 1 < rows => [0, y + 1, z],
-            [_, _, z] => [0, 0, z + 1],
-        };
-        Some(GroupRun { first, count: count as u32, local_size })
-    })
 }
 
 /// A launch, as all threads that work on it see it.
@@ -236,32 +214,4 @@ pub fn run_rest(dispatch: &Dispatch<'_>, mut done: [u64; 3], limits: &Capabiliti
         }
         Ok(())
     })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn runs_cover_a_non_uniform_range_once_wherever_it_is_cut() {
-        let launch = Launch {
-            global_size: [10, 5, 3],
-            group_count: [3, 3, 2],
-            enqueued_local_size: [4, 2, 2],
-            ..Launch::default()
-        };
-        let mut expected = Vec::new();
-        for (z, depth) in [(0, 2), (1, 1)] {
-            for (y, height) in [(0, 2), (1, 2), (2, 1)] {
-                expected.extend([(0, 4), (1, 4), (2, 2)].map(|(x, width)| ([x, y, z], [width, height, depth])));
-            }
-        }
-        for cut in 0..=18 {
-            let groups = runs(&launch, 0..cut).chain(runs(&launch, cut..18)).flat_map(|run| {
-                let [x, y, z] = run.first;
-                (0..run.count.into()).map(move |index: u64| ([x + index, y, z], run.local_size))
-            });
-            assert_eq!(groups.collect::<Vec<_>>(), expected);
-        }
-    }
 }

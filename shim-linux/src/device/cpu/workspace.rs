@@ -2,7 +2,7 @@
 
 use std::arch::asm;
 
-use cruller_core::abi::{BLOCK_ALIGNMENT, CPU_MEMORY_SLACK as MARGIN};
+use cruller_core::abi::cpu_memory_layout;
 use opencl_sys::CL_OUT_OF_RESOURCES;
 
 use crate::{
@@ -49,18 +49,14 @@ impl Workspace {
 
     /// Calls `work`, which must not panic, in the kernels' floating-point mode.
     pub fn enter(&mut self, local_size: usize, arena_size: usize, work: impl FnOnce(Scratch)) -> Result<()> {
-        let arena_offset = MARGIN + local_size.next_multiple_of(BLOCK_ALIGNMENT) + MARGIN;
-        let size = arena_size.saturating_add(arena_offset + MARGIN);
+        let [local_memory, arena, size] = cpu_memory_layout(local_size, arena_size);
         let memory = match self.memory.take().filter(|memory| memory.size() >= size) {
             Some(memory) => memory,
             None => HostMemory::new(size, PAGE_SIZE).map_err(|error| Error::new(CL_OUT_OF_RESOURCES, error.reason))?,
         };
-        let scratch = Scratch {
-            local_memory: memory.start().wrapping_add(MARGIN),
-            arena: memory.start().wrapping_add(arena_offset),
-        };
+        let [local_memory, arena] = [local_memory, arena].map(|offset| memory.start().wrapping_add(offset));
         let callers_mode = swap_mode(KERNEL_MODE);
-        work(scratch);
+        work(Scratch { local_memory, arena });
         swap_mode(callers_mode);
         self.memory = Some(memory).filter(|memory| memory.size() <= KEPT_MEMORY);
         Ok(())

@@ -1,28 +1,18 @@
 //! Cutting a launch into CUDA grids, which have blocks of one size and a limit to their count.
 
-use cruller_core::abi::{GRID_MAX_ITEMS, Launch};
+use cruller_core::{
+    abi::{GRID_MAX_ITEMS, Launch},
+    launch::{Span, boxes},
+};
 
 const MAX_BLOCKS: [u64; 3] = [i32::MAX as u64, 65535, 65535];
 
-/// Neighbouring work-groups of one size along one dimension.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Run {
-    pub first: u64,
-    pub count: u32,
-    pub size: u32,
-}
-
-fn runs(launch: &Launch, axis: usize) -> impl Iterator<Item = Run> {
-    let (items, size) = (launch.global_size[axis], launch.enqueued_local_size[axis]);
-    let (full, rest) = (items / u64::from(size), (items % u64::from(size)) as u32);
-    let most = MAX_BLOCKS[axis].min(GRID_MAX_ITEMS / u64::from(size));
-    let run = move |first| Run { first, count: most.min(full - first) as u32, size };
-    (0..full).step_by(most as usize).map(run).chain((rest > 0).then_some(Run { first: full, count: 1, size: rest }))
-}
-
 /// The grids that together run each work-group once. An ordinary launch has one.
-pub fn grids(launch: &Launch) -> impl Iterator<Item = [Run; 3]> {
-    runs(launch, 2).flat_map(move |z| runs(launch, 1).flat_map(move |y| runs(launch, 0).map(move |x| [x, y, z])))
+pub fn grids(launch: &Launch) -> impl Iterator<Item = [Span; 3]> {
+    boxes(
+        launch,
+        [0, 1, 2].map(|axis| MAX_BLOCKS[axis].min(GRID_MAX_ITEMS / u64::from(launch.enqueued_local_size[axis])) as u32),
+    )
 }
 
 /// How much a GPU runs at once.
@@ -36,7 +26,7 @@ pub struct Occupancy {
 
 /// The value for [`Grid::lookahead`](cruller_core::abi::Grid::lookahead): about as far as the groups that start when
 /// those now on the GPU end.
-pub fn lookahead([x, y, z]: [Run; 3], gpu: Occupancy) -> [u32; 2] {
+pub fn lookahead([x, y, z]: [Span; 3], gpu: Occupancy) -> [u32; 2] {
     /// Along a dimension this many times the distance, few groups are past the end and few go without.
     const LONG: u32 = 4;
     let groups = gpu.multiprocessors * (gpu.threads / (x.size * y.size * z.size)).min(gpu.blocks);
@@ -74,7 +64,7 @@ mod tests {
     fn groups_look_one_full_gpu_ahead_along_a_long_dimension() {
         let gpu = Occupancy { multiprocessors: 100, threads: 2048, blocks: 32 };
         let ahead = |columns, rows| {
-            lookahead([(columns, 16), (rows, 16), (1, 1)].map(|(count, size)| Run { first: 0, count, size }), gpu)
+            lookahead([(columns, 16), (rows, 16), (1, 1)].map(|(count, size)| Span { first: 0, count, size }), gpu)
         };
         assert_eq!([ahead(10_000, 1), ahead(300, 300), ahead(1000, 1)], [[800, 0], [0, 3], [0, 0]]);
     }

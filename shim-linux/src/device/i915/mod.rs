@@ -7,7 +7,6 @@ mod card;
 mod describe;
 mod dump;
 mod engine;
-mod foreign_printf;
 mod memory;
 mod node;
 mod object;

@@ -4,6 +4,7 @@ use std::{collections::HashMap, ops::Range, sync::Arc};
 
 use cruller_core::{
     abi::{BLOCK_ALIGNMENT, ImageDescriptor},
+    format::intel_printf::{self, Strings},
     intel::{
         Resources, Work,
         payload::{Memory, Payload, Value},
@@ -16,7 +17,6 @@ use super::{
     TransferKernels,
     card::Card,
     engine::{Engine, emission_error},
-    foreign_printf::{self, Strings},
     memory::GpuMemory,
     object::Object,
     program::Placement,
@@ -24,6 +24,7 @@ use super::{
 use crate::{
     device::{self, Binding, Dispatch, Extent, Side, Stream, TransferKind},
     error::{Error, Result},
+    printf,
 };
 
 pub struct GenStream {
@@ -147,9 +148,9 @@ impl GenStream {
     }
 
     fn empty_foreign_printf_buffer(&self) -> Result<Arc<Object>> {
-        let buffer = Object::new(&self.card, foreign_printf::BUFFER_SIZE)?;
+        let buffer = Object::new(&self.card, intel_printf::BUFFER_SIZE)?;
         // SAFETY: the object is new, aligned and larger than a word.
-        unsafe { buffer.start().cast::<u32>().write(foreign_printf::EMPTY) };
+        unsafe { buffer.start().cast::<u32>().write(intel_printf::EMPTY) };
         buffer.flush(0..size_of::<u32>());
         Ok(buffer)
     }
@@ -157,12 +158,13 @@ impl GenStream {
     /// Waits for a kernel from Intel's compiler, and prints its records.
     fn print_foreign(&mut self, placement: &Placement, kind: Memory, buffer: &Object) -> Result<()> {
         self.engine.drain()?;
-        buffer.flush(0..foreign_printf::BUFFER_SIZE);
+        buffer.flush(0..intel_printf::BUFFER_SIZE);
         // SAFETY: the object has this size, and the only kernel that had it is done.
-        let records = unsafe { std::slice::from_raw_parts(buffer.start(), foreign_printf::BUFFER_SIZE) };
+        let records = unsafe { std::slice::from_raw_parts(buffer.start(), intel_printf::BUFFER_SIZE) };
         let strings =
             Strings { constants: placement.constant_bytes(), address: placement.constants.start, buffer: kind };
-        foreign_printf::flush(records, &strings);
+        let (records, is_cut) = intel_printf::translate(records, &strings, printf::CAPACITY);
+        printf::flush(&records, is_cut);
         Ok(())
     }
 

@@ -66,22 +66,6 @@ fn linear_to_srgb(value: f32) -> f32 {
     if value < 0.003_130_8 { 12.92 * value } else { 1.055 * value.powf(1.0 / 2.4) - 0.055 }
 }
 
-/// The bits of the nearest half-precision number.
-fn to_half(value: f32) -> u32 {
-    const INFINITY: u32 = 0x7c00;
-    const QUIET_NAN: u32 = 0x7e00;
-    const FRACTION_BITS: i32 = 10;
-    const LEAST_EXPONENT: i32 = -14;
-    if value.is_nan() {
-        return QUIET_NAN;
-    }
-    let exponent = ((value.abs().to_bits() >> 23) as i32 - 127).max(LEAST_EXPONENT);
-    // The significand's leading 1 carries into the exponent field, which gives it its bias.
-    let significand = (f64::from(value.abs()) * 2f64.powi(FRACTION_BITS - exponent)).round_ties_even() as u32;
-    let magnitude = (((exponent - LEAST_EXPONENT) as u32) << FRACTION_BITS).saturating_add(significand);
-    u32::from(value.is_sign_negative()) << 15 | magnitude.min(INFINITY)
-}
-
 /// The pixel for a colour whose words are floats, or integers where the format is unnormalised.
 pub fn encode_pixel(format @ [order, data_type]: [u32; 2], colour: [u32; 4]) -> Vec<u8> {
     if let Some(widths) = packed_widths(data_type) {
@@ -101,7 +85,7 @@ pub fn encode_pixel(format @ [order, data_type]: [u32; 2], colour: [u32; 4]) -> 
             CL_SNORM_INT8 | CL_SNORM_INT16 => normalised(value, -1.0, largest / 2),
             CL_SIGNED_INT8 | CL_SIGNED_INT16 => (word as i32).clamp(!(largest / 2) as i32, (largest / 2) as i32) as u32,
             CL_UNSIGNED_INT8 | CL_UNSIGNED_INT16 => word.min(largest),
-            CL_HALF_FLOAT => to_half(value),
+            CL_HALF_FLOAT => half::f16::from_f32(value).to_bits().into(),
             _ => word,
         };
         bits.to_le_bytes().into_iter().take(size)
@@ -117,7 +101,7 @@ mod tests {
     fn halves_round_to_nearest_even() {
         let tiny = 2f32.powi(-24);
         let cases = [
-            (1.0, 0x3c00),
+            (1.0f32, 0x3c00),
             (-2.0, 0xc000),
             (65504.0, 0x7bff),
             (65520.0, 0x7c00),
@@ -130,7 +114,7 @@ mod tests {
             (2051.0, 0x6802),
         ];
         for (value, bits) in cases {
-            assert_eq!(to_half(value), bits, "{value}");
+            assert_eq!(encode_pixel([CL_R, CL_HALF_FLOAT], [value.to_bits(); 4]), u16::to_le_bytes(bits), "{value}");
         }
     }
 
