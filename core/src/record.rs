@@ -315,7 +315,7 @@ record!(KernelCode {
     device_data;
     fitting
 });
-record!(Fitting { milliseconds, sees_groups });
+record!(Fitting { milliseconds, sees_groups, counts });
 
 /// Device data is stored as bytes, and the program's [`Family`] says what they mean.
 impl Encode for DeviceData {

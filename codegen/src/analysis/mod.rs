@@ -7,6 +7,7 @@ mod graph;
 mod shape;
 mod structure;
 mod transfer;
+mod usual;
 
 pub use alignment::LowZeros;
 pub use cfg::Cfg;

@@ -1,6 +1,7 @@
 //! How each value differs between the work-items that run side by side.
 
 use super::transfer::transfer;
+use super::usual::usual_strides;
 use super::{Node, Structure};
 use crate::ir::Value;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -80,6 +81,7 @@ impl<'a> Rules<'a> {
 pub struct Shapes {
     values: FxHashMap<Value, Shape>,
     divergent: FxHashSet<Node>,
+    usual: FxHashMap<Value, i64>,
     /// The instructions that are linear only because [`Rules::assume`] said so, in order.
     pub assumed: Vec<Value>,
 }
@@ -92,11 +94,22 @@ impl Shapes {
             shapes.values.insert(parameter, (rules.seed)(parameter).unwrap_or(Shape::UNIFORM));
         }
         while shapes.sweep(structure, rules) && structure.cfg.loops.innermost.iter().any(Option::is_some) {}
+        if rules.lanes > 0 {
+            shapes.usual = usual_strides(&structure.cfg, |value| shapes.of(value), rules.lanes);
+        }
         shapes
     }
 
     pub fn of(&self, value: Value) -> Shape {
         self.values.get(&value).copied().unwrap_or(Shape::UNIFORM)
+    }
+
+    /// The constant stride that a value has in most slices, if not provably.
+    pub fn usual_stride(&self, value: Value) -> Option<i64> {
+        match self.of(value).stride() {
+            Some(Stride::Constant(stride)) => Some(stride),
+            _ => self.usual.get(&value).copied(),
+        }
     }
 
     /// Whether lanes can leave this node by different edges or, for a loop, at different times.

@@ -152,8 +152,10 @@ impl Emitter<'_> {
             ("hadd", &[x, y]) => self.add(self.and(x, y), shift_right(self.xor(x, y), 1)),
             ("rhadd", &[x, y]) => self.sub(self.or(x, y), shift_right(self.xor(x, y), 1)),
             ("rotate", &[x, count]) => self.math("llvm.fshl", &[x, x, count]),
-            ("mul24", &[x, y]) => self.mul(x, y),
-            ("mad24", &[x, y, z]) => self.add(self.mul(x, y), z),
+            ("mul24", &[x, y]) => self.mul(x, y).with_no_wrap(signed, false),
+            ("mad24", &[x, y, z]) => {
+                self.add(self.mul(x, y).with_no_wrap(signed, false), z).with_no_wrap(signed, false)
+            }
             ("mad_hi", &[x, y, z]) => self.add(self.apply("mul_hi", &[first.with(x), first.with(y)])?.value, z),
             ("mul_hi", &[x, y]) if bits < 64 => self.resize(shift_right(wide_product(x, y), bits), ty, signed),
             ("mad_sat", &[x, y, z]) if bits < 64 => {

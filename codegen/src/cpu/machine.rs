@@ -7,6 +7,20 @@ use cruller_core::compiler::Cpu;
 use inkwell::OptimizationLevel;
 use inkwell::targets::{CodeModel, InitializationConfig, RelocMode, Target, TargetMachine, TargetTriple};
 
+/// AMD's first gathers are microcode, and Intel's have been slow on these since the microcode against Downfall.
+const SLOW_GATHERS: [&str; 10] = [
+    "znver1",
+    "znver2",
+    "skylake",
+    "skylake-avx512",
+    "cascadelake",
+    "cooperlake",
+    "icelake-client",
+    "icelake-server",
+    "tigerlake",
+    "rocketlake",
+];
+
 #[derive(Clone, Copy)]
 pub struct Machine {
     cpu: Cpu,
@@ -17,6 +31,7 @@ pub struct Machine {
     pub has_mask_registers: bool,
     /// AVX: loads and stores of 32 and 64 bits can be masked.
     has_masked_words: bool,
+    /// Whether it has gathers that beat scalar loads.
     pub has_gather: bool,
     pub has_fma: bool,
 }
@@ -38,7 +53,7 @@ impl Machine {
             registers: if is_avx512 { 32 } else { 16 },
             has_mask_registers: is_avx512,
             has_masked_words: has("avx"),
-            has_gather: has("avx2"),
+            has_gather: has("avx2") && !SLOW_GATHERS.contains(&cpu.model),
             has_fma: has("fma"),
         }
     }

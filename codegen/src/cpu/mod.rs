@@ -44,6 +44,11 @@ struct Settings {
 }
 
 impl Settings {
+    /// See [`Fit::extent`].
+    fn extent(&self) -> [u32; 3] {
+        if let Effort::Fitted(fit) = &self.effort { fit.extent } else { [Fit::LONG; 3] }
+    }
+
     /// Only whole vectors can fill a register with so few lanes.
     fn keeps_vectors(&self) -> bool {
         matches!(self.lanes, Some(1 | 2))

@@ -1,23 +1,26 @@
 //! The passes that take some kernels from the shared IR to x86-64 code.
 
 use super::Settings;
+use super::analyse::counts::loop_counts;
 use super::analyse::forms::Callees;
+use super::decide::orientation::{self, SHORTEST_ROW};
 use super::decide::plan::{Freedom, Plan};
-use super::decide::traversal::{Traversal, rows_share_data};
-use super::decide::{orientation, vectors};
+use super::decide::traversal::{Traversal, has_local_memory, rows_share_data};
+use super::decide::vectors;
 use super::emit::{Emission, Entry};
 use super::input;
 use super::rewrite::private::{self, Frame};
 use super::rewrite::regions::Regions;
 use super::rewrite::{
-    bind, callees, chains, fit, floats, ids, indices, legalise, majority, pauses, polish, prefetch, retry,
+    bind, bundles, callees, chains, fit, floats, ids, indices, legalise, majority, neighbours, pauses, planes, polish,
+    prefetch, retry,
 };
-use crate::analysis::{KernelFacts, Rules, Shapes, Structure, bottom_up};
+use crate::analysis::{Cfg, KernelFacts, Rules, Shapes, Structure, bottom_up};
 use crate::ir::{self, Builder, Function};
-use crate::passes::{self, CallGraph, Preparation, Primitive};
+use crate::passes::{self, CallGraph, Preparation, Primitive, Query};
 use crate::pipeline::{Pass, Subject, optional, required};
 use crate::{Error, Result};
-use cruller_core::compiler::{Effort, Fitting};
+use cruller_core::compiler::{Effort, Fit, Fitting};
 use cruller_core::program::{CpuData, DeviceData, KernelCode, KernelSignature};
 use inkwell::module::Module;
 use inkwell::targets::TargetMachine;
@@ -35,23 +38,27 @@ pub fn passes<'a, 'c>() -> Vec<Pass<Program<'a, 'c>>> {
         optional("group-size", fold_group_size),
         optional("keep-vectors", keep_vectors),
         required("simplify", simplify),
+        optional("planes", split_into_planes),
         optional("atomic-sums", |program| program.handle().definitions().try_for_each(retry::replace_loops)),
         optional("global-ids", global_ids),
         required("bind", bind),
-        optional("small-vectors", |program| program.each_function(legalise::pack_small_vectors)),
         optional("extensions", |program| program.each_function(indices::restore_extensions)),
         required("private-memory", private_memory),
         required("callees", pass_inputs),
         required("pauses", insert_pauses),
+        optional("weave", weave),
         optional("orient", orient),
         // One function for each stretch between barriers.
         required("regions", cut_regions),
         optional("majority", respell_majorities),
+        optional("neighbours", |program| program.each_region_with_shapes(neighbours::merge)),
+        optional("small-vectors", |program| program.each_region_with_shapes(neighbours::pack_small_vectors)),
         optional("wide-indices", widen_indices),
         optional("chains", regroup_chains),
         required("plan", plan),
         optional("columns", walk_columns),
         optional("prefetch-rows", prefetch_rows),
+        optional("scalar-loops", optimise_scalar_loops),
         // Code for whole groups.
         required("emit", emit),
         required("tidy", |program| program.each_entry(polish::tidy)),
@@ -60,6 +67,11 @@ pub fn passes<'a, 'c>() -> Vec<Pass<Program<'a, 'c>>> {
         required("short-blocks", |program| program.each_function(polish::shorten_blocks)),
     ]
 }
+
+/// The groups in a bundle: their floats fill a line of the cache.
+const BUNDLE: u32 = 16;
+/// The local memory of a bundle should stay within a level 2 cache.
+const MOST_BUNDLED_BYTES: u64 = 1 << 20;
 
 pub struct Program<'a, 'c> {
     pub module: &'a Module<'c>,
@@ -80,9 +92,15 @@ pub struct Kernel<'a> {
     keeps_vectors: bool,
     frame: Frame,
     leading_dimension: usize,
+    /// The size of every group if that is known, with the dimension of the lanes first.
+    group_size: Option<[u32; 3]>,
+    is_woven: bool,
+    /// Whether it has local memory whose size only the launch gives.
+    has_local_arguments: bool,
     /// Whether a loop may repeat until another work-item acts.
     may_wait: bool,
-    traversal: Traversal,
+    /// `None` until it is chosen, or a rewrite needs one.
+    traversal: Option<Traversal>,
     regions: Regions,
     plans: Vec<Plan>,
     pub code: KernelCode,
@@ -107,6 +125,9 @@ impl<'a> Kernel<'a> {
             keeps_vectors: settings.keeps_vectors(),
             frame,
             leading_dimension: 0,
+            group_size: signature.required_group_size.filter(|_| signature.uniform_groups),
+            is_woven: false,
+            has_local_arguments: false,
             may_wait: false,
             traversal,
             regions,
@@ -115,11 +136,15 @@ impl<'a> Kernel<'a> {
         })
     }
 
-    /// The required size of a group, with the leading dimension first.
-    fn group_size(&self) -> Option<[u32; 3]> {
-        let mut size = self.signature.required_group_size?;
-        size.swap(0, self.leading_dimension);
-        Some(size)
+    /// How long rows are, if that is known.
+    fn row_length(&self, extent: [u32; 3]) -> Option<u32> {
+        let declared = self.signature.required_group_size.map(|size| size[self.leading_dimension]);
+        match self.traversal? {
+            Traversal::Bundles => Some(BUNDLE),
+            Traversal::FlatGroups => self.group_size.map(|size| size.iter().product()),
+            Traversal::Groups | Traversal::Tiles => self.group_size.map(|size| size[0]).or(declared),
+            _ => Some(extent[self.leading_dimension]).filter(|&length| length < Fit::LONG && !self.is_woven),
+        }
     }
 }
 
@@ -160,6 +185,14 @@ impl Program<'_, '_> {
     }
 }
 
+impl Program<'_, '_> {
+    fn each_region_with_shapes(&self, rewrite: impl Fn(&Cfg, &Shapes)) -> Result<()> {
+        let lanes = self.settings.machine.native_lanes();
+        let rules = Rules { seed: &input::across_lanes, lanes, assume: &|_, _| true };
+        self.each_region(|region| rewrite(&region.cfg, &Shapes::new(region, &rules)))
+    }
+}
+
 fn settle_floats(program: &mut Program) -> Result<()> {
     program.each_function(|function| floats::settle(function, program.settings.machine.has_fma))
 }
@@ -189,7 +222,7 @@ fn inline(program: &mut Program) -> Result<()> {
         let sizes = graph.fitted_sizes();
         for kernel in &mut program.kernels {
             let milliseconds = (LEAST_MILLISECONDS + sizes[&kernel.function] / INSTRUCTIONS_PER_MILLISECOND) as u32;
-            kernel.code.fitting = Some(Fitting { milliseconds, sees_groups: false });
+            kernel.code.fitting = Some(Fitting { milliseconds, ..Fitting::default() });
         }
     }
     let kept = match is_quick {
@@ -231,6 +264,11 @@ fn simplify(program: &mut Program) -> Result<()> {
     Ok(())
 }
 
+fn split_into_planes(program: &mut Program) -> Result<()> {
+    program.kernels.iter().filter(|kernel| !kernel.keeps_vectors).for_each(|kernel| planes::split(kernel.function));
+    Ok(())
+}
+
 fn global_ids(program: &mut Program) -> Result<()> {
     let may_join = |kernel: &&Kernel| kernel.signature.uniform_groups && !kernel.facts.has_barriers();
     program.kernels.iter().filter(may_join).for_each(|kernel| ids::restore_global_ids(kernel.function));
@@ -238,10 +276,14 @@ fn global_ids(program: &mut Program) -> Result<()> {
 }
 
 fn bind(program: &mut Program) -> Result<()> {
-    for Kernel { function, signature, facts, code, .. } in &mut program.kernels {
+    for Kernel { function, signature, facts, code, has_local_arguments, .. } in &mut program.kernels {
+        let is_local =
+            |parameter: ir::Value| parameter.ty().is_pointer() && parameter.ty().address_space() == ir::space::LOCAL;
+        *has_local_arguments = function.parameters().any(|parameter| parameter.is_used() && is_local(parameter));
         code.has_barriers = facts.has_barriers();
         code.prints = facts.calls(Primitive::PrintfBuffer);
         code.enqueues = facts.calls(Primitive::EnqueueState);
+        code.fitting.iter_mut().for_each(|fitting| fitting.counts = loop_counts(*function));
         code.local_size = bind::bind_local_variables(*function);
         bind::bind_arguments(*function, signature)?;
         passes::lower_bulk_memory(*function);
@@ -263,9 +305,10 @@ fn pass_inputs(program: &mut Program) -> Result<()> {
     let kept = bottom_up(module.definitions()).into_iter().filter(|function| !function.is_kernel());
     let kept: Vec<Function> = kept.map(callees::pass_inputs).collect();
     kept.iter().for_each(|&callee| settings.machine.adopt(callee));
-    for Kernel { function, signature, facts, code, .. } in &program.kernels {
+    for Kernel { function, signature, facts, code, group_size, traversal, .. } in &mut program.kernels {
         if facts.has_sub_groups() {
-            ids::flatten(*function);
+            *traversal = Some(Traversal::FlatGroups);
+            ids::flatten(*function, *group_size);
         }
         bind::bind_sizes(*function, signature, code.sub_group_size);
     }
@@ -283,11 +326,71 @@ fn insert_pauses(program: &mut Program) -> Result<()> {
     Ok(())
 }
 
+fn weave(program: &mut Program) -> Result<()> {
+    let Program { settings, llvm, .. } = *program;
+    for kernel in program.kernels.iter_mut().filter(|kernel| !kernel.code.has_barriers && kernel.traversal.is_none()) {
+        let (function, facts) = (kernel.function, KernelFacts::of(kernel.function));
+        let sees_group = (0..3).any(|dimension| facts.asks(&[Query::LocalId, Query::GroupId], dimension));
+        let Some(size) = kernel.group_size.as_mut().filter(|_| sees_group && !has_local_memory(function)) else {
+            continue;
+        };
+        ids::expand_global_ids(function);
+        bind::bind_sizes(function, kernel.signature, kernel.code.sub_group_size);
+        let weave = orientation::best_weave(function, &settings.machine, *size, settings.extent());
+        // The first swap moves the local dimensions too.
+        let local =
+            [0, weave.group].into_iter().find(|&end| end == weave.local).map_or(weave.local, |end| weave.group - end);
+        ids::swap_dimensions(function, weave.group);
+        ids::swap_local_dimensions(function, local);
+        size.swap(0, weave.group);
+        size.swap(0, local);
+        if weave.is_joined {
+            ids::join(function, size[0]);
+        }
+        (kernel.leading_dimension, kernel.is_woven) = (weave.group, true);
+        passes::run_on(function, "instsimplify,early-cse,adce", Some(llvm))?;
+        passes::structure(function, Some(llvm))?;
+    }
+    Ok(())
+}
+
 fn orient(program: &mut Program) -> Result<()> {
-    for kernel in program.kernels.iter_mut().filter(|kernel| !kernel.facts.has_sub_groups()) {
-        kernel.leading_dimension =
-            orientation::best_dimension(kernel.function, &program.settings.machine, &program.callees);
-        ids::swap_dimensions(kernel.function, kernel.leading_dimension);
+    let Program { settings, llvm, ref callees, ref mut kernels, .. } = *program;
+    for kernel in kernels.iter_mut().filter(|kernel| kernel.traversal.is_none() && !kernel.is_woven) {
+        let function = kernel.function;
+        let is_of_groups = Traversal::choose(function, kernel.code.has_barriers).is_of_groups();
+        let (size, extent) = (kernel.group_size.filter(|_| is_of_groups), settings.extent());
+        // Only the launch of fitted code makes room for more local memory than the kernel reports.
+        let may_bundle = matches!(settings.effort, Effort::Fitted(_))
+            && size.is_some_and(|size| size.contains(&1))
+            && kernel.code.local_size * u64::from(BUNDLE) <= MOST_BUNDLED_BYTES
+            && !kernel.has_local_arguments
+            && bundles::is_possible(function);
+        let bundled =
+            [0, 1, 2].map(|axis| may_bundle && size.is_some_and(|size| size[axis] == 1) && extent[axis] >= BUNDLE);
+        let lengths = [0, 1, 2].map(|axis| size.filter(|_| !bundled[axis]).unwrap_or(extent)[axis]);
+        let leading = orientation::best_dimension(function, &settings.machine, callees, lengths, bundled);
+        if size.is_some_and(|size| lengths[leading] < SHORTEST_ROW && size.iter().product::<u32>() >= SHORTEST_ROW) {
+            ids::flatten(function, size);
+            kernel.traversal = Some(Traversal::FlatGroups);
+        } else if bundled[leading] {
+            ids::expand_global_ids(function);
+            kernel.traversal = Some(Traversal::Bundles);
+        }
+        bind::bind_sizes(function, kernel.signature, kernel.code.sub_group_size);
+        if kernel.traversal != Some(Traversal::FlatGroups) {
+            ids::swap_dimensions(function, leading);
+            kernel.group_size.iter_mut().for_each(|size| size.swap(0, leading));
+            kernel.leading_dimension = leading;
+        }
+        if kernel.traversal == Some(Traversal::Bundles) {
+            ids::join(function, 1);
+            bundles::interleave_local_memory(function);
+        }
+        if kernel.traversal.is_some() {
+            passes::run_on(function, "instsimplify,early-cse,adce", Some(llvm))?;
+            passes::structure(function, Some(llvm))?;
+        }
     }
     Ok(())
 }
@@ -295,7 +398,7 @@ fn orient(program: &mut Program) -> Result<()> {
 fn cut_regions(program: &mut Program) -> Result<()> {
     for kernel in &mut program.kernels {
         let (function, has_regions) = (kernel.function, kernel.code.has_barriers);
-        kernel.traversal = Traversal::choose(function, has_regions, kernel.facts.has_sub_groups());
+        kernel.traversal.get_or_insert_with(|| Traversal::choose(function, has_regions));
         kernel.regions = if has_regions {
             Regions::cut(function, &mut kernel.frame, program.llvm)?
         } else {
@@ -330,11 +433,11 @@ fn regroup_chains(program: &mut Program) -> Result<()> {
 fn plan(program: &mut Program) -> Result<()> {
     let Settings { machine, lanes, .. } = program.settings;
     for kernel in &mut program.kernels {
-        let (width, frame) = (kernel.group_size().map(|size| size[0]), &kernel.frame);
+        let (width, frame) = (kernel.row_length(program.settings.extent()), &kernel.frame);
         let freedom = match *lanes {
             _ if kernel.facts.has_sub_groups() => Freedom::SubGroup(kernel.code.sub_group_size),
             Some(lanes) => Freedom::Forced(lanes),
-            None => kernel.traversal.freedom(width, kernel.code.has_barriers, frame.size()),
+            None => kernel.traversal.unwrap_or_default().freedom(width, kernel.code.has_barriers, frame.size()),
         };
         let regions = kernel.regions.list.iter();
         kernel.plans = regions
@@ -349,6 +452,9 @@ fn plan(program: &mut Program) -> Result<()> {
             stack_size: None,
         });
         code.lanes = kernel.plans.iter().map(Plan::lanes).max().unwrap_or(1);
+        if kernel.traversal == Some(Traversal::Bundles) {
+            code.local_size *= u64::from(code.lanes);
+        }
         code.private_size = frame.size();
         code.arena_fixed = frame.alignment;
         *(if code.has_barriers { &mut code.arena_per_slice } else { &mut code.arena_fixed }) +=
@@ -358,9 +464,9 @@ fn plan(program: &mut Program) -> Result<()> {
 }
 
 fn walk_columns(program: &mut Program) -> Result<()> {
-    for kernel in program.kernels.iter_mut().filter(|kernel| kernel.traversal == Traversal::Joined) {
+    for kernel in program.kernels.iter_mut().filter(|kernel| kernel.traversal == Some(Traversal::Joined)) {
         if rows_share_data(&kernel.regions.list[0].structure) {
-            kernel.traversal = Traversal::JoinedColumns;
+            kernel.traversal = Some(Traversal::JoinedColumns);
         }
     }
     Ok(())
@@ -369,6 +475,22 @@ fn walk_columns(program: &mut Program) -> Result<()> {
 fn prefetch_rows(program: &mut Program) -> Result<()> {
     let regions = program.kernels.iter().flat_map(|kernel| kernel.regions.list.iter().zip(&kernel.plans));
     regions.filter(|(_, plan)| plan.lanes() == 1).for_each(|(region, _)| prefetch::sparse_rows(&region.structure.cfg));
+    Ok(())
+}
+
+/// Where lanes do not pay, LLVM may still find vectors in a work-item's own loops.
+fn optimise_scalar_loops(program: &mut Program) -> Result<()> {
+    const PASSES: &str =
+        "loop(indvars),loop-vectorize,instcombine<no-verify-fixpoint>,loop-unroll<O2>,simplifycfg,early-cse";
+    let regions = program.kernels.iter_mut().flat_map(|kernel| kernel.regions.list.iter_mut().zip(&kernel.plans));
+    for (region, _) in regions
+        .filter(|(region, plan)| plan.lanes() == 1 && region.structure.cfg.instructions_in_loops().next().is_some())
+    {
+        program.settings.machine.adopt(region.function);
+        passes::run_on(region.function, PASSES, Some(program.llvm))?;
+        passes::structure(region.function, Some(program.llvm))?;
+        region.structure = Structure::new(region.function);
+    }
     Ok(())
 }
 
@@ -381,11 +503,11 @@ fn emit(program: &mut Program) -> Result<()> {
             emission: &emission,
             regions: &kernel.regions,
             plans: &kernel.plans,
-            traversal: kernel.traversal,
+            traversal: kernel.traversal.unwrap_or_default(),
             chunk_lanes: kernel.code.lanes,
             frame: (kernel.frame.size(), kernel.frame.alignment),
             has_barriers: kernel.code.has_barriers,
-            local_size: kernel.group_size().filter(|_| kernel.signature.uniform_groups),
+            local_size: kernel.group_size,
         }
         .emit(&Builder::new(module), &kernel.signature.name);
         entry.take_debug_info_of(kernel.function);

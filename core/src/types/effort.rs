@@ -41,8 +41,10 @@ impl Fit {
 pub enum Known {
     /// It may be anything.
     Nothing,
-    /// Its bytes are those of the integer 1, as a stride's often are.
-    One,
+    /// Its bytes are those of this integer: a stride of 1, or a small count.
+    Number(u32),
+    /// Local memory of at most this many bytes. Fitted code has them among its own variables.
+    Local(u32),
     /// A sampler with these `CLK_` bits.
     Sampler(u32),
     /// An image of less than 2 GiB, with this channel order, channel type and count of bytes in a pixel.
@@ -56,4 +58,6 @@ pub struct Fitting {
     pub milliseconds: u32,
     /// Whether [`Fit::group_size`] would make a difference.
     pub sees_groups: bool,
+    /// A bit for each argument that says how long a loop runs.
+    pub counts: u64,
 }

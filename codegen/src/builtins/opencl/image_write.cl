@@ -29,7 +29,7 @@ HELPER uint4 pack_shorts(uint4 channels) { return (channels.xzxz & 0xffff) | cha
 // The nearest integer to colour * most, within [least, most]. NaN gives 0.
 HELPER uint4 quantise(float4 colour, float least, float4 most)
 {
-    float4 scaled = colour == colour ? colour * most : 0;
+    float4 scaled = least == 0 ? colour * most : colour == colour ? colour * most : 0;
     scaled = scaled > least ? scaled : least;
     return as_uint4((scaled < most ? scaled : most) + ROUNDER) - as_uint(ROUNDER);
 }

@@ -43,12 +43,9 @@ impl Access {
         if !instruction.is_plain_access() || !matches!(ty.scalar_bits(), 8 | 16 | 32 | 64) {
             return None;
         }
-        let stride = match shapes.of(address).stride() {
-            Some(Stride::Constant(stride)) => Some(stride),
-            // A stride that is an argument, as in BLAS, is most often 1.
-            Some(Stride::Dynamic) => Some(size * count),
-            None => None,
-        };
+        // A stride that is an argument, as in BLAS, is most often 1.
+        let is_dynamic = shapes.of(address).stride() == Some(Stride::Dynamic);
+        let stride = shapes.usual_stride(address).or(is_dynamic.then_some(size * count));
         let step = stride.filter(|stride| stride % size == 0).map(|stride| stride / size);
         let is_own = is_own_memory(address)
             && step.is_some_and(|step| {
@@ -60,6 +57,9 @@ impl Access {
             Some(step @ (1 | -1)) if is_load || count == 1 => Pattern::Dense(step),
             Some(step) if step == count => Pattern::Dense(step),
             Some(step @ 2..=WIDEST_INTERLEAVE) if step > count && (is_load || is_own) => Pattern::Dense(step),
+            Some(step @ 2..) if step < count && count <= WIDEST_INTERLEAVE && is_load && size < 4 => {
+                Pattern::Dense(step)
+            }
             _ => Pattern::Scattered,
         };
         Some(Access { instruction, address, element: ty.scalar(), size, count, pattern, is_own })
@@ -67,6 +67,15 @@ impl Access {
 
     pub fn is_load(&self) -> bool {
         self.instruction.is(Opcode::LLVMLoad)
+    }
+
+    pub fn bytes(&self) -> i64 {
+        self.size * self.count
+    }
+
+    /// Whether one lane's elements reach into the next lane's, with more than one between their starts.
+    pub fn overlaps(&self) -> bool {
+        matches!(self.pattern, Pattern::Dense(step @ 2..) if step < self.count)
     }
 
     pub fn is_of_quads(&self) -> bool {

@@ -2,6 +2,7 @@
 
 pub mod access;
 pub mod contested;
+pub mod counts;
 pub mod effort;
 pub mod forms;
 pub mod interleaving;

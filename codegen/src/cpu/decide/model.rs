@@ -3,7 +3,7 @@
 //! Each loop is bound either by throughput or by the latency of its longest recurrence. More lanes spread that latency
 //! over more work-items, until the registers run out or the lanes stop agreeing.
 
-use crate::analysis::{Node, Shape, Shapes, Stride, Structure};
+use crate::analysis::{Node, Shape, Shapes, Structure};
 use crate::cpu::analyse::access::{Access, Pattern};
 use crate::cpu::analyse::effort::{TRIPS, delay, is_free, is_slow_float, peak_live};
 use crate::cpu::analyse::forms::Callees;
@@ -82,7 +82,10 @@ impl Model<'_> {
                     * block
                         .instructions()
                         .map(|instruction| {
-                            self.throughput(instruction) + self.misses(instruction) + self.transpositions(instruction)
+                            self.throughput(instruction)
+                                + self.checks(instruction)
+                                + self.misses(instruction)
+                                + self.transpositions(instruction)
                         })
                         .sum::<f64>();
                 level.instructions.extend(block.instructions().filter(|_| share > RARE));
@@ -163,11 +166,7 @@ impl Model<'_> {
 
     /// An unknown stride is tried as 1, but is as often a row's length.
     fn expected_pattern(&self, access: &Access) -> Pattern {
-        if self.shapes.of(access.address).stride() == Some(Stride::Dynamic) {
-            Pattern::Scattered
-        } else {
-            access.pattern
-        }
+        if self.shapes.usual_stride(access.address).is_none() { Pattern::Scattered } else { access.pattern }
     }
 
     fn is_vector(&self, value: Value) -> bool {
@@ -203,6 +202,13 @@ impl Model<'_> {
         self.machine.costs.shuffle
             * steps
             * (f64::from(value.ty().scalar_bits() * self.lanes) * count / f64::from(self.machine.register_bits)).ceil()
+    }
+
+    /// Comparing the lanes' addresses with their usual stride.
+    fn checks(&self, instruction: Value) -> f64 {
+        let is_checked = |address: &Value| self.is_vector(*address) && self.shapes.usual_stride(*address).is_some();
+        let registers = f64::from(self.lanes.div_ceil(self.machine.native_lanes()));
+        instruction.address().filter(is_checked).map_or(0.0, |_| self.machine.costs.check * (1.0 + registers))
     }
 
     /// A loop over the whole range touches a new line in each pass, however few lanes use it.
@@ -272,7 +278,12 @@ impl Model<'_> {
                     costs.transposed_access * registers + lanes * costs.gather_per_lane / 2.0
                 }
                 Pattern::Dense(step) => costs.interleaved_access * registers * step.abs() as f64 / access.count as f64,
-                Pattern::Scattered if access.size < 4 && self.is_vector(access.address) => lanes * costs.loop_per_lane,
+                Pattern::Scattered if access.is_load() && access.count > 1 => {
+                    lanes * costs.gather_per_lane * (1.0 + costs.further_element * (access.bytes() / 8) as f64)
+                }
+                Pattern::Scattered if access.size < 4 && !access.is_load() && self.is_vector(access.address) => {
+                    lanes * costs.loop_per_lane
+                }
                 // Each lane is a stream of its own, and the prefetcher follows only so many.
                 Pattern::Scattered if self.shapes.of(access.address).is_linear() && access.count == 1 => {
                     lanes * (costs.strided_per_lane + lanes / costs.streams_followed)
@@ -291,6 +302,9 @@ impl Model<'_> {
             None if !self.is_vector(instruction) => scalar,
             None if instruction.ty().scalar_bits() > 32 && instruction.is_division() => {
                 lanes * (scalar + costs.loop_per_lane)
+            }
+            None if instruction.is_division() && self.shapes.of(instruction.operand(1)).is_uniform() => {
+                costs.emulation_factor * costs.division_by_constant * registers
             }
             None if instruction.is_division() || (instruction.is(LLVMMul) && instruction.ty().scalar_bits() > 32) => {
                 costs.emulation_factor * scalar * registers
@@ -313,7 +327,8 @@ impl Model<'_> {
             let schedule = |&instruction: &Value| {
                 let start =
                     instruction.operands().filter_map(|operand| ready.get(&operand).copied()).fold(0.0, f64::max);
-                let is_gather = instruction.is(Opcode::LLVMLoad) && self.is_vector(instruction.operand(0));
+                let is_scattered = |address| self.is_vector(address) && self.shapes.usual_stride(address).is_none();
+                let is_gather = instruction.is(Opcode::LLVMLoad) && is_scattered(instruction.operand(0));
                 ready.insert(
                     instruction,
                     start + if is_gather { costs.gather_latency } else { delay(instruction, costs) },

@@ -1,5 +1,6 @@
 //! Chooses the order in which a run of groups is walked, and so how long its rows are.
 
+use super::orientation::SHORTEST_ROW;
 use super::plan::Freedom;
 use crate::analysis::{KernelFacts, Rules, Shape, Shapes, Structure};
 use crate::cpu::input::{self, Input};
@@ -24,6 +25,8 @@ pub enum Traversal {
     Tiles,
     /// Group after group, each as one row.
     FlatGroups,
+    /// Neighbouring groups that are one work-item wide, each in a lane.
+    Bundles,
     /// The kernel cannot tell its group from the next, so their rows join: memory streams, and lanes fill up.
     Joined,
     /// As `Joined`, but a few columns at a time down all rows, as the rows read the same data.
@@ -31,13 +34,10 @@ pub enum Traversal {
 }
 
 impl Traversal {
-    /// `has_regions` says that the work-items of a group wait for each other.
-    pub fn choose(kernel: Function, has_regions: bool, has_sub_groups: bool) -> Traversal {
+    /// For a kernel that has not been flattened or bundled. `has_regions` says that work-items wait for each other.
+    pub fn choose(kernel: Function, has_regions: bool) -> Traversal {
         let facts = KernelFacts::of(kernel);
-        let has_local_memory = kernel.instructions().any(|call| Input::of(call) == Some(Input::LocalMemory));
-        if has_sub_groups {
-            Traversal::FlatGroups
-        } else if !(has_regions || has_local_memory || facts.asks(&[Query::LocalId, Query::GroupId], 0)) {
+        if !(has_regions || has_local_memory(kernel) || facts.asks(&[Query::LocalId, Query::GroupId], 0)) {
             Traversal::Joined
         } else if facts.asks(&[Query::LocalId], 1) {
             Traversal::Tiles
@@ -46,15 +46,21 @@ impl Traversal {
         }
     }
 
+    pub fn is_of_groups(self) -> bool {
+        !matches!(self, Traversal::Joined | Traversal::JoinedColumns)
+    }
+
     pub fn has_short_rows(self) -> bool {
-        matches!(self, Traversal::Tiles | Traversal::JoinedColumns)
+        matches!(self, Traversal::Tiles | Traversal::Bundles | Traversal::JoinedColumns)
     }
 
     /// The lanes that rows are likely to fill, given their `width` if that is known.
     pub fn freedom(self, width: Option<u32>, has_regions: bool, private_bytes: u64) -> Freedom {
         let filled = match (self, width) {
-            (Traversal::Joined | Traversal::JoinedColumns, _) => MOST_LANES,
-            (_, Some(width)) => (if width.is_power_of_two() { width } else { width / 2 }).min(MOST_LANES),
+            (_, Some(width)) if width < SHORTEST_ROW => 1,
+            (_, Some(width @ 5..8)) => width.next_power_of_two(),
+            (_, Some(width)) => (if width.is_power_of_two() { width } else { (width / 2).max(8) }).min(MOST_LANES),
+            (Traversal::Joined | Traversal::JoinedColumns, None) => MOST_LANES,
             (Traversal::Tiles, None) => USUAL_TILE_ROW,
             (_, None) => USUAL_ROW,
         };
@@ -62,12 +68,17 @@ impl Traversal {
             most: 1 << u64::from(filled).min(MOST_PRIVATE_BYTES / private_bytes.max(1)).max(1).ilog2(),
             // Work-items that cooperate come in groups of some size.
             shortest_row: match (has_regions, self) {
+                _ if self.is_of_groups() && width.is_some_and(|width| width.is_power_of_two()) => width.unwrap_or(1),
                 (false, _) => 1,
                 (true, Traversal::Tiles) => NARROW_TILE_ROW,
                 (true, _) => USUAL_ROW,
             },
         }
     }
+}
+
+pub fn has_local_memory(kernel: Function) -> bool {
+    kernel.instructions().any(|call| Input::of(call) == Some(Input::LocalMemory))
 }
 
 /// Whether a loop reads memory that differs from column to column but not from row to row, as a matrix product does.

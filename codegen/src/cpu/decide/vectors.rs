@@ -8,7 +8,7 @@ use crate::cpu::analyse::effort::{TRIPS, is_free, peak_live};
 use crate::cpu::analyse::packing::can_pack;
 use crate::cpu::input::Input;
 use crate::cpu::machine::Machine;
-use crate::ir::{Function, Opcode, Type, Value};
+use crate::ir::{Function, Opcode, Type, Value, space};
 use rustc_hash::FxHashSet;
 
 /// A transposition, in operations for each register.
@@ -44,14 +44,15 @@ pub fn is_better_whole(kernel: Function, machine: &Machine) -> bool {
         let frequency = TRIPS.powi(cfg.loops.around(cfg.number(instruction.block())).count() as i32);
         let ty = instruction.data_type();
         let operation = (registers(ty) * lanes).ceil() / lanes;
-        let is_private = instruction.address().map(|address| address.ty().address_space() == 0);
+        let is_in_planes =
+            instruction.address().map(|address| [space::PRIVATE, space::LOCAL].contains(&address.ty().address_space()));
         let (if_whole, if_split) = match instruction.opcode() {
             Some(Opcode::LLVMExtractElement | Opcode::LLVMInsertElement) => {
                 (TRANSPOSITION * (registers(ty.scalar()) * lanes).ceil() / lanes, 0.0)
             }
             Some(Opcode::LLVMShuffleVector) => (operation, 0.0),
             _ if is_free(instruction) => continue,
-            _ if is_wide(ty) && is_private == Some(false) => (operation, (1.0 + TRANSPOSITION) * registers(ty)),
+            _ if is_wide(ty) && is_in_planes == Some(false) => (operation, (1.0 + TRANSPOSITION) * registers(ty)),
             _ if ty.is_vector() || ty.is_float() => (operation, registers(ty)),
             _ => (SCALAR_INTEGER.min(1.0 / lanes), 1.0 / native),
         };

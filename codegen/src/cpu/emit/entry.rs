@@ -100,6 +100,7 @@ impl Entry<'_> {
             let rest = builder.sub(length, start);
             let step = match self.traversal {
                 Traversal::Groups | Traversal::Tiles | Traversal::FlatGroups => local_size[0],
+                Traversal::Bundles => builder.math("llvm.umin", &[rest, context.i64(self.chunk_lanes.into())]),
                 Traversal::Joined => rest,
                 Traversal::JoinedColumns => {
                     let column = builder.math(
@@ -223,6 +224,10 @@ impl Entry<'_> {
             Input::Lane | Input::FirstLane if self.has_barriers => builder.urem(position.column, lanes),
             Input::Lane | Input::FirstLane => ty.zero(),
             Input::Column => position.column,
+            Input::Position => {
+                let origin = builder.mul(around.first_group[0], around.local_size[0]);
+                builder.add(builder.add(origin, around.start), position.column)
+            }
             Input::Shared(number) => shared[number as usize],
             Input::SharedAddress(number) => around.shared[number as usize],
             Input::Schedule => around.schedule,

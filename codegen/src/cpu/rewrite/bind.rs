@@ -25,6 +25,11 @@ pub fn bind_sizes(function: Function, signature: &KernelSignature, sub_group_siz
     for call in function.instructions() {
         match Primitive::called_by(call) {
             Some(Primitive::SubGroupSize) => call.replace(call.ty().const_int(sub_group_size.into())),
+            Some(Primitive::Range(Query::LocalId, dimension))
+                if signature.required_group_size.is_some_and(|size| size[dimension] == 1) =>
+            {
+                call.replace(call.ty().zero())
+            }
             Some(Primitive::Range(query @ (Query::LocalSize | Query::EnqueuedLocalSize), dimension)) => {
                 let size =
                     signature.required_group_size.filter(|_| signature.uniform_groups || query != Query::LocalSize);

@@ -8,6 +8,7 @@ use crate::cpu::analyse::polls::is_shared_access;
 use crate::cpu::input::Input;
 use crate::ir::{Builder, Function, Linkage, Opcode, Value, space};
 use crate::passes::{self, Place};
+use cruller_core::abi::BLOCK_ALIGNMENT;
 use cruller_core::compiler::{Fit, Known};
 use cruller_core::program::{ArgumentKind, KernelSignature};
 use rustc_hash::FxHashMap;
@@ -16,7 +17,18 @@ pub fn assume_arguments(kernel: Function, signature: &KernelSignature, fit: &Fit
     let builder = Builder::new(kernel.module());
     for (parameter, known) in kernel.parameters().zip(&fit.arguments) {
         match *known {
-            Known::One if parameter.ty().is_int() => parameter.replace_uses_with(parameter.ty().const_int(1)),
+            Known::Number(number) if parameter.ty().is_int() => {
+                parameter.replace_uses_with(parameter.ty().const_int(number.into()))
+            }
+            Known::Local(bytes) => {
+                let ty = builder.context.int(8).array(bytes.into());
+                let variable = builder.module.add_variable("local", ty, space::LOCAL);
+                variable.set_initializer(ty.undef());
+                variable.set_externally_initialized();
+                variable.set_linkage(Linkage::LLVMInternalLinkage);
+                variable.set_alignment(BLOCK_ALIGNMENT as u32);
+                parameter.replace_uses_with(variable);
+            }
             Known::Sampler(bits) => {
                 parameter.replace_uses_with(builder.reinterpret(builder.context.i64(bits.into()), parameter.ty()))
             }

@@ -1,5 +1,6 @@
 //! Respells the ids of work-items, to suit the order in which they run.
 
+use super::digits;
 use crate::cpu::input::Input;
 use crate::ir::{Builder, Function, Opcode, Value};
 use crate::passes::binding::at_entry;
@@ -38,28 +39,70 @@ pub fn swap_dimensions(kernel: Function, other: usize) {
     }
 }
 
-/// Derives the ids from [`Input::Column`], so that a group is one row and its sub-groups can span real rows.
-pub fn flatten(kernel: Function) {
-    let id_calls = kernel.instructions().filter_map(|call| match Primitive::called_by(call)? {
-        Primitive::Range(query @ (Query::LocalId | Query::GlobalId), dimension) => Some((call, query, dimension)),
+fn calls_of(kernel: Function, wanted: Query) -> Vec<(Value, usize)> {
+    let dimension = |call| match Primitive::called_by(call)? {
+        Primitive::Range(query, dimension) if query == wanted => Some((call, dimension)),
         _ => None,
-    });
-    let id_calls: Vec<_> = id_calls.collect();
+    };
+    kernel.instructions().filter_map(dimension).collect()
+}
+
+/// Spells each global id with the ids of the group and in the group.
+pub fn expand_global_ids(kernel: Function) {
+    for (call, dimension) in calls_of(kernel, Query::GlobalId) {
+        let builder = Builder::before(call);
+        let ask = |name| ask(&builder, name, dimension);
+        let own = builder.add(builder.mul(ask("group_id"), ask("enqueued_local_size")), ask("local_id"));
+        call.replace(builder.add(own, ask("global_offset")));
+    }
+}
+
+/// Derives the ids from [`Input::Column`], so that a group is one row and a slice can span its real rows.
+pub fn flatten(kernel: Function, size: Option<[u32; 3]>) {
+    expand_global_ids(kernel);
     let builder = at_entry(kernel);
     let (int, long) = (builder.context.int(32), builder.context.int(64));
-    let ask = |name, dimension| ask(&builder, name, dimension);
-    let [width, height] = [0, 1].map(|dimension| builder.resize(ask("local_size", dimension), int, false));
-    let column = builder.resize(Input::Column.read_number(&builder), int, false);
+    let length = |dimension: usize| match size {
+        Some(size) => int.const_int(size[dimension].into()),
+        None => builder.resize(ask(&builder, "local_size", dimension), int, false),
+    };
+    let (width, height, position) = (length(0), length(1), Input::Column.read_number(&builder));
+    let column = builder.resize(position, int, false);
     let row = builder.udiv(column, width);
     let ids = [builder.urem(column, width), builder.urem(row, height), builder.udiv(row, height)];
-    let local_ids = ids.map(|id| builder.resize(id, long, false));
-    for (call, query, dimension) in id_calls {
-        let mut id = local_ids[dimension];
-        if query == Query::GlobalId {
-            let group_start = builder.mul(ask("group_id", dimension), ask("enqueued_local_size", dimension));
-            id = builder.add(builder.add(group_start, ask("global_offset", dimension)), id);
-        }
-        call.replace(id);
+    let ids = ids.map(|id| builder.resize(id, long, false));
+    calls_of(kernel, Query::LocalId).into_iter().for_each(|(call, dimension)| call.replace(ids[dimension]));
+    if let Some(size) = size {
+        let weights = [1, size[0], size[0] * size[1]].map(i64::from);
+        let digits = Vec::from_iter((0..3).filter(|&axis| size[axis] > 1).map(|axis| (ids[axis], weights[axis])));
+        (0..3).filter(|&axis| size[axis] == 1).for_each(|axis| ids[axis].replace_uses_with(long.zero()));
+        digits::recombine(kernel, position, &digits);
+    }
+}
+
+/// Lets dimension 0 and `other` change places within the group alone.
+pub fn swap_local_dimensions(kernel: Function, other: usize) {
+    for (call, dimension) in calls_of(kernel, Query::LocalId).into_iter().filter(|&(_, own)| own == 0 || own == other) {
+        call.set_operand(0, call.operand(0).ty().const_int((other - dimension) as i64));
+    }
+}
+
+/// Derives both ids along dimension 0 from [`Input::Position`], so that the rows of groups of this `width` join.
+pub fn join(kernel: Function, width: u32) {
+    let builder = at_entry(kernel);
+    let (position, length) = (Input::Position.read_number(&builder), builder.context.i64(width.into()));
+    let (item, group) = match width {
+        1 => (length.ty().zero(), position),
+        _ => (builder.urem(position, length), builder.udiv(position, length)),
+    };
+    for (query, id) in [(Query::LocalId, item), (Query::GroupId, group)] {
+        calls_of(kernel, query)
+            .into_iter()
+            .filter(|&(_, dimension)| dimension == 0)
+            .for_each(|(call, _)| call.replace(id));
+    }
+    if width > 1 {
+        digits::recombine(kernel, position, &[(item, 1), (group, width.into())]);
     }
 }
 

@@ -1,26 +1,8 @@
-//! Small rewrites that suit x86, before and after lanes are made.
+//! Gives scalar atomics and estimates their x86 form, once lanes have been made.
 
 use crate::cpu::machine::Machine;
 use crate::ir::{AtomicOp, Builder, Function, Opcode, Value, space};
 use crate::passes::Primitive;
-
-/// Moves `uchar4` and the like as one integer. Shifts then take it apart, which is cheaper than shuffles.
-pub fn pack_small_vectors(kernel: Function) {
-    for access in kernel.instructions().filter(|access| access.is(Opcode::LLVMLoad) || access.is(Opcode::LLVMStore)) {
-        let ty = access.data_type();
-        let bits = ty.scalar_bits() * ty.member_count() as u32;
-        if !ty.is_vector() || ty.scalar_bits() < 8 || !matches!(bits, 16 | 32) || !access.is_plain_access() {
-            continue;
-        }
-        let builder = Builder::before(access);
-        let packed = builder.context.int(bits);
-        if access.is(Opcode::LLVMLoad) {
-            access.replace(builder.bitcast(builder.load(packed, access.operand(0), access.alignment()), ty));
-        } else {
-            access.set_operand(0, builder.bitcast(access.operand(0), packed));
-        }
-    }
-}
 
 /// Finishes the scalar instructions of an entry point.
 pub fn finish(entry: Function, machine: &Machine) {

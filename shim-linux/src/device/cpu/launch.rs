@@ -187,7 +187,11 @@ pub fn run_rest(dispatch: &Dispatch<'_>, mut done: [u64; 3], limits: &Capabiliti
     let group_cost = Some(kernel.item_cost.load(Relaxed).saturating_mul(group_items)).filter(|cost| *cost > 0);
     // Groups narrower than the lanes fill a vector together, so chunks keep such sets whole.
     let fused = u64::from(kernel.code.lanes.max(1).div_ceil(launch.enqueued_local_size[0]));
-    let fused = if kernel.code.has_barriers { 1 } else { fused.min(total.div_ceil(threads as u64)) };
+    let fused = if kernel.code.has_barriers && launch.enqueued_local_size[0] > 1 {
+        1
+    } else {
+        fused.min(total.div_ceil(threads as u64))
+    };
     let cheap_groups = group_cost.map_or(1, |cost| CHUNK_TIME * PICOSECONDS_PER_NANOSECOND / cost);
     let granule = cheap_groups.min(total / threads as u64 / CAUTIOUS_STEPS).max(1).next_multiple_of(fused);
     let expected = group_cost.map_or(u64::MAX, |cost| cost.saturating_mul(total) / PICOSECONDS_PER_NANOSECOND);

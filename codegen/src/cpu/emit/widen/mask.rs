@@ -45,6 +45,14 @@ impl Widener<'_> {
         mask.0.unwrap_or(self.mask_type().all_ones())
     }
 
+    /// Emits code for a branch in which all lanes have been found to be on.
+    pub(super) fn with_all_lanes<T>(&self, emit: impl FnOnce() -> T) -> T {
+        let mask = self.mask.replace(Mask::FULL);
+        let result = emit();
+        self.mask.set(mask);
+        result
+    }
+
     pub(super) fn active(&self) -> Value {
         self.predicate(self.mask_vector(self.mask.get()))
     }

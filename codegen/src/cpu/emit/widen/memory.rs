@@ -13,12 +13,24 @@ impl Widener<'_> {
         if access.pattern == Pattern::Scattered {
             return Some(self.emit_scattered(&access));
         }
+        let (shape, stride) = (self.shapes.of(access.address), self.shapes.usual_stride(access.address));
+        let holds = match (shape.stride(), stride) {
+            (None, Some(stride)) => {
+                let (holds, base) = self.check_stride(access.address, stride);
+                self.emitted.borrow_mut().entry(access.address).and_modify(|emitted| emitted.base = Some(base));
+                Some(holds)
+            }
+            (Some(Stride::Dynamic), _) => {
+                let is_as_usual =
+                    builder.equal(self.stride(access.address), builder.context.i64(stride.unwrap_or(access.bytes())));
+                Some(
+                    self.guard(access.address)
+                        .map_or(is_as_usual, |guard| builder.and(guard, builder.freeze(is_as_usual))),
+                )
+            }
+            _ => self.guard(access.address),
+        };
         self.prefetch(&access);
-        let shape = self.shapes.of(access.address);
-        let is_dense = (shape.stride() == Some(Stride::Dynamic))
-            .then(|| builder.equal(self.stride(access.address), builder.context.i64(access.size * access.count)));
-        let holds =
-            self.guard(access.address).into_iter().chain(is_dense).reduce(|a, b| builder.and(a, builder.freeze(b)));
         let fallback = || match shape {
             Shape::Linear(Stride::Constant(_)) | Shape::Likely { stride: Stride::Constant(_), fails_rarely: true } => {
                 self.run_in_each_lane(instruction, false)
@@ -27,22 +39,24 @@ impl Widener<'_> {
         };
         let guarded = |holds: Option<Value>, mask: Mask| match holds {
             None => self.emit_near(&access, mask),
-            Some(holds) if is_dense.is_some() => builder.if_else(holds, || self.emit_near(&access, mask), fallback),
+            Some(holds) if stride.is_none() => builder.if_else(holds, || self.emit_near(&access, mask), fallback),
             Some(holds) => builder.if_else(builder.likely(holds), || self.emit_near(&access, mask), fallback),
         };
 
         let mask = self.mask.get();
         // AVX's masked stores are slow on some processors, so they are the second choice.
-        let is_cheap =
-            self.machine.has_mask_registers || (access.is_load() && self.machine.can_mask(access.size as u64));
+        let is_cheap = self.machine.has_mask_registers
+            || (access.is_load() && access.count == 1 && self.machine.can_mask(access.size as u64));
         let is_cheap =
             (is_cheap && !access.is_of_quads()) || (access.is_own && (access.is_load() || !access.is_of_quads()));
-        if mask.is_full() || is_cheap || access.pattern == Pattern::Shared {
+        if mask.is_full() || (is_cheap && (access.is_own || !access.overlaps())) || access.pattern == Pattern::Shared {
             return Some(guarded(holds, mask));
         }
         let all_on = holds.map_or(self.all(mask), |holds| builder.and(holds, self.all(mask)));
         let some_off = || {
-            if access.is_of_quads() {
+            if access.is_load() && (access.is_of_quads() || access.overlaps() || access.size < 4) {
+                self.emit_scattered(&access)
+            } else if access.is_of_quads() {
                 self.run_in_each_lane(instruction, false)
             } else if self.machine.can_mask(access.size as u64) {
                 guarded(holds, mask)
@@ -125,6 +139,9 @@ impl Widener<'_> {
             };
             return (0..access.count).map(load).collect();
         }
+        if mask.is_full() && access.size < 4 {
+            return self.load_interleaved_bytes(access, step);
+        }
         // Two halves, the second moved back so that nothing past the last lane's data is touched.
         let (half, overlap) = (lanes * step / 2, step - access.count);
         let [front, back] = [0, half - overlap].map(|first| {
@@ -136,6 +153,25 @@ impl Widener<'_> {
         (0..access.count)
             .map(|element| builder.shuffle(front, back, (0..lanes).map(|lane| place(lane * step + element))))
             .collect()
+    }
+
+    /// Each piece of the lanes is shuffled out of two loads of a register's half, which is what x86 does in one step.
+    fn load_interleaved_bytes(&self, access: &Access, step: i64) -> Vec<Value> {
+        const PIECE: i64 = 8;
+        let (builder, lanes) = (self.builder, i64::from(self.lanes).min(PIECE));
+        let span = (lanes - 1) * step + access.count;
+        let length = 1 << span.ilog2();
+        let piece = |first_lane: i64| {
+            let [front, back] =
+                [0, span - length].map(|first| self.load_run(access, first_lane * step + first, length, None));
+            let place =
+                |position: i64| (if position < length { position } else { position + 2 * length - span }) as i32;
+            let column = |element| builder.shuffle(front, back, (0..lanes).map(|lane| place(lane * step + element)));
+            Vec::from_iter((0..access.count).map(column))
+        };
+        let pieces = Vec::from_iter((0..i64::from(self.lanes)).step_by(lanes as usize).map(piece));
+        let whole = |element: usize| builder.concatenate(&Vec::from_iter(pieces.iter().map(|piece| piece[element])));
+        (0..access.count as usize).map(whole).collect()
     }
 
     fn store_dense(&self, access: &Access, step: i64, mask: Mask) {

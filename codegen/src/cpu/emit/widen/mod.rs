@@ -24,6 +24,7 @@ mod mask;
 mod memory;
 mod operation;
 mod packed;
+mod places;
 mod prefetch;
 mod quads;
 

@@ -144,11 +144,36 @@ impl Widener<'_> {
             _ => return None,
         };
         let is_signed = matches!(instruction.opcode()?, LLVMSDiv | LLVMSRem);
-        let (to_float, to_int) = if is_signed { (LLVMSIToFP, LLVMFPToSI) } else { (LLVMUIToFP, LLVMFPToUI) };
-        let [top, bottom] = [dividend, divisor].map(|operand| builder.cast(to_float, operand, ty.with_scalar(float)));
-        let quotient = builder.freeze(builder.cast(to_int, builder.fdiv(top, bottom), ty));
+        let floats = ty.with_scalar(float);
+        let shared = instruction.operand(1);
+        let quotient = if ty.scalar_bits() == 32 && !shared.ty().is_vector() && self.shapes.of(shared).is_uniform() {
+            self.divide_by_reciprocal(dividend, self.base(shared), is_signed)
+        } else {
+            let (to_float, to_int) = if is_signed { (LLVMSIToFP, LLVMFPToSI) } else { (LLVMUIToFP, LLVMFPToUI) };
+            let [top, bottom] = [dividend, divisor].map(|operand| builder.cast(to_float, operand, floats));
+            builder.freeze(builder.cast(to_int, builder.fdiv(top, bottom), ty))
+        };
         let is_remainder = matches!(instruction.opcode()?, LLVMURem | LLVMSRem);
         Some(if is_remainder { builder.sub(dividend, builder.mul(quotient, divisor)) } else { quotient })
+    }
+
+    /// Half a unit added to a dividend of 32 bits outweighs the error of a reciprocal of 53, and changes no quotient.
+    fn divide_by_reciprocal(&self, dividend: Value, divisor: Value, is_signed: bool) -> Value {
+        use Opcode::*;
+        let (builder, double) = (self.builder, self.builder.context.double());
+        let doubles = double.vector(self.lanes);
+        let top = if is_signed {
+            let exact = builder.cast(LLVMSIToFP, dividend, doubles);
+            builder.fadd(exact, builder.math("llvm.copysign", &[doubles.const_float(0.5), exact]))
+        } else {
+            // x86 converts only signed numbers quickly.
+            let lowered = builder.xor(dividend, dividend.ty().const_int(i32::MIN.into()));
+            builder.fadd(builder.cast(LLVMSIToFP, lowered, doubles), doubles.const_float(0.5 - f64::from(i32::MIN)))
+        };
+        let bottom = builder.cast(if is_signed { LLVMSIToFP } else { LLVMUIToFP }, divisor, double);
+        let reciprocal = builder.splat(builder.fdiv(double.const_float(1.0), bottom), self.lanes);
+        let quotient = builder.freeze(builder.cast(LLVMFPToSI, builder.fmul(top, reciprocal), dividend.ty()));
+        builder.select(builder.equal(divisor, divisor.ty().const_int(1)), dividend, quotient)
     }
 
     /// Whether each lane's `index` is `position`.

@@ -14,13 +14,14 @@ use std::{
 };
 
 use cruller_core::{
+    abi::BLOCK_ALIGNMENT,
     compiler::{Effort, Fit, Known},
     program::Build,
 };
 use source::Source;
 pub use source::stop_fitting;
 
-use super::launch;
+use super::{AlignedBytes, launch};
 use crate::{
     compiler::{FitPolicy, fit_policy},
     device::{Capabilities, Dispatch, LoadedKernel, LoadedProgram},
@@ -81,9 +82,26 @@ pub fn enable(program: &mut LoadedProgram, build: &Arc<Build>) {
     }
 }
 
+/// Hands `run` the launch with other code, whose own `local` variables may take more room.
+fn run_as(kernel: &LoadedKernel, dispatch: &Dispatch<'_>, run: impl FnOnce(&Dispatch<'_>) -> Result<()>) -> Result<()> {
+    let growth =
+        kernel.code.local_size.saturating_sub(dispatch.kernel.code.local_size).next_multiple_of(BLOCK_ALIGNMENT as u64);
+    if growth == 0 {
+        return run(&Dispatch { kernel, ..*dispatch });
+    }
+    let mut arguments = AlignedBytes::default();
+    arguments.assign(dispatch.arguments);
+    for argument in kernel.signature.arguments.iter().filter(facts::is_local) {
+        if let Some(offset) = arguments[argument.offset as usize..].first_chunk_mut() {
+            *offset = (u64::from_le_bytes(*offset) + growth).to_le_bytes();
+        }
+    }
+    run(&Dispatch { kernel, arguments: &arguments, local_memory: dispatch.local_memory + growth, ..*dispatch })
+}
+
 impl Fitter {
     pub fn run(self: &Arc<Self>, dispatch: &Dispatch<'_>, limits: &Capabilities, threads: usize) -> Result<()> {
-        let run = |kernel, done| launch::run_rest(&Dispatch { kernel, ..*dispatch }, done, limits, threads);
+        let run = |kernel, done| run_as(kernel, dispatch, |dispatch| launch::run_rest(dispatch, done, limits, threads));
         if let Some(kernel) = self.find(dispatch).or_else(|| self.recall(dispatch)) {
             return run(kernel, launch::NO_GROUPS);
         }
@@ -158,7 +176,11 @@ impl Fitter {
     }
 
     fn next_fit(&self, dispatch: &Dispatch<'_>) -> Fit {
-        let fit = facts::of(dispatch);
+        let mut fit = facts::of(dispatch);
+        self.versions
+            .iter()
+            .filter_map(OnceLock::get)
+            .for_each(|(earlier, _)| facts::forget_changes(&mut fit, earlier));
         if self.version_count.load(Relaxed) < MOST_VERSIONS {
             return fit;
         }

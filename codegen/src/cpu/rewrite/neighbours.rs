@@ -1,0 +1,149 @@
+//! Merges a work-item's accesses to neighbouring bytes, such as the channels of a pixel or the fields of a structure.
+//!
+//! Where the lanes' data is interleaved or scattered, one wide access costs about as much as each narrow one.
+
+use crate::analysis::{Cfg, Shapes};
+use crate::cpu::input::is_pure;
+use crate::ir::{Block, Builder, Module, Opcode, Type, Value};
+use crate::passes::Place;
+use rustc_hash::FxHashMap;
+
+/// The most bytes that one access gets.
+const WIDEST: i64 = 16;
+
+/// What the addresses of neighbours have in common, and the type that they access.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Row {
+    base: Value,
+    /// Each term with its scale, and whether it is extended as unsigned.
+    terms: Vec<(Value, i64, bool)>,
+    element: Type,
+}
+
+pub fn merge(cfg: &Cfg, shapes: &Shapes) {
+    cfg.blocks.iter().for_each(|&block| merge_in(block, shapes));
+}
+
+fn merge_in(block: Block, shapes: &Shapes) {
+    let module = block.function().module();
+    // Loads move up to the first of their run and stores down to the last, so each kind ends the other's runs.
+    let (mut runs, mut open): (Vec<Vec<(i64, Value)>>, FxHashMap<Row, usize>) = Default::default();
+    let mut are_loads = true;
+    for access in block.instructions().filter(|&step| !is_pure(step) && !step.is_phi()) {
+        let (is_load, ty) = (access.is(Opcode::LLVMLoad), access.data_type());
+        let is_plain = (is_load || access.is(Opcode::LLVMStore)) && access.is_plain_access();
+        let fits = is_plain && !ty.scalar().is_pointer() && matches!(ty.scalar_bits(), 8 | 16 | 32 | 64);
+        let place = access.address().filter(|_| fits).map(|address| row_of(module, address, ty));
+        let continues = is_plain
+            && is_load == are_loads
+            && (is_load || place.as_ref().is_some_and(|(row, _)| open.contains_key(row)));
+        if !continues {
+            open.clear();
+        }
+        are_loads = is_load;
+        if let Some((row, offset)) = place {
+            let index = *open.entry(row).or_insert(runs.len());
+            runs.resize_with(runs.len().max(index + 1), Vec::new);
+            runs[index].push((offset, access));
+        }
+    }
+    // From the last, as merging a run erases values that later addresses and stored values are made of.
+    let strides =
+        Vec::from_iter(runs.iter().map(|run| run[0].1.address().and_then(|address| shapes.usual_stride(address))));
+    runs.into_iter().zip(strides).filter(|(run, _)| run.len() > 1).for_each(|(run, stride)| merge_run(&run, stride));
+}
+
+/// An address as its row and a constant offset.
+fn row_of(module: Module, address: Value, element: Type) -> (Row, i64) {
+    let Place { base, mut offset, terms } = Place::of(module, address);
+    let mut split = |(mut term, scale): (Value, i64)| {
+        let is_unsigned = term.is(Opcode::LLVMZExt) && !term.is_non_negative_cast();
+        if term.is(Opcode::LLVMSExt) || term.is(Opcode::LLVMZExt) {
+            term = term.operand(0);
+        }
+        loop {
+            let never_wraps = match term.opcode() {
+                Some(Opcode::LLVMOr) => term.is_disjoint(),
+                Some(Opcode::LLVMAdd) if term.ty().scalar_bits() == 64 => true,
+                Some(Opcode::LLVMAdd) if is_unsigned => term.has_no_unsigned_wrap(),
+                Some(Opcode::LLVMAdd) => term.has_no_signed_wrap(),
+                _ => false,
+            };
+            match never_wraps.then(|| term.operand(1).as_int()).flatten() {
+                Some(constant) if constant >= 0 || (term.is(Opcode::LLVMAdd) && !is_unsigned) => {
+                    offset = offset.wrapping_add(constant.wrapping_mul(scale));
+                    term = term.operand(0);
+                }
+                _ => return (term, scale, is_unsigned),
+            }
+        }
+    };
+    let terms = terms.into_iter().map(&mut split).collect();
+    (Row { base, terms, element }, offset)
+}
+
+/// `run` has the accesses in the order of the program, each with its offset. `stride` is that between the lanes.
+fn merge_run(run: &[(i64, Value)], stride: Option<i64>) {
+    let ty = run[0].1.data_type();
+    let size = i64::from(ty.scalar_bits() / 8) * ty.member_count() as i64;
+    // Beyond its stride, a lane reaches its neighbour's data, and plain vector accesses serve better.
+    let widest = stride.map_or(WIDEST, |stride| stride.saturating_abs().min(WIDEST));
+    let mut sorted: Vec<(i64, usize)> = run.iter().map(|&(offset, _)| offset).zip(0..).collect();
+    sorted.sort_unstable();
+    // Stores that overlap must keep their order.
+    if sorted.windows(2).any(|pair| pair[1].0.saturating_sub(pair[0].0) < size) {
+        return;
+    }
+    let adjoining = sorted.chunk_by(|one, next| one.0.wrapping_add(size) == next.0);
+    for members in adjoining.flat_map(|members| members.chunks((widest / size).max(1) as usize)) {
+        if members.len() > 1 {
+            merge_accesses(&Vec::from_iter(members.iter().map(|&(_, order)| (order, run[order].1))), size);
+        }
+    }
+}
+
+/// `members` lie end to end. Each has its place in the program's order.
+fn merge_accesses(members: &[(usize, Value)], size: i64) {
+    let (is_load, own) = (members[0].1.is(Opcode::LLVMLoad), members[0].1.data_type());
+    let ty = own.scalar().vector(own.member_count() as u32 * members.len() as u32);
+    let by_time = |&index: &usize| members[index].0;
+    let anchor = if is_load { (0..members.len()).min_by_key(by_time) } else { (0..members.len()).max_by_key(by_time) };
+    let Some((index, address)) = anchor.and_then(|index| Some((index, members[index].1.address()?))) else { return };
+    let (builder, alignment) = (Builder::before(members[index].1), members[0].1.alignment().min(own.scalar_bits() / 8));
+    let start = builder.offset_by(address, -size * index as i64);
+    if is_load {
+        let whole = builder.load(ty, start, alignment);
+        let elements = builder.leaves(whole);
+        let parts =
+            Vec::from_iter(elements.chunks(own.member_count() as usize).map(|part| builder.from_leaves(own, part)));
+        members.iter().zip(parts).for_each(|(&(_, load), part)| load.replace(part));
+    } else {
+        builder.store(
+            builder.aggregate(ty, members.iter().flat_map(|(_, store)| builder.leaves(store.operand(0)))),
+            start,
+            alignment,
+        );
+        members.iter().for_each(|(_, store)| store.erase());
+    }
+}
+
+/// Moves `uchar4` and the like as one integer, unless the lanes' data overlaps. Shifts then take it apart, which is
+/// cheaper than shuffles.
+pub fn pack_small_vectors(cfg: &Cfg, shapes: &Shapes) {
+    for access in cfg.instructions().filter(|access| access.is(Opcode::LLVMLoad) || access.is(Opcode::LLVMStore)) {
+        let ty = access.data_type();
+        let bits = ty.scalar_bits() * ty.member_count() as u32;
+        let stride = access.address().and_then(|address| shapes.usual_stride(address));
+        let is_small = ty.is_vector() && ty.scalar_bits() >= 8 && matches!(bits, 16 | 32) && access.is_plain_access();
+        if !is_small || stride.is_some_and(|stride| stride % i64::from(bits / 8) != 0) {
+            continue;
+        }
+        let builder = Builder::before(access);
+        let packed = builder.context.int(bits);
+        if access.is(Opcode::LLVMLoad) {
+            access.replace(builder.bitcast(builder.load(packed, access.operand(0), access.alignment()), ty));
+        } else {
+            access.set_operand(0, builder.bitcast(access.operand(0), packed));
+        }
+    }
+}
