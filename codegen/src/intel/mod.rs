@@ -44,7 +44,7 @@ pub fn compile(
     log: &mut String,
 ) -> Result<DeviceCode> {
     let optimise = !options.has(Flag::OptDisable);
-    passes::prepare(module, &Preparation { optimise, split_vectors: true, on_cpu: false, machine: None })?;
+    passes::prepare(module, &Preparation { optimise, split_vectors: true, on_cpu: false, machine: None }, true)?;
     let module = ir::Module::of(module);
     module
         .functions()

@@ -5,6 +5,7 @@ mod barriers;
 pub mod binding;
 mod bulk_memory;
 mod calls;
+mod locks;
 mod overflow;
 mod place;
 mod primitive;
@@ -49,9 +50,10 @@ const COMBINE: &str = "instcombine<no-verify-fixpoint>";
 
 /// Leaves the kernels as the module's only functions with a body. They call only [`Primitive`]s and arithmetic
 /// intrinsics, and nothing in them that OpenCL C calls unspecified is undefined to LLVM.
-pub fn prepare(module: &Module, preparation: &Preparation) -> Result<()> {
+pub fn prepare(module: &Module, preparation: &Preparation, lanes_in_step: bool) -> Result<()> {
     define_all(module, preparation)?;
     inline(module, preparation, &FxHashSet::default())?;
+    ir::Module::of(module).definitions().filter(|_| lanes_in_step).try_for_each(locks::enclose_releases)?;
     simplify_all(ir::Module::of(module), preparation, |_| preparation.split_vectors)
 }
 

@@ -28,6 +28,8 @@ pub enum Primitive {
     Shuffle,
     Ballot,
     SubGroupBarrier,
+    /// Gives back its Boolean argument, at a place that all lanes of a loop pass in each round.
+    Rejoin,
     AddressSpace,
     NativeRsqrt,
     NativeRecip,
@@ -57,6 +59,7 @@ impl Primitive {
             "sub_group_shuffle" => Primitive::Shuffle,
             "sub_group_ballot" => Primitive::Ballot,
             "sub_group_barrier" => Primitive::SubGroupBarrier,
+            "rejoin" => Primitive::Rejoin,
             "address_space" => Primitive::AddressSpace,
             "native_rsqrt" => Primitive::NativeRsqrt,
             "native_recip" => Primitive::NativeRecip,
@@ -66,7 +69,7 @@ impl Primitive {
 
     /// Whether the result is fixed for a work-item and its arguments.
     pub fn is_query(self) -> bool {
-        !self.is_across_sub_group() && self != Primitive::Barrier
+        !self.is_across_sub_group() && !matches!(self, Primitive::Barrier | Primitive::Rejoin)
     }
 
     pub fn is_across_sub_group(self) -> bool {

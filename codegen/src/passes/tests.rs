@@ -15,7 +15,7 @@ fn prepared(body: &str) -> String {
     frontend::close(ir::Module::of(&module)).unwrap();
     driver::link_builtins(&module, &request).unwrap();
     let preparation = Preparation { optimise: true, split_vectors: true, on_cpu: false, machine: None };
-    super::prepare(&module, &preparation).unwrap();
+    super::prepare(&module, &preparation, true).unwrap();
     ir::Module::of(&module).listing()
 }
 

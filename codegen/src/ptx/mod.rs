@@ -24,6 +24,8 @@ use inkwell::module::Module;
 use inkwell::targets::{CodeModel, FileType, InitializationConfig, RelocMode, Target, TargetMachine, TargetTriple};
 
 const WARP_SIZE: u32 = 32;
+/// Before this architecture, the lanes of a warp run in step.
+const FIRST_WITH_FREE_LANES: u16 = 70;
 
 /// The architectures to write PTX for, each with the oldest version of PTX that has it and all that we use. A GPU runs
 /// the PTX of any earlier architecture.
@@ -65,7 +67,11 @@ pub fn compile(module: &Module, signatures: &[KernelSignature], options: &BuildO
     let llvm = target_machine(sm, signatures)?;
     module.strip_debug_info();
     // Without the machine, to which address space 4 is constant memory.
-    passes::prepare(module, &Preparation { optimise, split_vectors: true, on_cpu: false, machine: None })?;
+    passes::prepare(
+        module,
+        &Preparation { optimise, split_vectors: true, on_cpu: false, machine: None },
+        sm < FIRST_WITH_FREE_LANES,
+    )?;
 
     let mut code = DeviceCode::default();
     let segments = Segments::lay_out(handle, &mut code)?;

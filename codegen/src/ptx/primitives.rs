@@ -91,6 +91,8 @@ impl Lowering<'_> {
             Primitive::PrintfBuffer => launch_field(offset_of!(Launch, printf_buffer)),
             Primitive::SubGroupSize => self.word(self.sub_group_size),
             Primitive::Barrier => self.nvvm("barrier.cta.sync.aligned.all", &[self.word(0)]),
+            // Some lane is always active, but ptxas does not know that, and so leaves the branch where it is.
+            Primitive::Rejoin => builder.and(call.operand(0), builder.is_nonzero(self.nvvm("activemask", &[]))),
             Primitive::AddressSpace => {
                 let is_in = |window: &str| self.nvvm(&format!("isspacep.{window}"), &[call.operand(0)]);
                 let other = builder.select(is_in("local"), self.word(space::PRIVATE), self.word(space::GLOBAL));

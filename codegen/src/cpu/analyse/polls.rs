@@ -1,6 +1,6 @@
 //! Loops that repeat on what they see other work-items do.
 
-use crate::analysis::{Cfg, Node, Rules, Shape, Shapes, Structure};
+use crate::analysis::{Cfg, Structure, is_ended_by, is_shared_access};
 use crate::cpu::input::Input;
 use crate::ir::{AtomicOp, Opcode, Value};
 use rustc_hash::FxHashSet;
@@ -18,9 +18,7 @@ pub fn polling_loops(structure: &Structure) -> Vec<PollingLoop> {
     let (cfg, polls) = (&structure.cfg, polls(&structure.cfg));
     let polls_in =
         |header: usize| polls.iter().copied().filter(move |poll| cfg.loops.contains(header, cfg.number(poll.block())));
-    let decides = |header: usize, polls: FxHashSet<Value>| {
-        !polls.is_empty() && swayed_by(structure, &polls).diverges(Node::whole_loop(header))
-    };
+    let decides = |header: usize, polls: FxHashSet<Value>| is_ended_by(structure, header, &polls);
     let headers = (0..cfg.blocks.len()).filter(|&block| cfg.loops.is_header(block));
     let describe = |header: usize| {
         let is_attempt =
@@ -39,10 +37,6 @@ fn is_search_or_retry(poll: Value, moving: &FxHashSet<Value>) -> bool {
     poll.address().is_some_and(|address| moving.contains(&address))
         || expected_by(poll).is_some_and(|expected| moving.contains(&expected) || is_shared_access(expected))
         || users.filter_map(expected_by).any(|expected| expected == poll)
-}
-
-pub fn is_shared_access(access: Value) -> bool {
-    access.address().is_some() && !access.is_plain_access()
 }
 
 fn without_casts(value: Value) -> Value {
@@ -79,13 +73,4 @@ fn is_elsewhere(one: Value, other: Value) -> bool {
         std::iter::successors(access.address(), steps).last().and_then(Input::of)
     };
     origin(one).zip(origin(other)).is_some_and(|(one, other)| one != other)
-}
-
-/// With all else held uniform, a loop diverges exactly if `polls` decide when it ends.
-fn swayed_by(structure: &Structure, polls: &FxHashSet<Value>) -> Shapes {
-    let seed = |value: Value| {
-        let is_foreign = value.address().is_some() || Input::of(value).is_some();
-        is_foreign.then(|| if polls.contains(&value) { Shape::Varying } else { Shape::UNIFORM })
-    };
-    Shapes::new(structure, &Rules::certain(&seed))
 }

@@ -2,9 +2,8 @@
 
 use super::copy::copy_blocks;
 use crate::Result;
-use crate::analysis::{KernelFacts, bottom_up};
+use crate::analysis::{KernelFacts, bottom_up, is_shared_access};
 use crate::builtins::{is_built_in, known_image_property};
-use crate::cpu::analyse::polls::is_shared_access;
 use crate::cpu::input::Input;
 use crate::ir::{Builder, Function, Linkage, Opcode, Value, space};
 use crate::passes::{self, Place};

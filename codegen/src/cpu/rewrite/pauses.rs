@@ -3,8 +3,8 @@
 //! A group runs on one thread, so a loop that waits must let the other work-items run. It *pauses* when it repeats: the
 //! kernel is cut there as at a barrier, but nobody waits for anybody (see [`super::regions`]).
 
-use crate::analysis::Structure;
-use crate::cpu::analyse::polls::{is_shared_access, polling_loops};
+use crate::analysis::{Structure, is_shared_access};
+use crate::cpu::analyse::polls::polling_loops;
 use crate::ir::{Block, Builder, Function, Value};
 use crate::passes::Primitive;
 use rustc_hash::FxHashSet;

@@ -62,6 +62,7 @@ impl Selector<'_> {
                 let source = self.build.in_register(arguments[0].low);
                 self.build.emit(Operation::Ballot, Type::U32, &[source]).into()
             }
+            Primitive::Rejoin => arguments[0],
             Primitive::AddressSpace => {
                 let [is_local, is_private] = self.tags(arguments[0]);
                 let other =
