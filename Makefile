@@ -15,12 +15,12 @@ PYTHON := $(VENV)/bin/python -B
 # The .mk files add to these lists.
 BUILD_PACKAGES := g++ llvm-22-dev clang-22 libclang-22-dev libclang-cpp22-dev ocl-icd-libopencl1
 TEST_PACKAGES := ocl-icd-opencl-dev pocl-opencl-icd clinfo gdb
-TESTS := run test-cargo test-python
+TESTS := run test-cargo test-field
 
 .DEFAULT_GOAL := build
 # The suites time out when they compete for cores, and only one apt can run.
 .NOTPARALLEL:
-.PHONY: help toolchain build run test test-packages test-cargo test-python piglit lint clean
+.PHONY: help toolchain build run test test-packages test-cargo piglit lint clean
 
 include $(sort $(wildcard */*.mk */*/*.mk tests/*/*/*.mk))
 
@@ -47,9 +47,6 @@ test-packages:
 
 test-cargo: build test-packages
 	cargo test $(CARGO_FLAGS) --no-fail-fast
-
-test-python: test-field
-	$(PYTHON) tests/yardstick/yardstick.py --small --need 0 --driver cruller=$(OUT)/libcruller.so
 
 piglit: build ## run piglit's OpenCL tests
 	@$(NEED) piglit

@@ -1,21 +1,35 @@
 # Benchmarks of the CPU device beside other drivers. Run them on an otherwise idle machine.
 
-.PHONY: bench bench-growth bench-scaling
+TESTS += test-bench-cases
+.PHONY: bench bench-growth bench-scaling test-bench-cases
 
 PEERS ?= $(TARGET)/peers
-bench: build $(VENV)/ready ## time Cruller beside PoCL and Intel's CPU runtime; PARTS= picks some parts
-	@$(NEED) ocl-icd-opencl-dev pocl-opencl-icd clpeak libclblast1 hashcat
-	$(PYTHON) tests/bench/bench.py --library $(OUT)/libcruller.so --peers $(PEERS) --results $(TARGET)/bench $(PARTS)
+# `$(BENCH) MODULE` runs a module of this folder.
+BENCH = PYTHONPATH=tests/bench $(PYTHON) -m
+YARDSTICK = $(PYTHON) tests/bench/yardstick.py
+SUBJECT = --driver cruller=$(OUT)/libcruller.so
 
-bench-growth: build $(VENV)/ready ## show how build time grows with a program's size
-	$(PYTHON) tests/bench/build_growth.py $(OUT)/cruller-compiler
+# What a part needs.
+PACKAGES_applications := ffmpeg darktable python3-opencv
+PACKAGES_clpeak := clpeak
+PACKAGES_clblast := libclblast1
+PACKAGES_hashcat := hashcat
+PART_PACKAGES = $(foreach part,$(or $(PARTS),applications clpeak clblast hashcat),$(PACKAGES_$(part)))
+
+bench: build $(VENV)/ready ## time Cruller beside PoCL and Intel's CPU runtime; PARTS= picks some parts
+	@$(NEED) ocl-icd-opencl-dev pocl-opencl-icd $(PART_PACKAGES)
+	$(BENCH) bench $(SUBJECT) --peers $(PEERS) --results $(TARGET)/bench --parts $(PARTS)
+
+bench-growth: ## show how build time grows with a program's size
+	$(MAKE) bench PARTS=builds
 
 bench-scaling: build $(VENV)/ready ## time compute-bound kernels on 1, 2, 4 and more threads, beside PoCL
 	@$(NEED) pocl-opencl-icd
-	$(PYTHON) tests/bench/scaling.py cruller=$(OUT)/libcruller.so pocl=/etc/OpenCL/vendors/pocl.icd
+	$(BENCH) scaling $(SUBJECT) pocl=/etc/OpenCL/vendors/pocl.icd
 
-TESTS += test-bench-cases
-.PHONY: test-bench-cases
-test-bench-cases: build $(VENV)/ready
-	$(PYTHON) tests/yardstick/yardstick.py --small --need 0 --part kernels --cases tests/bench/applications \
-	    --driver cruller=$(OUT)/libcruller.so
+# Launches this small never earn fitted code, so the second run asks for it.
+test-bench-cases: build test-packages $(VENV)/ready ## check the benchmarks' results at small sizes
+	$(YARDSTICK) --small --need 0 --part latency $(SUBJECT)
+	set -e; for fit in auto always; do for cases in kernels everyday cliffs; do \
+	    CRULLER_FIT=$$fit $(YARDSTICK) --small --need 0 --part kernels --cases tests/bench/cases/$$cases $(SUBJECT); \
+	done; done

@@ -67,13 +67,13 @@ class Beignet:
             "OCL_KERNEL_PATH": root / "usr/share/beignet/test_kernels",
             "LD_LIBRARY_PATH": self.library,
         }
-        self.environment = os.environ | {name: str(path) for name, path in paths.items()}
+        self.variables = {name: str(path) for name, path in paths.items()}
 
     def run(self, device: str, *arguments: str) -> tuple[int, str]:
         program = str(self.library / "utest_run")
         command = [str(self.gensim), "--device", device, "--watchdog", "120", "--no-ban", "--", program, *arguments]
         done = subprocess.run(
-            command, env=self.environment, cwd=self.folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+            command, env=os.environ | self.variables, cwd=self.folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
         )
         return done.returncode, done.stdout.decode(errors="replace")
 

@@ -14,7 +14,7 @@ CASES_WITHOUT_FP64 := $(TARGET)/cases-without-fp64
 INTEL_YARDSTICK_NEEDS := build test-packages $(VENV)/ready $(CASES_WITHOUT_FP64) | $(INTEL_CACHE)
 
 define INTEL_YARDSTICK
-	$(call ON_GENSIM,$(1)) $(PYTHON) tests/yardstick/yardstick.py --small --device-type gpu --need 0 \
+	$(call ON_GENSIM,$(1)) $(YARDSTICK) --small --device-type gpu --need 0 \
 	    --timeout 600 --driver intel=$(INTEL_ICD) $(if $(filter icl tgl adl,$(1)),--cases $(CASES_WITHOUT_FP64))
 
 endef
@@ -22,9 +22,9 @@ endef
 $(INTEL_CACHE):
 	mkdir -p $@
 
-$(CASES_WITHOUT_FP64): $(wildcard tests/yardstick/kernels/*)
+$(CASES_WITHOUT_FP64): $(wildcard tests/bench/cases/kernels/*)
 	rm -rf $@
-	cp -r tests/yardstick/kernels $@
+	cp -r tests/bench/cases/kernels $@
 	echo 'CASES.remove(orbit_fp64)' >> $@/cases.py
 
 test-gensim: $(INTEL_YARDSTICK_NEEDS)

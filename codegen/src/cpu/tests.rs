@@ -17,7 +17,7 @@ fn lanes(output: &Output) -> u32 {
 
 #[test]
 fn every_benchmark_kernel_can_be_vectorised_and_all_but_one_are() {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/yardstick/kernels");
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/bench/cases/kernels");
     let files = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
     let kernels: Vec<_> = files.filter(|path| path.extension().is_some_and(|extension| extension == "cl")).collect();
     assert_eq!(kernels.len(), 17);

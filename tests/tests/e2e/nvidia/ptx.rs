@@ -15,7 +15,7 @@ fn assemble_every_kernel(target: &str, gpu: &str) {
     let cruller = artifact("cruller");
     let ptxas = cruller.with_file_name("../nvcc/nvidia/cu13/bin/ptxas");
     assert!(ptxas.exists(), "{} is missing: run `make ptxas`", ptxas.display());
-    let files = ["tests/kernels", "tests/yardstick/kernels"].map(|folder| kernel_files(&project_file(folder)));
+    let files = ["tests/kernels", "tests/bench/cases/kernels"].map(|folder| kernel_files(&project_file(folder)));
     assert!(files.iter().all(|files| !files.is_empty()));
     let sandbox = Sandbox::new();
     for file in files.concat() {

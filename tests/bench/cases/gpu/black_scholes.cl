@@ -1,0 +1,1 @@
+../kernels/black_scholes.cl

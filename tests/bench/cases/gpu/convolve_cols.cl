@@ -1,0 +1,1 @@
+../kernels/convolve_cols.cl

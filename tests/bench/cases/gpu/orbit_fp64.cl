@@ -1,0 +1,1 @@
+../kernels/orbit_fp64.cl

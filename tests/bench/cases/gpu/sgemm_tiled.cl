@@ -1,0 +1,1 @@
+../kernels/sgemm_tiled.cl

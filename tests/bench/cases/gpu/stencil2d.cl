@@ -1,0 +1,1 @@
+../kernels/stencil2d.cl

@@ -1,0 +1,25 @@
+# The Gen back end: the yardstick on each generation, and its code beside Intel's and Beignet's.
+
+TESTS += test-gen-yardstick
+TEST_PACKAGES += libigc-tools binutils
+.PHONY: test-gen-yardstick bench-gen bench-gen-counts
+
+# Gen11 and Gen12 have no doubles.
+YARDSTICK_CASES := $(shell grep -oP "^def \K\w+(?=.rng: Rng, small)" tests/bench/cases/kernels/cases.py)
+ON_GEN = CRULLER_DEVICES=gen $(OUT)/gensim --device $(1) -- $(YARDSTICK) --small --need 0 \
+    --part kernels --device-type gpu --driver cruller=$(OUT)/libcruller.so
+
+test-gen-yardstick: build $(VENV)/ready ## check the yardstick's kernels on each simulated generation
+	$(call ON_GEN,bdw)
+	$(call ON_GEN,skl)
+	$(call ON_GEN,icl) --only $(shell echo $(filter-out %_fp64,$(YARDSTICK_CASES)) | tr ' ' ,)
+	$(call ON_GEN,tgl) --only $(shell echo $(filter-out %_fp64,$(YARDSTICK_CASES)) | tr ' ' ,)
+
+bench-gen: build $(VENV)/ready ## count Gen instructions and messages beside Intel's driver and Beignet
+	@$(NEED) intel-opencl-icd
+	PYTHONPATH=tests/bench:tests/gensim $(PYTHON) -m gen.compilers $(OUT) $(TARGET)/beignet
+
+bench-gen-counts: build $(VENV)/ready ## the same for other kinds of kernel and for OpenVINO, beside Intel's driver
+	@$(NEED) intel-opencl-icd
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check openvino==2025.3.0
+	$(BENCH) gen.counts $(OUT)

@@ -1,0 +1,33 @@
+"""Runs on the simulator, and reports the counts of each of the yardstick's kernels that the driver gets right."""
+
+import json
+import zlib
+
+import numpy as np
+import pyopencl as cl
+import spec
+from drivers import Failure
+from gen.simulator import STATISTICS, totals
+from worker import Bench, find_device
+
+
+def main() -> None:
+    counts = {}
+    device = find_device("gpu")
+    for name, case in spec.load_cases(spec.KERNELS).items():
+        try:
+            bench = Bench(device, spec.KERNELS, case(np.random.default_rng(zlib.crc32(name.encode())), True))
+            # A driver may copy buffers with kernels of its own, which must not be counted.
+            bench.queue.finish()
+            start = STATISTICS.stat().st_size
+            bench.launch()
+            executed = totals(STATISTICS.read_bytes()[start:])
+            bench.check()
+        except (Failure, cl.Error):
+            continue
+        counts[name] = executed
+    print("\n@counts", json.dumps(counts))
+
+
+if __name__ == "__main__":
+    main()

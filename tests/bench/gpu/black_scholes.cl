@@ -1,1 +1,0 @@
-../../yardstick/kernels/black_scholes.cl

@@ -1,1 +1,0 @@
-../../yardstick/kernels/convolve_cols.cl

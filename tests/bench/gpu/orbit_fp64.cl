@@ -1,1 +1,0 @@
-../../yardstick/kernels/orbit_fp64.cl

@@ -1,1 +1,0 @@
-../../yardstick/kernels/reduce.cl

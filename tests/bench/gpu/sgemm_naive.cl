@@ -1,1 +1,0 @@
-../../yardstick/kernels/sgemm_naive.cl

@@ -1,1 +1,0 @@
-../../yardstick/kernels/stencil2d.cl
