@@ -1,4 +1,4 @@
-//! `CRULLER_DUMP`: a folder that receives the IR after each stage, and the machine code.
+//! `CRULLER_DUMP`: a folder that receives the IR after each pass, and the machine code.
 
 use std::path::PathBuf;
 use std::sync::LazyLock;
@@ -27,7 +27,5 @@ pub fn file<Contents: AsRef<[u8]>>(name: &str, contents: impl FnOnce() -> Conten
 
 /// Writes the module as it is after `stage`.
 pub fn module(stage: &str, module: Module) {
-    if is_on() {
-        file(&format!("{stage}.ll"), || module.listing());
-    }
+    file(&format!("{stage}.ll"), || module.listing());
 }

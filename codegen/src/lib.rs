@@ -16,6 +16,7 @@ mod intel;
 mod ir;
 mod passes;
 mod pipeline;
+mod primitive;
 mod ptx;
 mod shell;
 #[cfg(test)]

@@ -9,21 +9,32 @@ use crate::{Error, Result, dump};
 pub trait Subject {
     fn listing(&self) -> String;
     fn verify(&self) -> Result<()>;
+    /// What the last pass has to tell the user.
+    fn take_remarks(&mut self) -> Vec<String> {
+        Vec::new()
+    }
 }
 
 pub struct Pass<S> {
     pub name: &'static str,
     /// Whether the code is right without it.
     pub is_optional: bool,
+    /// Whether it also runs in a build that is not optimised.
+    is_routine: bool,
     run: fn(&mut S) -> Result<()>,
 }
 
 pub fn required<S>(name: &'static str, run: fn(&mut S) -> Result<()>) -> Pass<S> {
-    Pass { name, is_optional: false, run }
+    Pass { name, is_optional: false, is_routine: true, run }
 }
 
 pub fn optional<S>(name: &'static str, run: fn(&mut S) -> Result<()>) -> Pass<S> {
-    Pass { name, is_optional: true, run }
+    Pass { name, is_optional: true, is_routine: false, run }
+}
+
+/// An optional pass that no build goes without.
+pub fn routine<S>(name: &'static str, run: fn(&mut S) -> Result<()>) -> Pass<S> {
+    Pass { name, is_optional: true, is_routine: true, run }
 }
 
 /// What the command line of `cruller-compiler` asks of the passes.
@@ -39,13 +50,15 @@ pub struct Controls {
 
 pub static CONTROLS: OnceLock<Controls> = OnceLock::new();
 
-/// Runs the required passes, and the optional ones too if it is to `optimise`.
-pub fn run<S: Subject>(passes: &[Pass<S>], subject: &mut S, optimise: bool) -> Result<()> {
-    let controls = CONTROLS.get_or_init(Controls::default);
+/// Runs the passes, and returns their remarks as lines of a build log.
+pub fn run<S: Subject>(passes: &[Pass<S>], subject: &mut S, optimise: bool) -> Result<String> {
+    let (controls, mut log) = (CONTROLS.get_or_init(Controls::default), String::new());
     for pass in passes {
         let start = Instant::now();
-        if !pass.is_optional || (optimise && !controls.skipped.iter().any(|name| name == pass.name)) {
+        if (optimise || pass.is_routine) && !(pass.is_optional && controls.skipped.iter().any(|name| name == pass.name))
+        {
             (pass.run)(subject)?;
+            log.extend(subject.take_remarks().into_iter().map(|remark| format!("remark: {remark}\n")));
         }
         if controls.times {
             eprintln!("{:9.2} ms  {}", start.elapsed().as_secs_f64() * 1e3, pass.name);
@@ -58,5 +71,5 @@ pub fn run<S: Subject>(passes: &[Pass<S>], subject: &mut S, optimise: bool) -> R
             subject.verify().map_err(|why| Error::new(format!("after the pass {}: {why}", pass.name)))?;
         }
     }
-    Ok(())
+    Ok(log)
 }

@@ -1,12 +1,12 @@
 //! What a kernel needs of its device, whichever of its functions needs it.
 
 use crate::ir::{Function, Value};
-use crate::passes::{Primitive, Query};
+use crate::primitive::{Primitive, Query};
 use rustc_hash::FxHashSet;
 
 #[derive(Clone, Default)]
 pub struct KernelFacts {
-    primitives: FxHashSet<Primitive>,
+    primitives: Vec<Primitive>,
 }
 
 impl KernelFacts {

@@ -2,7 +2,7 @@
 
 use super::{Shape, Stride};
 use crate::ir::{IntPredicate, Opcode, Value};
-use crate::passes::{Primitive, is_pure};
+use crate::primitive::is_pure;
 
 const NONE: Stride = Stride::Constant(0);
 
@@ -97,10 +97,7 @@ fn is_low_mask(value: Value) -> bool {
 pub fn transfer(instruction: Value, shape: &dyn Fn(Value) -> Shape, lanes: u32) -> Shape {
     let operands = || instruction.operands().map(shape);
     let reads_shared_memory = instruction.is(Opcode::LLVMLoad) && instruction.is_plain_access();
-    if !reads_shared_memory
-        && !is_pure(instruction)
-        && !Primitive::called_by(instruction).is_some_and(Primitive::is_query)
-    {
+    if !reads_shared_memory && !is_pure(instruction) {
         return Shape::Varying;
     }
     if operands().all(Shape::is_uniform) {

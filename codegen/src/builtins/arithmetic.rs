@@ -5,6 +5,7 @@ use super::conversion::Rounding;
 use super::emitter::{Call, Emitter, Operand, lanes_of};
 use super::signature::{Element, FLOAT, HALF, INT, Parameter, Signature};
 use crate::ir::{FloatPredicate, Function, Value};
+use crate::primitive::{Estimate, Primitive};
 
 /// Under relaxed math, turns a call into one of the `native_` function, which is within the looser bounds.
 pub fn relax(signature: &mut Signature) {
@@ -43,13 +44,13 @@ pub fn replacement_for_intrinsic(function: Function, target: &LibraryTarget) -> 
 impl Emitter<'_> {
     /// A `native_` function that the device has an instruction for.
     pub(super) fn native(&self, call: Call) -> Option<Value> {
-        let is_offered = call.name.strip_prefix("native_").is_some_and(|name| {
-            // The estimate is too rough for `native_rsqrt` itself, unless the target says otherwise.
-            self.library.target.native_functions.contains(&name)
-        });
-        let name = if call.name == "estimate_rsqrt" { "native_rsqrt" } else { is_offered.then_some(call.name)? };
+        let primitive = match call.name {
+            "estimate_rsqrt" => Primitive::Native(Estimate::Rsqrt),
+            name if self.library.target.has_estimates && name.starts_with("native_") => Primitive::named(name)?,
+            _ => return None,
+        };
         match call.arguments {
-            [x] if x.ty() == self.context.float() => Some(self.pure_primitive(name, &[x.value], x.ty())),
+            [x] if x.ty() == self.context.float() => Some(primitive.call(self, &[x.value], x.ty())),
             _ => None,
         }
     }
@@ -58,8 +59,9 @@ impl Emitter<'_> {
     pub(super) fn accurate_estimate(&self, call: Call) -> Option<Value> {
         let [x] = call.arguments else { return None };
         let float = self.context.float();
-        (x.ty().scalar() == float && self.library.target.accurate_estimates.contains(&call.name)).then(|| {
-            let estimate = |lane| self.pure_primitive(&format!("accurate_{}", call.name), &[lane], float);
+        let Primitive::Accurate(function) = Primitive::named(&format!("accurate_{}", call.name))? else { return None };
+        (x.ty().scalar() == float && self.library.target.accurate_estimates.contains(&function)).then(|| {
+            let estimate = |lane| Primitive::Accurate(function).call(self, &[lane], float);
             if x.lanes == 1 {
                 return estimate(x.value);
             }

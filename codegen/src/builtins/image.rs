@@ -7,6 +7,7 @@ use cruller_core::abi::ImageDescriptor;
 use super::emitter::{Call, Emitter, Operand};
 use super::signature::{Element, FLOAT, HALF, INT, Signature, UINT};
 use crate::ir::{Function, Value};
+use crate::primitive::Primitive;
 
 /// The fields that the library reads through `descriptor_*`.
 const FIELDS: [(&str, usize); 11] = [
@@ -52,10 +53,7 @@ impl Emitter<'_> {
             }
             "filter_texture" => {
                 let values: Vec<Value> = call.arguments.iter().map(|argument| argument.value).collect();
-                let colour = self.pure_primitive(call.name, &values, call.result);
-                // It must stay behind the test that there is a texture.
-                colour.callee().inspect(|primitive| primitive.remove_attribute("speculatable"));
-                return Some(colour);
+                return Some(Primitive::FilterTexture.call(self, &values, call.result));
             }
             _ => {}
         }

@@ -24,14 +24,12 @@ use cruller_core::compiler::Machine;
 use cruller_core::program::{BuildOptions, Flag};
 
 use crate::ir::{Function, Linkage, Module};
+use crate::primitive::{self, Estimate};
 use crate::{Error, Result};
 use emitter::Emitter;
 pub use image::known_image_property;
 use library::Library;
 use signature::Signature;
-
-/// The prefix of the functions that are left for a back end to define.
-const PRIMITIVE_PREFIX: &str = "__cruller_";
 
 const BUILT_IN: &str = "cruller-built-in";
 
@@ -44,17 +42,15 @@ pub struct LibraryTarget {
     pub has_rounding: bool,
     /// Whether the build options allow the specification's looser error bounds.
     pub relaxed_math: bool,
-    /// Those of `exp2`, `log2`, `sin`, `cos`, `sqrt`, `rsqrt` and `recip` for which the back end defines
-    /// `__cruller_native_*` about as accurately as a GPU does. Every back end has a rough `__cruller_native_rsqrt`.
-    pub native_functions: &'static [&'static str],
-    /// The functions of one `float` for which the back end defines `__cruller_accurate_*`: an estimate that is within the
-    /// bounds of the function itself.
-    pub accurate_estimates: &'static [&'static str],
+    /// Whether the back end has each `Primitive::Native`, about as accurate as a GPU's. All have a rough `rsqrt`.
+    pub has_estimates: bool,
+    /// The functions for which it has a `Primitive::Accurate`.
+    pub accurate_estimates: &'static [Estimate],
     /// The most sub-groups that a work-group can have.
     pub max_sub_groups: u32,
     /// Whether images go through the device's sampler rather than through software.
     pub hardware_images: bool,
-    /// Whether an image that is otherwise sampled in software may have a texture for `__cruller_filter_texture`.
+    /// Whether an image that is otherwise sampled in software may have a texture for `Primitive::FilterTexture`.
     pub has_textures: bool,
     /// Whether a kernel can call a function of the host by its address.
     pub can_call_host: bool,
@@ -66,7 +62,7 @@ impl LibraryTarget {
             has_fma: true,
             has_rounding: true,
             relaxed_math: options.has(Flag::UnsafeMath),
-            native_functions: &["exp2", "log2", "sin", "cos", "sqrt", "rsqrt", "recip"],
+            has_estimates: true,
             accurate_estimates: &[],
             max_sub_groups: 1024 / 8,
             hardware_images: false,
@@ -77,22 +73,22 @@ impl LibraryTarget {
             Machine::Cpu(cpu) => LibraryTarget {
                 has_fma: cpu.features.has("fma"),
                 has_rounding: cpu.features.has("sse4.1"),
-                native_functions: &[],
+                has_estimates: false,
                 max_sub_groups: 4096 / 4,
                 can_call_host: true,
                 ..gpu
             },
             Machine::Gen(_) => LibraryTarget {
                 max_sub_groups: cruller_core::intel::MAX_GROUP_SIZE / 8,
-                accurate_estimates: &["exp2", "rsqrt"],
+                accurate_estimates: &[Estimate::Exp2, Estimate::Rsqrt],
                 hardware_images: true,
                 ..gpu
             },
             Machine::Nvidia { .. } => LibraryTarget {
                 accurate_estimates: if options.has(Flag::CorrectlyRoundedDivideSqrt) {
-                    &["exp2", "rsqrt"]
+                    &[Estimate::Exp2, Estimate::Rsqrt]
                 } else {
-                    &["exp2", "rsqrt", "sqrt"]
+                    &[Estimate::Exp2, Estimate::Rsqrt, Estimate::Sqrt]
                 },
                 has_textures: true,
                 ..gpu
@@ -144,7 +140,7 @@ fn take_undefined(module: Module, library: &Library) -> Vec<(Function, Signature
         } else if function.is_intrinsic() {
             arithmetic::replacement_for_intrinsic(function, &library.target)
         } else {
-            (!name.starts_with(PRIMITIVE_PREFIX)).then(|| Signature::demangle(&name))
+            (!name.starts_with(primitive::PREFIX)).then(|| Signature::demangle(&name))
         };
         if let Some(signature) = signature {
             function.as_value().set_name(&format!("builtin.{name}"));

@@ -5,7 +5,8 @@ use std::process::{Command, Stdio};
 
 use inkwell::{context::Context, memory_buffer::MemoryBuffer, module::Module};
 
-use super::{LibraryTarget, PRIMITIVE_PREFIX, link};
+use super::{LibraryTarget, link};
+use crate::primitive::{PREFIX, Primitive};
 use crate::{glue, ir, testing};
 
 const FEATURES: &str = "cl_khr_fp16 cl_khr_int64_base_atomics cl_khr_int64_extended_atomics cl_khr_depth_images \
@@ -69,7 +70,9 @@ fn link_for(module: &Module, machine: &str) -> Vec<String> {
     module.verify().unwrap_or_else(|why| panic!("{}", why.to_string()));
     let undefined = ir::Module::of(module).functions().filter(|function| function.is_declaration());
     let undefined: Vec<String> = undefined.map(ir::Function::name).collect();
-    let stray = undefined.iter().find(|name| !name.starts_with("llvm.") && !name.starts_with(PRIMITIVE_PREFIX));
+    let stray = undefined
+        .iter()
+        .find(|name| !name.starts_with("llvm.") && name.strip_prefix(PREFIX).and_then(Primitive::named).is_none());
     assert_eq!(stray, None);
     for call in ir::Module::of(module).functions().flat_map(ir::Function::instructions) {
         if let Some(callee) = call.callee().filter(|callee| !callee.is_intrinsic()) {

@@ -4,7 +4,7 @@
 
 use crate::analysis::{Cfg, Shape};
 use crate::ir::{Builder, Type, Value};
-use crate::passes::{Primitive, Query};
+use crate::primitive::{Primitive, Query, Uniformity};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Input {
@@ -114,7 +114,7 @@ impl Input {
 
 /// Seeds an analysis of the work-items that run as lanes: neighbours along dimension 0.
 pub fn across_lanes(value: Value) -> Option<Shape> {
-    if Primitive::called_by(value) == Some(Primitive::Ballot) {
+    if Primitive::called_by(value).map(Primitive::uniformity) == Some(Uniformity::SubGroup) {
         return Some(Shape::UNIFORM);
     }
     if value.parameter_of().is_some_and(|function| !function.is_kernel()) && !value.ty().is_pointer() {
@@ -131,7 +131,7 @@ pub fn across_group(value: Value) -> Option<Shape> {
 
 /// Whether an instruction only computes a value from its operands and the region's inputs.
 pub fn is_pure(instruction: Value) -> bool {
-    crate::passes::is_pure(instruction) || Input::of(instruction).is_some()
+    crate::primitive::is_pure(instruction) || Input::of(instruction).is_some()
 }
 
 pub fn erase_unused(cfg: &Cfg) {

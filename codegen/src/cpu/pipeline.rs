@@ -17,8 +17,9 @@ use super::rewrite::{
 };
 use crate::analysis::{Cfg, KernelFacts, Rules, Shapes, Structure, bottom_up};
 use crate::ir::{self, Builder, Function};
-use crate::passes::{self, CallGraph, Preparation, Primitive, Query};
+use crate::passes::{self, CallGraph, Preparation};
 use crate::pipeline::{Pass, Subject, optional, required};
+use crate::primitive::{Primitive, Query};
 use crate::{Error, Result};
 use cruller_core::compiler::{Effort, Fit, Fitting};
 use cruller_core::program::{CpuData, DeviceData, KernelCode, KernelSignature};
@@ -166,7 +167,7 @@ impl Program<'_, '_> {
     }
 
     fn preparation(&self) -> Preparation<'_> {
-        Preparation { optimise: self.settings.optimise, split_vectors: true, on_cpu: true, machine: Some(self.llvm) }
+        Preparation { optimise: self.settings.optimise, on_cpu: true, machine: Some(self.llvm) }
     }
 
     fn each_function(&self, rewrite: impl Fn(Function)) -> Result<()> {

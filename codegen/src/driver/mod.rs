@@ -72,7 +72,7 @@ fn generate(module: &Module, kernels: &[KernelSignature], request: &Request, log
     let code = match &request.target.machine {
         Machine::Cpu(model) => crate::cpu::compile(module, kernels, &request.options, *model, &request.effort),
         Machine::Gen(platform) => crate::intel::compile(module, kernels, &request.options, platform, log),
-        Machine::Nvidia { sm } => crate::ptx::compile(module, kernels, &request.options, *sm),
+        Machine::Nvidia { sm } => crate::ptx::compile(module, kernels, &request.options, *sm, log),
         machine => Err(format!("there is no back end for {machine}").into()),
     };
     errors.take().into_iter().next().map_or(code, |error| Err(error.into()))

@@ -48,7 +48,7 @@ fn next_parked(jumps: &[Jump], segment: usize) -> Option<usize> {
 
 /// The jumps that the layout needs. Empty blocks are passed over.
 fn plan_jumps(program: &Program, features: &Features) -> Vec<Jump> {
-    let (blocks, shape) = (&program.blocks, program.shape());
+    let (blocks, nesting) = (&program.blocks, program.nesting());
     let mut landing: Vec<_> = (0..blocks.len()).collect();
     for (index, block) in blocks.iter().enumerate().rev() {
         if let ([], &[next]) = (&block.instructions[..], &block.successors[..]) {
@@ -60,7 +60,7 @@ fn plan_jumps(program: &Program, features: &Features) -> Vec<Jump> {
     for (&index, &next) in kept.iter().zip(&kept[1..]) {
         let mut jump = |part, target: usize, guard, is_uniform: bool| {
             let from = SEGMENTS * index + part;
-            let (to, earliest) = match shape.loop_left(index, target) {
+            let (to, earliest) = match nesting.loop_left(index, target) {
                 _ if target <= index => (SEGMENTS * target + BODY, SEGMENTS * target),
                 left => (SEGMENTS * target, left.map_or(from, |left| SEGMENTS * left.start())),
             };

@@ -1,7 +1,7 @@
 //! A kernel as hardware instructions at one SIMD width, with its control flow still a graph.
 
 use super::isa::{Flag, Instruction, Predicate};
-use super::ssa::Shape;
+use super::ssa::Nesting;
 
 /// A run of bytes that the allocator will place in the general registers.
 #[derive(Clone, Copy, Debug)]
@@ -44,7 +44,7 @@ impl Program {
         self.registers.len() as u32 - 1
     }
 
-    pub fn shape(&self) -> Shape {
-        Shape::new(self.blocks.iter().map(|block| &block.successors[..]))
+    pub fn nesting(&self) -> Nesting {
+        Nesting::new(self.blocks.iter().map(|block| &block.successors[..]))
     }
 }

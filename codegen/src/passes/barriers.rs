@@ -3,8 +3,8 @@
 //! To LLVM, no call can touch the memory behind a `restrict` pointer. But other work-items write it, through their copy
 //! of that pointer, while this one waits.
 
-use super::Primitive;
 use crate::ir::{Function, Opcode, Value};
+use crate::primitive::Primitive;
 use rustc_hash::FxHashSet;
 
 /// Lets each barrier of a kernel, whose calls are inlined, change whatever the kernel writes.

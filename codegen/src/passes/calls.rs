@@ -1,9 +1,9 @@
 //! Chooses the functions that stay calls, so that code grows with the source and not with its call tree.
 
-use super::Primitive;
 use crate::analysis::{Cfg, bottom_up};
 use crate::builtins::is_built_in;
 use crate::ir::{Function, Module, Opcode, Value, space};
+use crate::primitive::Primitive;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// A function of no more instructions than this costs less to inline than to call.

@@ -11,10 +11,10 @@
 //!
 //! The optimiser cannot see through [`Primitive::Rejoin`], and so cannot undo this.
 
-use super::Primitive;
 use crate::Result;
 use crate::analysis::{Cfg, Structure, is_ended_by, is_shared_access};
 use crate::ir::{Block, Builder, Function, Opcode, Value, space};
+use crate::primitive::Primitive;
 use rustc_hash::FxHashSet;
 
 /// The kernel must have its calls inlined, and its loops not yet rotated or peeled.
@@ -98,9 +98,8 @@ fn enclose(header: Block, releases: &[Value]) {
         }
     }
     builder.move_to_end(latch);
-    let rejoin = builder.module.declare("__cruller_rejoin", builder.context.int(1).function(&[builder.context.int(1)]));
-    ["convergent", "nounwind"].into_iter().for_each(|attribute| rejoin.add_attribute(attribute, 0));
-    builder.branch(builder.call(rejoin, &[builder.equal(builder.get(next), int.zero())]), header, exit);
+    let repeats = builder.equal(builder.get(next), int.zero());
+    builder.branch(Primitive::Rejoin.call(&builder, &[repeats], repeats.ty()), header, exit);
     builder.move_to_end(exit);
     let choice = builder.switch(builder.get(next), targets.pop().unwrap_or(header));
     (0..).zip(targets).skip(1).for_each(|(number, target)| choice.add_case(int.const_int(number), target));

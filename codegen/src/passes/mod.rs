@@ -8,7 +8,6 @@ mod calls;
 mod locks;
 mod overflow;
 mod place;
-mod primitive;
 mod segments;
 #[cfg(test)]
 mod tests;
@@ -19,26 +18,24 @@ mod unset;
 pub use alignment::try_aligned_accesses;
 pub use bulk_memory::lower as lower_bulk_memory;
 pub use calls::CallGraph;
+pub use locks::enclose_releases;
 pub use place::{Place, variable_size};
-pub use primitive::{Primitive, Query, is_pure};
 pub use segments::{Segments, number_bits};
 pub use tuning::tune_llvm;
 
 use crate::analysis::Cfg;
 use crate::ir::{self, Function, Linkage, Opcode, space};
-use crate::{Error, Result, dump, glue};
+use crate::{Error, Result, glue};
 use inkwell::llvm_sys::transforms::pass_builder as builder;
 use inkwell::module::Module;
 use inkwell::targets::TargetMachine;
 use rustc_hash::FxHashSet;
 
-/// How far [`prepare`] goes.
+/// What [`define_all`], [`inline`] and [`simplify_all`], with which every back end starts, must know about it.
 #[derive(Clone, Copy)]
 pub struct Preparation<'a> {
     /// Whether to optimise. Without, only what back ends rely on is done.
     pub optimise: bool,
-    /// Whether arithmetic on vectors becomes arithmetic on their elements. Loads and stores stay whole.
-    pub split_vectors: bool,
     /// Whether the target is a CPU, where division can trap, private memory is cheap and any alignment works.
     pub on_cpu: bool,
     /// The machine whose costs guide unrolling, if LLVM knows it.
@@ -48,16 +45,14 @@ pub struct Preparation<'a> {
 const TIDY: &str = "function(lower-expect,sroa,early-cse,simplifycfg)";
 const COMBINE: &str = "instcombine<no-verify-fixpoint>";
 
-/// Leaves the kernels as the module's only functions with a body. They call only [`Primitive`]s and arithmetic
-/// intrinsics, and nothing in them that OpenCL C calls unspecified is undefined to LLVM.
-pub fn prepare(module: &Module, preparation: &Preparation, lanes_in_step: bool) -> Result<()> {
-    define_all(module, preparation)?;
-    inline(module, preparation, &FxHashSet::default())?;
-    ir::Module::of(module).definitions().filter(|_| lanes_in_step).try_for_each(locks::enclose_releases)?;
-    simplify_all(ir::Module::of(module), preparation, |_| preparation.split_vectors)
+impl Preparation<'_> {
+    /// With no machine, as address space 4 would be constant memory to NVPTX.
+    pub fn for_gpu(optimise: bool) -> Self {
+        Preparation { optimise, on_cpu: false, machine: None }
+    }
 }
 
-/// The first step of [`prepare`]. It leaves each function tidy, as it may be inlined many times.
+/// Defines all that OpenCL C calls unspecified. It leaves each function tidy, as it may be inlined many times.
 pub fn define_all(module: &Module, preparation: &Preparation) -> Result<()> {
     let handle = ir::Module::of(module);
     for function in handle.definitions() {
@@ -72,7 +67,7 @@ pub fn define_all(module: &Module, preparation: &Preparation) -> Result<()> {
     run(handle, TIDY, preparation.machine)
 }
 
-/// The second step of [`prepare`], with the choice of functions that are `kept` as calls.
+/// Leaves only calls of primitives, of intrinsics and of the functions that are `kept`.
 pub fn inline(module: &Module, preparation: &Preparation, kept: &FxHashSet<Function>) -> Result<()> {
     let handle = ir::Module::of(module);
     let definitions = || handle.definitions();
@@ -80,17 +75,15 @@ pub fn inline(module: &Module, preparation: &Preparation, kept: &FxHashSet<Funct
     definitions().filter(|function| kept.contains(function)).for_each(binding::copy_structures);
     run(handle, "always-inline,globaldce,function(sroa)", preparation.machine)?;
     definitions().try_for_each(check_inlined)?;
-    primitive::describe(handle);
     definitions().for_each(barriers::expose_restricted_memory);
     if definitions().any(uses_generic_pointers) {
         glue::infer_address_spaces(module);
     }
     definitions().for_each(|kernel| undefined::define_inlined(kernel, preparation.on_cpu));
-    dump::module("inlined", handle);
     Ok(())
 }
 
-/// The last step of [`prepare`], with the choice of whether to split vectors made for each kernel.
+/// Where it `splits`, arithmetic on vectors becomes arithmetic on their elements. Loads and stores stay whole.
 pub fn simplify_all(module: ir::Module, preparation: &Preparation, splits: impl Fn(Function) -> bool) -> Result<()> {
     for kernel in module.functions().filter(|function| !function.is_declaration()) {
         let split = if splits(kernel) { "scalarizer," } else { "" };
@@ -111,9 +104,7 @@ pub fn simplify_all(module: ir::Module, preparation: &Preparation, splits: impl 
         }
         run_on(kernel, &format!("sroa,{split}early-cse"), preparation.machine)?;
     }
-    run(module, "globaldce", None)?;
-    dump::module("prepared", module);
-    Ok(())
+    run(module, "globaldce", None)
 }
 
 /// Leaves two-way branches, and loops that have one way in, one latch, and phis for all that leaves them.

@@ -14,8 +14,10 @@ fn prepared(body: &str) -> String {
     let module = frontend::read(&context, &request, &mut Response::default()).unwrap();
     frontend::close(ir::Module::of(&module)).unwrap();
     driver::link_builtins(&module, &request).unwrap();
-    let preparation = Preparation { optimise: true, split_vectors: true, on_cpu: false, machine: None };
-    super::prepare(&module, &preparation, true).unwrap();
+    let preparation = Preparation::for_gpu(true);
+    super::define_all(&module, &preparation).unwrap();
+    super::inline(&module, &preparation, &Default::default()).unwrap();
+    super::simplify_all(ir::Module::of(&module), &preparation, |_| true).unwrap();
     ir::Module::of(&module).listing()
 }
 

@@ -9,27 +9,28 @@
 use rustc_hash::FxHashMap;
 
 use crate::Result;
-use crate::analysis::{Node, Rules, Shape, Shapes, Structure};
+use crate::analysis::{KernelFacts, Node, Rules, Shape, Shapes, Structure};
 use crate::ir::{Block, Builder, Function, Opcode, Value};
-use crate::passes::{self, Primitive, Query};
+use crate::passes;
+use crate::primitive::{Primitive, Uniformity};
 
 /// The mask of each sub-group operation of a kernel.
 pub fn masks(kernel: Function) -> Result<FxHashMap<Value, Value>> {
     let is_operation = |call: &Value| Primitive::called_by(*call).is_some_and(Primitive::is_across_sub_group);
-    if !kernel.instructions().any(|call| is_operation(&call)) {
+    let facts = KernelFacts::of(kernel);
+    if !facts.has_sub_groups() {
         return Ok(FxHashMap::default());
     }
     passes::structure(kernel, None)?;
-    if kernel.instructions().any(|call| Primitive::called_by(call) == Some(Primitive::Barrier)) {
+    if facts.has_barriers() {
         end_returning_lanes(kernel);
     }
     // Afterwards all paths from a branch meet again, and each loop has one exit, at its end.
     passes::run_on(kernel, "mergereturn,unify-loop-exits,structurizecfg,loop-simplify,lcssa", None)?;
 
     let structure = Structure::new(kernel);
-    let is_own_id =
-        |call| matches!(Primitive::called_by(call), Some(Primitive::Range(Query::LocalId | Query::GlobalId, _)));
-    let shapes = Shapes::new(&structure, &Rules::certain(&|value| is_own_id(value).then_some(Shape::Varying)));
+    let is_own = |call| Primitive::called_by(call).map(Primitive::uniformity) == Some(Uniformity::Item);
+    let shapes = Shapes::new(&structure, &Rules::certain(&|value| is_own(value).then_some(Shape::Varying)));
     let mut tracker = Tracker { structure: &structure, shapes, masks: FxHashMap::default(), open_loops: Vec::new() };
     // Nothing waits for the lanes that a group's last warp lacks, just as for those that have ended.
     tracker.masks.insert(Node::block(0), kernel.module().context().i32(u32::MAX.into()));

@@ -1,4 +1,4 @@
-//! Puts address space casts, atomics and fences in PTX's terms.
+//! Puts addresses, atomics and fences in PTX's terms.
 
 use crate::ir::{Builder, Function, Opcode, Ordering, Value, space};
 
@@ -42,4 +42,14 @@ fn lower_access(access: Value) {
     }
     access.relax();
     access.set_scope(SCOPE);
+}
+
+/// LLVM 22 moves the constant of a sum out of an address, even through a truncation that makes it wrap.
+pub fn hide_narrowed_sums(function: Function) {
+    for narrowing in function.instructions().filter(|instruction| instruction.is(Opcode::LLVMTrunc)) {
+        let sum = narrowing.operand(0);
+        if sum.is(Opcode::LLVMAdd) || sum.is(Opcode::LLVMSub) {
+            narrowing.set_operand(0, Builder::before(narrowing).freeze(sum));
+        }
+    }
 }

@@ -1,31 +1,24 @@
 //! The back end for NVIDIA GPUs: PTX text from LLVM's NVPTX target. `docs/nvidia.md` describes it.
-//!
-//! A kernel becomes an entry with one parameter ([`entry`]). Its pointers and atomics are put in PTX's terms
-//! ([`memory`]), and its primitives become NVVM intrinsics ([`primitives`]) among the lanes that [`convergence`] finds.
-//! LLVM optimises it, and [`prefetch`] hides the latency of its first loads.
 
 mod convergence;
 mod entry;
 mod memory;
+mod pipeline;
 mod prefetch;
 mod primitives;
 #[cfg(test)]
 mod tests;
 
-use crate::ir::{self, Builder, Function, Linkage, Opcode, space};
-use crate::passes::{self, Preparation, Primitive, Segments, binding};
-use crate::{Error, Result, dump, glue};
+use crate::ir::{self, Function, Opcode};
+use crate::passes::{self, Preparation};
+use crate::{Error, Result};
 use cruller_core::abi::Grid;
-use cruller_core::program::{BuildOptions, DeviceCode, DeviceData, Flag, KernelCode, KernelSignature};
-use entry::Entry;
+use cruller_core::program::{BuildOptions, DeviceCode, Flag, KernelSignature};
 use inkwell::OptimizationLevel;
-
 use inkwell::module::Module;
 use inkwell::targets::{CodeModel, FileType, InitializationConfig, RelocMode, Target, TargetMachine, TargetTriple};
 
 const WARP_SIZE: u32 = 32;
-/// Before this architecture, the lanes of a warp run in step.
-const FIRST_WITH_FREE_LANES: u16 = 70;
 
 /// The architectures to write PTX for, each with the oldest version of PTX that has it and all that we use. A GPU runs
 /// the PTX of any earlier architecture.
@@ -62,69 +55,20 @@ pub fn loosen_divisions(module: ir::Module, options: &BuildOptions) {
     }
 }
 
-pub fn compile(module: &Module, signatures: &[KernelSignature], options: &BuildOptions, sm: u16) -> Result<DeviceCode> {
-    let (optimise, handle) = (!options.has(Flag::OptDisable), ir::Module::of(module));
-    let llvm = target_machine(sm, signatures)?;
+pub fn compile(
+    module: &Module,
+    signatures: &[KernelSignature],
+    options: &BuildOptions,
+    sm: u16,
+    log: &mut String,
+) -> Result<DeviceCode> {
+    let (optimise, llvm) = (!options.has(Flag::OptDisable), target_machine(sm, signatures)?);
+    let (preparation, (entries, code)) = (Preparation::for_gpu(optimise), Default::default());
+    let mut build = pipeline::Build { module, signatures, options, sm, llvm, preparation, entries, code };
     module.strip_debug_info();
-    // Without the machine, to which address space 4 is constant memory.
-    passes::prepare(
-        module,
-        &Preparation { optimise, split_vectors: true, on_cpu: false, machine: None },
-        sm < FIRST_WITH_FREE_LANES,
-    )?;
-
-    let mut code = DeviceCode::default();
-    let segments = Segments::lay_out(handle, &mut code)?;
-    let entries = signatures.iter().map(|signature| Entry::replace_kernel(handle, signature, &segments));
-    let entries = entries.collect::<Result<Vec<_>>>()?;
-    for variable in handle.variables().filter(|variable| variable.ty().address_space() != space::LOCAL) {
-        variable.replace_uses_with(variable.ty().poison());
-        variable.erase_variable();
-    }
-    for function in handle.functions().filter(|function| function.is_kernel()) {
-        function.as_value().set_linkage(Linkage::LLVMInternalLinkage);
-    }
-    passes::run(handle, "globaldce", None)?;
-    glue::use_ptx_address_spaces(module);
-    module.set_triple(&llvm.get_triple());
-    module.set_data_layout(&llvm.get_target_data().get_data_layout());
-
-    for (entry, signature) in entries.iter().zip(signatures) {
-        let sub_group_size = sub_group_size(signature)?;
-        let uses = |wanted| entry.function.instructions().any(|call| Primitive::called_by(call) == Some(wanted));
-        code.kernels.push(KernelCode {
-            name: signature.name.clone(),
-            lanes: WARP_SIZE,
-            sub_group_size,
-            has_barriers: uses(Primitive::Barrier),
-            prints: uses(Primitive::PrintfBuffer),
-            device_data: DeviceData::Ptx(entry.function.name()),
-            ..KernelCode::default()
-        });
-        memory::lower(entry.function);
-        primitives::lower(entry, sub_group_size, options.has(Flag::UnsafeMath))?;
-    }
-    dump::module("nvvm", handle);
-    if cfg!(debug_assertions) {
-        module.verify()?;
-    }
-    if optimise {
-        passes::run(handle, "default<O3>", Some(&llvm))?;
-    }
-    // Only now, so that the optimiser could tell `local` variables apart.
-    for (entry, kernel) in entries.iter().zip(&mut code.kernels) {
-        passes::lower_bulk_memory(entry.function);
-        hide_narrowed_sums(entry.function);
-        if optimise {
-            prefetch::insert(entry);
-        }
-        passes::try_aligned_accesses(entry.function);
-        kernel.local_size = binding::place_local_variables(entry.function, entry::local_memory);
-    }
-    passes::run(handle, "globaldce", Some(&llvm))?;
-    dump::module("final", handle);
-    code.code = llvm.write_to_memory_buffer(module, FileType::Assembly)?.as_slice().to_vec();
-    Ok(code)
+    *log += &crate::pipeline::run(&pipeline::passes(), &mut build, optimise)?;
+    build.code.code = build.llvm.write_to_memory_buffer(module, FileType::Assembly)?.as_slice().to_vec();
+    Ok(build.code)
 }
 
 fn target_machine(sm: u16, signatures: &[KernelSignature]) -> Result<TargetMachine> {
@@ -141,24 +85,4 @@ fn target_machine(sm: u16, signatures: &[KernelSignature]) -> Result<TargetMachi
     Target::from_triple(&triple)?
         .create_target_machine(&triple, &name, &features, level, RelocMode::Default, CodeModel::Default)
         .ok_or_else(|| Error::new("LLVM has no NVPTX back end"))
-}
-
-/// A sub-group is a warp, or a half or a quarter of one.
-fn sub_group_size(signature: &KernelSignature) -> Result<u32> {
-    match signature.required_sub_group_size.unwrap_or(WARP_SIZE) {
-        size @ (8 | 16 | WARP_SIZE) => Ok(size),
-        size => {
-            Err(format!("in kernel '{}': the sub-group size must be 8, 16 or 32, not {size}", signature.name).into())
-        }
-    }
-}
-
-/// LLVM 22 moves the constant of a sum out of an address, even through a truncation that makes it wrap.
-fn hide_narrowed_sums(function: Function) {
-    for narrowing in function.instructions().filter(|instruction| instruction.is(Opcode::LLVMTrunc)) {
-        let sum = narrowing.operand(0);
-        if sum.is(Opcode::LLVMAdd) || sum.is(Opcode::LLVMSub) {
-            narrowing.set_operand(0, Builder::before(narrowing).freeze(sum));
-        }
-    }
 }

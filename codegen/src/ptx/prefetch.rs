@@ -8,7 +8,7 @@ use std::mem::offset_of;
 
 use super::entry::{Entry, base_of};
 use crate::ir::{Block, Builder, Opcode, Value, space};
-use crate::passes;
+use crate::primitive::is_pure;
 use cruller_core::abi::Grid;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -74,7 +74,7 @@ impl Steps {
         if let Some(&known) = self.varies.get(&value) {
             return known;
         }
-        let is_affordable = passes::is_pure(value) && !value.is_division() && self.order.len() < MOST_STEPS;
+        let is_affordable = is_pure(value) && !value.is_division() && self.order.len() < MOST_STEPS;
         let varies = depth.checked_sub(1).filter(|_| is_affordable).and_then(|depth| {
             let is_id = group_axis(value).is_some();
             value.operands().try_fold(is_id, |varies, operand| Some(self.follow(operand, depth)? | varies))

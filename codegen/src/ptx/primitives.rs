@@ -4,23 +4,22 @@ use std::mem::offset_of;
 
 use super::{WARP_SIZE, convergence, entry::Entry};
 use crate::ir::{Builder, Opcode, Value, space};
-use crate::passes::{Primitive, Query};
+use crate::primitive::{Estimate, PREFIX, Primitive, Query};
 use crate::{Error, Result};
 use cruller_core::abi::{Grid, Launch};
 
-/// Each estimate's primitive and intrinsic. Only the `native_` ones may flush denormals.
-const ESTIMATES: [(&str, &str); 10] = [
-    ("native_exp2", "ex2.approx.ftz"),
-    ("native_log2", "lg2.approx.ftz.f"),
-    ("native_sin", "sin.approx.ftz.f"),
-    ("native_cos", "cos.approx.ftz.f"),
-    ("native_sqrt", "sqrt.approx.ftz.f"),
-    ("native_rsqrt", "rsqrt.approx.ftz.f"),
-    ("native_recip", "rcp.approx.ftz.f"),
-    ("accurate_exp2", "ex2.approx"),
-    ("accurate_sqrt", "sqrt.approx.f"),
-    ("accurate_rsqrt", "rsqrt.approx.f"),
-];
+/// Only the native ones may flush denormals.
+fn estimate_intrinsic(estimate: Estimate, flush: &str) -> String {
+    match estimate {
+        Estimate::Exp2 => format!("ex2.approx{flush}"),
+        Estimate::Log2 => format!("lg2.approx{flush}.f"),
+        Estimate::Sin => format!("sin.approx{flush}.f"),
+        Estimate::Cos => format!("cos.approx{flush}.f"),
+        Estimate::Sqrt => format!("sqrt.approx{flush}.f"),
+        Estimate::Rsqrt => format!("rsqrt.approx{flush}.f"),
+        Estimate::Recip => format!("rcp.approx{flush}.f"),
+    }
+}
 
 pub fn lower(entry: &Entry, sub_group_size: u32, relaxed_math: bool) -> Result<()> {
     let division = if relaxed_math { "div.approx.f" } else { "div.full" };
@@ -30,7 +29,7 @@ pub fn lower(entry: &Entry, sub_group_size: u32, relaxed_math: bool) -> Result<(
         let name = instruction.callee().filter(|callee| !callee.is_intrinsic()).map(|callee| callee.name());
         let value = match name {
             Some(_) if masks.contains_key(&instruction) => lowering().across_lanes(instruction, masks[&instruction]),
-            Some(name) => lowering().call(instruction, &name).ok_or_else(|| unsupported(&name))?,
+            Some(name) => lowering().call(instruction).ok_or_else(|| unsupported(&name))?,
             None if is_loose_division(instruction) => {
                 lowering().nvvm(division, &Vec::from_iter(instruction.operands()))
             }
@@ -42,7 +41,7 @@ pub fn lower(entry: &Entry, sub_group_size: u32, relaxed_math: bool) -> Result<(
 }
 
 fn unsupported(name: &str) -> Error {
-    Error::new(format!("an NVIDIA device does not have '{}'", name.trim_start_matches("__cruller_")))
+    Error::new(format!("an NVIDIA device does not have '{}'", name.trim_start_matches(PREFIX)))
 }
 
 /// Whether this is a `float` division that may be off by 2.5 ulp.
@@ -73,17 +72,8 @@ impl Lowering<'_> {
         self.builder.context.i32(value.into())
     }
 
-    fn call(&self, call: Value, name: &str) -> Option<Value> {
+    fn call(&self, call: Value) -> Option<Value> {
         let builder = &self.builder;
-        let estimate = ESTIMATES.iter().find(|estimate| name.strip_prefix("__cruller_") == Some(estimate.0));
-        if let Some((_, intrinsic)) = estimate {
-            return Some(self.nvvm(intrinsic, &[call.operand(0)]));
-        }
-        if name == "__cruller_filter_texture" {
-            let texture = builder.resize(call.operand(0), builder.context.int(64), false);
-            let channels = self.nvvm("tex.unified.2d.v4f32.f32", &[texture, call.operand(1), call.operand(2)]);
-            return Some(builder.aggregate(call.ty(), (0..4).map(|channel| builder.extract(channels, channel))));
-        }
         let launch_field = |offset| self.entry.read_grid(builder, offset_of!(Grid, launch) + offset, call.ty());
         Some(match Primitive::called_by(call)? {
             Primitive::Range(query, dimension) => self.range(query, dimension),
@@ -93,6 +83,13 @@ impl Lowering<'_> {
             Primitive::Barrier => self.nvvm("barrier.cta.sync.aligned.all", &[self.word(0)]),
             // Some lane is always active, but ptxas does not know that, and so leaves the branch where it is.
             Primitive::Rejoin => builder.and(call.operand(0), builder.is_nonzero(self.nvvm("activemask", &[]))),
+            Primitive::Native(estimate) => self.nvvm(&estimate_intrinsic(estimate, ".ftz"), &[call.operand(0)]),
+            Primitive::Accurate(estimate) => self.nvvm(&estimate_intrinsic(estimate, ""), &[call.operand(0)]),
+            Primitive::FilterTexture => {
+                let texture = builder.resize(call.operand(0), builder.context.int(64), false);
+                let channels = self.nvvm("tex.unified.2d.v4f32.f32", &[texture, call.operand(1), call.operand(2)]);
+                builder.aggregate(call.ty(), (0..4).map(|channel| builder.extract(channels, channel)))
+            }
             Primitive::AddressSpace => {
                 let is_in = |window: &str| self.nvvm(&format!("isspacep.{window}"), &[call.operand(0)]);
                 let other = builder.select(is_in("local"), self.word(space::PRIVATE), self.word(space::GLOBAL));

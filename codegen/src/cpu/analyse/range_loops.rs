@@ -1,7 +1,7 @@
 //! Loops in which each work-item leaps over the whole range.
 
 use crate::ir::{Opcode, Value};
-use crate::passes::{Primitive, Query};
+use crate::primitive::{Primitive, Query};
 
 /// For an address that a loop moves on by the size of the range, as in `for (i = id; i < n; i += get_global_size(0))`:
 /// that step, and the bytes that it counts.

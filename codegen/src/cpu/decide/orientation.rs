@@ -10,7 +10,7 @@ use crate::cpu::analyse::forms::Callees;
 use crate::cpu::input::Input;
 use crate::cpu::machine::Machine;
 use crate::ir::{Function, Value, space};
-use crate::passes::{Primitive, Query};
+use crate::primitive::{Primitive, Query};
 
 /// Programs size their groups for dimension 0, so another must promise this much.
 const LEAST_GAIN: f64 = 1.5;

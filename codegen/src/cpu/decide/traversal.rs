@@ -5,7 +5,7 @@ use super::plan::Freedom;
 use crate::analysis::{KernelFacts, Rules, Shape, Shapes, Structure};
 use crate::cpu::input::{self, Input};
 use crate::ir::{Function, Opcode};
-use crate::passes::Query;
+use crate::primitive::Query;
 
 /// The private memory of all lanes should stay within a level 2 cache.
 const MOST_PRIVATE_BYTES: u64 = 256 << 10;

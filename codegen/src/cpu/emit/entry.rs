@@ -8,7 +8,7 @@ use crate::cpu::input::Input;
 use crate::cpu::rewrite::regions::{Region, Regions, Schedule};
 use crate::ir::{Block, Builder, Function, Type, Value, space};
 use crate::passes::binding::align_beyond_block;
-use crate::passes::{Primitive, Query};
+use crate::primitive::{Primitive, Query};
 use cruller_core::abi::{GroupRun, Launch};
 use std::mem::offset_of;
 

@@ -4,7 +4,7 @@ use crate::Result;
 use crate::cpu::input::Input;
 use crate::ir::{Builder, Function, Value, space};
 use crate::passes::binding;
-use crate::passes::{Primitive, Query};
+use crate::primitive::{Primitive, Query};
 use cruller_core::program::KernelSignature;
 
 fn local_memory(builder: &Builder) -> Value {

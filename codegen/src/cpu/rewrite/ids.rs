@@ -4,7 +4,7 @@ use super::digits;
 use crate::cpu::input::Input;
 use crate::ir::{Builder, Function, Opcode, Value};
 use crate::passes::binding::at_entry;
-use crate::passes::{Primitive, Query};
+use crate::primitive::{Primitive, Query};
 
 /// Spells `get_group_id(n) * get_local_size(n) + get_local_id(n)`, as ports from CUDA write it, with the global id. The
 /// kernel may then no longer see its groups, whose rows can be joined. All groups must be of one size.
@@ -22,7 +22,7 @@ pub fn restore_global_ids(kernel: Function) {
         });
         if let Some(dimension) = dimension {
             let builder = Builder::before(sum);
-            let [id, offset] = ["global_id", "global_offset"].map(|name| ask(&builder, name, dimension));
+            let [id, offset] = [Query::GlobalId, Query::GlobalOffset].map(|query| query.ask(&builder, dimension));
             sum.replace(builder.resize(builder.sub(id, offset), sum.ty(), false));
         }
     }
@@ -51,9 +51,9 @@ fn calls_of(kernel: Function, wanted: Query) -> Vec<(Value, usize)> {
 pub fn expand_global_ids(kernel: Function) {
     for (call, dimension) in calls_of(kernel, Query::GlobalId) {
         let builder = Builder::before(call);
-        let ask = |name| ask(&builder, name, dimension);
-        let own = builder.add(builder.mul(ask("group_id"), ask("enqueued_local_size")), ask("local_id"));
-        call.replace(builder.add(own, ask("global_offset")));
+        let ask = |query: Query| query.ask(&builder, dimension);
+        let own = builder.add(builder.mul(ask(Query::GroupId), ask(Query::EnqueuedLocalSize)), ask(Query::LocalId));
+        call.replace(builder.add(own, ask(Query::GlobalOffset)));
     }
 }
 
@@ -64,7 +64,7 @@ pub fn flatten(kernel: Function, size: Option<[u32; 3]>) {
     let (int, long) = (builder.context.int(32), builder.context.int(64));
     let length = |dimension: usize| match size {
         Some(size) => int.const_int(size[dimension].into()),
-        None => builder.resize(ask(&builder, "local_size", dimension), int, false),
+        None => builder.resize(Query::LocalSize.ask(&builder, dimension), int, false),
     };
     let (width, height, position) = (length(0), length(1), Input::Column.read_number(&builder));
     let column = builder.resize(position, int, false);
@@ -104,11 +104,4 @@ pub fn join(kernel: Function, width: u32) {
     if width > 1 {
         digits::recombine(kernel, position, &[(item, 1), (group, width.into())]);
     }
-}
-
-/// Calls the primitive for a query about the range.
-fn ask(builder: &Builder, name: &str, dimension: usize) -> Value {
-    let (int, long) = (builder.context.int(32), builder.context.int(64));
-    let function = builder.module.declare(&format!("__cruller_{name}"), long.function(&[int]));
-    builder.call(function, &[int.const_int(dimension as i64)])
 }

@@ -2,7 +2,7 @@
 
 use crate::cpu::machine::Machine;
 use crate::ir::{AtomicOp, Builder, Function, Opcode, Value, space};
-use crate::passes::Primitive;
+use crate::primitive::{Estimate, Primitive};
 
 /// Finishes the scalar instructions of an entry point.
 pub fn finish(entry: Function, machine: &Machine) {
@@ -12,8 +12,8 @@ pub fn finish(entry: Function, machine: &Machine) {
         let replacement = match (instruction.opcode(), Primitive::called_by(instruction)) {
             (Some(Opcode::LLVMAtomicRMW), _) if is_local => update_without_lock(instruction),
             (Some(Opcode::LLVMAtomicCmpXchg), _) if is_local => Some(exchange_without_lock(instruction)),
-            (_, Some(Primitive::NativeRsqrt)) => Some(estimate("rsqrt")),
-            (_, Some(Primitive::NativeRecip)) => Some(estimate("rcp")),
+            (_, Some(Primitive::Native(Estimate::Rsqrt))) => Some(estimate("rsqrt")),
+            (_, Some(Primitive::Native(Estimate::Recip))) => Some(estimate("rcp")),
             (Some(Opcode::LLVMCall), _) => {
                 instruction.set_call_convention(inkwell::llvm_sys::LLVMCallConv::LLVMCCallConv as u32);
                 None

@@ -6,7 +6,7 @@
 use crate::analysis::{Structure, is_shared_access};
 use crate::cpu::analyse::polls::polling_loops;
 use crate::ir::{Block, Builder, Function, Value};
-use crate::passes::Primitive;
+use crate::primitive::Primitive;
 use rustc_hash::FxHashSet;
 use std::collections::BTreeSet;
 

@@ -13,6 +13,7 @@ use crate::cpu::analyse::contested;
 use crate::cpu::input::{self, Input};
 use crate::ir::{Block, Builder, Function, Opcode, Type, Value};
 use crate::passes;
+use crate::primitive::Primitive;
 use inkwell::targets::TargetMachine;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -231,9 +232,8 @@ impl Cutter {
         let (place, own, elsewhere) = (place.restore(builder, int), int.const_int(number as i64), builder.new_block());
         let mut may_run = builder.equal(place, own);
         if kind == Stop::Meeting {
-            let ballot = builder.module.declare("__cruller_sub_group_ballot", int.function(&[int]));
             let is_behind = builder.resize(builder.below(place, own), int, false);
-            let must_wait = builder.is_nonzero(builder.call(ballot, &[is_behind]));
+            let must_wait = builder.is_nonzero(Primitive::Ballot.call(builder, &[is_behind], int));
             builder.when(builder.and(may_run, must_wait), || self.ask_for(number));
             may_run = builder.and(may_run, builder.not(must_wait));
         }

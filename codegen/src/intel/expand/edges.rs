@@ -30,11 +30,11 @@ impl Expander<'_> {
     /// out of a loop one by one cannot, since the next iteration overwrites it.
     fn can_copy_late(&mut self, from: usize, to: usize) -> bool {
         let is_spread = |step: &Move| !step.is_scalar() && step.from.home.is_some_and(|home| home.lane_bytes == 0);
-        self.shape.predecessors[to].len() == 1 && !self.moves(from, to).iter().any(is_spread)
+        self.nesting.predecessors[to].len() == 1 && !self.moves(from, to).iter().any(is_spread)
     }
 
     pub(super) fn enter(&mut self, block: usize) {
-        if let [from] = self.shape.predecessors[block][..]
+        if let [from] = self.nesting.predecessors[block][..]
             && self.can_copy_late(from, block)
         {
             let moves = self.moves(from, block);

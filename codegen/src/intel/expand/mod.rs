@@ -10,7 +10,7 @@ mod webs;
 
 use super::isa::{File, GRF, Instruction, Opcode, Operand, Type, arf};
 use super::machine::{self, Program};
-use super::ssa::{self, Function, Operation, Shape, Source, Term, Value};
+use super::ssa::{self, Function, Nesting, Operation, Source, Term, Value};
 use cruller_core::intel::payload::{self, Payload, Slot};
 use cruller_core::intel::{Features, Platform};
 use flags::Flags;
@@ -23,10 +23,10 @@ use view::{Home, Span, View};
 const KEEP_DENORMALS: u32 = 1 << 6 | 1 << 7 | 1 << 10;
 
 /// Returns the program and the payload's registers; its tables are left empty.
-pub fn expand(function: &Function, shape: &Shape, lanes: u32, platform: &Platform) -> (Program, Payload) {
+pub fn expand(function: &Function, nesting: &Nesting, lanes: u32, platform: &Platform) -> (Program, Payload) {
     let mut expander = Expander {
         function,
-        shape,
+        nesting,
         features: &platform.features,
         program: Program { lanes, blocks: Vec::new(), registers: Vec::new() },
         homes: vec![None; function.values.len()],
@@ -46,7 +46,7 @@ pub fn expand(function: &Function, shape: &Shape, lanes: u32, platform: &Platfor
 
 struct Expander<'a> {
     function: &'a Function,
-    shape: &'a Shape,
+    nesting: &'a Nesting,
     features: &'a Features,
     program: Program,
     homes: Vec<Option<Home>>,
@@ -123,7 +123,7 @@ impl<'a> Expander<'a> {
                 instruction.results.iter().filter(|&&result| self.is_uniform(result)).map(|&result| (result, bytes)),
             );
         }
-        for web in webs::find(self.function, self.shape).into_iter().chain(room.keys().map(|&value| vec![value])) {
+        for web in webs::find(self.function, self.nesting).into_iter().chain(room.keys().map(|&value| vec![value])) {
             if self.homes[web[0].index()].is_none() {
                 let home = match web.iter().filter_map(|value| room.get(value)).max() {
                     Some(&bytes) => self.new_home(bytes, true),

@@ -1,6 +1,6 @@
 //! Finds the values that can share a register with a phi, so that the copies on its edges vanish.
 
-use crate::intel::ssa::{Function, Shape, Value};
+use crate::intel::ssa::{Function, Nesting, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// A block, and a position in it. Phis are at 0, and instructions count from 1.
@@ -32,7 +32,7 @@ impl Life {
 }
 
 /// The lives of the phis and of their inputs, as one lane sees them.
-fn lives(function: &Function, shape: &Shape) -> FxHashMap<Value, Life> {
+fn lives(function: &Function, nesting: &Nesting) -> FxHashMap<Value, Life> {
     let phis = || function.blocks.iter().flat_map(|block| &block.phis);
     let inputs = || phis().flat_map(|phi| &phi.inputs).filter_map(|&(from, source)| Some((from, source.value()?)));
     let values = phis().map(|phi| phi.result).chain(inputs().map(|(_, value)| value));
@@ -62,7 +62,7 @@ fn lives(function: &Function, shape: &Shape) -> FxHashMap<Value, Life> {
         let mut live_in = vec![block];
         while let Some(block) = live_in.pop() {
             if block != life.definition.0 {
-                live_in.extend(shape.predecessors[block].iter().filter(|&&from| life.live_out.insert(from)));
+                live_in.extend(nesting.predecessors[block].iter().filter(|&&from| life.live_out.insert(from)));
             }
         }
     }
@@ -70,8 +70,8 @@ fn lives(function: &Function, shape: &Shape) -> FxHashMap<Value, Life> {
 }
 
 /// Each web is a phi's result and the values that share its register. Every phi is in one.
-pub fn find(function: &Function, shape: &Shape) -> Vec<Vec<Value>> {
-    let lives = lives(function, shape);
+pub fn find(function: &Function, nesting: &Nesting) -> Vec<Vec<Value>> {
+    let lives = lives(function, nesting);
     let mut webs: Vec<Vec<Value>> = Vec::new();
     let mut numbers = FxHashMap::default();
     let mut copies = Vec::new();
@@ -84,7 +84,7 @@ pub fn find(function: &Function, shape: &Shape) -> Vec<Vec<Value>> {
             );
         }
     }
-    copies.sort_by_key(|&(from, to, ..)| (std::cmp::Reverse(shape.loops_around(from).len()), from < to));
+    copies.sort_by_key(|&(from, to, ..)| (std::cmp::Reverse(nesting.loops_around(from).len()), from < to));
     for (from, to, result, input) in copies {
         let (own, other) = (numbers[&result], numbers.get(&input).copied());
         let (phi, life) = (&lives[&result], &lives[&input]);
@@ -96,7 +96,7 @@ pub fn find(function: &Function, shape: &Shape) -> Vec<Vec<Value>> {
             // A scalar is overwritten for the waiting lanes too, so one lane's view is not enough. A loop's counter
             // can be updated in place if, in layout order, nothing reads it later.
             (true, true) => {
-                let is_in_this_loop = shape.loops_around(life.definition.0).last() == Some(&(to..=from));
+                let is_in_this_loop = nesting.loops_around(life.definition.0).last() == Some(&(to..=from));
                 let is_done = phi.last_uses.iter().all(|(&block, &position)| (block, position) <= life.definition);
                 other.is_none() && is_in_this_loop && is_done
             }

@@ -121,11 +121,11 @@ impl Request {
         const OPERATION: Field = bits(11, 8);
         const IS_SIMD8: Field = bit(12);
         const REPLIES: Field = bit(13);
-        let (kind, shape) = match addressing {
+        let (kind, nesting) = match addressing {
             Addressing::Surface(_) => (port1::ATOMIC, IS_SIMD8.with((lanes <= 8).into())),
             Addressing::Flat => (port1::A64_ATOMIC, 0),
         };
-        let controls = OPERATION.with(operation as u32) | shape | REPLIES.with(replies.into());
+        let controls = OPERATION.with(operation as u32) | nesting | REPLIES.with(replies.into());
         Self::data_port(Unit::DataPort1, kind, addressing, controls)
     }
 

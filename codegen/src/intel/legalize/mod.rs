@@ -11,24 +11,28 @@ use crate::{Result, passes};
 const UNROLL: &str = "loop-unroll<O3;no-partial;no-runtime;no-peeling>,sroa,scalarizer,early-cse<memssa>,\
     instcombine<no-verify-fixpoint>,simplifycfg";
 
-pub fn legalize(kernel: ir::Function, optimise: bool) -> Result<()> {
-    if optimise && Cfg::new(kernel).loops.innermost.iter().any(Option::is_some) {
+pub fn unroll(kernel: ir::Function) -> Result<()> {
+    if Cfg::new(kernel).loops.innermost.iter().any(Option::is_some) {
         passes::run_on(kernel, UNROLL, None)?;
         // Unrolling by a pragma's count leaves assumptions about the iterations that remain.
         passes::remove_hints(kernel);
     }
+    Ok(())
+}
+
+pub fn lower_long_integers(kernel: ir::Function) -> Result<()> {
     if kernel.instructions().map(ir::Value::data_type).any(|ty| ty.is_vector() && ty.scalar_bits() > 64) {
         // The selector takes such integers only one at a time.
         passes::run_on(kernel, "scalarizer<load-store>", None)?;
     }
-    for instruction in kernel.instructions().collect::<Vec<_>>() {
-        if optimise && instruction.is_division() && instruction.ty().int_bits() == Some(64) {
-            try_short_division(instruction);
-        } else {
-            long::simplify(instruction);
-        }
-    }
-    passes::structure(kernel, None)
+    Vec::from_iter(kernel.instructions()).into_iter().for_each(long::simplify);
+    Ok(())
+}
+
+pub fn try_short_divisions(kernel: ir::Function) -> Result<()> {
+    let is_long = |division: &ir::Value| division.is_division() && division.ty().int_bits() == Some(64);
+    Vec::from_iter(kernel.instructions().filter(is_long)).into_iter().for_each(try_short_division);
+    Ok(())
 }
 
 fn is_quotient(division: ir::Value) -> bool {

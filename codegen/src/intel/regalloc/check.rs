@@ -8,7 +8,7 @@
 
 use crate::intel::isa::{File, GRF, GRF_COUNT, Instruction};
 use crate::intel::machine::Program;
-use crate::intel::ssa::Shape;
+use crate::intel::ssa::Nesting;
 use std::ops::Range;
 
 const DWORDS: usize = (GRF_COUNT * GRF / 4) as usize;
@@ -37,7 +37,7 @@ fn write_claim(instruction: &Instruction, program: &Program, addresses: &[u32]) 
 }
 
 /// `addresses` has each virtual register's byte address.
-pub fn check(program: &Program, shape: &Shape, addresses: &[u32]) -> Result<(), String> {
+pub fn check(program: &Program, nesting: &Nesting, addresses: &[u32]) -> Result<(), String> {
     let writes: Vec<Vec<Claim>> = program
         .blocks
         .iter()
@@ -48,7 +48,7 @@ pub fn check(program: &Program, shape: &Shape, addresses: &[u32]) -> Result<(), 
     if writes.iter().flatten().any(|(_, dwords)| dwords.end > DWORDS) {
         return Err("a register lies beyond the register file".into());
     }
-    let entries = owners_on_entry(program, shape, &writes);
+    let entries = owners_on_entry(program, nesting, &writes);
     for (index, (block, owners)) in program.blocks.iter().zip(entries).enumerate() {
         let Some(mut owners) = owners else { continue };
         for instruction in &block.instructions {
@@ -65,7 +65,7 @@ pub fn check(program: &Program, shape: &Shape, addresses: &[u32]) -> Result<(), 
     Ok(())
 }
 
-fn owners_on_entry(program: &Program, shape: &Shape, writes: &[Vec<Claim>]) -> Vec<Option<Vec<u32>>> {
+fn owners_on_entry(program: &Program, nesting: &Nesting, writes: &[Vec<Claim>]) -> Vec<Option<Vec<u32>>> {
     let mut start = vec![UNKNOWN; DWORDS];
     start[..(GRF / 4) as usize].fill(HEADER);
     for (number, register) in (0..).zip(&program.registers) {
@@ -81,7 +81,7 @@ fn owners_on_entry(program: &Program, shape: &Shape, writes: &[Vec<Claim>]) -> V
         writes[index].iter().for_each(|(owner, dwords)| owners[dwords.clone()].fill(*owner));
         for &target in &program.blocks[index].successors {
             let mut arriving = owners.clone();
-            let first_skipped = shape.loop_left(index, target).map_or(index + 1, |left| *left.start());
+            let first_skipped = nesting.loop_left(index, target).map_or(index + 1, |left| *left.start());
             for (owner, dwords) in writes.get(first_skipped..target).unwrap_or_default().iter().flatten() {
                 arriving[dwords.clone()].iter_mut().filter(|found| *found != owner).for_each(|found| *found = UNKNOWN);
             }

@@ -11,7 +11,7 @@ mod tests;
 
 use super::isa::{File, GRF, GRF_COUNT, Instruction, Place};
 use super::machine::Program;
-use super::ssa::Shape;
+use super::ssa::Nesting;
 use crate::{Error, Result};
 use cruller_core::intel::Features;
 use spill::Spiller;
@@ -40,13 +40,13 @@ fn virtual_registers(instruction: &Instruction) -> impl Iterator<Item = usize> {
 }
 
 /// `None` for a register that nothing uses.
-fn intervals(program: &Program, shape: &Shape) -> Vec<Option<Interval>> {
+fn intervals(program: &Program, nesting: &Nesting) -> Vec<Option<Interval>> {
     let mut intervals = vec![None; program.registers.len()];
     let mut blocks = vec![(0, 0); program.registers.len()];
     let (mut starts, mut position) = (Vec::new(), 0);
     for (index, block) in program.blocks.iter().enumerate() {
         starts.push(position);
-        let weight = 8f32.powi(shape.loops_around(index).len().min(8) as i32);
+        let weight = 8f32.powi(nesting.loops_around(index).len().min(8) as i32);
         for instruction in &block.instructions {
             for register in virtual_registers(instruction) {
                 let interval: &mut Interval = intervals[register].get_or_insert_with(|| {
@@ -65,10 +65,10 @@ fn intervals(program: &Program, shape: &Shape) -> Vec<Option<Interval>> {
     // What enters or leaves a loop must last through all of it.
     for (interval, (first, last)) in intervals.iter_mut().zip(blocks) {
         let Some(interval) = interval else { continue };
-        if let Some(left) = shape.loop_left(first, last) {
+        if let Some(left) = nesting.loop_left(first, last) {
             (interval.start, interval.leaves_loop) = (starts[*left.start()], true);
         }
-        if let Some(entered) = shape.loop_left(last, first) {
+        if let Some(entered) = nesting.loop_left(last, first) {
             interval.end = starts[entered.end() + 1] - 1;
         }
     }
@@ -172,11 +172,11 @@ fn scan(
 /// Replaces every virtual register, and returns the bytes of scratch space that come before the private frames.
 /// `None` if the program does not fit without spilling and may not spill.
 pub fn allocate(program: &mut Program, features: &Features, may_spill: bool) -> Result<Option<u32>> {
-    let shape = program.shape();
+    let nesting = program.nesting();
     let file = |registers: u32, cursor| RegisterFile { taken: vec![0; registers as usize], cursor };
     let mut spiller = Spiller::default();
     let addresses = loop {
-        let intervals = intervals(program, &shape);
+        let intervals = intervals(program, &nesting);
         let mut attempts = [Some(0), None].into_iter();
         if let Some((addresses, _)) =
             attempts.find_map(|cursor| scan(program, &intervals, file(GRF_COUNT, cursor), false))
@@ -193,7 +193,7 @@ pub fn allocate(program: &mut Program, features: &Features, may_spill: bool) -> 
             .ok_or_else(|| Error::new("the kernel needs too many registers"))?;
         spiller.spill(program, &intervals, spilled, features)?;
     };
-    check::check(program, &shape, &addresses)
+    check::check(program, &nesting, &addresses)
         .map_err(|why| Error::new(format!("internal error in register allocation: {why}")))?;
     let spill_size = spiller.size().next_multiple_of(FRAME_ALIGNMENT);
     for instruction in program.blocks.iter_mut().flat_map(|block| &mut block.instructions) {

@@ -106,7 +106,7 @@ fn verdicts(blocks: &[(&[Instruction], &[usize])]) -> [bool; 2] {
     };
     let mut program = Program { blocks: blocks.iter().map(block).collect(), ..empty_program() };
     (0..2).for_each(|_| _ = program.new_register(GRF));
-    [[GRF, 2 * GRF], [GRF, GRF]].map(|addresses| check::check(&program, &program.shape(), &addresses).is_ok())
+    [[GRF, 2 * GRF], [GRF, GRF]].map(|addresses| check::check(&program, &program.nesting(), &addresses).is_ok())
 }
 
 #[test]

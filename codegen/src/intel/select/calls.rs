@@ -2,10 +2,10 @@
 
 use super::elements::Element;
 use super::{Selector, unsupported};
-use crate::intel::isa::Type;
+use crate::intel::isa::{Math, Type};
 use crate::intel::ssa::{Operation, Source, Wide};
 use crate::ir::{self, space};
-use crate::passes::{Primitive, Query};
+use crate::primitive::{Estimate, Primitive, Query};
 use crate::{Error, Result};
 use cruller_core::intel::payload::{Memory, Value as Slot};
 
@@ -13,21 +13,28 @@ use cruller_core::intel::payload::{Memory, Value as Slot};
 const GROUP_ID_DWORDS: [u8; 3] = [1, 6, 7];
 const CLK_LOCAL_MEM_FENCE: u32 = 1;
 
+fn math_for(estimate: Estimate) -> Math {
+    match estimate {
+        Estimate::Exp2 => Math::Exp2,
+        Estimate::Log2 => Math::Log2,
+        Estimate::Sin => Math::Sin,
+        Estimate::Cos => Math::Cos,
+        Estimate::Sqrt => Math::Sqrt,
+        Estimate::Rsqrt => Math::Rsqrt,
+        Estimate::Recip => Math::Reciprocal,
+    }
+}
+
 impl Selector<'_> {
     pub(super) fn call(&mut self, call: ir::Value) -> Result<Vec<Element>> {
         let callee = call.callee().ok_or_else(|| unsupported(call))?;
         if let Some(name) = callee.intrinsic_name() {
             return self.intrinsic(call, name.trim_start_matches("llvm."));
         }
-        let name = callee.name();
-        if let Some(function) = name.strip_prefix("__cruller_native_").or(name.strip_prefix("__cruller_accurate_")) {
-            return self.each_element(call, call.arguments(), |selector, operands| {
-                Some(vec![selector.native(function, operands.first()?.low)?.into()])
-            });
-        } else if let Some(function) = name.strip_prefix("__cruller_image_") {
-            return self.image_call(call, function);
-        }
         let primitive = Primitive::called_by(call).ok_or_else(|| unsupported(call))?;
+        if let Primitive::Image(_) | Primitive::ImageSample | Primitive::ImageLoad | Primitive::ImageStore = primitive {
+            return self.image_call(call, primitive);
+        }
         let arguments = call.arguments().map(|argument| self.scalar(argument)).collect::<Result<Vec<_>>>()?;
         Ok(self.primitive(primitive, &arguments)?.into_iter().collect())
     }
@@ -49,10 +56,7 @@ impl Selector<'_> {
         let result = match primitive {
             Primitive::Range(query, dimension) => self.query(query, dimension as u32).into(),
             Primitive::WorkDim => self.payload(Slot::WorkDim, 4, 0).into(),
-            Primitive::PrintfBuffer => {
-                self.needs.prints = true;
-                self.wide_payload(Slot::Address(Memory::Printf)).into()
-            }
+            Primitive::PrintfBuffer => self.wide_payload(Slot::Address(Memory::Printf)).into(),
             Primitive::SubGroupSize => Source::constant(self.sub_group_size).into(),
             Primitive::Shuffle => {
                 let sources = [self.build.in_register(arguments[0].low), arguments[1].low];
@@ -61,6 +65,9 @@ impl Selector<'_> {
             Primitive::Ballot => {
                 let source = self.build.in_register(arguments[0].low);
                 self.build.emit(Operation::Ballot, Type::U32, &[source]).into()
+            }
+            Primitive::Native(estimate) | Primitive::Accurate(estimate) => {
+                self.build.math(math_for(estimate), Type::F32, &[arguments[0].low]).into()
             }
             Primitive::Rejoin => arguments[0],
             Primitive::AddressSpace => {
@@ -73,7 +80,6 @@ impl Selector<'_> {
                 let flags = arguments[0].low.bits().unwrap_or(u32::MAX);
                 self.fence(flags & CLK_LOCAL_MEM_FENCE != 0, flags & !CLK_LOCAL_MEM_FENCE != 0);
                 self.build.append(Operation::Barrier, Type::U32, &[], &[], None);
-                self.needs.has_barriers = true;
                 return Ok(None);
             }
             // A sub-group is one thread, whose messages stay in order; only the compiler must not move them.

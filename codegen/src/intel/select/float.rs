@@ -344,20 +344,4 @@ impl Selector<'_> {
         }
         is_in
     }
-
-    /// `__cruller_native_*` and `__cruller_accurate_*`: one instruction each.
-    pub(super) fn native(&mut self, name: &str, source: Source) -> Option<Source> {
-        let &(_, function) = NATIVE_FUNCTIONS.iter().find(|(known, _)| *known == name)?;
-        Some(self.build.math(function, Type::F32, &[source]))
-    }
 }
-
-const NATIVE_FUNCTIONS: [(&str, Math); 7] = [
-    ("exp2", Math::Exp2),
-    ("log2", Math::Log2),
-    ("sin", Math::Sin),
-    ("cos", Math::Cos),
-    ("sqrt", Math::Sqrt),
-    ("rsqrt", Math::Rsqrt),
-    ("recip", Math::Reciprocal),
-];

@@ -6,23 +6,12 @@ use crate::intel::isa::Type;
 use crate::intel::isa::message::Sampling;
 use crate::intel::ssa::{Operation, Source};
 use crate::ir;
+use crate::primitive::Primitive;
 use crate::{Error, Result};
-use cruller_core::intel::payload::{ImageProperty, MAX_SAMPLERS, Sampler, SamplerSource, SurfaceSource, Value as Slot};
+use cruller_core::intel::payload::{MAX_SAMPLERS, Sampler, SamplerSource, SurfaceSource, Value as Slot};
 use cruller_core::program::{Access, ArgumentKind};
 
 const FOUR_CHANNELS: &[u32] = &[4; 4];
-
-fn property(name: &str) -> Option<ImageProperty> {
-    Some(match name {
-        "width" => ImageProperty::Width,
-        "height" => ImageProperty::Height,
-        "depth" => ImageProperty::Depth,
-        "layers" => ImageProperty::Layers,
-        "channel_order" => ImageProperty::ChannelOrder,
-        "channel_type" => ImageProperty::ChannelType,
-        _ => return None,
-    })
-}
 
 impl Selector<'_> {
     /// The argument that a value is, with no choice made on the way.
@@ -45,11 +34,11 @@ impl Selector<'_> {
         Ok(index as u8)
     }
 
-    pub(super) fn image_call(&mut self, call: ir::Value, function: &str) -> Result<Vec<Element>> {
+    pub(super) fn image_call(&mut self, call: ir::Value, primitive: Primitive) -> Result<Vec<Element>> {
         let arguments = call.arguments().map(|argument| self.elements(argument)).collect::<Result<Vec<_>>>()?;
         let words: Vec<_> = arguments.concat().iter().map(|element| element.low).collect();
         let image = self.argument_behind(words[0]).ok_or_else(|| Error::new("an image must be a kernel argument"))?;
-        if let Some(property) = property(function) {
+        if let Primitive::Image(property) = primitive {
             return Ok(vec![self.payload(Slot::Image(image, property), 4, 0).into()]);
         }
         let surface = self.surface_index(SurfaceSource::Image(image))?;
@@ -59,14 +48,14 @@ impl Selector<'_> {
         let has_level_zero = self.context.platform.features.samples_level_zero;
         let is_read_only =
             matches!(self.signature.arguments[image as usize].kind, ArgumentKind::Image(_, Access::Read));
-        let operation = match function {
-            "sample" => {
+        let operation = match primitive {
+            Primitive::ImageSample => {
                 sources.splice(..0, (!has_level_zero).then_some(Source::ZERO));
                 let sampling = if has_level_zero { Sampling::SampleLevelZero } else { Sampling::Sample };
                 Operation::Sample { sampling, surface, sampler: self.sampler_index(rest[0])? }
             }
             // The sampler's cache would not see the kernel's own writes.
-            "load" if is_read_only => {
+            Primitive::ImageLoad if is_read_only => {
                 sources.splice(1..1, (!has_level_zero).then_some(Source::ZERO));
                 let sampling = if has_level_zero { Sampling::LoadLevelZero } else { Sampling::Load };
                 Operation::Sample { sampling, surface, sampler: 0 }

@@ -40,8 +40,6 @@ pub struct Needs {
     pub local_size: u64,
     /// Bytes for each work-item.
     pub private_size: u64,
-    pub has_barriers: bool,
-    pub prints: bool,
 }
 
 /// Translates a kernel whose loops are simplified and closed.

@@ -3,7 +3,7 @@
 //! There are only two flag registers, so a condition is never kept in one for long. Comparing again where the result
 //! is needed costs no more than testing a stored Boolean, and usually leaves the stored one dead.
 
-use super::{Comparison, Function, Operation, Shape, Source, Test};
+use super::{Comparison, Function, Nesting, Operation, Source, Test};
 use crate::intel::isa::Opcode;
 
 /// Longer chains keep too many operands alive.
@@ -17,16 +17,16 @@ struct Definition {
 }
 
 struct Fuser<'a> {
-    shape: &'a Shape,
+    nesting: &'a Nesting,
     definitions: Vec<Option<Definition>>,
     /// For each value, whether anything but a test or a logic operation reads it, so that it is stored anyway.
     is_stored: Vec<bool>,
     is_uniform: Vec<bool>,
 }
 
-pub fn fuse_conditions(function: &mut Function, shape: &Shape) {
+pub fn fuse_conditions(function: &mut Function, nesting: &Nesting) {
     let mut fuser = Fuser {
-        shape,
+        nesting,
         definitions: vec![None; function.values.len()],
         is_stored: vec![false; function.values.len()],
         is_uniform: function.values.iter().map(|facts| facts.is_uniform).collect(),
@@ -62,7 +62,7 @@ impl Fuser<'_> {
     fn definition(&self, boolean: Source, block: usize) -> Option<Definition> {
         let value = boolean.value()?;
         let definition = self.definitions[value.index()]?;
-        let is_in_same_loop = self.shape.loop_left(block, definition.block).is_none();
+        let is_in_same_loop = self.nesting.loop_left(block, definition.block).is_none();
         let is_worthwhile = match definition.operation {
             Operation::Compare(_) => definition.block == block || self.is_uniform[value.index()],
             _ => {

@@ -1,9 +1,9 @@
 //! Moves out of loops what instruction selection added to them: constants, and the fixed parts of addresses.
 
-use super::{Function, Instruction, Operation, Shape};
+use super::{Function, Instruction, Nesting, Operation};
 
 /// Hoists scalar instructions, which cost next to no registers, and if `vectors_too` all others.
-pub fn hoist_invariants(function: &mut Function, shape: &Shape, vectors_too: bool) {
+pub fn hoist_invariants(function: &mut Function, nesting: &Nesting, vectors_too: bool) {
     let mut homes = vec![0; function.values.len()];
     for index in 0..function.blocks.len() {
         function.blocks[index].phis.iter().for_each(|phi| homes[phi.result.index()] = index);
@@ -15,8 +15,8 @@ pub fn hoist_invariants(function: &mut Function, shape: &Shape, vectors_too: boo
                     && (vectors_too || function.values[instruction.results[0].index()].is_uniform)
             };
             let latest_input = instruction.inputs().map(|input| homes[input.index()]).max().unwrap_or(0);
-            let home = match shape.loops_around(index).iter().find(|around| latest_input < *around.start()) {
-                Some(around) if is_movable(&instruction) => shape.preheader(*around.start()),
+            let home = match nesting.loops_around(index).iter().find(|around| latest_input < *around.start()) {
+                Some(around) if is_movable(&instruction) => nesting.preheader(*around.start()),
                 _ => index,
             };
             instruction.results.iter().for_each(|result| homes[result.index()] = home);

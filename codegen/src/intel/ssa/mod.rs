@@ -11,8 +11,8 @@ mod builder;
 mod conditions;
 mod hoist;
 mod merge;
+mod nesting;
 mod schedule;
-mod shape;
 mod simplify;
 mod uniformity;
 mod wide;
@@ -21,8 +21,8 @@ pub use builder::Builder;
 pub use conditions::fuse_conditions;
 pub use hoist::hoist_invariants;
 pub use merge::merge_accesses;
+pub use nesting::Nesting;
 pub use schedule::schedule;
-pub use shape::Shape;
 pub use simplify::{number_values, remove_dead_code};
 pub use uniformity::classify;
 pub use wide::Wide;
@@ -315,9 +315,10 @@ impl Function {
     }
 
     /// Whether some lanes may go round a loop more often than others.
-    pub fn has_divergent_loop(&self, shape: &Shape) -> bool {
-        let leaves_loop =
-            |block: usize| self.blocks[block].successors.iter().any(|&target| shape.loop_left(block, target).is_some());
+    pub fn has_divergent_loop(&self, nesting: &Nesting) -> bool {
+        let leaves_loop = |block: usize| {
+            self.blocks[block].successors.iter().any(|&target| nesting.loop_left(block, target).is_some())
+        };
         (0..self.blocks.len()).any(|block| self.diverges_at(block) && leaves_loop(block))
     }
 

@@ -1,11 +1,11 @@
 //! Removes what is computed twice, and what is not needed at all.
 
-use super::{AccessKind, Block, Function, Instruction, Operation, Phi, Shape, Source, Term, Test, Value};
+use super::{AccessKind, Block, Function, Instruction, Nesting, Operation, Phi, Source, Term, Test, Value};
 use crate::intel::isa::{Opcode, Type};
 use rustc_hash::FxHashMap;
 
 /// Replaces each pure instruction by an equal one that comes before it on every path.
-pub fn number_values(function: &mut Function, shape: &Shape) {
+pub fn number_values(function: &mut Function, nesting: &Nesting) {
     type Key = (Operation, Type, Vec<Source>, Option<Test>);
     let mut known: FxHashMap<Key, Vec<(usize, Value)>> = FxHashMap::default();
     let mut replacements = vec![None; function.values.len()];
@@ -21,7 +21,7 @@ pub fn number_values(function: &mut Function, shape: &Shape) {
             let key = (instruction.operation, instruction.ty, instruction.sources.clone(), instruction.test.clone());
             let (equals, result) = (known.entry(key).or_default(), instruction.results[0]);
             let is_given = instruction.operation.is_given();
-            match equals.iter().rev().find(|&&(home, _)| is_given || shape.reaches(home, index)) {
+            match equals.iter().rev().find(|&&(home, _)| is_given || nesting.reaches(home, index)) {
                 Some(&(_, equal)) => replacements[result.index()] = Some(Term::Value(equal)),
                 None => equals.push((index, result)),
             }

@@ -3,7 +3,7 @@
 use super::Widener;
 use crate::cpu::analyse::operations::reduction_of;
 use crate::ir::{AtomicOp, Opcode, Value};
-use crate::passes::Primitive;
+use crate::primitive::Primitive;
 
 impl Widener<'_> {
     pub(super) fn ballot(&self, call: Value) -> Value {

@@ -37,7 +37,7 @@ use crate::cpu::input::{Input, is_pure};
 use crate::cpu::machine::Machine;
 use crate::cpu::rewrite::copy::duplicate;
 use crate::ir::{Builder, Opcode, Type, Value};
-use crate::passes::Primitive;
+use crate::primitive::Primitive;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::cell::{Cell, RefCell};
 

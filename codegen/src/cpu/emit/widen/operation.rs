@@ -3,7 +3,7 @@
 use super::Widener;
 use crate::cpu::analyse::operations::numeric_arguments;
 use crate::ir::{Opcode, Type, Value};
-use crate::passes::Primitive;
+use crate::primitive::{Estimate, Primitive};
 
 /// The intrinsics that are overloaded on their result as well as on their argument.
 const CHANGING_TYPE: [&str; 4] = ["llvm.fptosi.sat", "llvm.fptoui.sat", "llvm.scmp", "llvm.ucmp"];
@@ -23,8 +23,8 @@ impl Widener<'_> {
             LLVMSelect => builder.select(operands[0], operands[1], operands[2]),
             LLVMGetElementPtr => builder.gep(instruction.gep_source_type(), operands[0], &operands[1..]),
             LLVMCall => match Primitive::called_by(instruction) {
-                Some(Primitive::NativeRsqrt) => self.machine.estimate(builder, "rsqrt", operands[0]),
-                Some(Primitive::NativeRecip) => self.machine.estimate(builder, "rcp", operands[0]),
+                Some(Primitive::Native(Estimate::Rsqrt)) => self.machine.estimate(builder, "rsqrt", operands[0]),
+                Some(Primitive::Native(Estimate::Recip)) => self.machine.estimate(builder, "rcp", operands[0]),
                 _ => {
                     let name = numeric_arguments(instruction).and(instruction.intrinsic())?;
                     let overloads = [result, operands[0].ty()];

@@ -3,14 +3,14 @@
 use crate::analysis::common_ancestor;
 use std::ops::RangeInclusive;
 
-pub struct Shape {
+pub struct Nesting {
     pub predecessors: Vec<Vec<usize>>,
     dominators: Vec<usize>,
     /// For each block, the loops around it from header to latch, outermost first.
     loops: Vec<Vec<RangeInclusive<usize>>>,
 }
 
-impl Shape {
+impl Nesting {
     /// `successors` has an entry for each block.
     pub fn new<'a>(successors: impl ExactSizeIterator<Item = &'a [usize]>) -> Self {
         let count = successors.len();
@@ -18,16 +18,16 @@ impl Shape {
         for (block, targets) in successors.enumerate() {
             targets.iter().for_each(|&target| predecessors[target].push(block));
         }
-        let mut shape = Self { predecessors, dominators: vec![0; count], loops: vec![Vec::new(); count] };
+        let mut nesting = Self { predecessors, dominators: vec![0; count], loops: vec![Vec::new(); count] };
         for block in 0..count {
-            let forward = shape.predecessors[block].iter().copied().filter(|&from| from < block);
-            shape.dominators[block] =
-                forward.reduce(|first, second| shape.common_dominator(first, second)).unwrap_or(0);
-            if let Some(&latch) = shape.predecessors[block].last().filter(|&&from| from >= block) {
-                shape.loops[block..=latch].iter_mut().for_each(|around| around.push(block..=latch));
+            let forward = nesting.predecessors[block].iter().copied().filter(|&from| from < block);
+            nesting.dominators[block] =
+                forward.reduce(|first, second| nesting.common_dominator(first, second)).unwrap_or(0);
+            if let Some(&latch) = nesting.predecessors[block].last().filter(|&&from| from >= block) {
+                nesting.loops[block..=latch].iter_mut().for_each(|around| around.push(block..=latch));
             }
         }
-        shape
+        nesting
     }
 
     pub fn of(function: &super::Function) -> Self {

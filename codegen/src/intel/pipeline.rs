@@ -1,0 +1,182 @@
+//! The passes that take a program from the shared IR to Gen code.
+
+use super::debug::Locations;
+use super::select::{self, Context, Needs};
+use super::ssa::{self, Function, Nesting};
+use super::{assemble, flow, isa, legalize, machine, scoreboard, width};
+use crate::analysis::KernelFacts;
+use crate::passes::{self, Preparation, Segments};
+use crate::pipeline::{Pass, Subject, optional, required, routine};
+use crate::primitive::Primitive;
+use crate::{Error, Result, ir};
+use cruller_core::intel::{MAX_SCRATCH_SIZE, Platform, payload::Payload};
+use cruller_core::program::{BuildOptions, DeviceCode, DeviceData, Flag, KernelCode, KernelSignature};
+
+pub fn passes<'a, 'c>() -> Vec<Pass<Build<'a, 'c>>> {
+    vec![
+        // LLVM IR.
+        required("define", |build| passes::define_all(build.module, &build.preparation)),
+        required("inline", |build| passes::inline(build.module, &build.preparation, &Default::default())),
+        required("locks", |build| build.each_function(passes::enclose_releases)),
+        required("simplify", |build| passes::simplify_all(build.handle(), &build.preparation, |_| true)),
+        optional("unroll", |build| build.each_function(legalize::unroll)),
+        required("long-integers", |build| build.each_function(legalize::lower_long_integers)),
+        optional("short-divisions", |build| build.each_function(legalize::try_short_divisions)),
+        required("structure", |build| build.each_function(|kernel| passes::structure(kernel, None))),
+        // The machine IR, which is the same for every width.
+        required("select", select),
+        required("dead-code", |build| build.each_kernel(|function, _| ssa::remove_dead_code(function))),
+        routine("number-values", |build| build.each_kernel(ssa::number_values)),
+        required("accesses", |build| build.each_kernel(|function, _| ssa::merge_accesses(function))),
+        required("uniformity", classify),
+        routine("hoist", |build| {
+            build.each_kernel(|function, nesting| ssa::hoist_invariants(function, nesting, false))
+        }),
+        routine("renumber-values", |build| build.each_kernel(ssa::number_values)),
+        routine("conditions", |build| build.each_kernel(ssa::fuse_conditions)),
+        required("sweep", |build| build.each_kernel(|function, _| ssa::remove_dead_code(function))),
+        // Hardware instructions.
+        required("registers", allocate_registers),
+        required("assemble", assemble),
+    ]
+}
+
+pub struct Build<'a, 'c> {
+    pub module: &'a inkwell::module::Module<'c>,
+    pub signatures: &'a [KernelSignature],
+    pub options: &'a BuildOptions,
+    pub platform: &'static Platform,
+    pub preparation: Preparation<'a>,
+    /// Empty until instructions are selected.
+    pub kernels: Vec<Kernel>,
+    pub locations: Locations,
+    pub remarks: Vec<String>,
+    pub code: DeviceCode,
+}
+
+pub struct Kernel {
+    function: Function,
+    nesting: Nesting,
+    facts: KernelFacts,
+    needs: Needs,
+    /// Its instructions, once they have registers.
+    program: Option<machine::Program>,
+}
+
+impl Subject for Build<'_, '_> {
+    fn listing(&self) -> String {
+        let list =
+            |(kernel, signature): (&Kernel, &KernelSignature)| format!("{}:\n{}", signature.name, kernel.function);
+        if self.kernels.is_empty() {
+            self.handle().listing()
+        } else {
+            self.kernels.iter().zip(self.signatures).map(list).collect()
+        }
+    }
+
+    fn verify(&self) -> Result<()> {
+        Ok(self.module.verify()?)
+    }
+
+    fn take_remarks(&mut self) -> Vec<String> {
+        std::mem::take(&mut self.remarks)
+    }
+}
+
+impl Build<'_, '_> {
+    fn handle(&self) -> ir::Module {
+        ir::Module::of(self.module)
+    }
+
+    fn each_function(&self, rewrite: impl Fn(ir::Function) -> Result<()>) -> Result<()> {
+        self.handle().definitions().try_for_each(rewrite)
+    }
+
+    fn each_kernel(&mut self, rewrite: impl Fn(&mut Function, &Nesting)) -> Result<()> {
+        self.kernels.iter_mut().for_each(|kernel| rewrite(&mut kernel.function, &kernel.nesting));
+        Ok(())
+    }
+}
+
+fn in_kernel(name: &str) -> impl Fn(Error) -> Error {
+    move |why| format!("in kernel '{name}': {why}").into()
+}
+
+fn select(build: &mut Build) -> Result<()> {
+    let segments = Segments::lay_out(build.handle(), &mut build.code)?;
+    let context = Context { platform: build.platform, options: build.options, segments: &segments };
+    for signature @ KernelSignature { name, .. } in build.signatures {
+        let kernel = build.handle().function(name).ok_or_else(|| format!("kernel '{name}' has no body"))?;
+        let facts = KernelFacts::of(kernel);
+        let width = width::fixed(&facts, signature).map_err(in_kernel(name))?.unwrap_or(width::DEFAULT_SUB_GROUP_SIZE);
+        let (function, needs) =
+            select::select(kernel, signature, width, &context, &mut build.locations).map_err(in_kernel(name))?;
+        build.kernels.push(Kernel { nesting: Nesting::of(&function), function, facts, needs, program: None });
+    }
+    Ok(())
+}
+
+fn classify(build: &mut Build) -> Result<()> {
+    let features = &build.platform.features;
+    build.each_kernel(|function, _| ssa::classify(function, features))
+}
+
+fn allocate_registers(build: &mut Build) -> Result<()> {
+    let platform = build.platform;
+    for (Kernel { function, nesting, facts, needs, program }, signature) in
+        build.kernels.iter_mut().zip(build.signatures)
+    {
+        let (name, refuse) = (&signature.name, |why: String| Err(in_kernel(&signature.name)(why.into())));
+        if !platform.features.fp64 && function.instructions().any(|instruction| instruction.ty == isa::Type::F64) {
+            return refuse(format!("it uses double precision, which {} does not have", platform.code_name));
+        }
+        let chosen = width::fixed(facts, signature)?.or(build.options.lanes.map(|lanes| lanes.clamp(8, 32)));
+        let mut widths = chosen.map_or_else(|| width::worthwhile(function, nesting, signature), |width| vec![width]);
+        let scratch = |lanes: u32, spills: u32| u64::from(spills) + needs.private_size * u64::from(lanes);
+        widths.retain(|&lanes| scratch(lanes, 0) <= MAX_SCRATCH_SIZE.into());
+        let found = width::first_that_fits(function, nesting, &widths, platform).map_err(in_kernel(name))?;
+        let Some((allocated, payload, spills)) =
+            found.filter(|it| scratch(it.0.lanes, it.2) <= MAX_SCRATCH_SIZE.into())
+        else {
+            let most = MAX_SCRATCH_SIZE >> 10;
+            return refuse(format!("its private memory does not fit in the {most} KiB that a Gen thread has"));
+        };
+        let lanes = program.insert(allocated).lanes;
+        if spills > 0 {
+            build.remarks.push(format!("kernel '{name}' does not fit in the registers at SIMD{lanes}, and spills"));
+        }
+        let (surfaces, samplers) = (needs.surfaces.clone(), needs.samplers.clone());
+        build.code.kernels.push(KernelCode {
+            name: name.clone(),
+            lanes,
+            sub_group_size: lanes,
+            local_size: needs.local_size,
+            private_size: needs.private_size + u64::from(spills / lanes),
+            arena_fixed: scratch(lanes, spills),
+            has_barriers: facts.has_barriers(),
+            prints: facts.calls(Primitive::PrintfBuffer),
+            device_data: DeviceData::Gen(Payload { surfaces, samplers, ..payload }),
+            ..KernelCode::default()
+        });
+    }
+    Ok(())
+}
+
+fn assemble(Build { platform, options, kernels, locations, code, .. }: &mut Build) -> Result<()> {
+    /// Kernels start on a cache line.
+    const KERNEL_ALIGNMENT: usize = 64;
+    let mut rows = Vec::new();
+    for (program, kernel) in kernels.iter_mut().filter_map(|kernel| kernel.program.take()).zip(&mut code.kernels) {
+        let mut segments = flow::linearize(program, &platform.features);
+        if platform.features.software_scoreboard {
+            scoreboard::annotate(&mut segments);
+        }
+        code.code.resize(code.code.len().next_multiple_of(KERNEL_ALIGNMENT), 0);
+        kernel.entry = code.code.len() as u64;
+        rows.extend(assemble::assemble(segments, platform, &mut code.code).map_err(in_kernel(&kernel.name))?);
+    }
+    if options.has(Flag::Debug) {
+        code.debug_object = locations.object(code, &rows);
+    }
+    Ok(())
+}

@@ -1,0 +1,66 @@
+//! Chooses how many lanes a thread has, by trying which width fits in the registers.
+
+use super::machine::Program;
+use super::ssa::{self, Function, Nesting};
+use super::{expand, isa, regalloc};
+use crate::Result;
+use crate::analysis::KernelFacts;
+use crate::primitive::Primitive;
+use cruller_core::intel::Platform;
+use cruller_core::intel::payload::Payload;
+use cruller_core::program::KernelSignature;
+
+const WIDTHS: [u32; 3] = [32, 16, 8];
+/// The width of a kernel that uses sub-groups and leaves their size open.
+pub const DEFAULT_SUB_GROUP_SIZE: u32 = 16;
+/// Registers that reads may fill by going early, in an eager attempt and in a frugal one.
+const EAGER_READ_REGISTERS: u32 = 48;
+const FRUGAL_READ_REGISTERS: u32 = 8;
+
+/// A sub-group is a thread, so a kernel that can tell its sub-groups' size has a fixed width.
+pub fn fixed(facts: &KernelFacts, signature: &KernelSignature) -> Result<Option<u32>> {
+    let sees_width = facts.has_sub_groups() || facts.calls(Primitive::SubGroupSize);
+    match signature.required_sub_group_size {
+        Some(size) if !WIDTHS.contains(&size) => {
+            Err(format!("the sub-group size must be 8, 16 or 32, not {size}").into())
+        }
+        required => Ok(required.or(sees_width.then_some(DEFAULT_SUB_GROUP_SIZE))),
+    }
+}
+
+/// Wider threads share their scalar work among more lanes, but leave more lanes idle in a small group, or in a
+/// loop that lanes leave one by one.
+pub fn worthwhile(function: &Function, nesting: &Nesting, signature: &KernelSignature) -> Vec<u32> {
+    let group_size =
+        signature.required_group_size.map_or(u32::MAX, |size| size.iter().fold(1, |all, &one| one.saturating_mul(all)));
+    let widest = if function.has_divergent_loop(nesting) { 16 } else { 32 };
+    WIDTHS.into_iter().filter(|&lanes| lanes <= widest && (lanes / 2 < group_size || lanes == 8)).collect()
+}
+
+/// Takes the first width at which nothing spills, or else the last. Returns the bytes of spill space too.
+pub fn first_that_fits(
+    function: &Function,
+    nesting: &Nesting,
+    widths: &[u32],
+    platform: &Platform,
+) -> Result<Option<(Program, Payload, u32)>> {
+    let mut attempts: Vec<_> = widths.iter().flat_map(|&lanes| [(lanes, true), (lanes, false)]).collect();
+    // At 32 lanes, the latency that going without early reads would cost outweighs the gain.
+    attempts.retain(|&attempt| attempt != (32, false) || widths.len() == 1);
+    for (number, &(lanes, is_eager)) in (1..).zip(&attempts) {
+        let mut function = function.clone();
+        if is_eager {
+            ssa::hoist_invariants(&mut function, nesting, true);
+            ssa::number_values(&mut function, nesting);
+        }
+        ssa::schedule(
+            &mut function,
+            if is_eager { EAGER_READ_REGISTERS } else { FRUGAL_READ_REGISTERS } * isa::GRF / lanes,
+        );
+        let (mut program, payload) = expand::expand(&function, nesting, lanes, platform);
+        if let Some(spill_size) = regalloc::allocate(&mut program, &platform.features, number == attempts.len())? {
+            return Ok(Some((program, payload, spill_size)));
+        }
+    }
+    Ok(None)
+}
