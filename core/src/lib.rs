@@ -6,6 +6,7 @@ extern crate alloc;
 
 pub mod abi;
 pub mod compiler;
+mod elf_writer;
 mod error;
 mod fallible;
 pub mod format;

@@ -2,7 +2,7 @@
 //!
 //! To build for a target, with no device: `WorkingDirectory::current().build(&target, &options, |builder| ...)`.
 
-pub use crate::compiler::{CachingCompiler, WorkingDirectory, cache, worker_environment, worker_path};
+pub use crate::compiler::{CachingCompiler, WorkingDirectory, cache, file_that_holds, worker_environment, worker_path};
 pub use crate::device::target_named;
 
 /// What the compiler builds for on the default device.

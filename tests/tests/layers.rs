@@ -67,6 +67,7 @@ fn no_import_runs_upwards() {
     let core = [
         "error Error Result",
         "fallible",
+        "elf_writer",
         "types",
         "abi",
         "record",

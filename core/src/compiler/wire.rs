@@ -6,7 +6,7 @@ use alloc::vec::Vec;
 
 use super::*;
 use crate::record::{Decode, Encode, Family, record, variants};
-use crate::types::{BuildOptions, DeviceCode, DeviceData, Directive, LanguageVersion};
+use crate::types::{BuildOptions, DeviceCode, DeviceData, Directive};
 use crate::{Error, Result};
 
 const RELEASE: &[u8] = concat!("cruller ", env!("CARGO_PKG_VERSION")).as_bytes();
@@ -29,19 +29,6 @@ record!(DeviceCode { code, constants, variables, zeroed_size, relocations, kerne
 record!(FileUse { path, digest });
 record!(Output { ir, kernels, code, listing });
 record!(Response { output, log, files, volatile });
-
-impl Encode for LanguageVersion {
-    fn encode(&self, out: &mut Vec<u8>) -> Result<()> {
-        u16::from_be_bytes([self.major, self.minor]).encode(out)
-    }
-}
-
-impl Decode<'_> for LanguageVersion {
-    fn decode(input: &mut &[u8]) -> Result<Self> {
-        let [major, minor] = u16::decode(input)?.to_be_bytes();
-        Ok(Self { major, minor })
-    }
-}
 
 fn decode_message<'a, T: Decode<'a>>(mut message: &'a [u8]) -> Result<T> {
     if <&[u8]>::decode(&mut message)? != RELEASE {

@@ -2,12 +2,10 @@
 
 use alloc::{string::String, vec::Vec};
 
-use object::elf::{self, FileHeader64, SectionHeader64};
-use object::{LittleEndian as Le, U16, U32, U64, bytes_of};
-
 use super::{BinaryKind, Contents, Format, Native, Section};
 use crate::abi::CONVENTION;
 use crate::compiler::{Input, Language, Machine, Output, Response, digest};
+use crate::elf_writer::{HEADER_SIZE, SHT_STRTAB, file_header, section_header};
 use crate::fallible::{TryGrow, try_to_vec};
 use crate::record::{Decode, Encode, Family, variants};
 use crate::types::{DeviceCode, KernelCode, KernelSignature, Relocation};
@@ -17,8 +15,10 @@ use crate::{Error, Result};
 const VERSION: u32 = 1;
 const MAGIC: [u8; 8] = *b"CRULLER\0";
 /// An ELF type in the range that is left to systems.
-const ELF_TYPE: u16 = 0xfe43;
-const ELF_HEADER_SIZE: usize = size_of::<FileHeader64<Le>>();
+const ELF_TYPE: u64 = 0xfe43;
+const EM_NONE: u64 = 0;
+const SHT_PROGBITS: u64 = 1;
+const ELF_HEADER_SIZE: usize = HEADER_SIZE as usize;
 /// The magic, the version, four zero bytes and the file's size follow the ELF header.
 const SIZE_OFFSET: usize = ELF_HEADER_SIZE + 16;
 const CHECKSUM_SIZE: usize = size_of::<u128>();
@@ -86,18 +86,20 @@ fn write_sections(sections: &[(&str, &[u8])]) -> Result<Vec<u8>> {
         names.try_push(0)?;
     }
 
-    let (mut file, mut table) = (Vec::new(), Vec::new());
+    let (mut file, mut table, mut elf_header) = (Vec::new(), Vec::new(), Vec::new());
     file.try_resize(ELF_HEADER_SIZE, 0)?;
-    table.try_resize(size_of::<SectionHeader64<Le>>(), 0)?;
+    section_header(&mut table, [0; 10])?;
     let mut name_offset = 1;
     for (name, bytes) in present().chain([(NAMES, &names[..])]) {
-        table.try_extend(bytes_of(&section_header(name, name_offset, file.len(), bytes.len())))?;
-        name_offset += name.len() + 1;
+        let kind = if name == NAMES { SHT_STRTAB } else { SHT_PROGBITS };
+        let [offset, size, alignment] = [file.len(), bytes.len(), SECTION_ALIGNMENT].map(|number| number as u64);
+        section_header(&mut table, [name_offset, kind, 0, 0, offset, size, 0, 0, alignment, 0])?;
+        name_offset += name.len() as u64 + 1;
         file.try_extend(bytes)?;
         file.try_resize(file.len().next_multiple_of(SECTION_ALIGNMENT), 0)?;
     }
-    let elf_header = elf_header(file.len(), table.len() / size_of::<SectionHeader64<Le>>());
-    file[..ELF_HEADER_SIZE].copy_from_slice(bytes_of(&elf_header));
+    file_header(&mut elf_header, ELF_TYPE, EM_NONE, file.len() as u64, table.len() as u64 / HEADER_SIZE)?;
+    file[..ELF_HEADER_SIZE].copy_from_slice(&elf_header);
     file.try_extend(&table)?;
 
     let size = (file.len() + CHECKSUM_SIZE) as u64;
@@ -106,50 +108,8 @@ fn write_sections(sections: &[(&str, &[u8])]) -> Result<Vec<u8>> {
     Ok(file)
 }
 
-fn elf_header(table_offset: usize, section_count: usize) -> FileHeader64<Le> {
-    FileHeader64 {
-        e_ident: elf::Ident {
-            magic: elf::ELFMAG,
-            class: elf::ELFCLASS64,
-            data: elf::ELFDATA2LSB,
-            version: elf::EV_CURRENT,
-            os_abi: elf::ELFOSABI_NONE,
-            abi_version: 0,
-            padding: [0; 7],
-        },
-        e_type: U16::new(Le, elf::FileType(ELF_TYPE)),
-        e_machine: U16::new(Le, elf::EM_NONE),
-        e_version: U32::new(Le, 1),
-        e_entry: U64::default(),
-        e_phoff: U64::default(),
-        e_shoff: U64::new(Le, table_offset as u64),
-        e_flags: U32::default(),
-        e_ehsize: U16::new(Le, ELF_HEADER_SIZE as u16),
-        e_phentsize: U16::default(),
-        e_phnum: U16::default(),
-        e_shentsize: U16::new(Le, size_of::<SectionHeader64<Le>>() as u16),
-        e_shnum: U16::new(Le, section_count as u16),
-        e_shstrndx: U16::new(Le, elf::SymbolSection(section_count as u16 - 1)),
-    }
-}
-
-fn section_header(name: &str, name_offset: usize, offset: usize, size: usize) -> SectionHeader64<Le> {
-    SectionHeader64 {
-        sh_name: U32::new(Le, name_offset as u32),
-        sh_type: U32::new(Le, if name == NAMES { elf::SHT_STRTAB } else { elf::SHT_PROGBITS }),
-        sh_flags: U64::default(),
-        sh_addr: U64::default(),
-        sh_offset: U64::new(Le, offset as u64),
-        sh_size: U64::new(Le, size as u64),
-        sh_link: U32::default(),
-        sh_info: U32::default(),
-        sh_addralign: U64::new(Le, SECTION_ALIGNMENT as u64),
-        sh_entsize: U64::default(),
-    }
-}
-
 pub(super) fn recognises(file: &[u8]) -> bool {
-    file.starts_with(&elf::ELFMAG) && bytes_at(file, ELF_HEADER_SIZE) == Some(MAGIC)
+    file.starts_with(&object::elf::ELFMAG) && bytes_at(file, ELF_HEADER_SIZE) == Some(MAGIC)
 }
 
 fn bytes_at<const N: usize>(file: &[u8], offset: usize) -> Option<[u8; N]> {

@@ -58,13 +58,8 @@ pub(crate) fn scan(module: &[u8]) -> Result<Summary> {
             .split_off(..length)
             .filter(|words| !words.is_empty())
             .ok_or(Error::Malformed("a SPIR-V instruction has an impossible length"))?;
-        let operand = |index: usize| {
-            instruction
-                .get(index + 1)
-                .copied()
-                .map(value)
-                .ok_or(Error::Malformed("a SPIR-V instruction lacks an operand"))
-        };
+        let missing = Error::Malformed("a SPIR-V instruction lacks an operand");
+        let operand = |index: usize| instruction.get(index + 1).copied().map(value).ok_or(missing);
         match opcode {
             OP_MEMORY_MODEL => has_memory_model = true,
             OP_ENTRY_POINT => {

@@ -8,8 +8,9 @@ use core::ops::Range;
 use super::commands::{Bases, Commands, SCRATCH_OFFSET, Walk};
 use super::payload::MAX_SURFACES;
 use super::sampler::SAMPLER_STATE_SIZE;
-use super::work::{Tables, Work, scratch_per_thread};
+use super::work::{Region, Tables, Work, scratch_per_thread};
 use super::{Gpu, surface};
+use crate::launch::boxes;
 use crate::{Error, Result};
 
 /// The size of a batch's allocation. Its commands start at the first byte.
@@ -147,7 +148,7 @@ impl<M: AsMut<[u8]>> Batch<M> {
             let tables = batch.write_tables(work)?;
             let kernel_offset = (work.dispatch.entry - instruction_base) as u32;
             let (heap, used) = (&mut batch.memory.as_mut()[DYNAMIC], &mut batch.progress.dynamic);
-            for region in work.regions() {
+            for region in boxes(work.dispatch.launch, [u32::MAX; 3]).map(Region) {
                 let (descriptor, bytes) = take(heap, used, STATE_ALIGNMENT)?;
                 write_words(bytes, &work.descriptor(platform, &region, kernel_offset, &tables));
                 let (items, lanes) = (region.items(), work.dispatch.kernel.lanes);
@@ -160,8 +161,8 @@ impl<M: AsMut<[u8]>> Batch<M> {
                     payload_size,
                     lanes,
                     items,
-                    first: region.first,
-                    end: region.end,
+                    first: region.0.map(|span| span.first as u32),
+                    end: region.0.map(|span| span.first as u32 + span.count),
                 });
             }
             Ok(())

@@ -53,11 +53,7 @@ impl SamplerBits {
     }
 
     pub fn addressing(self) -> Addressing {
-        MODES
-            .iter()
-            .map(|mode| mode.0)
-            .find(|&mode| mode as u32 == self.0 & ADDRESSING_MASK)
-            .unwrap_or(Addressing::None)
+        MODES.iter().find(|mode| mode.0 as u32 == self.0 & ADDRESSING_MASK).map_or(Addressing::None, |mode| mode.0)
     }
 
     /// The state, given the 64-byte-aligned offset of a border colour of zeros. The sampler itself supplies the alpha

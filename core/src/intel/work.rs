@@ -7,7 +7,7 @@ use super::sampler::{Addressing, SamplerBits};
 use super::surface::{self, SurfaceState};
 use super::{Generation, LOCAL_MEMORY_SIZE, MAX_SCRATCH_SIZE, Platform};
 use crate::abi::ImageDescriptor;
-use crate::launch::boxes;
+use crate::launch::Span;
 use crate::types::{ArgumentKind, KernelCode, KernelSignature};
 use crate::{Dispatch, Error, Result};
 
@@ -62,19 +62,15 @@ pub struct Work<'a> {
 }
 
 /// A box of work-groups that all have one size. A non-uniform range has up to eight.
-pub(super) struct Region {
-    pub first: [u32; 3],
-    pub end: [u32; 3],
-    pub local_size: [u32; 3],
-}
+pub(super) struct Region(pub [Span; 3]);
 
 impl Region {
     pub fn items(&self) -> u32 {
-        self.local_size.iter().product()
+        self.0.iter().map(|span| span.size).product()
     }
 
     fn local_id(&self, item: u32, dimension: u32) -> u32 {
-        let [width, height, _] = self.local_size;
+        let [width, height, _] = self.0.map(|span| span.size);
         [item % width, item / width % height, item / width / height][dimension as usize]
     }
 }
@@ -117,14 +113,6 @@ impl Work<'_> {
             return Ok(());
         };
         Err(Error::Unsupported(why))
-    }
-
-    pub(super) fn regions(&self) -> impl Iterator<Item = Region> {
-        boxes(self.dispatch.launch, [u32::MAX; 3]).map(|spans| Region {
-            first: spans.map(|span| span.first as u32),
-            end: spans.map(|span| span.first as u32 + span.count),
-            local_size: spans.map(|span| span.size),
-        })
     }
 
     fn argument(&self, index: u32) -> Result<&[u8]> {
@@ -246,7 +234,7 @@ impl Work<'_> {
             Value::Address(memory) => self.resources.memory(memory).start,
             Value::LocalId(dimension) if item < region.items() => region.local_id(item, dimension).into(),
             Value::LocalId(_) => 0,
-            Value::LocalSize(dimension) => region.local_size[dimension as usize].into(),
+            Value::LocalSize(dimension) => region.0[dimension as usize].size.into(),
             Value::EnqueuedLocalSize(dimension) => launch.enqueued_local_size[dimension as usize].into(),
             Value::GlobalSize(dimension) => launch.global_size[dimension as usize],
             Value::GlobalOffset(dimension) => launch.global_offset[dimension as usize],

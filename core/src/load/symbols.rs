@@ -3,10 +3,10 @@
 use alloc::vec::Vec;
 
 use crate::Result;
+use crate::elf_writer::{HEADER_SIZE, SHT_STRTAB, file_header, put, section_header};
 use crate::fallible::{TryGrow, try_collect};
 use crate::types::DeviceCode;
 
-const HEADER_SIZE: u64 = 64;
 const SYMBOL_SIZE: u64 = 24;
 /// The null section, `.text`, the symbols and the strings.
 const SECTIONS: u64 = 4;
@@ -18,15 +18,9 @@ const SECTION_NAMES: &[u8] = b"\0.text\0.symtab\0.strtab\0";
 const ET_REL: u64 = 1;
 const EM_X86_64: u64 = 62;
 const SHT_SYMTAB: u64 = 2;
-const SHT_STRTAB: u64 = 3;
 const SHT_NOBITS: u64 = 8;
 const SHF_ALLOC_AND_EXECINSTR: u64 = 6;
 const GLOBAL_FUNCTION: u64 = 0x12;
-
-/// Appends little-endian fields of the given sizes.
-fn put<const N: usize>(file: &mut Vec<u8>, sizes: [usize; N], fields: [u64; N]) -> Result<()> {
-    fields.iter().zip(sizes).try_for_each(|(field, size)| file.try_extend(&field.to_le_bytes()[..size]))
-}
 
 /// An object for `code` at `address`. Each kernel is taken to reach to the next.
 pub(super) fn object(code: &DeviceCode, address: u64) -> Result<Vec<u8>> {
@@ -37,18 +31,14 @@ pub(super) fn object(code: &DeviceCode, address: u64) -> Result<Vec<u8>> {
     let strings_size = kernels.iter().fold(SECTION_NAMES.len(), |size, kernel| size + kernel.name.len() + 1) as u64;
 
     let mut file = Vec::new();
-    file.try_extend(b"\x7fELF\x02\x01\x01\0\0\0\0\0\0\0\0\0")?;
-    // Type, machine, version, entry, program headers, section headers and flags; then the sizes and counts of headers.
-    put(&mut file, [2, 2, 4, 8, 8, 8, 4], [ET_REL, EM_X86_64, 1, 0, 0, HEADER_SIZE, 0])?;
-    put(&mut file, [2; 6], [HEADER_SIZE, 0, 0, HEADER_SIZE, SECTIONS, STRINGS])?;
-    // Name, type, flags, address, offset, size, link, first global symbol, alignment and size of an entry.
+    file_header(&mut file, ET_REL, EM_X86_64, HEADER_SIZE, SECTIONS)?;
     for section in [
         [0; 10],
         [1, SHT_NOBITS, SHF_ALLOC_AND_EXECINSTR, address, symbols, code_size, 0, 0, 1, 0],
         [7, SHT_SYMTAB, 0, 0, symbols, symbols_size, STRINGS, 1, 8, SYMBOL_SIZE],
         [15, SHT_STRTAB, 0, 0, symbols + symbols_size, strings_size, 0, 0, 1, 0],
     ] {
-        put(&mut file, [4, 4, 8, 8, 8, 8, 4, 4, 8, 8], section)?;
+        section_header(&mut file, section)?;
     }
     file.try_extend(&[0; SYMBOL_SIZE as usize])?;
     let (mut name, ends) = (SECTION_NAMES.len(), kernels.iter().skip(1).map(|next| next.entry).chain([code_size]));

@@ -51,34 +51,34 @@ macro_rules! numbers {
 }
 numbers!(u8, i32, u32, u64, isize, usize);
 
-impl Info for bool {
-    fn append_to(&self, bytes: &mut Vec<u8>) {
-        cl_bool::from(*self).append_to(bytes);
-    }
+/// Gives types, each after its parameters, the representation of some other value.
+macro_rules! answer_as {
+    ($([$($parameters:tt)*] $type:ty => |$value:ident| $other:expr,)*) => {$(
+        impl<$($parameters)*> Info for $type {
+            fn append_to(&self, bytes: &mut Vec<u8>) {
+                let $value = self;
+                $other.append_to(bytes);
+            }
+        }
+    )*};
 }
 
-impl<T> Info for *mut T {
-    fn append_to(&self, bytes: &mut Vec<u8>) {
-        self.expose_provenance().append_to(bytes);
-    }
-}
-
-/// A `const char *` to a string that outlives the call.
-impl Info for CStr {
-    fn append_to(&self, bytes: &mut Vec<u8>) {
-        self.as_ptr().cast_mut().append_to(bytes);
-    }
+answer_as! {
+    [] bool => |flag| cl_bool::from(*flag),
+    [T] *mut T => |pointer| pointer.expose_provenance(),
+    // A `const char *` to a string that outlives the call.
+    [] CStr => |text| text.as_ptr().cast_mut(),
+    [] String => |text| text.as_str(),
+    [T: Kind] Shared<T> => |object| object.handle(),
+    [T: Kind] Option<&Shared<T>> => |object| object.map_or(std::ptr::null_mut(), |object| object.handle()),
+    [T: Info, const N: usize] [T; N] => |items| items.as_slice(),
+    [T: Info] Vec<T> => |items| items.as_slice(),
+    [T: Info + ?Sized] &T => |value| **value,
 }
 
 impl Info for str {
     fn append_to(&self, bytes: &mut Vec<u8>) {
         bytes.extend(self.bytes().chain([0]));
-    }
-}
-
-impl Info for String {
-    fn append_to(&self, bytes: &mut Vec<u8>) {
-        self.as_str().append_to(bytes);
     }
 }
 
@@ -91,38 +91,8 @@ impl Info for (&str, cl_version) {
     }
 }
 
-impl<T: Kind> Info for Shared<T> {
-    fn append_to(&self, bytes: &mut Vec<u8>) {
-        self.handle().append_to(bytes);
-    }
-}
-
-impl<T: Kind> Info for Option<&Shared<T>> {
-    fn append_to(&self, bytes: &mut Vec<u8>) {
-        self.map_or(std::ptr::null_mut(), |object| object.handle()).append_to(bytes);
-    }
-}
-
 impl<T: Info> Info for [T] {
     fn append_to(&self, bytes: &mut Vec<u8>) {
         self.iter().for_each(|item| item.append_to(bytes));
-    }
-}
-
-impl<T: Info, const N: usize> Info for [T; N] {
-    fn append_to(&self, bytes: &mut Vec<u8>) {
-        self.as_slice().append_to(bytes);
-    }
-}
-
-impl<T: Info> Info for Vec<T> {
-    fn append_to(&self, bytes: &mut Vec<u8>) {
-        self.as_slice().append_to(bytes);
-    }
-}
-
-impl<T: Info + ?Sized> Info for &T {
-    fn append_to(&self, bytes: &mut Vec<u8>) {
-        (**self).append_to(bytes);
     }
 }

@@ -80,17 +80,6 @@ impl<T: Kind> Handle<T> {
     pub fn is_null(self) -> bool {
         self.0.is_null()
     }
-
-    /// `clRetain*`.
-    pub fn retain(self) -> Result<()> {
-        self.get()?.retain();
-        Ok(())
-    }
-
-    /// `clRelease*`.
-    pub fn release(self) -> Result<()> {
-        self.get()?.release()
-    }
 }
 
 /// A pointer to values that the call reads.
@@ -233,10 +222,7 @@ impl<T> Out<T> {
     pub fn write_each(self, values: impl IntoIterator<Item = T>) {
         if !self.is_null() {
             // SAFETY: the caller's word.
-            values
-                .into_iter()
-                .enumerate()
-                .for_each(|(index, value)| unsafe { self.0.add(index).write_unaligned(value) });
+            (0..).zip(values).for_each(|(index, value)| unsafe { self.0.add(index).write_unaligned(value) });
         }
     }
 }

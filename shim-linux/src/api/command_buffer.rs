@@ -50,24 +50,11 @@ fn clCreateCommandBufferKHR(
         const OF_OTHER_EXTENSIONS: cl_command_buffer_flags_khr = CL_COMMAND_BUFFER_SIMULTANEOUS_USE_KHR
             | CL_COMMAND_BUFFER_MUTABLE_KHR
             | CL_COMMAND_BUFFER_DEVICE_SIDE_SYNC_KHR;
-        ensure(
-            name == CL_COMMAND_BUFFER_FLAGS_KHR && flags & !OF_OTHER_EXTENSIONS == 0,
-            CL_INVALID_VALUE,
-            "unknown property",
-        )?;
+        let is_known = name == CL_COMMAND_BUFFER_FLAGS_KHR && flags & !OF_OTHER_EXTENSIONS == 0;
+        ensure(is_known, CL_INVALID_VALUE, "unknown property")?;
         ensure(flags == 0, CL_INVALID_PROPERTY, "the flags belong to an extension that the device lacks")?;
     }
     Ok(CommandBuffer::create(queue, properties))
-}
-
-#[apply(entry_point)]
-fn clRetainCommandBufferKHR(commands: Handle<CommandBuffer>) -> Result<()> {
-    commands.retain()
-}
-
-#[apply(entry_point)]
-fn clReleaseCommandBufferKHR(commands: Handle<CommandBuffer>) -> Result<()> {
-    commands.release()
 }
 
 #[apply(entry_point)]

@@ -68,16 +68,6 @@ fn clCreateContextFromType(
 }
 
 #[apply(entry_point)]
-fn clRetainContext(context: Handle<Context>) -> Result<()> {
-    context.retain()
-}
-
-#[apply(entry_point)]
-fn clReleaseContext(context: Handle<Context>) -> Result<()> {
-    context.release()
-}
-
-#[apply(entry_point)]
 fn clGetContextInfo(context: Handle<Context>, name: cl_context_info) -> Result<Answer> {
     let context = context.get()?;
     match name {

@@ -84,16 +84,6 @@ fn clCreateSubDevices(
     Ok(())
 }
 
-#[apply(entry_point)]
-fn clRetainDevice(device: Handle<Device>) -> Result<()> {
-    if device.get()?.partition.is_some() { device.retain() } else { Ok(()) }
-}
-
-#[apply(entry_point)]
-fn clReleaseDevice(device: Handle<Device>) -> Result<()> {
-    if device.get()?.partition.is_some() { device.release() } else { Ok(()) }
-}
-
 /// Every device reports its times on the host's clock, so the two timers are one.
 #[apply(entry_point)]
 fn clGetDeviceAndHostTimer(device: Handle<Device>, device_time: Out<cl_ulong>, host_time: Out<cl_ulong>) -> Result<()> {

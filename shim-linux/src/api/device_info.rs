@@ -123,7 +123,7 @@ fn execution(limits: &Capabilities, name: cl_device_info) -> Family {
             answer(CL_EXEC_KERNEL | if limits.native_kernels { CL_EXEC_NATIVE_KERNEL } else { 0 })
         }
         CL_DEVICE_MAX_PARAMETER_SIZE => answer(limits.argument_block_size),
-        CL_DEVICE_PRINTF_BUFFER_SIZE => answer(limits.printf_buffer_size),
+        CL_DEVICE_PRINTF_BUFFER_SIZE => answer(crate::printf::TEXT_SIZE),
         CL_DEVICE_PROFILING_TIMER_RESOLUTION => answer(limits.timer_resolution),
         CL_DEVICE_QUEUE_ON_HOST_PROPERTIES => answer(QUEUE_PROPERTIES),
         CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES => flags_if(limits.has_device_enqueue(), QUEUE_PROPERTIES),

@@ -13,6 +13,7 @@ use super::{
     enqueue::*,
     event::*,
     external::*,
+    handles::*,
     image::*,
     kernel::*,
     kernel_info::*,
@@ -35,13 +36,6 @@ use super::{
     program::clCreateProgramWithIL as clCreateProgramWithILKHR,
     queue::clCreateCommandQueueWithProperties as clCreateCommandQueueWithPropertiesKHR,
 };
-use crate::runtime::{Dispatched, Object};
-
-impl<T> Dispatched for Object<T> {
-    fn dispatch_table() -> *const cl_icd_dispatch {
-        &raw const DISPATCH
-    }
-}
 
 /// The compiler checks that every slot is named, and that each function has its slot's C signature.
 macro_rules! table {

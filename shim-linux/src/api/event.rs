@@ -48,16 +48,6 @@ fn clGetEventProfilingInfo(event: Handle<Event>, name: cl_profiling_info) -> Res
 }
 
 #[apply(entry_point)]
-fn clRetainEvent(event: Handle<Event>) -> Result<()> {
-    event.retain()
-}
-
-#[apply(entry_point)]
-fn clReleaseEvent(event: Handle<Event>) -> Result<()> {
-    event.release()
-}
-
-#[apply(entry_point)]
 fn clCreateUserEvent(context: Handle<Context>) -> Result<Shared<Event>> {
     Ok(Event::user(context.get()?))
 }

@@ -9,7 +9,11 @@ use super::{
 use crate::runtime::{Context, Image, Memory, MemoryKind, pixel_size};
 
 /// An image of `kind` with no padding. Sizes that its kind does not have are ignored.
-fn shape(kind: ImageKind, format: In<cl_image_format>, [width, height, depth, layers]: [usize; 4]) -> Result<Image> {
+fn packed_image(
+    kind: ImageKind,
+    format: In<cl_image_format>,
+    [width, height, depth, layers]: [usize; 4],
+) -> Result<Image> {
     let format = format.read().or_fail(CL_INVALID_IMAGE_FORMAT_DESCRIPTOR, "image_format is null")?;
     let (channel_order, channel_type) = (format.image_channel_order, format.image_channel_data_type);
     let pixel_size = pixel_size([channel_order, channel_type]);
@@ -65,20 +69,14 @@ fn create_own(
     let request = request(context, properties, flags, host)?;
     let has_layout = !host.is_null() || request.dma_buf.is_some();
     ensure(has_layout || pitches[0] == 0, invalid, "there is a row pitch but no host pointer")?;
-    ensure(
-        has_layout || pitches[1] == 0 || !image.has_slices(),
-        invalid,
-        "there is a slice pitch but no host pointer",
-    )?;
+    let suits_slices = has_layout || pitches[1] == 0 || !image.has_slices();
+    ensure(suits_slices, invalid, "there is a slice pitch but no host pointer")?;
     let given = with_pitches(image, pitches)
         .or_fail(invalid, "a pitch is too small, or not a whole number of pixels or rows")?;
     check_support(&request.context, &image, flags)?;
     given.size()?;
-    ensure(
-        is_allocatable(&request.context, image.size()?),
-        CL_MEM_OBJECT_ALLOCATION_FAILURE,
-        "the image is too large",
-    )?;
+    let fits = is_allocatable(&request.context, image.size()?);
+    ensure(fits, CL_MEM_OBJECT_ALLOCATION_FAILURE, "the image is too large")?;
     request.image(given)
 }
 
@@ -109,11 +107,8 @@ fn over_image(image: Image, parent: &Image) -> Result<Image> {
     let ([order, data_type], [parent_order, parent_type]) = (image.format(), parent.format());
     let is_related =
         order == parent_order || RELATED.iter().any(|pair| pair.contains(&order) && pair.contains(&parent_order));
-    ensure(
-        is_related && data_type == parent_type,
-        CL_INVALID_IMAGE_FORMAT_DESCRIPTOR,
-        "the formats are not compatible",
-    )?;
+    let are_compatible = is_related && data_type == parent_type;
+    ensure(are_compatible, CL_INVALID_IMAGE_FORMAT_DESCRIPTOR, "the formats are not compatible")?;
     Ok(Image { descriptor: ImageDescriptor { channel_order: order, ..parent.descriptor }, ..image })
 }
 
@@ -131,14 +126,11 @@ fn create(
     let parent = description.image_parent();
     let description = description.read().or_fail(INVALID, "image_desc is null")?;
     let kind = Image::kind_of(description.image_type).or_fail(INVALID, "unknown image type")?;
-    ensure(
-        description.num_mip_levels == 0 && description.num_samples == 0,
-        INVALID,
-        "images have no mipmaps or samples",
-    )?;
+    let is_plain = description.num_mip_levels == 0 && description.num_samples == 0;
+    ensure(is_plain, INVALID, "images have no mipmaps or samples")?;
     let sizes =
         [description.image_width, description.image_height, description.image_depth, description.image_array_size];
-    let image = shape(kind, format, sizes)?;
+    let image = packed_image(kind, format, sizes)?;
 
     let Some(parent) = parent.optional().or_else(|error| fail(INVALID, error.reason))? else {
         ensure(kind != ImageKind::LineBuffer, INVALID, "the image needs a buffer")?;
@@ -193,7 +185,7 @@ fn clCreateImage2D(
     row_pitch: usize,
     host: Out<c_void>,
 ) -> Result<Shared<Memory>> {
-    let (context, image) = (with_images(context)?, shape(ImageKind::Plane, format, [width, height, 1, 1])?);
+    let (context, image) = (with_images(context)?, packed_image(ImageKind::Plane, format, [width, height, 1, 1])?);
     create_own(context, Vec::new(), flags, image, (host, [row_pitch, 0]), CL_INVALID_IMAGE_SIZE)
 }
 
@@ -209,7 +201,7 @@ fn clCreateImage3D(
     slice_pitch: usize,
     host: Out<c_void>,
 ) -> Result<Shared<Memory>> {
-    let (context, image) = (with_images(context)?, shape(ImageKind::Volume, format, [width, height, depth, 1])?);
+    let (context, image) = (with_images(context)?, packed_image(ImageKind::Volume, format, [width, height, depth, 1])?);
     ensure(depth > 1, CL_INVALID_IMAGE_SIZE, "clCreateImage3D needs a depth above 1")?;
     create_own(context, Vec::new(), flags, image, (host, [row_pitch, slice_pitch]), CL_INVALID_IMAGE_SIZE)
 }

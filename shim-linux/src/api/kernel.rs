@@ -32,16 +32,6 @@ fn clCloneKernel(kernel: Handle<Kernel>) -> Result<Shared<Kernel>> {
     Ok(kernel.get()?.duplicate())
 }
 
-#[apply(entry_point)]
-fn clRetainKernel(kernel: Handle<Kernel>) -> Result<()> {
-    kernel.retain()
-}
-
-#[apply(entry_point)]
-fn clReleaseKernel(kernel: Handle<Kernel>) -> Result<()> {
-    kernel.release()
-}
-
 /// The object whose handle `value` points at; none if either is null.
 fn object<T: Kind>(size: usize, value: In<c_void>) -> Result<Option<Shared<T>>> {
     ensure(size == size_of::<Handle<T>>(), CL_INVALID_ARG_SIZE, "arg_size is not the size of a handle")?;

@@ -61,7 +61,7 @@ fn clGetKernelSuggestedLocalWorkSize(
     ensure(!range.global.contains(&0), CL_INVALID_GLOBAL_WORK_SIZE, "the global size is null or 0")?;
     range.check()?;
     ensure(!local_ret.is_null(), CL_INVALID_VALUE, "suggested_local_work_size is null")?;
-    let (device, kernel) = (&queue.device, invocation.kernel());
+    let (device, kernel) = (&queue.device, invocation.placed.kernel());
     let planner = kernel.planner(invocation.local_memory, device.capabilities(), device.compute_units());
     local_ret.write_each(planner.suggest_local_size(range.global).into_iter().take(dimensions as usize));
     Ok(())

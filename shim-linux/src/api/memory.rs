@@ -104,11 +104,8 @@ fn clCreateSubBuffer(
     ensure(size > 0, CL_INVALID_BUFFER_SIZE, "the size is 0")?;
     let end = origin.checked_add(size).filter(|end| *end <= parent.size);
     let end = end.or_fail(CL_INVALID_VALUE, "the region is not inside the buffer")?;
-    ensure(
-        origin.is_multiple_of(BLOCK_ALIGNMENT),
-        CL_MISALIGNED_SUB_BUFFER_OFFSET,
-        "the origin is not a multiple of 128",
-    )?;
+    let is_aligned = origin.is_multiple_of(BLOCK_ALIGNMENT);
+    ensure(is_aligned, CL_MISALIGNED_SUB_BUFFER_OFFSET, "the origin is not a multiple of 128")?;
     Ok(request.view(parent, origin..end, MemoryKind::Buffer))
 }
 
@@ -126,11 +123,8 @@ fn clCreatePipe(
     ensure(context.capabilities().any(|device| device.has_pipes()), CL_INVALID_OPERATION, "no device has pipes")?;
     ensure(flags & !FLAGS == 0, CL_INVALID_VALUE, "a pipe takes only CL_MEM_READ_WRITE and CL_MEM_HOST_NO_ACCESS")?;
     ensure(properties.is_null(), CL_INVALID_VALUE, "a pipe takes no properties")?;
-    ensure(
-        (1..=MAX_PACKET_SIZE).contains(&packet_size) && max_packets > 0,
-        CL_INVALID_PIPE_SIZE,
-        "no pipe has this size",
-    )?;
+    let is_possible = (1..=MAX_PACKET_SIZE).contains(&packet_size) && max_packets > 0;
+    ensure(is_possible, CL_INVALID_PIPE_SIZE, "no pipe has this size")?;
     let size = PIPE_PACKETS_OFFSET + packet_size as usize * max_packets as usize;
     let fits = max_packets <= MAX_PACKETS && is_allocatable(&context, size);
     ensure(fits, CL_MEM_OBJECT_ALLOCATION_FAILURE, "the pipe is too large")?;
@@ -150,16 +144,6 @@ fn clGetPipeInfo(pipe: Handle<Memory>, name: cl_pipe_info) -> Result<Answer> {
         CL_PIPE_PROPERTIES => answer(&pipe.properties),
         _ => unknown_query(name),
     }
-}
-
-#[apply(entry_point)]
-fn clRetainMemObject(memory: Handle<Memory>) -> Result<()> {
-    memory.retain()
-}
-
-#[apply(entry_point)]
-fn clReleaseMemObject(memory: Handle<Memory>) -> Result<()> {
-    memory.release()
 }
 
 #[apply(entry_point)]

@@ -12,6 +12,7 @@ mod enqueue;
 mod entry;
 mod event;
 mod external;
+mod handles;
 mod image;
 mod kernel;
 mod kernel_info;

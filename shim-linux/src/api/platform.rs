@@ -64,33 +64,22 @@ fn clGetExtensionFunctionAddressForPlatform(platform: Handle<Platform>, name: In
 /// The library's only symbols. The loader has symbols of the same names, which would win over these, so the dispatch
 /// table points at the functions above instead.
 mod exports {
-    use super::{c_char, c_void, cl_int, cl_platform_id, cl_platform_info, cl_uint};
+    use super::{c_char, c_void, cl_int, cl_platform_id, cl_uint};
 
-    #[unsafe(no_mangle)]
-    unsafe extern "C" fn clIcdGetPlatformIDsKHR(
-        capacity: cl_uint,
-        ids: *mut cl_platform_id,
-        count: *mut cl_uint,
-    ) -> cl_int {
-        // SAFETY: the same terms.
-        unsafe { super::clGetPlatformIDs(capacity, ids, count) }
+    macro_rules! export {
+        ($($name:ident = $own:ident($($argument:ident: $type:ty),*) -> $result:ty;)*) => {$(
+            #[unsafe(no_mangle)]
+            unsafe extern "C" fn $name($($argument: $type),*) -> $result {
+                // SAFETY: the same terms.
+                unsafe { super::$own($($argument),*) }
+            }
+        )*};
     }
 
-    #[unsafe(no_mangle)]
-    unsafe extern "C" fn clGetExtensionFunctionAddress(name: *const c_char) -> *mut c_void {
-        // SAFETY: the same terms.
-        unsafe { super::clGetExtensionFunctionAddress(name) }
-    }
-
-    #[unsafe(no_mangle)]
-    unsafe extern "C" fn clGetPlatformInfo(
-        platform: cl_platform_id,
-        name: cl_platform_info,
-        size: usize,
-        value: *mut c_void,
-        size_ret: *mut usize,
-    ) -> cl_int {
-        // SAFETY: the same terms.
-        unsafe { super::clGetPlatformInfo(platform, name, size, value, size_ret) }
+    export! {
+        clIcdGetPlatformIDsKHR = clGetPlatformIDs(room: cl_uint, ids: *mut cl_platform_id, count: *mut cl_uint) -> cl_int;
+        clGetExtensionFunctionAddress = clGetExtensionFunctionAddress(name: *const c_char) -> *mut c_void;
+        clGetPlatformInfo = clGetPlatformInfo(
+            platform: cl_platform_id, name: cl_uint, size: usize, value: *mut c_void, size_ret: *mut usize) -> cl_int;
     }
 }

@@ -16,11 +16,8 @@ use crate::{
 /// The devices of a list, each of which must be the context's.
 fn devices_in(context: &Context, count: cl_uint, list: In<Handle<Device>>) -> Result<Vec<Shared<Device>>> {
     let devices = list.objects(count, CL_INVALID_VALUE)?;
-    ensure(
-        devices.iter().all(|device| context.has_device(device)),
-        CL_INVALID_DEVICE,
-        "a device is not the context's",
-    )?;
+    let belong = devices.iter().all(|device| context.has_device(device));
+    ensure(belong, CL_INVALID_DEVICE, "a device is not the context's")?;
     Ok(devices)
 }
 
@@ -127,16 +124,6 @@ fn clCreateProgramWithLLVMIntel(
 }
 
 #[apply(entry_point)]
-fn clRetainProgram(program: Handle<Program>) -> Result<()> {
-    program.retain()
-}
-
-#[apply(entry_point)]
-fn clReleaseProgram(program: Handle<Program>) -> Result<()> {
-    program.release()
-}
-
-#[apply(entry_point)]
 fn clSetProgramReleaseCallback(program: Handle<Program>, _callback: Destructor, _user_data: UserData) -> Result<()> {
     program.get()?;
     fail(CL_INVALID_OPERATION, "no device has destructors for program-scope variables")
@@ -165,11 +152,8 @@ struct Notify(Destructor, UserData);
 
 impl Notify {
     fn new(callback: Destructor, user_data: UserData) -> Result<Self> {
-        ensure(
-            callback.is_some() || user_data.get().is_null(),
-            CL_INVALID_VALUE,
-            "user_data comes without a callback",
-        )?;
+        let is_paired = callback.is_some() || user_data.get().is_null();
+        ensure(is_paired, CL_INVALID_VALUE, "user_data comes without a callback")?;
         Ok(Self(callback, user_data))
     }
 
@@ -257,11 +241,8 @@ fn clLinkProgram(
     let devices = devices.unwrap_or_else(|| context.devices.clone());
     let inputs = inputs.objects(input_count, CL_INVALID_VALUE)?;
     ensure(!inputs.is_empty(), CL_INVALID_VALUE, "there are no input programs")?;
-    ensure(
-        inputs.iter().all(|input| input.context == context),
-        CL_INVALID_CONTEXT,
-        "an input belongs to another context",
-    )?;
+    let belong = inputs.iter().all(|input| input.context == context);
+    ensure(belong, CL_INVALID_CONTEXT, "an input belongs to another context")?;
 
     let job = Job::link(context, devices, options.string().unwrap_or_default(), &inputs)?;
     let program = job.program.clone();

@@ -90,17 +90,6 @@ fn clSetDefaultDeviceCommandQueue(
 }
 
 #[apply(entry_point)]
-fn clRetainCommandQueue(queue: Handle<Queue>) -> Result<()> {
-    queue.retain()
-}
-
-#[apply(entry_point)]
-fn clReleaseCommandQueue(queue: Handle<Queue>) -> Result<()> {
-    queue.get()?.flush();
-    queue.release()
-}
-
-#[apply(entry_point)]
 fn clGetCommandQueueInfo(queue: Handle<Queue>, name: cl_command_queue_info) -> Result<Answer> {
     let queue = queue.get()?;
     match name {

@@ -50,16 +50,6 @@ fn clCreateSamplerWithProperties(
 }
 
 #[apply(entry_point)]
-fn clRetainSampler(sampler: Handle<Sampler>) -> Result<()> {
-    sampler.retain()
-}
-
-#[apply(entry_point)]
-fn clReleaseSampler(sampler: Handle<Sampler>) -> Result<()> {
-    sampler.release()
-}
-
-#[apply(entry_point)]
 fn clGetSamplerInfo(sampler: Handle<Sampler>, name: cl_sampler_info) -> Result<Answer> {
     let sampler = sampler.get()?;
     match name {

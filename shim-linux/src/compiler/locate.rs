@@ -45,15 +45,18 @@ fn is_executable(path: &Path) -> bool {
 fn own_file() -> Option<PathBuf> {
     let address = own_file as fn() -> _ as usize;
     let mapped = mapped_files("self").into_iter().find(|(addresses, _)| addresses.contains(&address));
-    mapped.map(|(_, path)| path).or_else(|| {
-        let mut info = MaybeUninit::<libc::Dl_info>::uninit();
-        // SAFETY: `dladdr` fills `info` when it succeeds, and the name lives as long as this code is loaded.
-        let name = unsafe {
-            (libc::dladdr(address as *const _, info.as_mut_ptr()) != 0)
-                .then(|| CStr::from_ptr(info.assume_init().dli_fname))
-        };
-        fs::canonicalize(OsStr::from_bytes(name?.to_bytes())).ok()
-    })
+    mapped.map(|(_, path)| path).or_else(|| fs::canonicalize(file_that_holds(address)?).ok())
+}
+
+/// The dynamic linker's name for the file that is mapped at `address`.
+pub fn file_that_holds(address: usize) -> Option<PathBuf> {
+    let mut info = MaybeUninit::<libc::Dl_info>::uninit();
+    // SAFETY: `dladdr` takes any address, and fills `info` when it succeeds.
+    let name = unsafe {
+        (libc::dladdr(address as *const _, info.as_mut_ptr()) != 0)
+            .then(|| CStr::from_ptr(info.assume_init().dli_fname))
+    };
+    Some(OsStr::from_bytes(name?.to_bytes()).into())
 }
 
 /// The files that a process has mapped as code, with their addresses.

@@ -15,7 +15,7 @@ use cruller_core::{
     compiler::{Effort, Machine, Request, Response, Target},
     program::{Build, BuildOptions, Builder},
 };
-pub use locate::worker_path;
+pub use locate::{file_that_holds, worker_path};
 pub use pool::stop_idle_workers;
 pub use settings::{FitPolicy, fit_policy};
 pub use worker::worker_environment;

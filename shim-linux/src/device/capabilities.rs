@@ -15,8 +15,6 @@ pub struct ImageFormat {
     pub data_type: cl_channel_type,
     /// Whether kernels may take it as `write_only`.
     pub writable: bool,
-    /// Whether kernels may take it as `read_write`.
-    pub read_write: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -56,12 +54,7 @@ impl ImageLimits {
         let mut formats = Vec::new();
         for (orders, data_types) in families {
             for &order in orders {
-                formats.extend(data_types.iter().map(|&data_type| ImageFormat {
-                    order,
-                    data_type,
-                    writable: true,
-                    read_write: true,
-                }));
+                formats.extend(data_types.iter().map(|&data_type| ImageFormat { order, data_type, writable: true }));
             }
         }
         Self {
@@ -80,7 +73,7 @@ impl ImageLimits {
 }
 
 /// Optional features follow from `extensions` and `features`, so that the runtime and the compiler cannot disagree.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Capabilities {
     pub name: String,
     pub vendor: String,
@@ -125,7 +118,6 @@ pub struct Capabilities {
     /// The most bytes of private memory for one work-item.
     pub private_memory: u64,
     pub argument_block_size: usize,
-    pub printf_buffer_size: usize,
     pub host_unified_memory: bool,
     pub error_correction: bool,
     pub svm: cl_device_svm_capabilities,
@@ -188,73 +180,6 @@ impl Capabilities {
             extensions: self.extensions.iter().map(|(name, _)| (*name).into()).collect(),
             features: self.features.iter().map(|name| (*name).into()).collect(),
             macros,
-        }
-    }
-
-    /// Version 1.0.0 of each of `names`.
-    pub fn first_versions(names: &[&'static str]) -> impl Iterator<Item = Versioned> {
-        names.iter().map(|name| (*name, make_version(1, 0, 0)))
-    }
-}
-
-/// The least that OpenCL 3.0 allows, with the extensions that the runtime provides on any device.
-impl Default for Capabilities {
-    fn default() -> Self {
-        let mut extensions = Vec::from_iter(Self::first_versions(&[
-            "cl_khr_byte_addressable_store",
-            "cl_khr_create_command_queue",
-            "cl_khr_device_uuid",
-            "cl_khr_extended_versioning",
-            "cl_khr_global_int32_base_atomics",
-            "cl_khr_global_int32_extended_atomics",
-            "cl_khr_icd",
-            "cl_khr_local_int32_base_atomics",
-            "cl_khr_local_int32_extended_atomics",
-            "cl_khr_suggested_local_work_size",
-        ]));
-        extensions.push(("cl_khr_command_buffer", make_version(0, 9, 8)));
-        let atomics = CL_DEVICE_ATOMIC_ORDER_RELAXED | CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP;
-        Self {
-            name: String::new(),
-            vendor: String::new(),
-            vendor_id: 0,
-            uuid: [0; 16],
-            compute_units: 1,
-            partitionable: false,
-            extensions,
-            features: vec!["__opencl_c_int64"],
-            spirv_versions: Vec::new(),
-            max_group_size: 256,
-            max_item_sizes: [256; 3],
-            max_group_counts: [u32::MAX.into(); 3],
-            preferred_group_size: 256,
-            preferred_group_multiple: 1,
-            sub_group_sizes: Vec::new(),
-            non_uniform_groups: false,
-            native_kernels: false,
-
-            half: 0,
-            single: CL_FP_ROUND_TO_NEAREST | CL_FP_INF_NAN,
-            double: 0,
-            atomics,
-            fences: atomics | CL_DEVICE_ATOMIC_ORDER_ACQ_REL,
-            global_memory: 128 << 20,
-            max_allocation: 32 << 20,
-            cache_size: 0,
-            cache_line: 64,
-            local_memory: 32 << 10,
-            dedicated_local_memory: true,
-            constant_memory: 64 << 10,
-            constant_arguments: 8,
-            private_memory: 64 << 10,
-            argument_block_size: 1024,
-            printf_buffer_size: crate::printf::TEXT_SIZE,
-            host_unified_memory: false,
-            error_correction: false,
-            svm: 0,
-            images: None,
-            timer_resolution: 1,
-            other_queries: Vec::new(),
         }
     }
 }

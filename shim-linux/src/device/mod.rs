@@ -10,6 +10,7 @@ pub mod cpu;
 mod cuda;
 pub mod i915;
 mod large_block;
+mod layout;
 mod memory;
 mod portable;
 mod program;
@@ -24,11 +25,12 @@ use cruller_core::{
     intel::Platform,
     program::{DeviceCode, KernelSignature},
 };
+pub use layout::{Extent, Layout};
 pub use memory::{Allocation, AllocationRequest, HostMemory, Owner, note_new_context};
 use opencl_sys::{CL_DEVICE_NOT_FOUND, cl_device_type};
 use program::{ANOTHER_DEVICES, Placement};
 pub use program::{LoadedKernel, LoadedProgram};
-pub use stream::{Binding, Dispatch, Extent, Layout, Place, Side, Stream, TransferKind};
+pub use stream::{Binding, Dispatch, Place, Side, Stream, TransferKind};
 
 use crate::{
     error::{Result, fail},
@@ -89,14 +91,6 @@ pub trait Backend: Send + Sync {
     fn open_stream(&self, compute_units: u32) -> Result<Box<dyn Stream>>;
 }
 
-/// The outcome of looking for devices.
-#[derive(Default)]
-pub struct Discovery {
-    pub backends: Vec<Arc<dyn Backend>>,
-    /// Why each device that was asked for is missing.
-    pub hidden: Vec<String>,
-}
-
 /// Every device of one kind: opened, or the reason that it is hidden.
 fn open(kind: &str) -> Vec<Result<Arc<dyn Backend>>> {
     match kind {
@@ -121,11 +115,10 @@ pub fn free_spare_memory() {
     large_block::LargeBlock::free_spares();
 }
 
-/// Opens the devices that `CRULLER_DEVICES` names.
-pub fn discover() -> Discovery {
+/// Opens the devices that `CRULLER_DEVICES` names. Returns those, and why each of the others is missing.
+pub fn discover() -> (Vec<Arc<dyn Backend>>, Vec<String>) {
     let wanted = std::env::var("CRULLER_DEVICES").ok().filter(|list| !list.trim().is_empty());
-    let mut discovery = Discovery::default();
-    let mut seen = Vec::new();
+    let (mut backends, mut hidden, mut seen) = (Vec::new(), Vec::new(), Vec::new());
     for kind in wanted.as_deref().unwrap_or("cpu").split(',').map(str::trim) {
         if kind.is_empty() || seen.contains(&kind) {
             continue;
@@ -133,13 +126,13 @@ pub fn discover() -> Discovery {
         seen.push(kind);
         for device in open(kind) {
             match device {
-                Ok(backend) => discovery.backends.push(backend),
+                Ok(backend) => backends.push(backend),
                 Err(error) => {
                     log!("device `{kind}` is hidden: {}", error.reason);
-                    discovery.hidden.push(format!("{kind}: {}", error.reason));
+                    hidden.push(format!("{kind}: {}", error.reason));
                 }
             }
         }
     }
-    discovery
+    (backends, hidden)
 }

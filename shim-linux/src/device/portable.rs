@@ -1,10 +1,20 @@
-//! The capabilities that come from the compiler and its library, and so are the same on several devices.
+//! The capabilities that come from the runtime and the compiler, and so are the same on several devices.
 
 use opencl_sys::*;
 
 use super::Capabilities;
 
 const EXTENSIONS: &[&str] = &[
+    "cl_khr_byte_addressable_store",
+    "cl_khr_create_command_queue",
+    "cl_khr_device_uuid",
+    "cl_khr_extended_versioning",
+    "cl_khr_global_int32_base_atomics",
+    "cl_khr_global_int32_extended_atomics",
+    "cl_khr_icd",
+    "cl_khr_local_int32_base_atomics",
+    "cl_khr_local_int32_extended_atomics",
+    "cl_khr_suggested_local_work_size",
     "cl_khr_3d_image_writes",
     "cl_khr_depth_images",
     "cl_khr_expect_assume",
@@ -67,25 +77,32 @@ const LLVM_FEATURES: &[&str] = &[
 ];
 
 impl Capabilities {
-    /// What the compiler provides on every device.
+    /// The smallest `max_allocation` that OpenCL allows.
+    pub const LEAST_ALLOCATION: u64 = 32 << 20;
+
+    /// What the runtime and the compiler provide on every device, and limits that suit a GPU.
     pub fn for_all_targets() -> Self {
-        let least = Self::default();
         let half = CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST;
-        let atomics = least.fences
-            | CL_DEVICE_ATOMIC_ORDER_SEQ_CST
-            | CL_DEVICE_ATOMIC_SCOPE_DEVICE
-            | CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES;
+        let orders = CL_DEVICE_ATOMIC_ORDER_RELAXED | CL_DEVICE_ATOMIC_ORDER_ACQ_REL | CL_DEVICE_ATOMIC_ORDER_SEQ_CST;
+        let scopes =
+            CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP | CL_DEVICE_ATOMIC_SCOPE_DEVICE | CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES;
         let common = Self {
-            features: Vec::new(),
+            extensions: vec![("cl_khr_command_buffer", make_version(0, 9, 8))],
             spirv_versions: (0..=4).map(|minor| make_version(1, minor, 0)).collect(),
+            max_group_counts: [u32::MAX.into(); 3],
+            preferred_group_size: 256,
             non_uniform_groups: true,
             half,
             single: half | CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF | CL_FP_FMA,
-            atomics,
-            fences: atomics | CL_DEVICE_ATOMIC_SCOPE_WORK_ITEM,
+            atomics: orders | scopes,
+            fences: orders | scopes | CL_DEVICE_ATOMIC_SCOPE_WORK_ITEM,
+            max_allocation: Self::LEAST_ALLOCATION,
+            cache_line: 64,
+            dedicated_local_memory: true,
             constant_memory: 4 << 20,
             constant_arguments: 64,
-            ..least
+            argument_block_size: 1024,
+            ..Self::default()
         };
         common.with(EXTENSIONS, FEATURES)
     }
@@ -99,7 +116,7 @@ impl Capabilities {
 
     /// Adds version 1.0.0 of each of `extensions`, and `features`.
     pub fn with(mut self, extensions: &[&'static str], features: &[&'static str]) -> Self {
-        self.extensions.extend(Self::first_versions(extensions));
+        self.extensions.extend(extensions.iter().map(|name| (*name, make_version(1, 0, 0))));
         self.features.extend(features);
         self
     }

@@ -1,5 +1,7 @@
 //! Checking a launch against a device: its range, by the core's rules, and the memory that it needs.
 
+use std::num::NonZero;
+
 use cruller_core::{
     abi::Launch,
     launch::{Fault, Limits, NdRange, Planner, RangeError},
@@ -32,7 +34,7 @@ impl LoadedKernel {
         }
         // In the worst shape, each work-item is a slice of its own.
         let arena = || (limits.max_allocation / u64::from(limits.compute_units)).saturating_sub(self.code.arena_fixed);
-        let slices = if self.code.arena_per_slice == 0 { u64::MAX } else { arena() / self.code.arena_per_slice };
+        let slices = NonZero::new(self.code.arena_per_slice).map_or(u64::MAX, |per_slice| arena() / per_slice);
         self.max_group_size.min(slices.max(1) as usize)
     }
 

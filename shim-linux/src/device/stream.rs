@@ -5,7 +5,7 @@ use std::{ops::Range, sync::Arc};
 use cruller_core::abi::{ImageDescriptor, Launch};
 use opencl_sys::CL_INVALID_OPERATION;
 
-use super::{Allocation, LoadedKernel, LoadedProgram};
+use super::{Allocation, Extent, Layout, LoadedKernel, LoadedProgram};
 use crate::error::{Result, fail};
 
 /// Work runs in the order that it is given, and each piece sees the results of the one before. A stream may hold work
@@ -79,7 +79,7 @@ pub struct Binding {
     pub allocation: Arc<dyn Allocation>,
     /// The bytes of the allocation that the memory object covers.
     pub range: Range<usize>,
-    /// For an image, its shape in the host's layout, with the device's address.
+    /// For an image, its description in the host's layout, with the device's address.
     pub image: Option<ImageDescriptor>,
 }
 
@@ -92,46 +92,6 @@ pub enum TransferKind {
     /// Between memory objects.
     Copy,
     Fill,
-}
-
-/// The size of a box of bytes: bytes in a row, rows in a slice, slices. None is 0.
-pub type Extent = [usize; 3];
-
-/// Where the rows of a box of bytes lie.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Layout {
-    /// The offset of the first byte.
-    pub offset: usize,
-    pub row_pitch: usize,
-    pub slice_pitch: usize,
-}
-
-impl Layout {
-    /// For a box of a single row.
-    pub fn at(offset: usize) -> Self {
-        Self { offset, ..Self::default() }
-    }
-
-    /// Whether anything lies between the box's rows.
-    pub fn has_gaps(&self, extent: Extent) -> bool {
-        self.span(extent).is_none_or(|span| span.len() != extent.iter().product())
-    }
-
-    /// The offsets of the box's bytes in rising order: one range if it has no gaps, and otherwise one for each row.
-    pub fn pieces(self, extent: Extent) -> impl Iterator<Item = Range<usize>> {
-        let [bytes, rows, slices] = if self.has_gaps(extent) { extent } else { [extent.iter().product(), 1, 1] };
-        (0..slices * rows).map(move |index| {
-            let start = self.offset + index / rows * self.slice_pitch + index % rows * self.row_pitch;
-            start..start + bytes
-        })
-    }
-
-    /// The offsets from the box's first byte to just past its last; none if they overflow.
-    pub fn span(&self, [bytes, rows, slices]: Extent) -> Option<Range<usize>> {
-        let last_slice = self.slice_pitch.checked_mul(slices.saturating_sub(1))?;
-        let last_row = self.row_pitch.checked_mul(rows.saturating_sub(1))?;
-        Some(self.offset..self.offset.checked_add(last_slice)?.checked_add(last_row)?.checked_add(bytes)?)
-    }
 }
 
 #[derive(Clone, Copy)]

@@ -1,22 +1,19 @@
 //! The clock behind profiling, traces and the host and device timers.
 
-const CLOCK: libc::clockid_t = libc::CLOCK_MONOTONIC;
+use rustix::time::{ClockId, Timespec, clock_getres, clock_gettime};
 
-fn read(query: unsafe extern "C" fn(libc::clockid_t, *mut libc::timespec) -> libc::c_int) -> u64 {
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: both queries write one `timespec`, and every Linux has this clock.
-    unsafe { query(CLOCK, &raw mut time) };
+fn nanoseconds(time: Timespec) -> u64 {
     time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
 }
 
 /// Nanoseconds of `CLOCK_MONOTONIC`.
 pub fn now() -> u64 {
-    read(libc::clock_gettime)
+    nanoseconds(clock_gettime(ClockId::Monotonic))
 }
 
 /// The clock's step in nanoseconds.
 pub fn resolution() -> u64 {
-    read(libc::clock_getres).max(1)
+    nanoseconds(clock_getres(ClockId::Monotonic)).max(1)
 }
 
 /// Spins until `done`, for at most about `nanoseconds`. Returns whether it was done.

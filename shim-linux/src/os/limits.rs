@@ -5,15 +5,12 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use rustix::process::{Resource, getrlimit};
+
 /// The least of the limits on the process's memory.
 pub fn memory() -> u64 {
-    let resources = [libc::RLIMIT_AS, libc::RLIMIT_DATA].map(|resource| {
-        let mut limit = libc::rlimit { rlim_cur: u64::MAX, rlim_max: u64::MAX };
-        // SAFETY: the call writes one `rlimit`.
-        unsafe { libc::getrlimit(resource, &raw mut limit) };
-        limit.rlim_cur
-    });
-    resources.into_iter().chain(Cgroups::own().memory()).fold(u64::MAX, u64::min)
+    let resources = [Resource::As, Resource::Data].map(|resource| getrlimit(resource).current);
+    resources.into_iter().chain([Cgroups::own().memory()]).flatten().fold(u64::MAX, u64::min)
 }
 
 /// How many busy threads it takes to use up the process's quota, if it has one.

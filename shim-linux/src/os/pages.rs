@@ -4,10 +4,7 @@ use std::{
     fs::{self, File},
     io::{self, BufRead, BufReader, Write},
     ops::Range,
-    os::{
-        fd::{AsRawFd, FromRawFd},
-        unix::fs::OpenOptionsExt,
-    },
+    os::{fd::AsRawFd, unix::fs::OpenOptionsExt},
     path::Path,
     ptr,
 };
@@ -105,12 +102,7 @@ impl Drop for Pages {
 }
 
 fn memory_file() -> io::Result<File> {
-    // SAFETY: the name is a C string.
-    match unsafe { libc::memfd_create(c"cruller kernels".as_ptr(), libc::MFD_CLOEXEC) } {
-        -1 => Err(io::Error::last_os_error()),
-        // SAFETY: the descriptor is new, and so ours.
-        descriptor => Ok(unsafe { File::from_raw_fd(descriptor) }),
-    }
+    Ok(rustix::fs::memfd_create(c"cruller kernels", rustix::fs::MemfdFlags::CLOEXEC)?.into())
 }
 
 fn unnamed_file(folder: &Path) -> io::Result<File> {

@@ -83,7 +83,7 @@ impl Action {
     /// Whether it launches a kernel that passes `test`.
     pub fn any_kernel(&self, test: fn(&KernelCode) -> bool) -> bool {
         match self {
-            Self::Kernel(launch) => test(&launch.invocation.kernel().code),
+            Self::Kernel(launch) => test(&launch.invocation.placed.kernel().code),
             Self::Sequence(actions) => actions.iter().any(|action| action.any_kernel(test)),
             _ => false,
         }

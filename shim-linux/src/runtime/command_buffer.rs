@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use opencl_sys::*;
 
-use super::{Action, Kind, Object, Queue, Shared};
+use super::{Action, Object, Queue, Shared};
 use crate::{
     error::{Result, ensure, fail},
     os::Lock,
@@ -21,10 +21,6 @@ pub struct CommandBuffer {
     pub queue: Shared<Queue>,
     /// The property list as it was given, with its terminator.
     pub properties: Vec<cl_command_buffer_properties_khr>,
-}
-
-impl Kind for CommandBuffer {
-    const INVALID: cl_int = CL_INVALID_COMMAND_BUFFER_KHR;
 }
 
 const FINALIZED: &str = "the command buffer is already finalized";

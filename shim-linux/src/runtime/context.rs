@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use opencl_sys::{CL_INVALID_CONTEXT, cl_context_properties, cl_int};
+use opencl_sys::cl_context_properties;
 
 use super::{
-    Destructors, Device, Kind, Object, Pin, Purpose, Queue, Shared, SharedKind, SharedMemory, Storage, Unowned, Use,
+    Destructors, Device, Object, Pin, Purpose, Queue, Shared, SharedKind, SharedMemory, Storage, Unowned, Use,
     callbacks::Callbacks,
 };
 use crate::{
@@ -30,10 +30,6 @@ pub struct Context {
     /// The default device queue of each device that has had one.
     default_queues: Lock<Vec<(Shared<Device>, Unowned<Queue>)>>,
     pub destructors: Destructors,
-}
-
-impl Kind for Context {
-    const INVALID: cl_int = CL_INVALID_CONTEXT;
 }
 
 impl Context {

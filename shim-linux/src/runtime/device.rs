@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use opencl_sys::{CL_INVALID_DEVICE, cl_device_partition_property, cl_int};
+use opencl_sys::cl_device_partition_property;
 
-use super::{Kind, Object, Shared};
+use super::{Object, Shared};
 use crate::device::{Backend, Capabilities};
 
 /// A whole device, or a share of one's compute units.
@@ -20,10 +20,6 @@ pub struct Partition {
     pub compute_units: u32,
     /// The property list, with its terminator.
     pub properties: Vec<cl_device_partition_property>,
-}
-
-impl Kind for Device {
-    const INVALID: cl_int = CL_INVALID_DEVICE;
 }
 
 impl Device {

@@ -11,7 +11,7 @@ use std::{
 use opencl_sys::*;
 
 use super::{
-    Context, Kind, Object, Queue, Shared, background,
+    Context, Object, Queue, Shared, background,
     callbacks::{self, CallbackList, Callbacks},
     queue::LOST_IN_FORK,
 };
@@ -46,10 +46,6 @@ pub struct Event {
     listeners: ForkSafeLock<Listeners>,
     /// When the command was queued, started and ended, if its queue is profiled.
     times: [AtomicU64; 3],
-}
-
-impl Kind for Event {
-    const INVALID: cl_int = CL_INVALID_EVENT;
 }
 
 impl Event {

@@ -5,12 +5,23 @@ use std::sync::Arc;
 use super::{Memory, Queue, Reach, Unowned};
 use crate::device::{LoadedKernel, LoadedProgram};
 
+/// A kernel as one device has it.
+#[derive(Clone)]
+pub struct Placed {
+    pub program: Arc<LoadedProgram>,
+    pub index: usize,
+}
+
+impl Placed {
+    pub fn kernel(&self) -> &LoadedKernel {
+        &self.program.kernels[self.index]
+    }
+}
+
 /// A snapshot of a kernel's arguments for one device. It is immutable, so launches share it until an argument changes.
 #[derive(Clone)]
 pub struct Invocation {
-    pub program: Arc<LoadedProgram>,
-    /// The index into the program's kernels.
-    pub kernel: usize,
+    pub placed: Placed,
     /// The argument block. Slots of `memory` are filled in at launch; all others are final.
     pub arguments: Vec<u8>,
     /// Bytes of local memory: the kernel's own variables, then its `local` arguments.
@@ -20,10 +31,4 @@ pub struct Invocation {
     /// The device queues, whose handles are in the argument block.
     pub queues: Vec<Unowned<Queue>>,
     pub reach: Reach,
-}
-
-impl Invocation {
-    pub fn kernel(&self) -> &LoadedKernel {
-        &self.program.kernels[self.kernel]
-    }
 }

@@ -8,10 +8,11 @@ use cruller_core::program::{
 use opencl_sys::*;
 
 use super::{
-    Context, Device, Invocation, Kind, Memory, Object, Program, Queue, Reach, Shared, Unowned, program::Built,
+    Context, Device, Invocation, Memory, Object, Program, Queue, Reach, Shared, Unowned, invocation::Placed,
+    program::Built,
 };
 use crate::{
-    device::{LoadedKernel, LoadedProgram},
+    device::LoadedKernel,
     error::{OrFail, Result, ensure, fail},
     os::Lock,
 };
@@ -35,19 +36,6 @@ pub enum ArgumentValue {
 pub enum ExecutionHint {
     Pointers(Vec<usize>),
     MayUseAny(bool),
-}
-
-/// A kernel as one device has it.
-#[derive(Clone)]
-struct Placed {
-    program: Arc<LoadedProgram>,
-    index: usize,
-}
-
-impl Placed {
-    fn kernel(&self) -> &LoadedKernel {
-        &self.program.kernels[self.index]
-    }
 }
 
 /// Keeps a program from being rebuilt while a kernel of it exists.
@@ -97,10 +85,6 @@ pub struct Kernel {
     arguments: Lock<Arguments>,
 }
 
-impl Kind for Kernel {
-    const INVALID: cl_int = CL_INVALID_KERNEL;
-}
-
 /// A program's executables, held still while kernels are made from them.
 struct Executables {
     attachment: Arc<Attachment>,
@@ -122,18 +106,15 @@ impl Executables {
         let Some(first) = placed.iter().flatten().next().cloned() else {
             return fail(CL_INVALID_KERNEL_NAME, format!("the program has no kernel called `{name}`"));
         };
-        let shape = |placed: &Placed| -> Vec<_> {
+        let arguments_of = |placed: &Placed| -> Vec<_> {
             placed.kernel().signature.arguments.iter().map(|argument| (argument.kind, argument.size)).collect()
         };
         let built_devices = self.builds.iter().flatten().count();
-        let agreeing = placed.iter().flatten().filter(|other| shape(other) == shape(&first)).count();
+        let agreeing = placed.iter().flatten().filter(|other| arguments_of(other) == arguments_of(&first)).count();
         // Built-in kernels differ among devices by design.
         let is_built_in = matches!(self.attachment.0.model.origin(), Origin::BuiltIn);
-        ensure(
-            agreeing == built_devices || is_built_in,
-            CL_INVALID_KERNEL_DEFINITION,
-            "the kernel differs among devices",
-        )?;
+        let is_alike = agreeing == built_devices || is_built_in;
+        ensure(is_alike, CL_INVALID_KERNEL_DEFINITION, "the kernel differs among devices")?;
 
         let values = vec![None; first.kernel().signature.arguments.len()];
         let arguments = Arguments { values, hints: BTreeMap::new(), snapshot: None };
@@ -206,12 +187,8 @@ impl Kernel {
     /// The local memory that a launch would take now. A `local` argument that is not set counts as empty.
     pub fn local_memory_size(&self, kernel: &LoadedKernel) -> u64 {
         let arguments = self.arguments.lock();
-        let locals = kernel
-            .signature
-            .arguments
-            .iter()
-            .zip(&arguments.values)
-            .filter(|pair| pair.0.kind == ArgumentKind::Pointer(AddressSpace::Local));
+        let all = kernel.signature.arguments.iter().zip(&arguments.values);
+        let locals = all.filter(|pair| pair.0.kind == ArgumentKind::Pointer(AddressSpace::Local));
         kernel.code.local_memory_size(locals.map(|(_, value)| match value {
             Some(ArgumentValue::Local(size)) => *size,
             _ => 0,
@@ -257,8 +234,7 @@ fn snapshot(placed: &Placed, values: &[Option<ArgumentValue>], reach: Reach) -> 
     });
     let block = ArgumentBlock::pack(&kernel.signature, &kernel.code, values)?;
     Ok(Invocation {
-        program: placed.program.clone(),
-        kernel: placed.index,
+        placed: placed.clone(),
         arguments: block.bytes().to_vec(),
         local_memory: block.local_memory_size(),
         memory,

@@ -20,8 +20,12 @@ pub struct KernelLaunch {
 impl KernelLaunch {
     pub fn new(invocation: Arc<Invocation>, device: &Device, range: &NdRange) -> Result<Self> {
         const RELEASED: &str = "an argument of the kernel has been released";
-        let launch =
-            invocation.kernel().plan(range, invocation.local_memory, device.capabilities(), device.compute_units())?;
+        let launch = invocation.placed.kernel().plan(
+            range,
+            invocation.local_memory,
+            device.capabilities(),
+            device.compute_units(),
+        )?;
         let memory = invocation.memory.iter().map(|(_, object)| object.upgrade());
         let memory = memory.collect::<Option<Vec<_>>>().or_fail(CL_INVALID_MEM_OBJECT, RELEASED)?;
         memory.iter().try_for_each(|object| object.check_usable_on(device))?;

@@ -32,7 +32,7 @@ pub use memory::{
     HostPointer, Image, Mapping, Memory, MemoryKind, MemoryRequest, Pin, Purpose, Reach, SharedAllocation, SharedKind,
     SharedMemory, SharedUse, Storage, Use, encode_pixel, pixel_size,
 };
-pub use object::{Destructors, Dispatched, Kind, Object, Shared, Unowned};
+pub use object::{Destructors, Kind, Object, Shared, Unowned};
 pub use platform::{Platform, hidden_devices};
 pub use program::{Built, Job, Program};
 pub use queue::{Queue, QueueSettings};

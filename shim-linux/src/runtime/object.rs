@@ -15,10 +15,13 @@ use opencl_sys::{cl_icd::cl_icd_dispatch, cl_int};
 use super::census;
 use crate::error::{Error, Result};
 
-/// A type that applications hold handles to.
+/// A type that applications hold handles to. The API layer lists them.
 pub trait Kind: Send + Sync + Sized + 'static {
     /// The error for a handle that is not of this type. It differs for every type, so it also serves as the type's tag.
     const INVALID: cl_int;
+
+    /// The table of entry points that the loader looks for at the start of each object.
+    fn dispatch_table() -> *const cl_icd_dispatch;
 }
 
 /// Tags are this plus [`Kind::INVALID`], which stray memory is unlikely to hold.
@@ -59,17 +62,12 @@ pub type Shared<T> = Arc<Object<T>>;
 /// A reference that does not keep an object alive.
 pub type Unowned<T> = Weak<Object<T>>;
 
-/// Gives objects the table of entry points that the loader looks for. The API layer implements it.
-pub trait Dispatched {
-    fn dispatch_table() -> *const cl_icd_dispatch;
-}
-
 impl<T: Kind> Object<T> {
     const TAG: u32 = TAG_BASE.wrapping_add_signed(T::INVALID);
 
     /// Wraps `value`. The application has no reference until [`Object::retain`].
     pub fn new(value: T) -> Shared<T> {
-        let header = Header { dispatch: Self::dispatch_table(), tag: Self::TAG, references: AtomicU32::new(0) };
+        let header = Header { dispatch: T::dispatch_table(), tag: Self::TAG, references: AtomicU32::new(0) };
         let object = Arc::new(Self { header, value });
         census::add(object.handle().addr());
         object
@@ -85,7 +83,7 @@ impl<T: Kind> Object<T> {
         // SAFETY: every driver's objects start with a dispatch pointer, and ours have a whole header.
         let is_ours = census::may_hold(header.addr())
             && header.is_aligned()
-            && unsafe { (*header).dispatch == Self::dispatch_table() && (*header).tag == Self::TAG };
+            && unsafe { (*header).dispatch == T::dispatch_table() && (*header).tag == Self::TAG };
         if !is_ours {
             let name = std::any::type_name::<T>().rsplit("::").next().unwrap_or_default();
             return Err(Error::new(T::INVALID, format!("{handle:p} is not a valid {name}")));

@@ -2,18 +2,12 @@
 
 use std::sync::{LazyLock, OnceLock};
 
-use opencl_sys::{CL_INVALID_PLATFORM, cl_int};
-
-use super::{Device, Kind, Object, Shared};
-use crate::device::{self, Discovery};
+use super::{Device, Object, Shared};
+use crate::device;
 
 pub struct Platform {
     /// Found on first use: the ICD loader asks for the platform of every driver, wanted or not.
     devices: OnceLock<(Vec<Shared<Device>>, Vec<String>)>,
-}
-
-impl Kind for Platform {
-    const INVALID: cl_int = CL_INVALID_PLATFORM;
 }
 
 impl Platform {
@@ -25,7 +19,7 @@ impl Platform {
 
     fn discover(&self) -> &(Vec<Shared<Device>>, Vec<String>) {
         self.devices.get_or_init(|| {
-            let Discovery { backends, hidden } = device::discover();
+            let (backends, hidden) = device::discover();
             (backends.into_iter().map(Device::root).collect(), hidden)
         })
     }

@@ -11,7 +11,7 @@ use cruller_core::{
 };
 use opencl_sys::*;
 
-use super::{Context, Device, Kind, Object, Shared};
+use super::{Context, Device, Object, Shared};
 use crate::{
     compiler::{WorkingDirectory, built_in, quickly},
     device::{LoadedProgram, cpu::fitting},
@@ -24,10 +24,6 @@ pub struct Program {
     /// Never empty. The core numbers devices by their place here.
     pub devices: Vec<Shared<Device>>,
     pub model: model::Program<Built>,
-}
-
-impl Kind for Program {
-    const INVALID: cl_int = CL_INVALID_PROGRAM;
 }
 
 /// A build for one device and, if it made an executable, that on the device.

@@ -2,7 +2,7 @@
 
 use opencl_sys::*;
 
-use super::{Context, Kind, Shared};
+use super::{Context, Shared};
 
 pub struct Sampler {
     pub context: Shared<Context>,
@@ -12,10 +12,6 @@ pub struct Sampler {
     pub filter: cl_filter_mode,
     /// The property list as it was given, with its terminator.
     pub properties: Vec<cl_sampler_properties>,
-}
-
-impl Kind for Sampler {
-    const INVALID: cl_int = CL_INVALID_SAMPLER;
 }
 
 impl Sampler {

@@ -53,7 +53,10 @@ pub(super) fn command(queue: usize, command_type: cl_command_type, action: &Acti
     let (name, details) = match action {
         Action::Kernel(kernel) => {
             let (global, local) = (kernel.launch.global_size, kernel.launch.enqueued_local_size);
-            (kernel.invocation.kernel().signature.name.as_str(), format!(r#""global":{global:?},"local":{local:?}"#))
+            (
+                kernel.invocation.placed.kernel().signature.name.as_str(),
+                format!(r#""global":{global:?},"local":{local:?}"#),
+            )
         }
         Action::Copy { extent, .. } | Action::Fill { extent, .. } => {
             (command_name(command_type), format!(r#""bytes":{}"#, extent.iter().product::<usize>()))

@@ -27,6 +27,11 @@ macro_rules! create {
     }};
 }
 
+/// Calls a `clEnqueue*` entry point, with no events.
+macro_rules! enqueue {
+    ($name:ident($($argument:expr),*)) => { call!($name($($argument,)* 0, null(), null_mut())) };
+}
+
 /// Calls a `clGet*Info` entry point, leaving out its last three parameters, and gives the bytes.
 macro_rules! info {
     ($name:ident($($argument:expr),*)) => {{
@@ -84,16 +89,13 @@ impl Device {
     pub fn all() -> Vec<Self> {
         let (mut platform, mut count) = (null_mut(), 0);
         // SAFETY: each output has room for as many handles as are asked for.
-        let listed = unsafe {
-            call!(clGetPlatformIDs(1, &mut platform, null_mut()))
-                .and_then(|()| call!(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, null_mut(), &mut count)))
-                .and_then(|()| {
-                    let mut devices = vec![null_mut(); count as usize];
-                    call!(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, count, devices.as_mut_ptr(), null_mut()))?;
-                    Ok(devices)
-                })
+        let mut list = || unsafe {
+            call!(clGetPlatformIDs(1, &mut platform, null_mut()))?;
+            call!(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, null_mut(), &mut count))?;
+            let mut all = vec![null_mut(); count as usize];
+            call!(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, count, all.as_mut_ptr(), null_mut())).map(|()| all)
         };
-        listed.unwrap_or_default().into_iter().map(Self).collect()
+        list().unwrap_or_default().into_iter().map(Self).collect()
     }
 
     pub fn bytes(self, name: cl_device_info) -> Vec<u8> {
@@ -205,17 +207,7 @@ impl Session {
                 cl_image_desc { image_type: kind, image_width, image_height, image_depth, ..std::mem::zeroed() };
             let image = Memory(create!(clCreateImage(self.context.0, CL_MEM_READ_WRITE, &format, &shape, null_mut()))?);
             let (staged, origin, region) = (self.buffer(pixels)?, ORIGIN.as_ptr(), size.as_ptr());
-            call!(clEnqueueCopyBufferToImage(
-                self.queue.0,
-                staged.0,
-                image.0,
-                0,
-                origin,
-                region,
-                0,
-                null(),
-                null_mut()
-            ))?;
+            enqueue!(clEnqueueCopyBufferToImage(self.queue.0, staged.0, image.0, 0, origin, region))?;
             call!(clFinish(self.queue.0)).map(|()| image)
         }
     }
@@ -229,9 +221,7 @@ impl Session {
     pub fn read(&self, buffer: &Memory, bytes: &mut [u8]) -> Result<()> {
         let data = bytes.as_mut_ptr().cast();
         // SAFETY: the read blocks, and fills exactly the slice.
-        unsafe {
-            call!(clEnqueueReadBuffer(self.queue.0, buffer.0, CL_TRUE, 0, bytes.len(), data, 0, null(), null_mut()))
-        }
+        unsafe { enqueue!(clEnqueueReadBuffer(self.queue.0, buffer.0, CL_TRUE, 0, bytes.len(), data)) }
     }
 
     /// Fills `pixels` from an image of `size`.
@@ -240,17 +230,7 @@ impl Session {
         // SAFETY: origin and region have three entries, and the copy checks the buffer's size.
         unsafe {
             let (origin, region) = (ORIGIN.as_ptr(), size.as_ptr());
-            call!(clEnqueueCopyImageToBuffer(
-                self.queue.0,
-                image.0,
-                staged.0,
-                origin,
-                region,
-                0,
-                0,
-                null(),
-                null_mut()
-            ))?;
+            enqueue!(clEnqueueCopyImageToBuffer(self.queue.0, image.0, staged.0, origin, region, 0))?;
         }
         self.read(&staged, pixels)
     }
@@ -266,7 +246,7 @@ impl Session {
         let (queue, dimensions) = (self.queue.0, dimensions as u32);
         // SAFETY: each range is null or has `dimensions` entries.
         unsafe {
-            call!(clEnqueueNDRangeKernel(queue, kernel.0, dimensions, offset, global, local, 0, null(), null_mut()))?;
+            enqueue!(clEnqueueNDRangeKernel(queue, kernel.0, dimensions, offset, global, local))?;
             call!(clFinish(queue))
         }
     }

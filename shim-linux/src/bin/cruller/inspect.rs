@@ -99,9 +99,7 @@ pub fn kind_name(kind: ArgumentKind) -> String {
         Access::ReadWrite => "read_write",
     };
     match kind {
-        ArgumentKind::Pointer(space) => {
-            format!("{} pointer", lower_case(space))
-        }
+        ArgumentKind::Pointer(space) => format!("{} pointer", lower_case(space)),
         ArgumentKind::Image(_, mode) => format!("{} image", access(mode)),
         ArgumentKind::Pipe(mode) => format!("{} pipe", access(mode)),
         ArgumentKind::Value | ArgumentKind::Sampler | ArgumentKind::Queue => lower_case(kind),

@@ -2,14 +2,14 @@
 //! the one that is installed, in a process of its own, where another driver can do no harm.
 
 use std::{
-    ffi::{CStr, OsStr, c_void},
-    mem::MaybeUninit,
+    ffi::{OsStr, c_void},
     os::unix::ffi::OsStrExt,
     path::PathBuf,
     process::Command,
     ptr::null_mut,
 };
 
+use cruller::tool::file_that_holds;
 use opencl_sys::{cl_int, cl_platform_id, cl_uint};
 
 use crate::{failure::Result, print};
@@ -29,18 +29,9 @@ fn platform_query() -> Option<*mut c_void> {
     }
 }
 
-fn file_that_holds(address: *const c_void) -> Option<PathBuf> {
-    let mut info = MaybeUninit::<libc::Dl_info>::uninit();
-    // SAFETY: `dladdr` takes any address, and fills `info` when it succeeds.
-    let name = unsafe {
-        (libc::dladdr(address, info.as_mut_ptr()) != 0).then(|| CStr::from_ptr(info.assume_init().dli_fname))
-    };
-    Some(OsStr::from_bytes(name?.to_bytes()).into())
-}
-
 /// The loader's own file, if there is one.
 pub fn path() -> Option<PathBuf> {
-    file_that_holds(platform_query()?)
+    file_that_holds(platform_query()?.addr())
 }
 
 /// Prints the library of each platform.
@@ -55,7 +46,7 @@ pub fn print_drivers() -> Result<()> {
         query(count, platforms.as_mut_ptr(), null_mut());
         platforms.into_iter().filter_map(|platform| platform.cast::<*const c_void>().as_ref().copied()).collect()
     };
-    let libraries = tables.into_iter().filter_map(|table| file_that_holds(table)?.canonicalize().ok());
+    let libraries = tables.into_iter().filter_map(|table| file_that_holds(table.addr())?.canonicalize().ok());
     print(
         libraries
             .flat_map(|path| [b"\n", MARK.as_bytes(), path.as_os_str().as_bytes(), b"\n"].concat())

@@ -24,13 +24,8 @@ const MAX_GROUP_SIZE: usize = 4096;
 pub fn capabilities(processor: Cpu) -> Capabilities {
     let common = Capabilities::for_llvm_targets().with(EXTENSIONS, FEATURES);
     let (vendor, vendor_id) = vendor();
-    let vector_size = if processor.features.has("avx512f") {
-        64
-    } else if processor.features.has("avx") {
-        32
-    } else {
-        16
-    };
+    let widths = [("avx512f", 64), ("avx", 32)];
+    let vector_size = widths.iter().find(|width| processor.features.has(width.0)).map_or(16, |width| width.1);
     // Applications size their buffers by these, and the host needs room too.
     let quarter = (memory_size() / 4 / PAGE_SIZE as u64 * PAGE_SIZE as u64).max(common.max_allocation);
     let (global_memory, max_allocation) = (3 * quarter, quarter);
@@ -48,7 +43,7 @@ pub fn capabilities(processor: Cpu) -> Capabilities {
         max_item_sizes: [MAX_GROUP_SIZE; 3],
         max_group_counts: [u64::MAX; 3],
         preferred_group_size: 1024,
-        preferred_group_multiple: vector_size as usize / 2,
+        preferred_group_multiple: vector_size / 2,
         sub_group_sizes: vec![4, 8, 16, 32],
         native_kernels: true,
 

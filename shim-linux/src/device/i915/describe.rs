@@ -16,7 +16,6 @@ fn image_limits() -> ImageLimits {
         order: format.channel_order,
         data_type: format.channel_type,
         writable: format.writable,
-        read_write: false,
     };
     ImageLimits {
         side_2d: MAX_IMAGE_SIDE as usize,
@@ -69,7 +68,7 @@ pub fn of_card(card: &Card) -> Capabilities {
     let mut platform = of_platform(card.gpu.platform);
     // The GPU's pages cannot be swapped while it runs, so some memory must be left to the host.
     let global_memory = (cpu::memory_size() / 4 * 3).min(card.address_space_size / 4 * 3).min(4 * MAX_BUFFER_SIZE);
-    let max_allocation = (global_memory / 2).clamp(Capabilities::default().max_allocation, MAX_BUFFER_SIZE);
+    let max_allocation = (global_memory / 2).clamp(Capabilities::LEAST_ALLOCATION, MAX_BUFFER_SIZE);
     if let Some(images) = &mut platform.images {
         images.buffer_pixels = images.buffer_pixels.min(max_allocation as usize / 16);
     }

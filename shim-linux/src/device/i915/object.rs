@@ -5,7 +5,7 @@ use std::{
     collections::HashMap,
     io,
     ops::Range,
-    os::fd::{AsRawFd, BorrowedFd, OwnedFd},
+    os::fd::{BorrowedFd, OwnedFd},
     sync::{
         Arc, Weak,
         atomic::{AtomicBool, Ordering},
@@ -14,6 +14,7 @@ use std::{
 
 use drm::control::Device as _;
 use opencl_sys::CL_MEM_OBJECT_ALLOCATION_FAILURE;
+use rustix::fs::{SeekFrom, seek};
 
 use super::{
     addresses::AddressSpace,
@@ -215,11 +216,8 @@ impl Object {
                 }
                 None => {}
             }
-            // SAFETY: seeking touches no memory. It is how a dma-buf tells its size.
-            let end = unsafe { libc::lseek(buffer.as_raw_fd(), 0, libc::SEEK_END) };
-            let size = usize::try_from(end)
-                .map_err(|_| io::Error::last_os_error())
-                .inspect_err(|_| card.node.close(handle))?;
+            // Seeking is how a dma-buf tells its size.
+            let size = seek(buffer, SeekFrom::End(0)).inspect_err(|_| card.node.close(handle))? as usize;
             // Its owner decides how the GPU caches it, and only an uncached mapping is right for every choice. The
             // kernel does not map another driver's memory through this node.
             let through_node = || card.node.map(handle, size, Caching::WriteCombined, card.maps_by_offset);

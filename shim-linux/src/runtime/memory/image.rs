@@ -118,10 +118,11 @@ impl Image {
     /// The formats that a device has for images of `kind` and `flags`.
     pub fn formats(device: &Capabilities, kind: ImageKind, flags: cl_mem_flags) -> impl Iterator<Item = &ImageFormat> {
         let is_planar = matches!(kind, ImageKind::Plane | ImageKind::PlaneArray);
+        let has_read_write = device.images.as_ref().is_some_and(|limits| limits.read_write_arguments > 0);
         device.images.iter().flat_map(|limits| &limits.formats).filter(move |format| {
             (format.order != CL_DEPTH || is_planar)
                 && (format.writable || flags & CL_MEM_READ_ONLY != 0)
-                && (format.read_write || flags & CL_MEM_KERNEL_READ_AND_WRITE == 0)
+                && (has_read_write || flags & CL_MEM_KERNEL_READ_AND_WRITE == 0)
         })
     }
 }

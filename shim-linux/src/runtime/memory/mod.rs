@@ -27,7 +27,7 @@ pub use residency::{Reach, SharedUse};
 pub use shared::{SharedAllocation, SharedKind, SharedMemory};
 pub use storage::{Pin, Purpose, Storage, Use};
 
-use super::{Context, Destructors, Device, Kind, Object, Shared};
+use super::{Context, Destructors, Device, Object, Shared};
 use crate::{
     device::{Extent, HostMemory, Layout, Owner, cpu},
     error::{OrFail, Result, ensure, fail},
@@ -88,10 +88,6 @@ pub struct Memory {
     /// Where the object starts in its storage.
     pub offset: usize,
     pub size: usize,
-}
-
-impl Kind for Memory {
-    const INVALID: cl_int = CL_INVALID_MEM_OBJECT;
 }
 
 impl MemoryRequest {

@@ -262,7 +262,7 @@ impl Executor {
         if launch.global_size.contains(&0) {
             return Ok(());
         }
-        let (kernel, mut launch, first_binding) = (invocation.kernel(), *launch, self.bindings.len());
+        let (kernel, mut launch, first_binding) = (invocation.placed.kernel(), *launch, self.bindings.len());
         self.is_busy = true;
         if self.context.has_device_memory() && self.device.capabilities().svm != 0 {
             let (shared, backend) = (&self.context.shared_memory, self.own_memory.as_ref());
@@ -275,14 +275,14 @@ impl Executor {
             self.arguments[argument.offset as usize..][..size_of::<u64>()].copy_from_slice(&word.to_le_bytes());
         }
         let may_print = kernel.code.prints
-            || (kernel.code.enqueues && invocation.program.kernels.iter().any(|other| other.code.prints));
+            || (kernel.code.enqueues && invocation.placed.program.kernels.iter().any(|other| other.code.prints));
         let printf_buffer = may_print.then(|| self.empty_printf_buffer()).transpose()?;
         if let Some(buffer) = &printf_buffer {
             launch.printf_buffer = self.bind(&buffer.storage, PrintfBuffer::RANGE, Use::Update, None)?;
         }
         let default_queue = kernel.code.enqueues.then(|| self.context.default_queue(&self.device)).flatten();
         self.stream.dispatch(&Dispatch {
-            program: &invocation.program,
+            program: &invocation.placed.program,
             kernel,
             launch,
             arguments: &self.arguments,

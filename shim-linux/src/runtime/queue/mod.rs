@@ -23,7 +23,7 @@ use opencl_sys::*;
 use runner::{Equipment, WaitingKernel};
 
 use super::{
-    Action, Context, Device, Event, Kind, Object, Shared,
+    Action, Context, Device, Event, Object, Shared,
     background::{self, Job},
     callbacks::Callbacks,
 };
@@ -68,10 +68,6 @@ pub struct Queue {
     first_since_fork: AtomicU64,
     pub(super) failures: Failures,
     pub(super) callbacks: Arc<Callbacks>,
-}
-
-impl Kind for Queue {
-    const INVALID: cl_int = CL_INVALID_COMMAND_QUEUE;
 }
 
 impl Queue {

@@ -33,15 +33,12 @@ impl PrintfBuffer {
     /// Empties it before a launch.
     pub fn reset(&self) -> Result<()> {
         self.storage.bring_to_host(0..HEADER.end, Use::Overwrite)?;
-        let (start, flag) =
-            (self.storage.host().start(), if self.is_for_host { PrintfHeader::FOLLOWS_HOST } else { 0 });
+        let flag = if self.is_for_host { PrintfHeader::FOLLOWS_HOST } else { 0 };
+        let (start, capacity) = (self.storage.host().start(), printf::CAPACITY as u32 | flag);
         // SAFETY: the storage is aligned and has room for both, and no launch is using it.
         unsafe {
             start.cast::<PrintfHost>().write(if self.is_for_host { printf::host() } else { PrintfHost::default() });
-            start
-                .add(HEADER.start)
-                .cast::<PrintfHeader>()
-                .write(PrintfHeader { used: 0, capacity: printf::CAPACITY as u32 | flag });
+            start.add(HEADER.start).cast::<PrintfHeader>().write(PrintfHeader { used: 0, capacity });
         }
         Ok(())
     }

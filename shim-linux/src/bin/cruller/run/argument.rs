@@ -280,6 +280,6 @@ impl Bound {
             Some(size) => session.read_image(memory, size, &mut array.bytes)?,
             None => session.read(memory, &mut array.bytes)?,
         }
-        fs::write(&path, file::encode(&array, path, levels)?).in_file(path)
+        fs::write(&path, file::encode(array, path, levels)?).in_file(path)
     }
 }

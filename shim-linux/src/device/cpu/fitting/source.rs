@@ -77,7 +77,7 @@ impl Source {
 pub fn stop_fitting() {
     let sources = Vec::from_iter(SOURCES.get().lock().iter().filter_map(Weak::upgrade));
     for source in sources.iter().filter(|source| !source.has_run.load(Relaxed) && source.thorough.get().is_none()) {
-        source.compile(Effort::Thorough).map(|program| source.thorough.set(program));
+        source.compile(Effort::Thorough).map(|program| source.thorough.get_or_init(|| program));
     }
     let _none_fitting = FITTING.get().write().unwrap_or_else(PoisonError::into_inner);
     IS_UNLOADED.store(true, Relaxed);
