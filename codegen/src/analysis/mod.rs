@@ -18,3 +18,4 @@ pub use polls::{is_ended_by, is_shared_access};
 pub use shape::{Rules, Shape, Shapes, Stride};
 pub use structure::{Node, Structure};
 pub use transfer::{Guess, guess_of};
+pub use usual::note_usual_stride;

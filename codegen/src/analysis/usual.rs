@@ -7,12 +7,19 @@ use super::{Cfg, Shape, Stride};
 use crate::ir::{Opcode, Value};
 use rustc_hash::FxHashMap;
 
+const NOTE: &str = "cruller.usual_stride";
+
+/// Keeps the usual stride of a value that has been stored, on the `load` that gets it back.
+pub fn note_usual_stride(load: Value, stride: i64) {
+    load.set_metadata(NOTE, Some(load.ty().context().i64(stride).in_node()));
+}
+
 /// The usual stride of each value that has one, and whose `shape` gives no constant.
 pub fn usual_strides(cfg: &Cfg, shape: impl Fn(Value) -> Shape, lanes: u32) -> FxHashMap<Value, i64> {
     let proved = |value| if let Some(Stride::Constant(step)) = shape(value).stride() { Some(step) } else { None };
     let mut found: FxHashMap<Value, Option<i64>> = FxHashMap::default();
     let open =
-        Vec::from_iter(cfg.instructions().filter(|&value| proved(value).is_none() && value.ty().scalar_bits() > 1));
+        Vec::from_iter(cfg.instructions().filter(|&value| proved(value).is_none() && value.ty().scalar_bits() > 0));
     // The first round ignores back edges. Later ones only take hints away.
     for round in 0.. {
         let mut has_lost_one = false;
@@ -22,7 +29,9 @@ pub fn usual_strides(cfg: &Cfg, shape: impl Fn(Value) -> Shape, lanes: u32) -> F
             let step = match value.is_phi() {
                 // A loop that mirrors an index until it is inside leaves most of them as they were.
                 true if value.operand_count() == 1 => of(value.operand(0)).and_then(i64::checked_abs),
-                true => either(value.operands().filter(|input| !is_ahead(input)).map(of)),
+                // Where it is the branches alone that set the lanes apart, nothing is known.
+                true => either(value.operands().filter(|input| !is_ahead(input)).map(of))
+                    .filter(|_| value.operands().any(|input| proved(input) != Some(0))),
                 false => follow(value, &of, lanes),
             };
             let known = found.entry(value).or_insert(step);
@@ -49,7 +58,10 @@ fn follow(value: Value, of: &dyn Fn(Value) -> Option<i64>, lanes: u32) -> Option
         Some(step(1)? == 0 && period.is_none_or(|period| span <= period))
     };
     match value.opcode()? {
-        LLVMSelect => either([step(1), step(2)].into_iter()),
+        LLVMLoad => value.metadata(NOTE)?.items().first()?.as_int(),
+        // Neighbours mostly agree about an edge, but not about their data.
+        LLVMICmp | LLVMFCmp => step(0).and(step(1)).and(Some(0)),
+        LLVMSelect => step(0).and(either([step(1), step(2)].into_iter())),
         LLVMCall => match value.intrinsic()?.strip_prefix("llvm.")? {
             "smin" | "smax" | "umin" | "umax" => either([step(0), step(1)].into_iter()),
             "abs" | "fabs" | "floor" | "ceil" | "trunc" | "roundeven" | "fptosi.sat" => step(0),

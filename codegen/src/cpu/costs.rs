@@ -103,3 +103,6 @@ pub const MODERN: Costs = Costs {
     spilling: 0.7,
     spilling_in_loop: 1.5,
 };
+
+/// Where a gather is a scalar load and an insertion for each lane. Measured on AMD's Zen 1.
+pub const WITHOUT_GATHERS: Costs = Costs { gather_per_lane: 1.8, ..MODERN };

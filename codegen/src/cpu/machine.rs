@@ -33,6 +33,8 @@ pub struct Machine {
     has_masked_words: bool,
     /// Whether it has gathers that beat scalar loads.
     pub has_gather: bool,
+    /// AVX2: the words of a register can be put in any order.
+    pub has_permute: bool,
     pub has_fma: bool,
 }
 
@@ -40,9 +42,10 @@ impl Machine {
     pub fn new(cpu: Cpu) -> Machine {
         let has = |name| cpu.features.has(name);
         let is_avx512 = ["avx512f", "avx512vl", "avx512bw", "avx512dq"].into_iter().all(has);
+        let has_gather = has("avx2") && !SLOW_GATHERS.contains(&cpu.model);
         Machine {
             cpu,
-            costs: &costs::MODERN,
+            costs: if has_gather { &costs::MODERN } else { &costs::WITHOUT_GATHERS },
             register_bits: if is_avx512 {
                 512
             } else if has("avx") {
@@ -53,7 +56,8 @@ impl Machine {
             registers: if is_avx512 { 32 } else { 16 },
             has_mask_registers: is_avx512,
             has_masked_words: has("avx"),
-            has_gather: has("avx2") && !SLOW_GATHERS.contains(&cpu.model),
+            has_gather,
+            has_permute: has("avx2"),
             has_fma: has("fma"),
         }
     }

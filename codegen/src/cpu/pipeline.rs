@@ -401,7 +401,7 @@ fn cut_regions(program: &mut Program) -> Result<()> {
         let (function, has_regions) = (kernel.function, kernel.code.has_barriers);
         kernel.traversal.get_or_insert_with(|| Traversal::choose(function, has_regions));
         kernel.regions = if has_regions {
-            Regions::cut(function, &mut kernel.frame, program.llvm)?
+            Regions::cut(function, &mut kernel.frame, program.settings.machine.native_lanes(), program.llvm)?
         } else {
             Regions::whole(function)
         };

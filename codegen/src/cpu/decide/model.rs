@@ -22,6 +22,8 @@ const EITHER_WAY: f64 = 0.6;
 const RARE: f64 = 0.05;
 /// The passes that a loop gains from waiting for its slowest lane, as a share and for each doubling of the lanes.
 const WAITING: f64 = 0.25;
+/// Neighbours are less alike where their data ends the loop: the passes then grow with this power of the lanes.
+const WAITING_FOR_DATA: f64 = 0.6;
 /// The most of a pass's latency that overlapping with the next fails to hide.
 const MOST_EXPOSED: f64 = 0.8;
 
@@ -72,8 +74,7 @@ impl Model<'_> {
             let level = levels.entry(structure.level_of(node)).or_default();
             if node.is_loop() {
                 // Lanes that have left a loop wait for the slowest.
-                let waiting =
-                    if self.lanes_drift_apart(node) { 1.0 + WAITING * f64::from(self.lanes.ilog2()) } else { 1.0 };
+                let waiting = self.waiting_in(node);
                 let frequency = level.frequency * share * TRIPS * waiting;
                 levels.insert(Some(node.number()), Level { frequency, ..Level::default() });
             } else {
@@ -121,13 +122,25 @@ impl Model<'_> {
         if count < costs.many_streams { 0.0 } else { bytes as f64 * f64::from(self.lanes) * costs.streamed_byte }
     }
 
-    fn lanes_drift_apart(&self, whole_loop: Node) -> bool {
-        let conditions = self.structure[whole_loop]
+    /// How many passes a loop makes for each that one of its lanes needs.
+    fn waiting_in(&self, whole_loop: Node) -> f64 {
+        let ends = self.structure[whole_loop]
             .leavers
             .iter()
-            .map(|leaver| self.structure.cfg.blocks[leaver.number()].terminator().condition());
-        self.shapes.diverges(whole_loop)
-            && conditions.flatten().any(|condition| self.shapes.of(condition) == Shape::Varying)
+            .map(|leaver| self.structure.cfg.blocks[leaver.number()].terminator());
+        let is_varying = |value: &Value| self.is_vector(*value) && self.shapes.diverges(whole_loop);
+        let mut pending = Vec::from_iter(ends.filter_map(Value::condition).filter(is_varying));
+        if pending.is_empty() {
+            return 1.0;
+        }
+        let mut seen = FxHashSet::default();
+        while let Some(value) = pending.pop() {
+            if value.is(Opcode::LLVMLoad) {
+                return f64::from(self.lanes).powf(WAITING_FOR_DATA);
+            }
+            pending.extend(value.operands().filter(is_varying).filter(|&operand| seen.insert(operand)));
+        }
+        1.0 + WAITING * f64::from(self.lanes.ilog2())
     }
 
     /// The registers that a divergent loop takes for its masks, and for the results of lanes that have left.

@@ -18,6 +18,8 @@ const LONG: usize = 1600;
 const SHORT: usize = 300;
 /// More lanes cost build time, and fit fewer rows, so they must promise a gain.
 const LEAST_GAIN: f64 = 1.05;
+/// So few checks for edges are cheaper to make for each slice than to search for the stretches where they hold.
+const MOST_CHECKED_ALONE: usize = 2;
 /// How much slower than the cost model says masked code is when it has to check and fall back at each access.
 const FAILED_GUESS_PENALTY: f64 = 3.0;
 
@@ -40,8 +42,10 @@ pub struct Version {
     pub shapes: Shapes,
     /// The vectors that stay whole.
     pub packed: FxHashSet<Value>,
-    /// The assumptions that only an overflow breaks. One check of them serves the rest of a row.
+    /// The assumptions that hold for long stretches of a row, so that one check serves many slices.
     pub lasting: Vec<Value>,
+    /// Whether some of those are about edges, and so fail in most rows somewhere. The others fail only by overflow.
+    pub has_edges: bool,
 }
 
 /// The code that a region gets. With no version it runs one work-item at a time.
@@ -143,7 +147,7 @@ impl<'a> Planner<'a> {
     }
 
     /// What the cost model expects of a version, for each work-item.
-    fn cycles(&self, &Version { lanes, ref shapes, ref packed, ref lasting }: &Version) -> f64 {
+    fn cycles(&self, &Version { lanes, ref shapes, ref packed, ref lasting, .. }: &Version) -> f64 {
         let checks = (shapes.assumed.len() - lasting.len()) as f64 * self.machine.costs.check / f64::from(lanes);
         Model { structure: self.structure, machine: self.machine, callees: self.callees, shapes, packed, lanes }
             .cycles_per_item()
@@ -208,16 +212,22 @@ impl<'a> Planner<'a> {
             analyse(&helpful.intersection(&self.early).copied().collect())
         };
         let packed = if self.packs { packed_values(&self.structure.cfg, &shapes, lanes) } else { FxHashSet::default() };
-        Version { lanes, lasting: self.lasting(&shapes, lanes), shapes, packed }
+        let is_rare = |value| fails_rarely(value, &shapes, lanes);
+        let mut lasting = self.lasting(&shapes, |value| is_rare(value) || is_edge(value));
+        let has_edges = lasting.iter().filter(|&&value| !is_rare(value)).count() > MOST_CHECKED_ALONE;
+        if !has_edges {
+            lasting = self.lasting(&shapes, is_rare);
+        }
+        Version { lanes, lasting, has_edges, shapes, packed }
     }
 
-    fn lasting(&self, shapes: &Shapes, lanes: u32) -> Vec<Value> {
+    fn lasting(&self, shapes: &Shapes, lasts: impl Fn(Value) -> bool) -> Vec<Value> {
         let mut linear_in_row = FxHashSet::default();
         let assumed: FxHashSet<Value> = shapes.assumed.iter().copied().collect();
         for value in self.structure.cfg.instructions().filter(|value| self.early.contains(value)) {
             let is_linear = match Input::of(value) {
                 Some(input) => !matches!(input, Input::Chunk | Input::Lane | Input::FirstLane),
-                None if assumed.contains(&value) => fails_rarely(value, shapes, lanes),
+                None if assumed.contains(&value) => lasts(value),
                 None => shapes.of(value).is_linear(),
             };
             if is_linear
@@ -243,6 +253,11 @@ impl<'a> Planner<'a> {
         }
         helpful
     }
+}
+
+/// Whether this compares an index with a bound, or clamps it.
+fn is_edge(guess: Value) -> bool {
+    guess.is(Opcode::LLVMICmp) || guess.is(Opcode::LLVMCall)
 }
 
 /// A comparison that differs between lanes only needs a mask.

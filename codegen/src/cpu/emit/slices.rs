@@ -133,22 +133,47 @@ impl Slices<'_> {
         builder.set(reached, start.column);
         let is_aligned = builder.equal(self.misalignment(full, start.column), self.number(0));
         stop_unless(builder.and(is_aligned, self.fits(full, start.column)));
-        let row_inputs = |input, ty| (self.inputs)(start, input, ty);
+        // Where a row has edges, one slice is tried first, as it may lie on one.
+        let (lanes, whole_row, span) = (self.number(full.lanes), self.extent[0], builder.variable(start.column.ty()));
+        let whole_slices = |count| builder.sub(count, self.misalignment(full, count));
+        builder.set(span, if full.has_edges { lanes } else { whole_row });
+        let [stretch, failed, passed] = [0, 1, 2].map(|_| builder.new_block());
+        builder.jump(stretch);
+
+        builder.move_to_end(stretch);
+        let first = builder.get(reached);
+        let rest = whole_slices(builder.sub(whole_row, first));
+        let length = builder.math("llvm.umin", &[builder.get(span), rest]);
+        let row_inputs = |input, ty| (self.inputs)(Position { column: first, ..start }, input, ty);
         let row = Widener::new(builder, self.emission, self.structure, full, &row_inputs);
-        stop_unless(row.check(&full.lasting, builder.sub(builder.sub(self.extent[0], self.number(1)), start.column)));
-        builder.jump(top);
+        let holds = row.check(&full.lasting, builder.sub(length, self.number(1)));
+        builder.branch(builder.likely(holds), top, if full.has_edges { failed } else { after });
+
+        // Most often only the row's last slice fails.
+        builder.move_to_end(failed);
+        let half = whole_slices(builder.lshr(length, self.number(1)));
+        builder.set(span, builder.select(builder.equal(length, rest), builder.sub(length, lanes), half));
+        builder.branch(builder.equal(length, lanes), after, stretch);
 
         builder.move_to_end(top);
         let column = builder.get(reached);
         let inputs = |input, ty| (self.inputs)(Position { column, ..start }, input, ty);
         let mut slice = Widener::new(builder, self.emission, self.structure, full, &inputs);
         slice.reads_ahead = self.reads_ahead;
-        slice.follow(&row, &full.lasting, builder.sub(column, start.column));
+        slice.follow(&row, &full.lasting, builder.sub(column, first));
         stop_unless(slice.check_assumptions());
         slice.emit(Mask::FULL);
-        let next = builder.add(column, self.number(full.lanes)).with_no_wrap(true, true);
+        let next = builder.add(column, lanes).with_no_wrap(true, true);
         builder.set(reached, next);
-        builder.branch(self.fits(full, next), top, after);
+        builder.branch(
+            builder.below(next, builder.add(first, length)),
+            top,
+            if full.has_edges { passed } else { after },
+        );
+
+        builder.move_to_end(passed);
+        builder.set(span, builder.select(builder.equal(first, start.column), whole_row, length));
+        builder.branch(self.fits(full, builder.get(reached)), stretch, after);
         builder.move_to_end(after);
         builder.get(reached)
     }

@@ -1,7 +1,7 @@
 //! The values that a work-item carries over barriers: which they are, and how each is kept.
 
 use super::private::{self, Frame};
-use crate::analysis::{Cfg, Shape, Shapes, Stride};
+use crate::analysis::{Cfg, Shape, Shapes, Stride, note_usual_stride};
 use crate::cpu::input::{Input, erase_unused, is_pure};
 use crate::ir::{Block, Builder, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -87,7 +87,7 @@ pub enum Slot {
     /// The same in the whole group: in a variable of the loop around the regions.
     Shared(u32),
     /// In the frame, each of its numbers at an offset. With a stride, one lane's value gives the others'.
-    Private { offsets: Vec<u64>, stride: Option<i64> },
+    Private { offsets: Vec<u64>, stride: Option<i64>, usual_stride: Option<i64> },
 }
 
 /// Booleans are stored as masks are held.
@@ -96,10 +96,10 @@ fn stored_type(leaf: Type) -> Type {
 }
 
 impl Slot {
-    pub fn private(builder: &Builder, ty: Type, shape: Shape, frame: &mut Frame) -> Slot {
+    pub fn private(builder: &Builder, ty: Type, shape: Shape, usual_stride: Option<i64>, frame: &mut Frame) -> Slot {
         let sizes = ty.leaves().into_iter().map(|leaf| builder.module.size_of(stored_type(leaf)).next_power_of_two());
         let stride = if let Shape::Linear(Stride::Constant(stride)) = shape { Some(stride) } else { None };
-        Slot::Private { offsets: sizes.map(|size| frame.reserve(size, size)).collect(), stride }
+        Slot::Private { offsets: sizes.map(|size| frame.reserve(size, size)).collect(), stride, usual_stride }
     }
 
     fn leaf_address(builder: &Builder, leaf: Type, offset: u64, lane: Input) -> (Value, u32) {
@@ -126,14 +126,15 @@ impl Slot {
     }
 
     pub fn restore(&self, builder: &Builder, ty: Type) -> Value {
-        let (offsets, stride) = match self {
+        let (offsets, stride, usual_stride) = match self {
             Slot::Shared(number) => return Input::Shared(*number).read(builder, ty),
-            Slot::Private { offsets, stride } => (offsets, *stride),
+            Slot::Private { offsets, stride, usual_stride } => (offsets, *stride, *usual_stride),
         };
         let load = |(leaf, &offset): (Type, &u64)| {
             let lane = if stride.is_some() { Input::FirstLane } else { Input::Lane };
             let (address, alignment) = Slot::leaf_address(builder, leaf, offset, lane);
             let stored = builder.load(stored_type(leaf), address, alignment);
+            usual_stride.filter(|_| stride.is_none()).inspect(|&usual| note_usual_stride(stored, usual));
             if leaf.is_bool() { builder.is_negative(stored) } else { stored }
         };
         let value = builder.from_leaves(ty, &ty.leaves().into_iter().zip(offsets).map(load).collect::<Vec<_>>());

@@ -57,7 +57,7 @@ impl Regions {
     }
 
     /// Cuts a kernel that is in the form that [`Structure`] needs. The kernel is of no use afterwards.
-    pub fn cut(kernel: Function, frame: &mut Frame, llvm: &TargetMachine) -> Result<Regions> {
+    pub fn cut(kernel: Function, frame: &mut Frame, usual_lanes: u32, llvm: &TargetMachine) -> Result<Regions> {
         let barriers: Vec<Value> = kernel.instructions().filter(|&call| Stop::at(call).is_some()).collect();
         let has_pauses = barriers.iter().any(|&call| Stop::at(call) == Some(Stop::Pause));
         let mut starts = FxHashSet::default();
@@ -75,6 +75,7 @@ impl Regions {
             let seed = |value| if contested.contains(&value) { Some(Shape::Varying) } else { seed(value) };
             Shapes::new(&structure, &Rules::certain(&seed))
         });
+        let guesses = Shapes::new(&structure, &Rules { lanes: usual_lanes, ..Rules::certain(&input::across_lanes) });
         let is_agreed = !has_pauses && starts.iter().all(|&start| convergent[structure.cfg.number(start)]);
         barriers.into_iter().for_each(Value::erase);
         cut_costly_joins(&structure.cfg, &convergent, &mut starts);
@@ -95,12 +96,13 @@ impl Regions {
                 shared.push(value.ty());
                 Slot::Shared(shared.len() as u32 - 1)
             } else {
-                Slot::private(&builder, value.ty(), if is_agreed { lanes.of(value) } else { Shape::Varying }, frame)
+                let shape = if is_agreed { lanes.of(value) } else { Shape::Varying };
+                Slot::private(&builder, value.ty(), shape, guesses.usual_stride(value), frame)
             };
             slots.insert(value, slot);
             crossed.into_iter().for_each(|start| live.entry(start).or_default().push(value));
         }
-        let place = (!is_agreed).then(|| Slot::private(&builder, builder.context.int(32), Shape::Varying, frame));
+        let place = (!is_agreed).then(|| Slot::private(&builder, builder.context.int(32), Shape::Varying, None, frame));
         let mut entries: Vec<Block> =
             cfg.blocks.iter().copied().filter(|block| *block == kernel.entry() || starts.contains(block)).collect();
         entries.sort_by_key(kind_of);

@@ -104,15 +104,14 @@ impl Lane<'_> {
 }
 
 impl Widener<'_> {
-    /// The elements of a vector. Reading them from the stack is cheaper than taking them out of a register.
-    pub(super) fn through_memory(&self, vector: Value) -> Vec<Value> {
+    /// Gives each element of a vector, until the next call. Reading them from the stack is cheaper than taking them out of
+    /// a register.
+    pub(super) fn through_memory(&self, vector: Value) -> impl Fn(u32) -> Value {
         let (builder, element) = (self.builder, vector.ty().scalar());
         let buffer = self.buffers.take(builder, vector.ty());
         builder.store(vector, buffer, buffer.alignment()).set_volatile(true);
         self.buffers.release_all();
-        let read =
-            |lane: u32| builder.load(element, builder.gep(element, buffer, &[builder.context.i64(lane.into())]), 1);
-        (0..self.lanes).map(read).collect()
+        move |lane| builder.load(element, builder.gep(element, buffer, &[builder.context.i64(lane.into())]), 1)
     }
 
     /// A lane that is known to be on.

@@ -1,9 +1,9 @@
 //! Loads and stores whose lanes lie anywhere.
 
-use super::Widener;
-use super::places::Places;
+use super::places::{LaneAddresses, Places};
+use super::{Mask, Widener};
 use crate::cpu::analyse::access::Access;
-use crate::ir::{Opcode, Type, Value};
+use crate::ir::{Opcode, Type, Value, space};
 
 /// The most scalar accesses that one instruction is unrolled into.
 const MOST_UNROLLED: i64 = 64;
@@ -11,7 +11,43 @@ const WORD: i64 = 4;
 
 impl Widener<'_> {
     pub(super) fn emit_scattered(&self, access: &Access) -> Vec<Value> {
-        if access.is_load() { self.gather(access) } else { self.scatter(access) }
+        if access.is_load() {
+            self.exchange(access).unwrap_or_else(|| self.gather(access))
+        } else {
+            self.scatter(access)
+        }
+    }
+
+    /// `words[id ^ distance]` in local memory, as sorts and transforms have it. With a short distance, each register's
+    /// lanes read the same few words in another order.
+    fn exchange(&self, access: &Access) -> Option<Vec<Value>> {
+        const WINDOW: i32 = 8;
+        let is_words = access.size == WORD && access.count == 1 && access.address.ty().address_space() == space::LOCAL;
+        let sources =
+            |value: &Value| value.operands().last().filter(|_| value.is_cast() || value.is(Opcode::LLVMGetElementPtr));
+        let is_exchange = std::iter::successors(Some(access.address), sources).any(|index| index.is(Opcode::LLVMXor));
+        if !is_words
+            || !is_exchange
+            || !self.machine.has_permute
+            || self.lanes < WINDOW as u32
+            || !self.mask.get().is_full()
+        {
+            return None;
+        }
+        let Places::Indexed { base, indices, scale: WORD } = self.places(access.address) else { return None };
+        let (builder, lanes) = (self.builder, 0..self.lanes as i32);
+        let windows = builder.and(indices, indices.ty().const_int((-WINDOW).into()));
+        let is_near = builder.equal(windows, builder.permute(windows, lanes.clone().map(|lane| lane - lane % WINDOW)));
+        let piece = |first: i32| {
+            let (words, start) = (indices.ty().scalar().vector(WINDOW as u32), builder.extract(windows, first as u32));
+            let window = builder.load(words, builder.gep(words.scalar(), base, &[start]), 1);
+            builder.intrinsic("llvm.x86.avx2.permd", &[], &[window, builder.permute(indices, first..first + WINDOW)])
+        };
+        let permuted = || {
+            let pieces = Vec::from_iter(lanes.step_by(WINDOW as usize).map(piece));
+            vec![builder.bitcast(builder.concatenate(&pieces), access.element.vector(self.lanes))]
+        };
+        Some(builder.if_else(self.all(Mask(Some(self.held(is_near)))), permuted, || self.gather(access)))
     }
 
     fn gather(&self, access: &Access) -> Vec<Value> {
@@ -29,26 +65,22 @@ impl Widener<'_> {
         }
         let addresses = self.readable_addresses(access.address);
         if access.is_of_quads() {
-            return self.emit_quads(access, |lane| addresses[lane as usize]);
+            return self.emit_quads(access, addresses);
         }
         if access.size == 8 {
-            return (0..access.count).map(|at| self.load_each(&addresses, 8 * at, access.element)).collect();
+            return self.load_each(addresses, &Vec::from_iter((0..access.count).map(|at| (8 * at, access.element))));
         }
         // Words are loaded in pairs, and the last may overlap the one before.
+        let (int, long, pairs) = (builder.context.int(32), builder.context.int(64), bytes / (2 * WORD));
+        let singles = (2 * WORD * pairs..bytes).step_by(WORD as usize).map(|start| (start.min(bytes - WORD), int));
+        let parts = Vec::from_iter((0..pairs).map(|pair| (2 * WORD * pair, long)).chain(singles));
         let mut elements = Vec::new();
-        while let done @ ..64 = elements.len() as i64 * access.size
-            && done < bytes
-        {
-            let start = done.min(bytes - WORD);
-            let words = if bytes - done >= 2 * WORD {
-                let pairs = self.load_each(&addresses, start, builder.context.int(64));
-                let words = builder.bitcast(pairs, builder.context.int(32).vector(2 * self.lanes));
-                [0, 1].map(|half| builder.permute(words, (0..self.lanes as i32).map(|lane| 2 * lane + half))).to_vec()
-            } else {
-                vec![self.load_each(&addresses, start, builder.context.int(32))]
-            };
-            let all = words.into_iter().flat_map(|word| self.split_word(word, access));
-            elements.extend(all.skip(((done - start) / access.size) as usize));
+        for (loaded, (start, ty)) in self.load_each(addresses, &parts).into_iter().zip(parts) {
+            let count = ty.scalar_bits() / 32;
+            let words = builder.bitcast(loaded, int.vector(count * self.lanes));
+            let column = |word| builder.permute(words, (0..self.lanes).map(|lane| (count * lane + word) as i32));
+            elements.truncate((start / access.size) as usize);
+            elements.extend((0..count).flat_map(|word| self.split_word(column(word), access)));
         }
         elements
     }
@@ -63,12 +95,12 @@ impl Widener<'_> {
             let places = self.moved_back(places, back);
             let words = match may_gather {
                 true => self.gather_instruction(&places, int, 1),
-                false => self.load_each(&self.readable(&places), 0, int),
+                false => self.load_each(self.readable(places), &[(0, int)])[0],
             };
             builder.lshr(words, builder.shl(back, back.ty().const_int(3)))
         } else {
-            let addresses = self.readable_addresses(access.address);
-            return (0..access.count).map(|at| self.load_each(&addresses, at * access.size, access.element)).collect();
+            let parts = Vec::from_iter((0..access.count).map(|at| (at * access.size, access.element)));
+            return self.load_each(self.readable_addresses(access.address), &parts);
         };
         self.split_word(words, access).into_iter().take(access.count as usize).collect()
     }
@@ -84,10 +116,16 @@ impl Widener<'_> {
         (0..WORD).step_by(access.size as usize).map(element).collect()
     }
 
-    fn load_each(&self, addresses: &[Value], offset: i64, ty: Type) -> Value {
+    /// Loads each of `parts`, an offset and a type, in every lane.
+    fn load_each(&self, addresses: LaneAddresses, parts: &[(i64, Type)]) -> Vec<Value> {
         let builder = self.builder;
-        let loads = addresses.iter().map(|&address| builder.load(ty, builder.offset_by(address, offset), 1));
-        builder.aggregate(ty.vector(self.lanes), loads)
+        let mut vectors = Vec::from_iter(parts.iter().map(|(_, ty)| ty.vector(self.lanes).poison()));
+        for (lane, address) in (0..self.lanes).map(|lane| (lane, addresses(lane))) {
+            for (vector, &(offset, ty)) in vectors.iter_mut().zip(parts) {
+                *vector = builder.with_member(*vector, lane, builder.load(ty, builder.offset_by(address, offset), 1));
+            }
+        }
+        vectors
     }
 
     fn gather_instruction(&self, places: &Places, element: Type, alignment: u32) -> Value {

@@ -15,6 +15,9 @@ pub enum Places {
     Pointers(Value),
 }
 
+/// Emits a lane's address. Each is made just before its use, or they would not fit in the registers.
+pub type LaneAddresses<'a> = Box<dyn Fn(u32) -> Value + 'a>;
+
 impl Widener<'_> {
     pub(super) fn places(&self, address: Value) -> Places {
         self.indexed(address).unwrap_or_else(|| Places::Pointers(self.vector(address)))
@@ -58,25 +61,25 @@ impl Widener<'_> {
     }
 
     /// An address for each lane. One that is off has that of a lane that is on, so all of them may be read.
-    pub(super) fn readable_addresses(&self, address: Value) -> Vec<Value> {
+    pub(super) fn readable_addresses(&self, address: Value) -> LaneAddresses<'_> {
         if self.shapes.of(address).is_linear() && self.mask.get().is_full() {
-            return (0..self.lanes).map(|lane| self.lane(lane).get(address)).collect();
+            return Box::new(move |lane| self.lane(lane).get(address));
         }
-        self.readable(&self.places(address))
+        self.readable(self.places(address))
     }
 
-    pub(super) fn readable(&self, places: &Places) -> Vec<Value> {
+    pub(super) fn readable(&self, places: Places) -> LaneAddresses<'_> {
         let (builder, mask) = (self.builder, self.mask.get());
-        let (Places::Indexed { indices: mut vector, .. } | Places::Pointers(mut vector)) = *places;
+        let (Places::Indexed { indices: mut vector, .. } | Places::Pointers(mut vector)) = places;
         if !mask.is_full() {
             let first = builder.math("llvm.cttz", &[self.bits(mask), builder.context.bool(true)]);
             vector = self.blend(mask, vector, builder.splat(builder.extract_lane(vector, first), self.lanes));
         }
-        let address = |own: Value| match *places {
-            Places::Indexed { base, scale, .. } => self.element(base, own, scale),
-            Places::Pointers(_) => own,
-        };
-        self.through_memory(vector).into_iter().map(address).collect()
+        let own = self.through_memory(vector);
+        Box::new(move |lane| match places {
+            Places::Indexed { base, scale, .. } => self.element(base, own(lane), scale),
+            Places::Pointers(_) => own(lane),
+        })
     }
 
     /// Whether the lanes that are on lie `stride` bytes apart, and where lane 0 then lies.
