@@ -6,13 +6,13 @@ use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use clap::{Args, Parser};
-use cruller_tests::differential::{Difference, Sample, compare};
+use cruller_tests::differential::{Difference, Judge, Sample};
 use cruller_tests::kernel_file::{Case, Outcome, Target, execute};
 use cruller_tests::project_file;
 
 const TARGETS: &str = "A target is a device with any number of modifiers, as in cpu:lanes=4:sse2.
 Devices: cpu, gen, nvidia; bdw, skl, kbl, bxt, icl, tgl, adl (simulated); pocl, oclgrind, /path/of/a/driver
-Modifiers: lanes=N, no-opt, sse2, quick, thorough; from=clang, from=llvm-spirv, from=ocloc (through SPIR-V)";
+Modifiers: lanes=N, threads=N, no-opt, sse2, quick, thorough, regroup, plain; from=clang, from=llvm-spirv, from=ocloc (through SPIR-V)";
 
 /// Runs kernel files and generated kernels on any number of targets
 #[derive(Parser)]
@@ -40,7 +40,7 @@ struct Differential {
     #[arg(long, value_delimiter = ',', default_value = "cpu", value_name = "TARGET")]
     on: Vec<Target>,
     /// Whose results are right; Oclgrind also checks for races and stray accesses
-    #[arg(long, default_value = "oclgrind:no-opt", value_name = "TARGET")]
+    #[arg(long, default_value = "oclgrind:no-opt:plain", value_name = "TARGET")]
     reference: Target,
     /// The first seed
     #[arg(long, default_value_t = 0)]
@@ -108,6 +108,9 @@ fn check_files(targets: &[Target], paths: &[PathBuf]) -> Result<usize, String> {
             let verdict = match outcome {
                 Outcome::Ran(outputs) => case.check(&outputs),
                 Outcome::Failed(why) => Err(why),
+                Outcome::Skipped(feature) if !target.may_skip(case) => {
+                    Err(format!("it needs {feature}, and no `may-skip` line names this target"))
+                }
                 Outcome::Skipped(feature) => {
                     println!("skipped on {target}: {} needs {feature}", path.display());
                     skipped += 1;
@@ -144,27 +147,36 @@ impl Differential {
                     failures += 1;
                 }
             }
+            let mut earlier: Vec<(&Target, Vec<Outcome>)> = Vec::new();
             for target in &self.on {
-                for (index, found) in execute(target, &cases).iter().enumerate() {
-                    if let Some(difference) = compare(cases[index], &expected[index], found) {
-                        self.report(target, seeds[index], difference)?;
+                let found = execute(target, &cases);
+                let sibling = earlier.iter().find(|(other, _)| target.must_agree_with(other));
+                let sibling = sibling.map(|(other, outcomes)| (Judge::Sibling(other), outcomes));
+                let judges = [Some((Judge::Reference(&self.reference), &expected)), sibling];
+                for (index, case) in cases.iter().enumerate() {
+                    let objection = |&(judge, expected): &(_, &Vec<Outcome>)| {
+                        Some((judge, Judge::compare(judge, case, &expected[index], &found[index])?))
+                    };
+                    if let Some((judge, difference)) = judges.iter().flatten().find_map(objection) {
+                        self.report(judge, target, seeds[index], difference)?;
                         failures += 1;
                     }
                 }
+                earlier.push((target, found));
             }
         }
         println!("{} kernels on {} targets against {}: {failures} failures", self.count, self.on.len(), self.reference);
         Ok(failures)
     }
 
-    fn report(&self, target: &Target, seed: u64, difference: Difference) -> Result<(), String> {
+    fn report(&self, judge: Judge, target: &Target, seed: u64, difference: Difference) -> Result<(), String> {
         let deadline = Instant::now() + Duration::from_secs(self.reduce);
-        let difference =
-            Sample::generate(seed).reduce(&self.reference, target, difference, || Instant::now() < deadline);
+        let difference = Sample::generate(seed).reduce(judge, target, difference, || Instant::now() < deadline);
         let path = self.save.join(format!("seed-{seed}-{}.cl", target.to_string().replace([':', '=', '/'], "-")));
         let saved = fs::create_dir_all(&self.save).and_then(|()| fs::write(&path, difference.file));
         saved.map_err(|error| format!("{}: {error}", path.display()))?;
-        println!("FAILED on {target}: {}\n{}", path.display(), indented(&difference.description));
+        let description = indented(&difference.description);
+        println!("FAILED on {target}, against {}: {}\n{description}", judge.target(), path.display());
         Ok(())
     }
 }

@@ -24,6 +24,9 @@ const BOARDS: [Board; 3] = [
 
 impl Generator {
     pub fn cooperation(&mut self, flow: &Flow) -> Node {
+        if self.has_sub_groups && self.rng.bool() {
+            return self.quartet_statement(&flow.scope);
+        }
         let (scope, target) = (&flow.scope, self.scalar());
         let template = match self.rng.u32(..14) {
             0 => LOCAL.into(),
@@ -57,6 +60,31 @@ impl Generator {
             _ => return self.exchange(flow),
         };
         self.fill(&template, scope, 1)
+    }
+
+    /// A sub-group function after, or inside, a branch or a loop that parts the lanes. Where only some lanes take part,
+    /// all of the reference's do, and the others give nothing.
+    pub fn quartet_statement(&mut self, scope: &Scope) -> Node {
+        let (target, other) = (self.scalar(), self.rng.u32(1..4));
+        let exchange =
+            self.pick(&[format!("FROM_NEIGHBOUR(mine, {other})"), "SUM(mine)".into(), "VOTES(mine & 1)".into()]);
+        let among_some = self.pick(&["VOTES(EITHER(1, is_in))", "SUM(EITHER(mine, is_in ? mine : 0))"]);
+        let take_part =
+            format!("if (EITHER(is_in, 1)) {{\nuint got = {among_some};\nif (is_in) mine = mine * 3 + got;\n}}\n");
+        let source = self.pick(&["in", "((volatile global const uint *)in)"]);
+        let body = self.pick(&[
+            format!("while (turns-- && {source}[mine & 63] % 7) mine = mine * 3 + 1;\nmine += {exchange};\n"),
+            format!("if (turns & 1) mine ^= in[mine & 63];\nmine += {exchange};\n"),
+            format!("bool is_in = turns & 1;\n{take_part}mine += {exchange};\n"),
+            format!(
+                "for (uint turn = 0; turn < EITHER(turns, 3); turn++) {{\nbool is_in = turn < turns;\n{take_part}}}\n"
+            ),
+        ]);
+        self.fill(
+            &format!("{{\nuint mine = (uint)$ + (uint)id, turns = in[id] >> 1 & 3;\n{body}{target} ^= mine;\n}}\n"),
+            scope,
+            1,
+        )
     }
 
     /// Rounds of writing to a board and of reading it, often as another type.

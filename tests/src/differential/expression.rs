@@ -88,7 +88,9 @@ impl Generator {
             4 | 5 if !scope.counters.is_empty() => {
                 let (outer, inner) = (self.counter(scope), self.counter(scope));
                 let start = if scope.uniform_only { "few" } else { "id" };
-                Node::text(format!("in[{outer} * 9 + {inner} + {start}] % 5 == 0"))
+                // A loop that ends on a volatile read may be waiting, and so pauses.
+                let source = self.pick(&["in", "in", "in", "((volatile global const uint *)in)"]);
+                Node::text(format!("{source}[{outer} * 9 + {inner} + {start}] % 5 == 0"))
             }
             _ => return self.condition_on_bits(scope),
         }
@@ -124,9 +126,10 @@ impl Generator {
             4 => format!("{}({})", self.pick(&["get_global_offset", "get_global_size"]), self.rng.u32(..3)),
             5 | 6 => self.counter(scope),
             7 => self.pick(&["id", "x", "lid", "row"]).into(),
-            8 => {
-                self.pick(&["id", "get_global_id(0)", "get_global_id(1)", "get_global_id(2)", "get_local_id(1)"]).into()
+            8 if self.sees_groups && self.rng.bool() => {
+                format!("{}({})", self.pick(&["get_local_id", "get_group_id"]), self.rng.u32(..2))
             }
+            8 => format!("get_global_id({})", self.rng.u32(..3)),
             9..=12 => {
                 let element = self.pick(&["uint", "uint", "uint", "int", "uchar", "short", "ulong"]);
                 let base = if element == "uint" { "in".into() } else { format!("((global const {element} *)in)") };
@@ -166,6 +169,16 @@ impl Generator {
     /// An index below 2000: strided, offset, clamped, wrapping or arbitrary.
     pub fn index(&mut self, scope: &Scope, depth: u32) -> Node {
         let (item, counter) = (self.pick(&["id", "id", "x", "lid"]), self.counter(scope));
+        if self.sees_groups && self.one_in(5) {
+            let template = self.pick(&[
+                "get_local_id(1) * 9 + get_local_id(0)",
+                "get_local_id(0) * get_local_size(1) + get_local_id(1)",
+                "get_group_id(0) * 7 + get_local_id(0)",
+                "get_group_id(0) + get_local_id(0) * get_num_groups(0)",
+                "get_group_id(1) * get_local_size(0) + get_local_id(0) + few",
+            ]);
+            return Node::text(template).or_simply("0");
+        }
         let (shift, last) = (self.rng.usize(1..20), self.rng.usize(..self.items + 8));
         let template = self.pick(&[
             item.into(),

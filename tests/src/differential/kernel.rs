@@ -7,56 +7,15 @@ use fastrand::Rng;
 
 use super::assignment::{COUNTERS, Group};
 use super::expression::{INTEGERS, Scope};
+use super::range::{self, MOST_ITEMS};
 use super::statement::Flow;
 use super::tree::Node;
+use super::{floats, images};
 
-/// The most work-items in a launch. With it, every index that `expression` makes stays inside `in`.
-const MOST_ITEMS: usize = 256;
-const MOST_IN_GROUP: usize = 128;
 pub const SCALARS: usize = 6;
-
-const HELPERS: &str = "\
-typedef struct { uchar small; ulong large; short list[3]; uint2 pair; } Record;
-
-constant uint table[8] = {3, 141, 59, 26535, 8, 0, 97932384, 4294967295u};
-
-uint walk(uint from, uint *visited) {
-for (uint step = 0; step < 6; step++) {
-if (from % 5 == 0) return step;
-*visited += from;
-from = from & 1 ? from * 3 + 1 : from / 2;
-}
-return from;
-}
-
-uint or_else(uint value, bool is_set) { return is_set ? value : 77; }
-
-void add_long(global ulong *total, ulong value) {
-#ifdef cl_khr_int64_base_atomics
-#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
-atom_add(total, value);
-#else
-uint carry = atomic_add((global uint *)total, (uint)value) > ~(uint)value;
-atomic_add((global uint *)total + 1, (uint)(value >> 32) + carry);
-#endif
-}
-
-void add_by_swapping(volatile global uint *counter, uint value) {
-uint expected, found = 0;
-do {
-expected = found;
-found = atomic_cmpxchg(counter, expected, expected + value);
-} while (found != expected);
-}
-
-uint pass_on(local uint *RESTRICT ring, uint me, uint size, uint value) {
-ring[me] = value;
-barrier(CLK_LOCAL_MEM_FENCE);
-value = ring[(me + 1) % size];
-barrier(CLK_LOCAL_MEM_FENCE);
-return value;
-}
-";
+/// The kernel's variables that other functions take as parameters.
+const NOT_PASSED: &str = "uint same0 = few, array[8] = {1, 2, 3, id, 5, few, 7, 8};\nfloat f2 = scale;\n\
+    Record first = {1, wide, {2, 3, 4}, (uint2)(id, 5)};\n";
 
 /// The state of one kernel's generation.
 pub struct Generator {
@@ -66,6 +25,10 @@ pub struct Generator {
     pub group_size: usize,
     /// Whether the kernel can tell its work-groups apart. If not, a driver is free to join them.
     pub sees_groups: bool,
+    pub has_sub_groups: bool,
+    pub has_images: bool,
+    /// How many functions have been made, and so can be called.
+    pub functions: usize,
     /// The fields of each work-item's record in `records`, and the index of that record.
     pub record: Group,
     pub own_record: String,
@@ -82,18 +45,22 @@ pub struct Generator {
 
 pub fn generate(seed: u64) -> Node {
     let mut rng = Rng::with_seed(seed);
-    let (global, local) = range(&mut rng);
+    let (global, local) = range::choose(&mut rng);
     let (items, is_plain) = (global.iter().product(), rng.u32(..5) < 2);
     let budget = if is_plain { rng.u32(2..8) } else { rng.u32(6..40) };
     let [record, vector] = [&[2, 3, 4, 5, 8][..], &[8, 16]].map(|counts| Group {
         element: ["uchar", "ushort", "uint", "uint", "ulong"][rng.usize(..5)],
         count: counts[rng.usize(..counts.len())],
     });
+    let sees_groups = rng.u32(..3) != 0;
     let generator = Generator {
         items,
         width: global[0],
         group_size: local.iter().product(),
-        sees_groups: rng.u32(..4) != 0,
+        sees_groups,
+        has_sub_groups: sees_groups && rng.u32(..3) == 0,
+        has_images: rng.u32(..3) == 0,
+        functions: 0,
         record,
         own_record: if rng.u32(..3) == 0 { format!("({} - id)", items - 1) } else { "id".into() },
         wide_vector: (rng.u32(..5) == 0).then_some(vector),
@@ -104,20 +71,6 @@ pub fn generate(seed: u64) -> Node {
         rng,
     };
     generator.kernel(seed, &global, &local)
-}
-
-fn range(rng: &mut Rng) -> (Vec<usize>, Vec<usize>) {
-    const WIDTHS: [usize; 16] = [1, 2, 3, 5, 7, 8, 13, 16, 17, 24, 31, 32, 33, 64, 67, 128];
-    let dimensions = [1, 1, 2, 2, 3][rng.usize(..5)];
-    let long_axis = if rng.u32(..4) == 0 { rng.usize(..dimensions) } else { 0 };
-    loop {
-        let size = |axis| if axis == long_axis { WIDTHS[rng.usize(..WIDTHS.len())] } else { rng.usize(1..4) };
-        let local: Vec<_> = (0..dimensions).map(size).collect();
-        let global: Vec<_> = local.iter().map(|size| size * rng.usize(1..4)).collect();
-        if local.iter().product::<usize>() <= MOST_IN_GROUP && (8..=MOST_ITEMS).contains(&global.iter().product()) {
-            return (global, local);
-        }
-    }
 }
 
 fn list(sizes: &[usize]) -> String {
@@ -162,62 +115,133 @@ impl Generator {
     }
 
     fn kernel(mut self, seed: u64, global: &[usize], local: &[usize]) -> Node {
-        let Self { items, group_size, record, .. } = self;
         let has_offset = self.one_in(3);
-        let offset: Vec<_> = global.iter().map(|_| if has_offset { self.offset() } else { 0 }).collect();
-        let mut head = format!(
-            "// Seed {seed} of the differential test.\n//! global {}\n//! local {}\n//! offset {}\n\
-             //! arg in: uint[4096] = uint((i + {}) * (i + 7) * 2654435761) >> i % 5 * 7\n\
-             //! arg few: int = {}\n//! arg high: uint = {}\n//! arg wide: ulong = {}\n//! arg width: int = {}\n\
-             //! arg result: uint[{items}]\n//! arg rows: uint[{}] = i\n//! arg scratch: uint[{items}] = 0\n\
-             //! arg counters: uint[{COUNTERS}] = i * 0x3456789\n//! arg totals: ulong[4] = 0xffffff00\n\
-             //! arg ring: local uint[{group_size}]\n//! arg spare: local uint[{group_size}]\n",
-            list(global),
-            list(local),
-            list(&offset),
-            self.rng.u16(..),
-            self.rng.u32(1..8),
-            u32::MAX - self.rng.u32(..20),
-            self.rng.u64(..),
-            global[0],
-            items * 4,
+        let launch = self.launch(global, local, has_offset);
+        let (arguments, parameters) = self.interface();
+        let names = Vec::from_iter(parameters.iter().filter_map(|parameter| parameter.rsplit(' ').next()));
+        let mut definitions = format!(
+            "#define RESTRICT {}\n#define PARAMETERS {}\n#define ARGUMENTS {}\n",
+            self.pick(&["restrict", "restrict", "/* unrestricted */"]),
+            parameters.join(", "),
+            names.join(", ")
         );
-        let mut parameters = String::new();
-        let mut add_buffer = |name: &str, pointee: &str, element: &str, size: usize| {
-            head += &format!("//! arg {name}: {element}[{size}] = i\n");
-            parameters += &format!(", global {pointee} *RESTRICT {name}");
-        };
-        add_buffer("records", record.element, record.element, items * record.count);
-        let mut definitions =
-            format!("#define RESTRICT {}\n", self.pick(&["restrict", "restrict", "/* unrestricted */"]));
         if let Some(Group { element, count }) = self.wide_vector {
-            add_buffer("vectors", "Wide", element, items * count);
             definitions += &format!("typedef {element}{count} Wide;\n");
         }
-        for plane in 0..2 {
-            let (element, (index, size)) = (self.pick(&INTEGERS), self.own_cell());
-            add_buffer(&format!("out{plane}"), element, element, size);
-            self.cells.push(format!("out{plane}[{index}]"));
+        definitions += include_str!("helpers.cl");
+        let mut attribute = String::new();
+        if self.has_sub_groups {
+            definitions += include_str!("quartets.cl");
+            attribute = format!("EITHER(__attribute__((intel_reqd_sub_group_size({}))), )\n", self.pick(&[8, 16, 32]));
         }
-        head += &format!(
-            "\n{definitions}{HELPERS}\nkernel void test(global const uint *RESTRICT in, int few, uint high, ulong wide,\n\
-             int width, global uint *RESTRICT result, global uint *RESTRICT rows, global uint *RESTRICT scratch,\n\
-             global uint *RESTRICT counters, global ulong *RESTRICT totals, local uint *RESTRICT ring,\n\
-             local uint *RESTRICT spare{parameters}) {{\n\
-             local uint shared[{group_size}] __attribute__((aligned(8))), tally;\n"
-        );
-        head += &self.coordinates(global.len(), has_offset);
-        let variables = self.variables();
+        let coordinates = self.coordinates(global.len(), has_offset);
+        let functions = Vec::from_iter((0..self.pick(&[0, 0, 0, 1, 1, 2])).map(|_| self.function(&coordinates)));
+
+        let variables = self.variables(NOT_PASSED);
         let together = self.block(&if self.sees_groups { Flow::converged() } else { Flow::default() }, 0..7);
         self.budget += 6;
         let apart = self.block(&Flow::after_last_barrier(), if self.is_plain { 1..3 } else { 1..5 });
-        Node::new(format!("{head}$$$$}}\n"), [variables, together, apart, self.checksum()])
+        let text = format!(
+            "// Seed {seed} of the differential test.\n{launch}{arguments}\n{definitions}\n$\
+             {attribute}kernel void test(PARAMETERS) {{\nlocal uint shared[{}] __attribute__((aligned(8))), tally;\n\
+             {coordinates}$$$$$$result[id] = sum ^ sum >> 32;\n}}\n",
+            self.group_size
+        );
+        let (special, calls) = (self.special_statements(), self.last_calls());
+        Node::new(text, [Node::sequence(functions), variables, together, special, calls, apart, self.checksum()])
+    }
+
+    /// The directives for the range and the build options.
+    fn launch(&mut self, global: &[usize], local: &[usize], has_offset: bool) -> String {
+        const MATH: [&str; 6] = [
+            "",
+            "",
+            "-cl-mad-enable",
+            "-cl-unsafe-math-optimizations",
+            "-cl-fast-relaxed-math",
+            "-cl-fast-relaxed-math",
+        ];
+        let offset: Vec<_> = global.iter().map(|_| if has_offset { self.offset() } else { 0 }).collect();
+        let is_version_3 = self.has_sub_groups || self.one_in(4);
+        let mut text = format!(
+            "//! options -w -cl-std=CL{} {}\n//! global {}\n//! local {}\n//! offset {}\n",
+            if is_version_3 { "3.0" } else { "1.2" },
+            self.pick(&MATH),
+            list(global),
+            list(local),
+            list(&offset)
+        );
+        if !self.sees_groups {
+            text += &format!("//! other-local {}\n", list(&range::any_group(&mut self.rng, global, !is_version_3)));
+        }
+        text
+    }
+
+    /// The directives for the arguments, and the kernel's parameters.
+    fn interface(&mut self) -> (String, Vec<String>) {
+        let Self { items, group_size, record, .. } = *self;
+        let (mut arguments, mut parameters) = (String::new(), Vec::new());
+        let values = [
+            ("few", "int", self.pick(&[1, 1, 1, 2, 3, 4, 5, 6, 7]).to_string()),
+            ("high", "uint", (u32::MAX - self.rng.u32(..20)).to_string()),
+            ("wide", "ulong", self.rng.u64(..).to_string()),
+            ("width", "int", self.width.to_string()),
+            ("scale", "float", "1.7".into()),
+        ];
+        for (name, element, value) in values {
+            arguments += &format!("//! arg {name}: {element} = {value}\n");
+            parameters.push(format!("{element} {name}"));
+        }
+        for name in ["ring", "spare"] {
+            arguments += &format!("//! arg {name}: local uint[{group_size}]\n");
+            parameters.push(format!("local uint *RESTRICT {name}"));
+        }
+        if self.has_images {
+            arguments += &self.image_arguments();
+            parameters.extend(images::PARAMETERS.map(String::from));
+        }
+        let mut add_buffer = |name: &str, pointee: &str, element: &str, size: usize, values: &str| {
+            arguments += &format!("//! arg {name}: {element}[{size}] = {values}\n");
+            parameters.push(format!("global {pointee} *RESTRICT {name}"));
+        };
+        let noise = format!("uint((i + {}) * (i + 7) * 2654435761) >> i % 5 * 7", self.rng.u16(..));
+        add_buffer("in", "const uint", "uint", 4096, &noise);
+        add_buffer("result", "uint", "uint", items, "0xcdcdcdcd");
+        add_buffer("rows", "uint", "uint", items * 4, "i");
+        add_buffer("scratch", "uint", "uint", items, "0");
+        add_buffer("counters", "uint", "uint", COUNTERS, "i * 0x3456789");
+        add_buffer("totals", "ulong", "ulong", 4, "0xffffff00");
+        add_buffer("records", record.element, record.element, items * record.count, "i");
+        if let Some(Group { element, count }) = self.wide_vector {
+            add_buffer("vectors", "Wide", element, items * count, "i");
+        }
+        for plane in 0..2 {
+            let (element, (index, size)) = (self.pick(&INTEGERS), self.own_cell());
+            add_buffer(&format!("out{plane}"), element, element, size, "i");
+            self.cells.push(format!("out{plane}[{index}]"));
+        }
+        add_buffer("open", "ulong", "ulong", items, "0");
+        (arguments + "//! expect open = any\n", parameters)
+    }
+
+    /// Statements of the kinds that would otherwise often be missing, or in a branch that nobody takes.
+    fn special_statements(&mut self) -> Node {
+        let scope = Scope::default();
+        let mut statements = Vec::new();
+        for _ in 0..if self.is_plain { 1 } else { 3 } {
+            statements.extend([self.tolerated(&scope), self.float_statement(&scope)]);
+            statements.extend(self.has_images.then(|| self.image_statement(&scope)));
+            statements.extend(self.has_sub_groups.then(|| self.quartet_statement(&scope)));
+        }
+        Node::sequence(statements.into_iter().map(|statement| statement.or_simply("")).collect())
     }
 
     fn coordinates(&mut self, dimensions: usize, has_offset: bool) -> String {
         let index = self.pick(&["int", "int", "uint", "size_t"]);
         let width = self.pick(&["width".into(), "get_global_size(0)".into(), self.width.to_string()]);
+        let is_by_hand = self.sees_groups && self.one_in(2);
         let id = |axis| match has_offset {
+            _ if is_by_hand => format!("(get_group_id({axis}) * get_local_size({axis}) + get_local_id({axis}))"),
             true => format!("(get_global_id({axis}) - get_global_offset({axis}))"),
             false => format!("get_global_id({axis})"),
         };
@@ -239,14 +263,14 @@ impl Generator {
         )
     }
 
-    fn variables(&mut self) -> Node {
-        let mut text = String::from("uint same0 = few, same1 = group, visited = 0;\n");
+    /// Declares `first_ones`, and then the variables that every function has.
+    pub fn variables(&mut self, first_ones: &str) -> Node {
+        let mut text = format!("{first_ones}uint same1 = group, visited = 0;\n{}", floats::VARIABLES);
         for number in 0..SCALARS {
             let start = self.pick(&["id", "x", "lid", "in[id]", "in[id]", "few", "0", "wide"]);
             text += &format!("{} v{number} = {start};\n", self.pick(&INTEGERS));
         }
-        text += "uint array[8] = {1, 2, 3, id, 5, few, 7, 8};\nRecord first = {1, wide, {2, 3, 4}, (uint2)(id, 5)}, \
-                 second = first;\nuint4 quad = (uint4)(1, id, few, 4);\nuchar8 octet = (uchar8)(id);\n\
+        text += "uint own[11] = {id, 9, few};\nRecord second = first;\nuint4 quad = (uint4)(1, id, few, 4);\nuchar8 octet = (uchar8)(id);\n\
                  global const uint *cursor = in + id;\n";
         if let Some(Group { element, count }) = self.wide_vector {
             text += &format!("Wide left = vectors[id], right = vload{count}(0, (global const {element} *)in + id);\n");
@@ -255,8 +279,8 @@ impl Generator {
         Node::new(text + "$", [Node::new("v0 = $;\n", [first_value]).or_simply("")])
     }
 
-    /// Folds every variable into `result`, each in a statement of its own.
-    fn checksum(&self) -> Node {
+    /// Folds every variable into `sum`, each in a statement of its own.
+    pub fn checksum(&self) -> Node {
         let scalars = (0..SCALARS).map(|number| format!("v{number}"));
         let others = [
             "same0 + same1 * 3",
@@ -267,11 +291,12 @@ impl Generator {
             "quad.x + quad.y * 3 + quad.z * 5 + quad.w * 7",
             "as_ulong(octet)",
             "*cursor",
+            "own[2] + own[3 + id % 8] * 3",
         ];
         let elements = (0..self.wide_vector.map_or(0, |vector| vector.count))
             .map(|at| format!("(left - right * (Wide)(3)).s{at:x}"));
         let terms = scalars.chain(others.map(String::from)).chain(elements);
         let terms = terms.map(|term| Node::text(format!("sum = sum * 31 + (ulong)({term});\n")).or_simply(""));
-        Node::new("ulong sum = 0;\n$result[id] = sum ^ sum >> 32;\n", [Node::sequence(terms.collect())])
+        Node::new("ulong sum = 0;\n$", [Node::sequence(terms.collect())])
     }
 }

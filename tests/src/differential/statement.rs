@@ -32,6 +32,11 @@ impl Flow {
         Self { jumps: vec!["return".into()], ..Self::default() }
     }
 
+    /// It starts deep, as the call may be in loops already.
+    pub fn in_function() -> Self {
+        Self { jumps: vec!["return first".into()], depth: DEEPEST - 2, ..Self::default() }
+    }
+
     /// The inside of a construct. Work-items that part there must not jump past the barriers outside it.
     pub fn inside(&self, converged: bool) -> Self {
         let jumps = if self.converged && !converged { Vec::new() } else { self.jumps.clone() };
@@ -68,7 +73,7 @@ impl Generator {
         if self.is_plain && flow.converged && self.rng.bool() {
             return self.cooperation(flow);
         }
-        match self.rng.u32(..28) {
+        match self.rng.u32(..35) {
             0..=3 if may_nest => self.branch(&inner),
             4..=7 if may_loop => self.counted_loop(inner, |this, inner| this.block(inner, 1..4)),
             8 if may_nest => self.switch(inner),
@@ -78,6 +83,10 @@ impl Generator {
             14..=17 if flow.converged => self.cooperation(flow),
             18 | 19 if may_nest && flow.scope.counters.len() + 2 <= MOST_NESTED_LOOPS => self.loop_nest(inner),
             20 if may_nest && self.rng.bool() => self.untaken_branch(&flow.inside(false)),
+            22 | 23 => self.tolerated(&flow.scope),
+            24 | 25 => self.float_statement(&flow.scope),
+            26 | 27 if self.has_images => self.image_statement(&flow.scope),
+            28 | 29 if self.functions > 0 && may_loop => self.call(&flow.scope),
             _ => self.assignment(&flow.scope),
         }
     }

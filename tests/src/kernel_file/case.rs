@@ -16,10 +16,14 @@ pub struct Case {
     pub(super) needs: Vec<String>,
     /// The kinds of device that it is meant for; empty if that is all.
     pub(super) only: Vec<String>,
+    /// The devices and SPIR-V producers on which it may be skipped.
+    pub(super) may_skip: Vec<String>,
     /// The SPIR-V producers whose own optimiser changes what this kernel does.
     pub(super) miscompiled_by: Vec<String>,
     pub(super) global: Vec<usize>,
     pub(super) local: Vec<usize>,
+    /// Another group size that gives the same results; empty if there is none.
+    pub(super) other_local: Vec<usize>,
     pub(super) offset: Vec<usize>,
     pub(super) arguments: Vec<Argument>,
 }
@@ -68,9 +72,11 @@ impl Case {
         match keyword {
             "global" => self.global = sizes(rest, ',')?,
             "local" => self.local = sizes(rest, ',')?,
+            "other-local" => self.other_local = sizes(rest, ',')?,
             "offset" => self.offset = sizes(rest, ',')?,
             "options" => self.options = rest.into(),
             "miscompiled-by" => self.miscompiled_by.extend(rest.split_whitespace().map(String::from)),
+            "may-skip" => self.may_skip.extend(rest.split_whitespace().map(String::from)),
             "only" => self.only.extend(rest.split_whitespace().map(String::from)),
             "needs" => self.needs.extend(rest.split_whitespace().map(String::from)),
             "arg" => self.arguments.push(Argument::parse(head, values, scope)?),
@@ -106,8 +112,8 @@ impl Case {
         if faults.is_empty() { Ok(()) } else { Err(faults.join("\n")) }
     }
 
-    /// The text of a file like this one that expects exactly `outputs`.
-    pub fn expecting(&self, outputs: &Outputs) -> String {
+    /// The text of a file like this one whose first buffers and images are expected to hold exactly `outputs`.
+    pub fn expecting(&self, outputs: &[Vec<u8>]) -> String {
         let mut text = self.source.clone();
         for (output, bytes) in self.outputs().zip(outputs).filter(|(output, bytes)| output.initial != **bytes) {
             let values: Vec<_> = output.element.decode(bytes).iter().map(Number::to_string).collect();

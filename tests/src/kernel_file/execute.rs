@@ -32,7 +32,8 @@ pub enum Outcome {
 /// Runs each case on `target`.
 pub fn execute(target: &Target, cases: &[&Case]) -> Vec<Outcome> {
     let limit = Duration::from_secs(SECONDS_FOR_A_CASE.into()) * (cases.len() as u32 + 1);
-    let mut sandbox = target.sandbox().env("OPTIONS", &target.options).time_limit(limit);
+    let sandbox = target.sandbox().env("OPTIONS", &target.options).env("REGROUP", target.has("regroup").to_string());
+    let mut sandbox = sandbox.time_limit(limit);
     for (number, case) in cases.iter().enumerate() {
         sandbox.write(&format!("{number}.cl"), &case.source);
         match target.producer.map(|producer| (producer, producer.translate(&case.source, &case.options))) {
@@ -88,9 +89,11 @@ fn serve() {
         unsafe { libc::alarm(SECONDS_FOR_A_CASE) };
         let answer =
             |kind, contents: &[u8]| fs::write(format!("{number}.{kind}"), contents).expect("a writable folder");
+        let is_regrouped = variable("REGROUP") == "true" && !case.other_local.is_empty();
+        let local = if is_regrouped { &case.other_local } else { &case.local };
         match case.needs.iter().find(|feature| !supports(&cl, feature)) {
             Some(feature) => answer("skipped", feature.as_bytes()),
-            None => match launch(&cl, &case, module, &variable("OPTIONS")) {
+            None => match launch(&cl, &case, module, &variable("OPTIONS"), local) {
                 Ok(outputs) => answer("outputs", &outputs.concat()),
                 Err(why) => return answer("failed", why.as_bytes()),
             },
@@ -112,7 +115,7 @@ fn supports(cl: &Cl, feature: &str) -> bool {
     cl.has_extension(feature) || features.iter().any(is_wanted)
 }
 
-fn launch(cl: &Cl, case: &Case, module: Option<Vec<u8>>, options: &str) -> Result<Outputs, String> {
+fn launch(cl: &Cl, case: &Case, module: Option<Vec<u8>>, options: &str, local: &[usize]) -> Result<Outputs, String> {
     let failed = |step: &'static str| move |code: cl_int| format!("{step} gave {code}");
     let program = module.map_or_else(|| Ok(cl.source(&case.source)), |module| cl.il(&module));
     let program = program.map_err(failed("clCreateProgramWithIL"))?;
@@ -136,7 +139,7 @@ fn launch(cl: &Cl, case: &Case, module: Option<Vec<u8>>, options: &str) -> Resul
             objects.push((&argument.kind, object));
         }
     }
-    cl.enqueue(&kernel, &case.offset, &case.global, &case.local).map_err(failed("the launch"))?;
+    cl.enqueue(&kernel, &case.offset, &case.global, local).map_err(failed("the launch"))?;
     cl.finish().map_err(failed("clFinish"))?;
     if let Some(complaints) = fs::read_to_string(COMPLAINTS).ok().filter(|text| !text.is_empty()) {
         return Err(complaints);

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
+use super::Case;
 use crate::{Producer, Sandbox};
 
 const SIMULATED: [&str; 7] = ["bdw", "skl", "kbl", "bxt", "icl", "tgl", "adl"];
@@ -17,7 +18,7 @@ pub struct Target {
     pub(super) producer: Option<Producer>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 enum Device {
     Cruller(String),
     Simulated(String),
@@ -42,7 +43,9 @@ impl FromStr for Target {
         let producer = producers.last().map(|modifier| modifier.trim_start_matches("from=").parse()).transpose()?;
         let option = |modifier: &str| match modifier {
             "no-opt" => Ok(" -cl-opt-disable".into()),
-            "quick" | "thorough" => Ok(String::new()),
+            "plain" => Ok(" -DPLAIN -cl-std=CL1.2".into()),
+            "quick" | "thorough" | "regroup" => Ok(String::new()),
+            _ if modifier.starts_with("threads=") => Ok(String::new()),
             "sse2" => Ok(" -cruller-cpu=x86-64".into()),
             _ if modifier.starts_with("lanes=") => Ok(format!(" -cruller-{modifier}")),
             _ => Err(format!("`{modifier}` is not a modifier")),
@@ -63,23 +66,44 @@ impl fmt::Display for Target {
 }
 
 impl Target {
+    /// The kind of Cruller's device, unless this is another implementation.
+    fn kind(&self) -> Option<&str> {
+        match &self.device {
+            Device::Cruller(kind) => Some(kind),
+            Device::Simulated(_) => Some("gen"),
+            Device::Oclgrind | Device::Peer(_) => None,
+        }
+    }
+
+    pub(super) fn has(&self, word: &str) -> bool {
+        self.name.split(':').any(|own| own == word)
+    }
+
     /// Whether the file is meant for this kind of device. Other implementations get only what is meant for all.
-    pub fn takes(&self, case: &super::Case) -> bool {
-        let kind = match &self.device {
-            Device::Cruller(kind) => kind,
-            Device::Simulated(_) => "gen",
-            Device::Oclgrind | Device::Peer(_) => "",
-        };
-        case.only.is_empty() || case.only.iter().any(|only| only == kind)
+    pub fn takes(&self, case: &Case) -> bool {
+        case.only.is_empty() || case.only.iter().any(|only| Some(only.as_str()) == self.kind())
+    }
+
+    /// Whether the file names this device or its producer as one that may skip it. Other implementations always may.
+    pub fn may_skip(&self, case: &Case) -> bool {
+        let is_named = |name: &String| self.has(name) || self.has(&format!("from={name}")) || self.kind() == Some(name);
+        self.kind().is_none() || case.may_skip.iter().chain(&case.miscompiled_by).any(is_named)
+    }
+
+    /// Whether both are one device of Cruller with the same build options, and so must agree in every bit.
+    pub fn must_agree_with(&self, other: &Self) -> bool {
+        let settings = |target: &Self| (["no-opt", "sse2", "plain"].map(|word| target.has(word)), target.producer);
+        self.kind().is_some() && self.device == other.device && settings(self) == settings(other)
     }
 
     /// A sandbox whose first device is this one.
     pub(super) fn sandbox(&self) -> Sandbox {
         let sandbox = Sandbox::new().env("CRULLER_CACHE_DIR", "off").env("CRULLER_LOG", "1");
         // A launch as short as a test's would run only quick code.
-        let has = |modifier| self.name.split(':').any(|own| own == modifier);
-        let policy = [("quick", "auto"), ("thorough", "off")].into_iter().find(|&(modifier, _)| has(modifier));
+        let policy = [("quick", "auto"), ("thorough", "off")].into_iter().find(|&(modifier, _)| self.has(modifier));
         let sandbox = sandbox.env("CRULLER_FIT", policy.map_or("always", |(_, policy)| policy));
+        let threads = self.name.split(':').filter_map(|modifier| modifier.strip_prefix("threads="));
+        let sandbox = threads.fold(sandbox, |sandbox, count| sandbox.env("CRULLER_THREADS", count));
         match &self.device {
             Device::Cruller(device) => sandbox.env("CRULLER_DEVICES", device),
             Device::Simulated(device) => sandbox.gensim(device, &[]),
@@ -91,5 +115,20 @@ impl Target {
                 .env("OCLGRIND_NUM_THREADS", "1"),
             Device::Peer(driver) => sandbox.env("OCL_ICD_VENDORS", driver),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_targets_that_a_file_names_may_skip_it() {
+        let may_skip = |names: &str, target: &str| {
+            let case = Case::parse(&format!("//! global 1\n//! may-skip {names}")).unwrap();
+            target.parse::<Target>().unwrap().may_skip(&case)
+        };
+        assert!(may_skip("gen", "skl") && may_skip("icl tgl", "tgl:lanes=8") && may_skip("ocloc", "cpu:from=ocloc"));
+        assert!(!may_skip("", "cpu") && !may_skip("icl tgl", "skl") && !may_skip("gen ocloc", "cpu:from=clang"));
     }
 }
