@@ -9,12 +9,15 @@ test-kernels: build ## run the kernel files on the CPU and on simulated GPUs
 	$(OUT)/kernel-tests files --on $(CPU_VARIANTS),bdw,skl,icl,tgl
 	$(OUT)/kernel-tests files --on cpu:from=clang,cpu:from=llvm-spirv,cpu:from=ocloc
 
+# The first target of each device and set of options judges the inexact results of the others.
+DIFFERENTIAL_TARGETS := cpu:quick,cpu,cpu:thorough:regroup:threads=1,cpu:lanes=4:threads=3,cpu:no-opt,skl
 test-differential: build test-packages
-	$(OUT)/kernel-tests differential --on $(CPU_VARIANTS),skl,tgl --count 12 --save $(TARGET)/differences
+	$(OUT)/kernel-tests differential --on $(DIFFERENTIAL_TARGETS) --count 12 --save $(TARGET)/differences
 
 # The seed is printed, so that a finding can be had again.
 SEED ?= $(shell date +%s)
 KERNELS ?= 500
+MORE_TARGETS := cpu:regroup,cpu:lanes=1,cpu:lanes=2,cpu:lanes=16,cpu:lanes=32,cpu:sse2:quick,cpu:sse2,tgl
 fuzz-differential: build test-packages
-	$(OUT)/kernel-tests differential --on $(CPU_VARIANTS),cpu:lanes=32,skl,tgl --seed $(SEED) --count $(KERNELS) \
+	$(OUT)/kernel-tests differential --on $(DIFFERENTIAL_TARGETS),$(MORE_TARGETS) --seed $(SEED) --count $(KERNELS) \
 	    --reduce 60 --save $(TARGET)/differences

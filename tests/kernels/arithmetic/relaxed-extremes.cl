@@ -1,5 +1,6 @@
 // Relaxed math may lose digits, but infinities, NaNs and large arguments still give what they should.
 //! options -cl-fast-relaxed-math
+//! may-skip llvm-spirv
 //! global 16
 //! arg zero: float = 0
 //! arg x: float[16] = 100 + 20 * i

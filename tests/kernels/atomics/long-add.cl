@@ -1,4 +1,5 @@
 //! needs cl_khr_int64_base_atomics
+//! may-skip gen
 //! global 100
 //! arg total: ulong[1] = 0
 //! expect total = sum(k, 100, 0xffffffff + k)

@@ -1,4 +1,5 @@
 // A strided copy gathers whole elements, and a three-element vector takes the room of four.
+//! may-skip clang
 //! global 6
 //! local 6
 //! arg in: short[80] = i

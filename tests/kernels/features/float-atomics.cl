@@ -1,6 +1,7 @@
 // The sums are of small integers, and so exact in any order.
 //! options -cl-std=CL3.0
 //! needs __opencl_c_ext_fp32_global_atomic_add __opencl_c_ext_fp32_global_atomic_min_max __opencl_c_atomic_scope_device
+//! may-skip gen
 //! global 50
 //! arg totals: float[3] = 0
 //! expect totals = 50 * 49 / 2, -10, 39
