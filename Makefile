@@ -14,7 +14,7 @@ PYTHON := $(VENV)/bin/python -B
 
 # The .mk files add to these lists.
 BUILD_PACKAGES := g++ llvm-22-dev clang-22 libclang-22-dev libclang-cpp22-dev ocl-icd-libopencl1
-TEST_PACKAGES := ocl-icd-opencl-dev pocl-opencl-icd clinfo gdb
+TEST_PACKAGES := ocl-icd-opencl-dev pocl-opencl-icd clinfo gdb llvm-22-tools
 TESTS := run test-cargo test-field
 
 .DEFAULT_GOAL := build

@@ -16,9 +16,9 @@ pub trait Subject {
 }
 
 pub struct Pass<S> {
-    pub name: &'static str,
+    name: &'static str,
     /// Whether the code is right without it.
-    pub is_optional: bool,
+    is_optional: bool,
     /// Whether it also runs in a build that is not optimised.
     is_routine: bool,
     run: fn(&mut S) -> Result<()>,
@@ -37,6 +37,11 @@ pub fn routine<S>(name: &'static str, run: fn(&mut S) -> Result<()>) -> Pass<S> 
     Pass { name, is_optional: true, is_routine: true, run }
 }
 
+/// The name of each pass, and whether it is optional.
+pub fn outline<S>(passes: Vec<Pass<S>>) -> Vec<(&'static str, bool)> {
+    passes.into_iter().map(|pass| (pass.name, pass.is_optional)).collect()
+}
+
 /// What the command line of `cruller-compiler` asks of the passes.
 #[derive(Default)]
 pub struct Controls {
@@ -48,6 +53,21 @@ pub struct Controls {
     pub times: bool,
 }
 
+impl Controls {
+    /// Refuses a name that is not in the [`outline`] of the passes.
+    pub fn check(&self, passes: &[(&str, bool)]) -> Result<()> {
+        for name in self.skipped.iter().chain(&self.shown) {
+            let pass = passes.iter().find(|pass| pass.0 == name);
+            let (_, is_optional) =
+                pass.ok_or_else(|| format!("this target has no pass called '{name}'; see --passes"))?;
+            if !is_optional && self.skipped.contains(name) {
+                return Err(format!("the pass '{name}' is required, and cannot be skipped").into());
+            }
+        }
+        Ok(())
+    }
+}
+
 pub static CONTROLS: OnceLock<Controls> = OnceLock::new();
 
 /// Runs the passes, and returns their remarks as lines of a build log.
@@ -55,8 +75,7 @@ pub fn run<S: Subject>(passes: &[Pass<S>], subject: &mut S, optimise: bool) -> R
     let (controls, mut log) = (CONTROLS.get_or_init(Controls::default), String::new());
     for pass in passes {
         let start = Instant::now();
-        if (optimise || pass.is_routine) && !(pass.is_optional && controls.skipped.iter().any(|name| name == pass.name))
-        {
+        if (optimise || pass.is_routine) && !controls.skipped.iter().any(|name| name == pass.name) {
             (pass.run)(subject)?;
             log.extend(subject.take_remarks().into_iter().map(|remark| format!("remark: {remark}\n")));
         }

@@ -1,5 +1,7 @@
 //! The command line of `cruller-compiler`.
 
+mod fit;
+
 use std::borrow::Cow;
 use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
@@ -9,8 +11,8 @@ use cruller_core::compiler::{Action, Cpu, Effort, Input, Language, Machine, Requ
 use cruller_core::intel::Platform;
 use cruller_core::program::{BuildOptions, LanguageVersion, Stage};
 
-use crate::pipeline::{CONTROLS, Controls};
-use crate::{Error, Result, driver, worker};
+use crate::pipeline::{CONTROLS, Controls, outline};
+use crate::{Error, Result, cpu, driver, intel, ptx, worker};
 
 const USAGE: &str = "\
 Usage: cruller-compiler --worker [--memory-limit BYTES]
@@ -22,6 +24,13 @@ with every language feature on, and prints the log and the assembly. To make bin
   --target NAME  cpu (the default), a CPU model such as haswell, a Gen platform such as skl, or sm_NN
   --check        stop after the front end
   --quick        make the code that clBuildProgram makes for a CPU, not the best
+  --fit KERNEL[:FACT]...
+                 make a CPU's code for the launches of one kernel of which these facts hold:
+                   group=X,Y,Z, range=X,Y,Z  the local and the global size
+                   disjoint                  no two buffers overlap
+                   INDEX=N                   an argument's value, its bytes of local memory or its sampler's bits
+                   INDEX=ORDER,TYPE,BYTES    an image's CL_ channel order and type, and the size of a pixel
+  --passes       list the target's passes; it needs no FILE
   --skip PASS    leave out an optional pass
   --show PASS    print the IR after a pass, in place of the assembly
   --verify       check the IR after each pass
@@ -75,6 +84,8 @@ fn print(text: &str) -> ExitCode {
 struct Job {
     action: Action,
     effort: Effort,
+    fit: Option<String>,
+    lists_passes: bool,
     target: String,
     files: Vec<String>,
     options: String,
@@ -85,6 +96,8 @@ impl Job {
         let mut job = Self {
             action: Action::BuildAndList,
             effort: Effort::Thorough,
+            fit: None,
+            lists_passes: false,
             target: "cpu".into(),
             files: Vec::new(),
             options: String::new(),
@@ -95,6 +108,8 @@ impl Job {
                 "--target" => job.target = words.next()?,
                 "--check" => job.action = Action::Compile,
                 "--quick" => job.effort = Effort::Quick,
+                "--fit" => job.fit = Some(words.next()?),
+                "--passes" => job.lists_passes = true,
                 "--skip" => controls.skipped.push(words.next()?),
                 "--show" => (controls.shown, job.action) = (Some(words.next()?), Action::Build),
                 "--verify" => controls.verifies = true,
@@ -105,7 +120,7 @@ impl Job {
             }
         }
         CONTROLS.get_or_init(|| controls);
-        (!job.files.is_empty()).then_some(job)
+        (job.lists_passes || !job.files.is_empty()).then_some(job)
     }
 
     /// Prints the log and returns the listing.
@@ -115,10 +130,28 @@ impl Job {
         let inputs = self.files.iter().zip(&contents).map(|(name, bytes)| Input { language: language_of(name), bytes });
         let working_directory = env::current_dir().unwrap_or_default();
         let mut request = request(self.action, &self.target, &self.options, inputs.collect())?;
+        let passes = match request.target.machine {
+            Machine::Cpu(_) => outline(cpu::passes()),
+            _ if self.fit.is_some() => return Err(Error::new("only code for a CPU can be fitted")),
+            Machine::Gen(_) => outline(intel::passes()),
+            _ => outline(ptx::passes()),
+        };
+        if self.lists_passes {
+            let kind = |is_optional| if is_optional { "optional" } else { "required" };
+            return Ok(passes.iter().map(|&(name, is_optional)| format!("{}  {name}\n", kind(is_optional))).collect());
+        }
+        CONTROLS.get_or_init(Controls::default).check(&passes)?;
         request.effort = self.effort.clone();
         request.working_directory = working_directory.as_os_str().as_bytes();
         if let [name] = &self.files[..] {
             request.options.to_mut().source_name = name.clone().into();
+        }
+        if let Some(facts) = &self.fit {
+            request.action = Action::Compile;
+            if let Some(output) = driver::compile(&request).output {
+                request.effort = Effort::Fitted(fit::parse(facts, &output.kernels)?);
+            }
+            request.action = self.action;
         }
         let response = driver::compile(&request);
         eprint!("{}", response.log);

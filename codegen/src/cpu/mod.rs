@@ -25,6 +25,7 @@ use inkwell::memory_buffer::MemoryBuffer;
 use inkwell::module::Module;
 use inkwell::targets::{FileType, TargetData, TargetMachine};
 use machine::Machine;
+pub use pipeline::passes;
 use pipeline::{Kernel, Program};
 
 /// Passes recurse as deeply as a kernel's branches nest.
@@ -33,7 +34,7 @@ const THREAD_STACK: usize = 256 << 20;
 /// LLVM makes good code for this many instructions in about the time that the front end takes.
 const SHORT: usize = 1000;
 
-struct Settings {
+pub struct Settings {
     machine: Machine,
     optimise: bool,
     /// The lane count, where it is not the cost model's to choose.

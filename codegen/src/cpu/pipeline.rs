@@ -152,7 +152,10 @@ impl<'a> Kernel<'a> {
 impl Subject for Program<'_, '_> {
     fn listing(&self) -> String {
         let plans = self.kernels.iter().flat_map(|kernel| kernel.plans.iter().map(|plan| (&kernel.code.name, plan)));
-        plans.map(|(name, plan)| format!("; a region of {name}: {plan}\n")).collect::<String>()
+        let walks = self.kernels.iter().filter_map(|Kernel { code, traversal, leading_dimension, .. }| {
+            Some(format!("; {} is walked as {:?}, along dimension {leading_dimension}\n", code.name, (*traversal)?))
+        });
+        walks.chain(plans.map(|(name, plan)| format!("; a region of {name}: {plan}\n"))).collect::<String>()
             + &self.handle().listing()
     }
 

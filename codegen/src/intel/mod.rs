@@ -15,6 +15,7 @@ mod ssa;
 mod width;
 
 pub use isa::disassemble;
+pub use pipeline::passes;
 
 use crate::{Result, passes};
 use cruller_core::intel::Platform;
@@ -32,6 +33,6 @@ pub fn compile(
     let preparation = passes::Preparation::for_gpu(optimise);
     let (kernels, locations, remarks, code) = Default::default();
     let mut build = Build { module, signatures, options, platform, preparation, kernels, locations, remarks, code };
-    *log += &crate::pipeline::run(&pipeline::passes(), &mut build, optimise)?;
+    *log += &crate::pipeline::run(&passes(), &mut build, optimise)?;
     Ok(build.code)
 }

@@ -17,6 +17,7 @@ use cruller_core::program::{BuildOptions, DeviceCode, Flag, KernelSignature};
 use inkwell::OptimizationLevel;
 use inkwell::module::Module;
 use inkwell::targets::{CodeModel, FileType, InitializationConfig, RelocMode, Target, TargetMachine, TargetTriple};
+pub use pipeline::passes;
 
 const WARP_SIZE: u32 = 32;
 
@@ -66,7 +67,7 @@ pub fn compile(
     let (preparation, (entries, code)) = (Preparation::for_gpu(optimise), Default::default());
     let mut build = pipeline::Build { module, signatures, options, sm, llvm, preparation, entries, code };
     module.strip_debug_info();
-    *log += &crate::pipeline::run(&pipeline::passes(), &mut build, optimise)?;
+    *log += &crate::pipeline::run(&passes(), &mut build, optimise)?;
     build.code.code = build.llvm.write_to_memory_buffer(module, FileType::Assembly)?.as_slice().to_vec();
     Ok(build.code)
 }

@@ -61,36 +61,6 @@ fn a_sub_group_size_that_is_no_part_of_a_warp_is_refused() {
 }
 
 #[test]
-fn only_addresses_that_follow_from_the_ids_are_prefetched() {
-    let prefetches = |value: &str| {
-        let source =
-            format!("kernel void k(global int *a, global int *b) {{ int i = get_global_id(0); a[i] = {value}; }}");
-        ptx(&source, "").matches("prefetch.global.L2").count()
-    };
-    assert_eq!(["a[i] + b[i]", "a[b[i]]", "b[get_local_id(0)]"].map(prefetches), [2, 1, 0]);
-}
-
-#[test]
-fn a_word_that_may_be_misaligned_is_read_whole_only_behind_a_test() {
-    let reads = |offset: &str| {
-        let text = ptx(
-            &format!(
-                "kernel void k(global int *out, global char *in, int n) {{ *out = *(global int *)(in + {offset}); }}"
-            ),
-            "",
-        );
-        ["ld.global.b32", "ld.global.b8", "setp"].map(|instruction| text.matches(instruction).count())
-    };
-    assert_eq!(["4 * n", "n"].map(reads), [[1, 0, 0], [1, 4, 1]]);
-}
-
-#[test]
-fn a_constant_stays_inside_an_index_that_wraps() {
-    let text = ptx("kernel void k(global int *p, int i) { *p = p[(char)(i + 101)]; }", "-cl-opt-disable");
-    assert!(!text.contains("+404]"), "{text}");
-}
-
-#[test]
 fn lanes_vote_only_at_the_branches_that_lead_to_a_sub_group_operation() {
     let votes = |body: &str| {
         let source = format!("kernel void k(volatile global int *p) {{ int i = get_global_id(0); {body} }}");

@@ -16,7 +16,7 @@ const USUAL_TILE_ROW: u32 = 16;
 const NARROW_TILE_ROW: u32 = 8;
 
 /// How the work-items of a run of groups are put in rows.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Traversal {
     /// Group after group, each by its own rows.
     #[default]

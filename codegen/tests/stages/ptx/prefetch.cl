@@ -1,0 +1,14 @@
+// Only addresses that follow from the group's id are prefetched.
+// RUN-TWO: -- -DVALUE=a[i]+b[i]
+// TWO-COUNT-2: prefetch.global.L2
+// TWO-NOT: prefetch
+// RUN-ONE: -- -DVALUE=a[b[i]]
+// ONE: prefetch.global.L2
+// ONE-NOT: prefetch
+// RUN-NONE: -- -DVALUE=b[get_local_id(0)]
+// NONE-NOT: prefetch
+kernel void k(global int *a, global int *b)
+{
+    int i = get_global_id(0);
+    a[i] = VALUE;
+}
