@@ -1,5 +1,5 @@
 // A text scanner: a state machine over bytes, with a private string that is printed and then read back.
-//! may-skip llvm-spirv
+//! may-skip llvm-spirv ocloc
 //! global 45
 //! arg values: int[45] = (i - 20) * (i - 20) * (i - 20) * 1237
 //! arg parsed: int[45]

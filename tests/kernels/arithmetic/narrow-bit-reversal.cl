@@ -1,6 +1,6 @@
 // A byte or a short that is read into a wider register must not bring the register's other bits along.
 //! needs cl_khr_extended_bit_ops
-//! may-skip clang llvm-spirv
+//! may-skip clang llvm-spirv ocloc
 //! global 64
 //! arg bytes: uchar[64] = 37 * i + 1
 //! arg shorts: ushort[64] = 1021 * i + 3

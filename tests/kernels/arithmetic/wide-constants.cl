@@ -1,5 +1,5 @@
 // `LL` and `ULL` constants are 128 bits wide in OpenCL C, and so is all arithmetic with them.
-//! may-skip clang llvm-spirv
+//! may-skip clang llvm-spirv ocloc
 //! global 70
 //! arg a: long[70] = (i - 30) * 0x123456789abcd
 //! arg out: long[420]

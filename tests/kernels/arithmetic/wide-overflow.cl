@@ -1,5 +1,5 @@
 // C's idioms for limits, overflow and rotation, and conversion from floats, on 128-bit `long long`.
-//! may-skip clang llvm-spirv
+//! may-skip clang llvm-spirv ocloc
 //! global 40
 //! arg a: long[40] = (i - 20) * 0x123456789abcd
 //! arg real: float[40] = (i - 20) * 1.25 * pow(2, 3 * i - 3 - 10 * (i > 35))

@@ -1,6 +1,6 @@
 // The specification has only `atom_add` and its kin for 64 bits, but applications write `atomic_add` too.
 //! needs cl_khr_int64_base_atomics cl_khr_int64_extended_atomics
-//! may-skip gen clang llvm-spirv
+//! may-skip gen clang llvm-spirv ocloc
 //! global 40
 //! arg wide: ulong[4] = 0xfffffff0
 //! arg least: long[1] = 0

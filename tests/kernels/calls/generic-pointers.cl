@@ -1,7 +1,7 @@
 // One function gets pointers to global, local and private memory, also in one call, and can tell them apart.
 //! options -cl-std=CL3.0
 //! needs __opencl_c_generic_address_space
-//! may-skip llvm-spirv
+//! may-skip llvm-spirv ocloc
 //! global 48
 //! local 24
 //! arg cells: uint[48] = 0

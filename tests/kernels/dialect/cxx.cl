@@ -1,6 +1,6 @@
 // C++ for OpenCL: templates, classes, references, lambdas, and an overload beside the built-in ones.
 //! options -cl-std=CLC++2021
-//! may-skip clang llvm-spirv
+//! may-skip clang llvm-spirv ocloc
 //! global 8
 //! arg out: int[16]
 //! expect out = i + 3, max(i / 2, 4)

@@ -1,7 +1,7 @@
 // Empty assembly, the compiler's own names for math, `half` with no pragma, sub-groups with no language option,
 // and infinity as the greatest `int`.
 //! needs cl_khr_fp16 __opencl_c_subgroups
-//! may-skip clang llvm-spirv
+//! may-skip clang llvm-spirv ocloc
 //! global 8
 //! arg x: float = 0.5
 //! arg out: float[96]

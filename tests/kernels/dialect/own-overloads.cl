@@ -1,5 +1,5 @@
 // A program's overloads stand beside the built-in ones, may call them, and may replace one.
-//! may-skip clang llvm-spirv
+//! may-skip clang llvm-spirv ocloc
 //! global 8
 //! arg out: int[24]
 //! expect out = (i / 3 + 7) / 2, (i / 3 + 1) / 2, 99

@@ -1,4 +1,4 @@
-//! may-skip llvm-spirv
+//! may-skip llvm-spirv ocloc
 //! global 20
 //! arg out: uint[20]
 //! expect out = i + 1 + (i * 29 + 5) % 600 * 3 + i

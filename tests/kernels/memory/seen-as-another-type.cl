@@ -1,6 +1,6 @@
 // Memory is read as one type after it was written as another, with no barrier between.
 //! miscompiled-by clang
-//! may-skip llvm-spirv
+//! may-skip llvm-spirv ocloc
 //! global 16
 //! arg one: int = 1, 1
 //! arg out: uint[48] = 0

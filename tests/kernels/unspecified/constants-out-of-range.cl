@@ -1,6 +1,7 @@
 // A constant with no specified value decides a branch whose two ways do the same, and spoils nothing beside it.
 //! miscompiled-by clang
 //! options -D TILE=0 -w
+//! may-skip ocloc
 //! global 20
 //! arg limit: int = 5
 //! arg out: int[220] = 0

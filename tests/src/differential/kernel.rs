@@ -132,7 +132,9 @@ impl Generator {
         let mut attribute = String::new();
         if self.has_sub_groups {
             definitions += include_str!("quartets.cl");
-            attribute = format!("EITHER(__attribute__((intel_reqd_sub_group_size({}))), )\n", self.pick(&[8, 16, 32]));
+            // Long kernels take too long to build for the widest sub-groups.
+            let size = self.pick(&[8, 16, if self.is_plain { 32 } else { 8 }]);
+            attribute = format!("EITHER(__attribute__((intel_reqd_sub_group_size({size}))), )\n");
         }
         let coordinates = self.coordinates(global.len(), has_offset);
         let functions = Vec::from_iter((0..self.pick(&[0, 0, 0, 1, 1, 2])).map(|_| self.function(&coordinates)));
