@@ -42,6 +42,14 @@ impl Block {
         self.as_value().users().filter(|user| user.is_terminator()).map(Value::block)
     }
 
+    /// Whether the source marked the branch to `target` as taken less than once in a hundred times.
+    pub fn seldom_leads_to(self, target: Block) -> bool {
+        let Some(weights) = self.terminator().metadata("prof") else { return false };
+        let weights: Vec<u64> = weights.operands().filter_map(Value::as_uint).collect();
+        let own = self.successors().zip(&weights).find(|&(successor, _)| successor == target);
+        own.is_some_and(|(_, own)| own * 100 < weights.iter().sum())
+    }
+
     pub fn move_after(self, other: Block) {
         llvm!(LLVMMoveBasicBlockAfter(self.0, other.0));
     }

@@ -159,16 +159,9 @@ impl Model<'_> {
     /// How often `node` runs for one run of its parent.
     fn chance(&self, parent: Node, node: Node) -> f64 {
         let (blocks, deciders) = (&self.structure.cfg.blocks, &self.structure[node].deciders);
-        let is_unlikely = || {
-            let branch = blocks[parent.number()];
-            let weights = branch.terminator().metadata("prof")?;
-            let weights: Vec<u64> = weights.operands().filter_map(Value::as_uint).collect();
-            let own = weights.get(branch.successors().position(|target| target == blocks[node.number()])?)?;
-            Some(own * 100 < weights.iter().sum())
-        };
         if deciders.is_empty() {
             1.0
-        } else if is_unlikely() == Some(true) {
+        } else if blocks[parent.number()].seldom_leads_to(blocks[node.number()]) {
             UNLIKELY
         } else if self.lanes > 1 && self.shapes.any_diverges(deciders) {
             IN_SOME_LANE

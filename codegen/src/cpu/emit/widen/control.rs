@@ -155,7 +155,7 @@ impl Widener<'_> {
         // An edge that may lead on to the latch goes last.
         edges.sort_by_key(|&(target, _)| (target <= source, is_inline(target)));
         for (target, mask) in edges {
-            if is_inline(target) && !self.is_worth_speculating(target) {
+            if is_inline(target) && !self.is_worth_speculating(source, target) {
                 builder.when(self.any(mask), || self.take_edge(source, target, mask));
             } else {
                 self.take_edge(source, target, mask);
@@ -163,12 +163,13 @@ impl Widener<'_> {
         }
     }
 
-    fn is_worth_speculating(&self, number: usize) -> bool {
+    fn is_worth_speculating(&self, source: usize, number: usize) -> bool {
         let (block, node) = (self.structure.cfg.blocks[number], self.structure.entered_at(number));
         let is_cheap = |instruction: Value| {
             is_pure(instruction) && !instruction.is_division() && !instruction.is(Opcode::LLVMFDiv)
         };
         !node.is_loop()
+            && !self.structure.cfg.blocks[source].seldom_leads_to(block)
             && self.structure[node].children.is_empty()
             && block.terminator().condition().is_none()
             && block.instructions().nth(MOST_SPECULATED).is_none()
