@@ -42,15 +42,21 @@ pub fn outline<S>(passes: Vec<Pass<S>>) -> Vec<(&'static str, bool)> {
     passes.into_iter().map(|pass| (pass.name, pass.is_optional)).collect()
 }
 
-/// What the command line of `cruller-compiler` asks of the passes.
-#[derive(Default)]
+// What the command line of `cruller-compiler` asks of the passes.
+#[derive(clap::Args, Default)]
 pub struct Controls {
-    /// The optional passes to leave out.
-    pub skipped: Vec<String>,
-    /// The pass after which to print the IR.
+    /// Leave out an optional pass
+    #[arg(long = "skip", value_name = "PASS")]
+    skipped: Vec<String>,
+    /// Print the IR after a pass, in place of the assembly
+    #[arg(long = "show", value_name = "PASS")]
     pub shown: Option<String>,
-    pub verifies: bool,
-    pub times: bool,
+    /// Check the IR after each pass
+    #[arg(long = "verify")]
+    verifies: bool,
+    /// Print how long each pass takes
+    #[arg(long = "time")]
+    times: bool,
 }
 
 impl Controls {

@@ -5,8 +5,10 @@ mod fit;
 use std::borrow::Cow;
 use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
 use std::{env, fs, process::ExitCode};
 
+use clap::Parser;
 use cruller_core::compiler::{Action, Cpu, Effort, Input, Language, Machine, Request, Target};
 use cruller_core::intel::Platform;
 use cruller_core::program::{BuildOptions, LanguageVersion, Stage};
@@ -14,30 +16,45 @@ use cruller_core::program::{BuildOptions, LanguageVersion, Stage};
 use crate::pipeline::{CONTROLS, Controls, outline};
 use crate::{Error, Result, cpu, driver, intel, ptx, worker};
 
-const USAGE: &str = "\
-Usage: cruller-compiler --worker [--memory-limit BYTES]
-       cruller-compiler [OPTIONS] FILE... [-- BUILD-OPTIONS]
-
-The driver starts this program as a worker. The second form is for debugging the compiler: it builds in this process,
-with every language feature on, and prints the log and the assembly. To make binaries, use `cruller compile`.
-
-  --target NAME  cpu (the default), a CPU model such as haswell, a Gen platform such as skl, or sm_NN
-  --check        stop after the front end
-  --quick        make the code that clBuildProgram makes for a CPU, not the best
-  --fit KERNEL[:FACT]...
-                 make a CPU's code for the launches of one kernel of which these facts hold:
-                   group=X,Y,Z, range=X,Y,Z  the local and the global size
-                   disjoint                  no two buffers overlap
-                   INDEX=N                   an argument's value, its bytes of local memory or its sampler's bits
-                   INDEX=ORDER,TYPE,BYTES    an image's CL_ channel order and type, and the size of a pixel
-  --passes       list the target's passes; it needs no FILE
-  --skip PASS    leave out an optional pass
-  --show PASS    print the IR after a pass, in place of the assembly
-  --verify       check the IR after each pass
-  --time         print how long each pass takes
-  FILE           OpenCL C, or by its name: SPIR-V (.spv) or LLVM IR (.ll, .bc, .bc32, .bc64)
-";
-const USAGE_ERROR: u8 = 2;
+/// The driver starts this program as a worker. Given files, it is for debugging the compiler: it builds in this process,
+/// with every language feature on, and prints the log and the assembly. To make binaries, use `cruller compile`.
+#[derive(Parser)]
+#[command(name = "cruller-compiler", version)]
+struct Job {
+    /// Serve the driver
+    #[arg(long, conflicts_with = "files")]
+    worker: bool,
+    /// The most memory that a worker may take
+    #[arg(long, value_name = "BYTES", requires = "worker")]
+    memory_limit: Option<u64>,
+    /// cpu, a CPU model such as haswell, a Gen platform such as skl, or sm_NN
+    #[arg(long, default_value = "cpu", overrides_with = "target")]
+    target: String,
+    /// Stop after the front end
+    #[arg(long)]
+    check: bool,
+    /// Make the code that clBuildProgram makes for a CPU, not the best
+    #[arg(long)]
+    quick: bool,
+    /// Make a CPU's code for some launches of one kernel. The facts about them:
+    ///   group=X,Y,Z, range=X,Y,Z  the local and the global size
+    ///   disjoint                  no two buffers overlap
+    ///   INDEX=N                   an argument's value, its bytes of local memory or its sampler's bits
+    ///   INDEX=ORDER,TYPE,BYTES    an image's CL_ channel order and type, and the size of a pixel
+    #[arg(long, value_name = "KERNEL[:FACT]...", conflicts_with = "quick", verbatim_doc_comment)]
+    fit: Option<String>,
+    /// List the target's passes
+    #[arg(long)]
+    passes: bool,
+    #[command(flatten)]
+    controls: Controls,
+    /// OpenCL C, or by its name: SPIR-V (.spv) or LLVM IR (.ll, .bc, .bc32, .bc64)
+    #[arg(required_unless_present_any = ["worker", "passes"])]
+    files: Vec<PathBuf>,
+    /// As for clBuildProgram
+    #[arg(last = true, value_name = "BUILD-OPTIONS")]
+    options: Vec<String>,
+}
 
 const EXTENSIONS: &str = "cl_khr_byte_addressable_store cl_khr_global_int32_base_atomics \
     cl_khr_global_int32_extended_atomics cl_khr_local_int32_base_atomics cl_khr_local_int32_extended_atomics \
@@ -55,20 +72,14 @@ const FEATURES: &str = "3d_image_writes atomic_order_acq_rel atomic_order_seq_cs
 
 /// The `main` of `cruller-compiler`.
 pub fn main() -> ExitCode {
-    let arguments: Vec<String> = env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
-    match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
-        ["--worker"] => worker::serve(None),
-        ["--worker", "--memory-limit", bytes] if bytes.parse::<u64>().is_ok() => worker::serve(bytes.parse().ok()),
-        ["--help" | "-h"] => return print(USAGE),
-        ["--version"] => return print(concat!("cruller-compiler ", env!("CARGO_PKG_VERSION"), "\n")),
-        _ => {}
+    let job = Job::parse();
+    if job.worker {
+        worker::serve(job.memory_limit);
     }
-    let Some(job) = Job::parse(&arguments) else {
-        eprint!("{USAGE}");
-        return ExitCode::from(USAGE_ERROR);
-    };
     match worker::on_large_stack(move || job.run()).map(|thread| thread.join()) {
-        Ok(Ok(Ok(listing))) => return print(&listing),
+        Ok(Ok(Ok(listing))) => {
+            return io::stdout().write_all(listing.as_bytes()).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
+        }
         Ok(Ok(Err(error))) => eprint!("{}", error.for_log()),
         // The panic has printed its message.
         Ok(Err(_)) => {}
@@ -77,81 +88,38 @@ pub fn main() -> ExitCode {
     ExitCode::FAILURE
 }
 
-fn print(text: &str) -> ExitCode {
-    io::stdout().write_all(text.as_bytes()).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
-}
-
-struct Job {
-    action: Action,
-    effort: Effort,
-    fit: Option<String>,
-    lists_passes: bool,
-    target: String,
-    files: Vec<String>,
-    options: String,
-}
-
 impl Job {
-    fn parse(arguments: &[String]) -> Option<Self> {
-        let mut job = Self {
-            action: Action::BuildAndList,
-            effort: Effort::Thorough,
-            fit: None,
-            lists_passes: false,
-            target: "cpu".into(),
-            files: Vec::new(),
-            options: String::new(),
-        };
-        let (mut words, mut controls) = (arguments.iter().cloned(), Controls::default());
-        while let Some(word) = words.next() {
-            match word.as_str() {
-                "--target" => job.target = words.next()?,
-                "--check" => job.action = Action::Compile,
-                "--quick" => job.effort = Effort::Quick,
-                "--fit" => job.fit = Some(words.next()?),
-                "--passes" => job.lists_passes = true,
-                "--skip" => controls.skipped.push(words.next()?),
-                "--show" => (controls.shown, job.action) = (Some(words.next()?), Action::Build),
-                "--verify" => controls.verifies = true,
-                "--time" => controls.times = true,
-                "--" => job.options = words.by_ref().collect::<Vec<_>>().join(" "),
-                _ if word.starts_with('-') => return None,
-                _ => job.files.push(word),
-            }
-        }
-        CONTROLS.get_or_init(|| controls);
-        (job.lists_passes || !job.files.is_empty()).then_some(job)
-    }
-
     /// Prints the log and returns the listing.
-    fn run(&self) -> Result<String> {
-        let read = |name: &String| fs::read(name).map_err(|why| Error::new(format!("cannot read {name}: {why}")));
-        let contents = self.files.iter().map(read).collect::<Result<Vec<_>>>()?;
+    fn run(self) -> Result<String> {
+        let read = |name: &PathBuf| fs::read(name).map_err(|why| format!("cannot read {}: {why}", name.display()));
+        let contents = self.files.iter().map(|name| Ok(read(name)?)).collect::<Result<Vec<_>>>()?;
         let inputs = self.files.iter().zip(&contents).map(|(name, bytes)| Input { language: language_of(name), bytes });
         let working_directory = env::current_dir().unwrap_or_default();
-        let mut request = request(self.action, &self.target, &self.options, inputs.collect())?;
+        let mut request = request(Action::Compile, &self.target, &self.options.join(" "), inputs.collect())?;
         let passes = match request.target.machine {
             Machine::Cpu(_) => outline(cpu::passes()),
             _ if self.fit.is_some() => return Err(Error::new("only code for a CPU can be fitted")),
             Machine::Gen(_) => outline(intel::passes()),
             _ => outline(ptx::passes()),
         };
-        if self.lists_passes {
+        if self.passes {
             let kind = |is_optional| if is_optional { "optional" } else { "required" };
             return Ok(passes.iter().map(|&(name, is_optional)| format!("{}  {name}\n", kind(is_optional))).collect());
         }
-        CONTROLS.get_or_init(Controls::default).check(&passes)?;
-        request.effort = self.effort.clone();
+        let controls = CONTROLS.get_or_init(|| self.controls);
+        controls.check(&passes)?;
+        request.effort = if self.quick { Effort::Quick } else { Effort::Thorough };
         request.working_directory = working_directory.as_os_str().as_bytes();
         if let [name] = &self.files[..] {
-            request.options.to_mut().source_name = name.clone().into();
+            request.options.to_mut().source_name = name.as_os_str().as_bytes().into();
         }
-        if let Some(facts) = &self.fit {
-            request.action = Action::Compile;
-            if let Some(output) = driver::compile(&request).output {
-                request.effort = Effort::Fitted(fit::parse(facts, &output.kernels)?);
-            }
-            request.action = self.action;
+        if let Some(facts) = &self.fit
+            && let Some(output) = driver::compile(&request).output
+        {
+            request.effort = Effort::Fitted(fit::parse(facts, &output.kernels)?);
+        }
+        if !self.check {
+            request.action = if controls.shown.is_some() { Action::Build } else { Action::BuildAndList };
         }
         let response = driver::compile(&request);
         eprint!("{}", response.log);
@@ -159,8 +127,8 @@ impl Job {
     }
 }
 
-fn language_of(name: &str) -> Language {
-    match name.rsplit('.').next() {
+fn language_of(name: &Path) -> Language {
+    match name.extension().and_then(|extension| extension.to_str()) {
         Some("spv" | "spv64") => Language::SpirV,
         Some("ll" | "bc" | "bc32" | "bc64") => Language::Llvm,
         _ => Language::OpenClC,

@@ -49,10 +49,8 @@ impl Emitter<'_> {
             name if self.library.target.has_estimates && name.starts_with("native_") => Primitive::named(name)?,
             _ => return None,
         };
-        match call.arguments {
-            [x] if x.ty() == self.context.float() => Some(primitive.call(self, &[x.value], x.ty())),
-            _ => None,
-        }
+        let [x] = call.arguments else { return None };
+        (x.ty() == self.context.float()).then(|| primitive.call(self, &[x.value], x.ty()))
     }
 
     /// A function that the device's estimate is good enough for.
@@ -62,10 +60,7 @@ impl Emitter<'_> {
         let Primitive::Accurate(function) = Primitive::named(&format!("accurate_{}", call.name))? else { return None };
         (x.ty().scalar() == float && self.library.target.accurate_estimates.contains(&function)).then(|| {
             let estimate = |lane| Primitive::Accurate(function).call(self, &[lane], float);
-            if x.lanes == 1 {
-                return estimate(x.value);
-            }
-            self.aggregate(x.ty(), (0..x.lanes).map(|lane| estimate(self.extract(x.value, lane))))
+            self.from_leaves(x.ty(), &Vec::from_iter(self.leaves(x.value).into_iter().map(estimate)))
         })
     }
 

@@ -148,30 +148,9 @@ impl<'a> Emitter<'a> {
         ty.with_scalar(self.context.int(ty.scalar_bits()))
     }
 
-    /// The elements of a vector, or a scalar by itself.
-    pub fn elements(&self, value: Value) -> Vec<Value> {
-        match lanes_of(value.ty()) {
-            1 => vec![value],
-            lanes => (0..lanes).map(|lane| self.extract(value, lane)).collect(),
-        }
-    }
-
-    /// The reverse of [`Self::elements`].
-    pub fn assemble(&self, ty: Type, elements: Vec<Value>) -> Value {
-        if ty.is_vector() { self.aggregate(ty, elements) } else { elements[0] }
-    }
-
     /// `if_true()` or `if_false()`, of which only one runs. The branch goes once inlining makes `condition` constant.
     pub fn either(&self, condition: Value, if_true: impl Fn() -> Value, if_false: impl Fn() -> Value) -> Value {
-        let [join, no, yes] = [(); 3].map(|()| self.new_block());
-        self.branch(condition, yes, no);
-        let arms: [(_, &dyn Fn() -> Value); 2] = [(yes, &if_true), (no, &if_false)];
-        let inputs = arms.map(|(block, arm)| {
-            self.move_to_end(block);
-            (arm(), self.jump(join).block())
-        });
-        self.move_to_end(join);
-        self.phi(inputs[0].0.ty(), &inputs)
+        self.if_else(condition, || vec![if_true()], || vec![if_false()])[0]
     }
 
     fn call_symbol(&self, symbol: Symbol, arguments: &[Value], result: Type) -> Value {

@@ -143,7 +143,7 @@ impl Emitter<'_> {
         };
         let ty = data.map_or(call.result, Value::ty);
         let (lane, width) = (self.query("get_sub_group_local_id")?, self.query("get_max_sub_group_size")?);
-        let data = data.map(|data| self.elements(data));
+        let data = data.map(|data| self.leaves(data));
         let access = |row: u32| {
             let element = data.as_ref().map(|data| data[row as usize]);
             match (place, element) {
@@ -166,6 +166,6 @@ impl Emitter<'_> {
             }
         };
         let results = (0..lanes_of(ty)).map(access).collect::<Option<Vec<_>>>()?;
-        Some(if is_read { self.assemble(ty, results) } else { self.nothing() })
+        Some(if is_read { self.from_leaves(ty, &results) } else { self.nothing() })
     }
 }

@@ -118,7 +118,7 @@ impl Emitter<'_> {
 
     /// A position or a depth value, padded with zeros.
     fn four_lanes(&self, x: Operand) -> Operand {
-        let mut elements = self.elements(x.value);
+        let mut elements = self.leaves(x.value);
         elements.resize(4, x.ty().scalar().zero());
         Operand::new(self.aggregate(x.ty().scalar().vector(4), elements), x.element)
     }

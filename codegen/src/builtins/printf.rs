@@ -112,7 +112,7 @@ impl Emitter<'_> {
         // Anything else, such as a structure, matches no conversion; it only keeps later arguments in their places.
         let is_number = matches!(ty.scalar_bits(), 8 | 16 | 32 | 64);
         let bits = if is_number { self.bitcast(value, self.bits_type(ty)) } else { self.context.i32(0) };
-        Some(Item { kind, elements: self.elements(bits), text: None })
+        Some(Item { kind, elements: self.leaves(bits), text: None })
     }
 
     fn payload_length(&self, item: &Item) -> Value {

@@ -9,7 +9,7 @@ impl Emitter<'_> {
             ("any" | "all", [x]) => {
                 let combine =
                     |left, right| if call.name == "any" { self.or(left, right) } else { self.and(left, right) };
-                self.truth(self.top_bit(self.elements(x.value).into_iter().reduce(combine)?), call.result)
+                self.truth(self.top_bit(self.leaves(x.value).into_iter().reduce(combine)?), call.result)
             }
             ("select", [if_false, if_true, mask]) => {
                 let condition = if mask.lanes == 1 { self.is_nonzero(mask.value) } else { self.top_bit(mask.value) };
@@ -19,9 +19,9 @@ impl Emitter<'_> {
                 let [zeros, ones, mask] = [zeros, ones, mask].map(|x| self.bitcast(x.value, self.bits_type(x.ty())));
                 self.bitcast(self.or(self.and(zeros, self.not(mask)), self.and(ones, mask)), call.result)
             }
-            ("shuffle", [x, mask]) => self.pick(self.elements(x.value), mask.value, call.result),
+            ("shuffle", [x, mask]) => self.pick(self.leaves(x.value), mask.value, call.result),
             ("shuffle2", [x, y, mask]) => {
-                self.pick([self.elements(x.value), self.elements(y.value)].concat(), mask.value, call.result)
+                self.pick([self.leaves(x.value), self.leaves(y.value)].concat(), mask.value, call.result)
             }
             (_, &[x]) if x.element.is_float() => self.truth(self.classify(call.name, x)?, call.result),
             (_, [x, y]) if x.element.is_float() => {

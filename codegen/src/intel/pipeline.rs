@@ -9,7 +9,7 @@ use crate::passes::{self, Preparation, Segments};
 use crate::pipeline::{Pass, Subject, optional, required, routine};
 use crate::primitive::Primitive;
 use crate::{Error, Result, ir};
-use cruller_core::intel::{MAX_SCRATCH_SIZE, Platform, payload::Payload};
+use cruller_core::intel::{KERNEL_ALIGNMENT, Platform, payload::Payload};
 use cruller_core::program::{BuildOptions, DeviceCode, DeviceData, Flag, KernelCode, KernelSignature};
 
 pub fn passes<'a, 'c>() -> Vec<Pass<Build<'a, 'c>>> {
@@ -29,9 +29,7 @@ pub fn passes<'a, 'c>() -> Vec<Pass<Build<'a, 'c>>> {
         routine("number-values", |build| build.each_kernel(ssa::number_values)),
         required("accesses", |build| build.each_kernel(|function, _| ssa::merge_accesses(function))),
         required("uniformity", classify),
-        routine("hoist", |build| {
-            build.each_kernel(|function, nesting| ssa::hoist_invariants(function, nesting, false))
-        }),
+        routine("hoist", |build| build.each_kernel(|code, nesting| ssa::hoist_invariants(code, nesting, false))),
         routine("renumber-values", |build| build.each_kernel(ssa::number_values)),
         routine("conditions", |build| build.each_kernel(ssa::fuse_conditions)),
         required("sweep", |build| build.each_kernel(|function, _| ssa::remove_dead_code(function))),
@@ -41,22 +39,37 @@ pub fn passes<'a, 'c>() -> Vec<Pass<Build<'a, 'c>>> {
     ]
 }
 
-pub struct Build<'a, 'c> {
-    pub module: &'a inkwell::module::Module<'c>,
-    pub signatures: &'a [KernelSignature],
-    pub options: &'a BuildOptions,
-    pub platform: &'static Platform,
-    pub preparation: Preparation<'a>,
-    /// Empty until instructions are selected.
-    pub kernels: Vec<Kernel>,
-    pub locations: Locations,
-    pub remarks: Vec<String>,
-    pub code: DeviceCode,
+pub fn compile(
+    module: &inkwell::module::Module,
+    signatures: &[KernelSignature],
+    options: &BuildOptions,
+    platform: &'static Platform,
+    log: &mut String,
+) -> Result<DeviceCode> {
+    let optimise = !options.has(Flag::OptDisable);
+    let (preparation, (kernels, locations, remarks, code)) = (Preparation::for_gpu(optimise), Default::default());
+    let mut build = Build { module, signatures, options, platform, preparation, kernels, locations, remarks, code };
+    *log += &crate::pipeline::run(&passes(), &mut build, optimise)?;
+    Ok(build.code)
 }
 
-pub struct Kernel {
+pub struct Build<'a, 'c> {
+    module: &'a inkwell::module::Module<'c>,
+    signatures: &'a [KernelSignature],
+    options: &'a BuildOptions,
+    platform: &'static Platform,
+    preparation: Preparation<'a>,
+    /// Empty until instructions are selected.
+    kernels: Vec<Kernel<'a>>,
+    locations: Locations,
+    remarks: Vec<String>,
+    code: DeviceCode,
+}
+
+struct Kernel<'a> {
     function: Function,
     nesting: Nesting,
+    signature: &'a KernelSignature,
     facts: KernelFacts,
     needs: Needs,
     /// Its instructions, once they have registers.
@@ -65,13 +78,8 @@ pub struct Kernel {
 
 impl Subject for Build<'_, '_> {
     fn listing(&self) -> String {
-        let list =
-            |(kernel, signature): (&Kernel, &KernelSignature)| format!("{}:\n{}", signature.name, kernel.function);
-        if self.kernels.is_empty() {
-            self.handle().listing()
-        } else {
-            self.kernels.iter().zip(self.signatures).map(list).collect()
-        }
+        let list = |kernel: &Kernel| format!("{}:\n{}", kernel.signature.name, kernel.function);
+        if self.kernels.is_empty() { self.handle().listing() } else { self.kernels.iter().map(list).collect() }
     }
 
     fn verify(&self) -> Result<()> {
@@ -111,7 +119,14 @@ fn select(build: &mut Build) -> Result<()> {
         let width = width::fixed(&facts, signature).map_err(in_kernel(name))?.unwrap_or(width::DEFAULT_SUB_GROUP_SIZE);
         let (function, needs) =
             select::select(kernel, signature, width, &context, &mut build.locations).map_err(in_kernel(name))?;
-        build.kernels.push(Kernel { nesting: Nesting::of(&function), function, facts, needs, program: None });
+        build.kernels.push(Kernel {
+            signature,
+            nesting: Nesting::of(&function),
+            function,
+            facts,
+            needs,
+            program: None,
+        });
     }
     Ok(())
 }
@@ -121,38 +136,30 @@ fn classify(build: &mut Build) -> Result<()> {
     build.each_kernel(|function, _| ssa::classify(function, features))
 }
 
-fn allocate_registers(build: &mut Build) -> Result<()> {
-    let platform = build.platform;
-    for (Kernel { function, nesting, facts, needs, program }, signature) in
-        build.kernels.iter_mut().zip(build.signatures)
-    {
-        let (name, refuse) = (&signature.name, |why: String| Err(in_kernel(&signature.name)(why.into())));
+fn allocate_registers(Build { platform, options, kernels, remarks, code, .. }: &mut Build) -> Result<()> {
+    for Kernel { signature, function, nesting, facts, needs, program } in kernels {
+        let (name, context) = (&signature.name, in_kernel(&signature.name));
         if !platform.features.fp64 && function.instructions().any(|instruction| instruction.ty == isa::Type::F64) {
-            return refuse(format!("it uses double precision, which {} does not have", platform.code_name));
+            return Err(context(
+                format!("it uses double precision, which {} does not have", platform.code_name).into(),
+            ));
         }
-        let chosen = width::fixed(facts, signature)?.or(build.options.lanes.map(|lanes| lanes.clamp(8, 32)));
-        let mut widths = chosen.map_or_else(|| width::worthwhile(function, nesting, signature), |width| vec![width]);
-        let scratch = |lanes: u32, spills: u32| u64::from(spills) + needs.private_size * u64::from(lanes);
-        widths.retain(|&lanes| scratch(lanes, 0) <= MAX_SCRATCH_SIZE.into());
-        let found = width::first_that_fits(function, nesting, &widths, platform).map_err(in_kernel(name))?;
-        let Some((allocated, payload, spills)) =
-            found.filter(|it| scratch(it.0.lanes, it.2) <= MAX_SCRATCH_SIZE.into())
-        else {
-            let most = MAX_SCRATCH_SIZE >> 10;
-            return refuse(format!("its private memory does not fit in the {most} KiB that a Gen thread has"));
-        };
+        let chosen = width::fixed(facts, signature)?.or(options.lanes.map(|lanes| lanes.clamp(8, 32)));
+        let widths = chosen.map_or_else(|| width::worthwhile(function, nesting, signature), |width| vec![width]);
+        let (allocated, payload, spills) =
+            width::first_that_fits(function, nesting, &widths, needs.private_size, platform).map_err(context)?;
         let lanes = program.insert(allocated).lanes;
         if spills > 0 {
-            build.remarks.push(format!("kernel '{name}' does not fit in the registers at SIMD{lanes}, and spills"));
+            remarks.push(format!("kernel '{name}' does not fit in the registers at SIMD{lanes}, and spills"));
         }
         let (surfaces, samplers) = (needs.surfaces.clone(), needs.samplers.clone());
-        build.code.kernels.push(KernelCode {
+        code.kernels.push(KernelCode {
             name: name.clone(),
             lanes,
             sub_group_size: lanes,
             local_size: needs.local_size,
             private_size: needs.private_size + u64::from(spills / lanes),
-            arena_fixed: scratch(lanes, spills),
+            arena_fixed: u64::from(spills) + needs.private_size * u64::from(lanes),
             has_barriers: facts.has_barriers(),
             prints: facts.calls(Primitive::PrintfBuffer),
             device_data: DeviceData::Gen(Payload { surfaces, samplers, ..payload }),
@@ -163,8 +170,6 @@ fn allocate_registers(build: &mut Build) -> Result<()> {
 }
 
 fn assemble(Build { platform, options, kernels, locations, code, .. }: &mut Build) -> Result<()> {
-    /// Kernels start on a cache line.
-    const KERNEL_ALIGNMENT: usize = 64;
     let mut rows = Vec::new();
     for (program, kernel) in kernels.iter_mut().filter_map(|kernel| kernel.program.take()).zip(&mut code.kernels) {
         let mut segments = flow::linearize(program, &platform.features);
@@ -176,7 +181,7 @@ fn assemble(Build { platform, options, kernels, locations, code, .. }: &mut Buil
         rows.extend(assemble::assemble(segments, platform, &mut code.code).map_err(in_kernel(&kernel.name))?);
     }
     if options.has(Flag::Debug) {
-        code.debug_object = locations.object(code, &rows);
+        code.debug_object = locations.object(code, &rows)?;
     }
     Ok(())
 }

@@ -6,8 +6,7 @@ use super::{expand, isa, regalloc};
 use crate::Result;
 use crate::analysis::KernelFacts;
 use crate::primitive::Primitive;
-use cruller_core::intel::Platform;
-use cruller_core::intel::payload::Payload;
+use cruller_core::intel::{MAX_SCRATCH_SIZE, Platform, payload::Payload};
 use cruller_core::program::KernelSignature;
 
 const WIDTHS: [u32; 3] = [32, 16, 8];
@@ -42,8 +41,12 @@ pub fn first_that_fits(
     function: &Function,
     nesting: &Nesting,
     widths: &[u32],
+    private_size: u64,
     platform: &Platform,
-) -> Result<Option<(Program, Payload, u32)>> {
+) -> Result<(Program, Payload, u32)> {
+    let has_room =
+        |lanes: u32, spills: u32| u64::from(spills) + private_size * u64::from(lanes) <= MAX_SCRATCH_SIZE.into();
+    let widths = Vec::from_iter(widths.iter().copied().filter(|&lanes| has_room(lanes, 0)));
     let mut attempts: Vec<_> = widths.iter().flat_map(|&lanes| [(lanes, true), (lanes, false)]).collect();
     // At 32 lanes, the latency that going without early reads would cost outweighs the gain.
     attempts.retain(|&attempt| attempt != (32, false) || widths.len() == 1);
@@ -53,14 +56,13 @@ pub fn first_that_fits(
             ssa::hoist_invariants(&mut function, nesting, true);
             ssa::number_values(&mut function, nesting);
         }
-        ssa::schedule(
-            &mut function,
-            if is_eager { EAGER_READ_REGISTERS } else { FRUGAL_READ_REGISTERS } * isa::GRF / lanes,
-        );
+        let read_registers = if is_eager { EAGER_READ_REGISTERS } else { FRUGAL_READ_REGISTERS };
+        ssa::schedule(&mut function, read_registers * isa::GRF / lanes);
         let (mut program, payload) = expand::expand(&function, nesting, lanes, platform);
-        if let Some(spill_size) = regalloc::allocate(&mut program, &platform.features, number == attempts.len())? {
-            return Ok(Some((program, payload, spill_size)));
+        let spills = regalloc::allocate(&mut program, &platform.features, number == attempts.len())?;
+        if let Some(spills) = spills.filter(|&spills| has_room(lanes, spills)) {
+            return Ok((program, payload, spills));
         }
     }
-    Ok(None)
+    Err(format!("its private memory does not fit in the {} KiB that a Gen thread has", MAX_SCRATCH_SIZE >> 10).into())
 }

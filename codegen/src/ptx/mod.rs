@@ -10,14 +10,12 @@ mod primitives;
 mod tests;
 
 use crate::ir::{self, Function, Opcode};
-use crate::passes::{self, Preparation};
-use crate::{Error, Result};
+use crate::{Error, Result, passes};
 use cruller_core::abi::Grid;
-use cruller_core::program::{BuildOptions, DeviceCode, Flag, KernelSignature};
+use cruller_core::program::{BuildOptions, Flag, KernelSignature};
 use inkwell::OptimizationLevel;
-use inkwell::module::Module;
-use inkwell::targets::{CodeModel, FileType, InitializationConfig, RelocMode, Target, TargetMachine, TargetTriple};
-pub use pipeline::passes;
+use inkwell::targets::{CodeModel, InitializationConfig, RelocMode, Target, TargetMachine, TargetTriple};
+pub use pipeline::{compile, passes};
 
 const WARP_SIZE: u32 = 32;
 
@@ -54,22 +52,6 @@ pub fn loosen_divisions(module: ir::Module, options: &BuildOptions) {
     for division in module.functions().flat_map(Function::instructions).filter(is_division) {
         division.set_metadata("fpmath", bound);
     }
-}
-
-pub fn compile(
-    module: &Module,
-    signatures: &[KernelSignature],
-    options: &BuildOptions,
-    sm: u16,
-    log: &mut String,
-) -> Result<DeviceCode> {
-    let (optimise, llvm) = (!options.has(Flag::OptDisable), target_machine(sm, signatures)?);
-    let (preparation, (entries, code)) = (Preparation::for_gpu(optimise), Default::default());
-    let mut build = pipeline::Build { module, signatures, options, sm, llvm, preparation, entries, code };
-    module.strip_debug_info();
-    *log += &crate::pipeline::run(&passes(), &mut build, optimise)?;
-    build.code.code = build.llvm.write_to_memory_buffer(module, FileType::Assembly)?.as_slice().to_vec();
-    Ok(build.code)
 }
 
 fn target_machine(sm: u16, signatures: &[KernelSignature]) -> Result<TargetMachine> {

@@ -9,6 +9,7 @@ use crate::pipeline::{Pass, Subject, optional, required, routine};
 use crate::primitive::Primitive;
 use crate::{Result, glue};
 use cruller_core::program::{BuildOptions, DeviceCode, DeviceData, Flag, KernelCode, KernelSignature};
+use inkwell::{module::Module, targets::FileType, targets::TargetMachine};
 
 pub fn passes<'a, 'c>() -> Vec<Pass<Build<'a, 'c>>> {
     vec![
@@ -29,15 +30,31 @@ pub fn passes<'a, 'c>() -> Vec<Pass<Build<'a, 'c>>> {
     ]
 }
 
+pub fn compile(
+    module: &Module,
+    signatures: &[KernelSignature],
+    options: &BuildOptions,
+    sm: u16,
+    log: &mut String,
+) -> Result<DeviceCode> {
+    let (optimise, llvm) = (!options.has(Flag::OptDisable), super::target_machine(sm, signatures)?);
+    let (preparation, (entries, code)) = (Preparation::for_gpu(optimise), Default::default());
+    let mut build = Build { module, signatures, options, sm, llvm, preparation, entries, code };
+    module.strip_debug_info();
+    *log += &crate::pipeline::run(&passes(), &mut build, optimise)?;
+    build.code.code = build.llvm.write_to_memory_buffer(module, FileType::Assembly)?.as_slice().to_vec();
+    Ok(build.code)
+}
+
 pub struct Build<'a, 'c> {
-    pub module: &'a inkwell::module::Module<'c>,
-    pub signatures: &'a [KernelSignature],
-    pub options: &'a BuildOptions,
-    pub sm: u16,
-    pub llvm: inkwell::targets::TargetMachine,
-    pub preparation: Preparation<'a>,
-    pub entries: Vec<Entry<'a>>,
-    pub code: DeviceCode,
+    module: &'a Module<'c>,
+    signatures: &'a [KernelSignature],
+    options: &'a BuildOptions,
+    sm: u16,
+    llvm: TargetMachine,
+    preparation: Preparation<'a>,
+    entries: Vec<Entry<'a>>,
+    code: DeviceCode,
 }
 
 impl Subject for Build<'_, '_> {

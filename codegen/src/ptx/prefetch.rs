@@ -7,10 +7,11 @@
 use std::mem::offset_of;
 
 use super::entry::{Entry, base_of};
+use crate::analysis::Cfg;
 use crate::ir::{Block, Builder, Opcode, Value, space};
 use crate::primitive::is_pure;
 use cruller_core::abi::Grid;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 /// Limits to the work that is added. Further loads from a buffer tend to be of neighbours, which others fetch.
 const MOST_PREFETCHES: usize = 6;
@@ -45,11 +46,7 @@ fn is_global_load(load: Value) -> bool {
 }
 
 fn is_in_loop(block: Block) -> bool {
-    let (mut pending, mut seen) = (vec![block], FxHashSet::default());
-    while let Some(next) = pending.pop() {
-        pending.extend(next.successors().filter(|&successor| seen.insert(successor)));
-    }
-    seen.contains(&block)
+    Cfg::order_from(block, |_| true).into_iter().flat_map(Block::successors).any(|target| target == block)
 }
 
 fn group_axis(value: Value) -> Option<usize> {
