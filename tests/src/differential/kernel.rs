@@ -129,15 +129,16 @@ impl Generator {
             definitions += &format!("typedef {element}{count} Wide;\n");
         }
         definitions += include_str!("helpers.cl");
-        let mut attribute = String::new();
-        if self.has_sub_groups {
-            definitions += include_str!("quartets.cl");
-            // Long kernels take too long to build for the widest sub-groups.
-            let size = self.pick(&[8, 16, if self.is_plain { 32 } else { 8 }]);
-            attribute = format!("EITHER(__attribute__((intel_reqd_sub_group_size({size}))), )\n");
-        }
+        let sub_group_size = self.has_sub_groups.then(|| self.pick(&[8, 16, 32]));
         let coordinates = self.coordinates(global.len(), has_offset);
         let functions = Vec::from_iter((0..self.pick(&[0, 0, 0, 1, 1, 2])).map(|_| self.function(&coordinates)));
+        let mut attribute = String::new();
+        if let Some(size) = sub_group_size {
+            // Calls take very long to build for wider sub-groups.
+            let size = if functions.is_empty() { size } else { 8 };
+            definitions += include_str!("quartets.cl");
+            attribute = format!("EITHER(__attribute__((intel_reqd_sub_group_size({size}))), )\n");
+        }
 
         let variables = self.variables(NOT_PASSED);
         let together = self.block(&if self.sees_groups { Flow::converged() } else { Flow::default() }, 0..7);
