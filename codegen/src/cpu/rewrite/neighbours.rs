@@ -27,7 +27,7 @@ pub fn merge(cfg: &Cfg, shapes: &Shapes) {
 fn merge_in(block: Block, shapes: &Shapes) {
     let module = block.function().module();
     // Loads move up to the first of their run and stores down to the last, so each kind ends the other's runs.
-    let (mut runs, mut open): (Vec<Vec<(i64, Value)>>, FxHashMap<Row, usize>) = Default::default();
+    let (mut runs, mut open) = (Vec::<Vec<(i64, Value)>>::new(), FxHashMap::<Row, usize>::default());
     let mut are_loads = true;
     for access in block.instructions().filter(|&step| !is_pure(step) && !step.is_phi()) {
         let (is_load, ty) = (access.is(Opcode::LLVMLoad), access.data_type());
