@@ -30,6 +30,7 @@ bench-scaling: build $(VENV)/ready ## time compute-bound kernels on 1, 2, 4 and 
 # Launches this small never earn fitted code, so the second run asks for it.
 test-bench-cases: build test-packages $(VENV)/ready ## check the benchmarks' results at small sizes
 	$(YARDSTICK) --small --need 0 --part latency $(SUBJECT)
+	$(BENCH) features.measure --small $(SUBJECT)
 	set -e; for fit in auto always; do for cases in kernels everyday cliffs; do \
 	    CRULLER_FIT=$$fit $(YARDSTICK) --small --need 0 --part kernels --cases tests/bench/cases/$$cases $(SUBJECT); \
 	done; done

@@ -19,6 +19,7 @@ PARTS = {
     "kernels": [PYTHON, "yardstick", "--part", "kernels"],
     "everyday": [PYTHON, "yardstick", "--part", "kernels", "--cases", str(BENCH / "cases/everyday")],
     "latency": [PYTHON, "yardstick", "--part", "latency"],
+    "features": [PYTHON, "features.measure"],
     "clpeak": [PYTHON, "throughput.measure", "clpeak"],
     "clblast": [PYTHON, "throughput.measure", "clblast"],
     "hashcat": [PYTHON, "throughput.measure", "hashcat"],

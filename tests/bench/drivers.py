@@ -99,18 +99,19 @@ class Driver:
             raise Failure(reported(text).get("error", f"{cause}: {last_line}")[:400])
         return text
 
-    def run_on_one_core(self, command: Command, home: Path, limit: int = 600) -> tuple[float, str]:
+    def run_on_one_core(self, command: Command, home: Path, limit: int | None = None) -> tuple[float, str]:
         """The processor seconds of all the command's processes, and its output. Each may take `limit` seconds."""
 
         def confine() -> None:
             os.sched_setaffinity(0, {int(os.environ.get("CORE", min(os.sched_getaffinity(0))))})
-            resource.setrlimit(resource.RLIMIT_CPU, (limit, limit))
+            if limit:
+                resource.setrlimit(resource.RLIMIT_CPU, (limit, limit))
 
         # A compiler that outlives its application becomes our child, and is counted too.
         ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
         before = children_seconds()
         try:
-            text = self.run(command, home, 10 * limit, variables=dict.fromkeys(THREAD_VARIABLES, "1"), prepare=confine)
+            text = self.run(command, home, variables=dict.fromkeys(THREAD_VARIABLES, "1"), prepare=confine)
         finally:
             with suppress(ChildProcessError):
                 while True:
