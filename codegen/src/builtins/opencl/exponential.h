@@ -49,7 +49,7 @@ HELPER struct octaves octaves_of_normal(real x, real offset)
 HELPER struct octaves octaves_of(real x)
 {
     real offset = 0;
-    if (unlikely(!((x >= LEAST_NORMAL) & (x < INF)))) {
+    if (unlikely(!is_between(x, LEAST_NORMAL, INF))) {
         offset = x == 0 ? -INF : x == INF ? INF : x > 0 ? -FRACTION_BITS : NAN;
         x *= INTEGRAL;
     }

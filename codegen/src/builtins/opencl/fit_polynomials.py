@@ -101,7 +101,9 @@ def logarithms(unit: float, is_double: bool) -> list[Fit]:
 
 def special_functions(unit: float, is_double: bool) -> list[Fit]:
     """Those of special.cl."""
-    erf_centre, erf_end = (3, 6) if is_double else (2, 4)
+
+    def erf_root(a: Real) -> Real:
+        return mp.erfc(a) ** (-mp.mpf(1) / 16)
 
     def scaled_erfc(t: Real) -> Real:
         a = 3 * (1 + t) / (1 - t)
@@ -112,13 +114,12 @@ def special_functions(unit: float, is_double: bool) -> list[Fit]:
         return x * (mp.loggamma(x) - (x - 0.5) * mp.log(x) + x - mp.log(2 * mp.pi) / 2)
 
     return [
-        Fit("erf", "erf(x) = x P(x^2)", (0, 1), lambda z: mp.erf(mp.sqrt(z)) / mp.sqrt(z), lambda _: 1, unit),
         Fit(
-            "log2_erfc",
-            f"log2(erfc({erf_centre} + t)) = P(t)",
-            (1 - erf_centre, erf_end - erf_centre),
-            lambda t: mp.log(mp.erfc(erf_centre + t), 2),
-            lambda t: max(mp.erfc(erf_centre + t), unit * 16),
+            "erf",
+            "erfc(a)^(-1/16) = 1 + a P(a) / 16",
+            (0, 6 if is_double else 4),
+            lambda a: 16 * (erf_root(a) - 1) / a,
+            lambda a: a * max(mp.erfc(a), unit * 16) / erf_root(a) / mp.erf(a),
             unit,
         ),
         Fit(

@@ -86,6 +86,12 @@ real PURE fused(real a, real b, real c);
 HELPER real at_most(real x, real limit) { return x > limit ? limit : x; }
 HELPER real at_least(real x, real limit) { return x < limit ? limit : x; }
 
+// least <= x < limit, for positive bounds, in one comparison.
+HELPER bool is_between(real x, real least, real limit)
+{
+    return as_word(x) - as_word(least) < as_word(limit) - as_word(least);
+}
+
 HELPER bool is_finite_nonzero(real x) { return (fabs(x) > 0) & (fabs(x) < INF); }
 
 // Negates x if the top bit of `sign` is set.

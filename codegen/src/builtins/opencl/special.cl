@@ -3,13 +3,15 @@
 
 #include "exponential.h"
 
+// erf = 1 - 1 / (1 + u)^16, where one polynomial gives u for every argument. Only the excess over 1 is carried through
+// the squarings, scaled by the power that is still to come, so that small results keep their digits.
 real OVERLOAD erf(real x)
 {
-    real a = at_most(fabs(x), BY_TYPE(4, 6));
-    real exponent = log2_erfc_polynomial(a - BY_TYPE(2, 3));
-    real rounded = exponent + (ROUNDER + BIAS), r = exponent - (rounded - (ROUNDER + BIAS));
-    real tail = muladd(exp2_polynomial(r), r, 1) * as_real(as_word(rounded) << FRACTION_BITS);
-    return copysign(a < 1 ? a * erf_polynomial(a * a) : 1 - tail, x);
+    real a = at_most(fabs(x), BY_TYPE(4, 6)), excess = a * erf_polynomial(a);
+#pragma unroll
+    for (int power = 16; power > 1; power /= 2)
+        excess = muladd(excess * (0.5f / power), excess, excess);
+    return copysign(excess / (excess + 1), x);
 }
 
 real OVERLOAD erfc(real x)
