@@ -49,10 +49,10 @@ impl Emitter<'_> {
         }
     }
 
-    /// A `ulong` of local memory for each sub-group.
+    /// The local memory through which work-group functions exchange values.
     fn scratch(&self) -> Value {
         self.module.variable(SCRATCH).unwrap_or_else(|| {
-            let ty = self.context.int(64).array(self.library.target.max_sub_groups.max(1).into());
+            let ty = self.context.int(64).array(self.library.target.scratch_slots.into());
             let variable = self.module.add_variable(SCRATCH, ty, space::LOCAL);
             variable.set_initializer(ty.undef());
             variable.set_linkage(Linkage::LLVMInternalLinkage);
@@ -106,6 +106,8 @@ impl Emitter<'_> {
             let rest = call.name.strip_prefix(scope)?;
             (0..).zip(EXTENTS).find_map(|(extent, name)| Some((function, extent, rest.strip_prefix(name)?)))
         })?;
+        let is_serial = function == "fold_work_group" && self.library.target.folds_serially;
+        let function = if is_serial { "fold_serially" } else { function };
         let (operation, is_logical) =
             operation.strip_prefix("logical_").map_or((operation, false), |rest| (rest, true));
         let code = OPERATIONS.iter().position(|name| *name == operation)?;

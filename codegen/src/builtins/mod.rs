@@ -46,8 +46,10 @@ pub struct LibraryTarget {
     pub has_estimates: bool,
     /// The functions for which it has a `Primitive::Accurate`.
     pub accurate_estimates: &'static [Estimate],
-    /// The most sub-groups that a work-group can have.
-    pub max_sub_groups: u32,
+    /// Whether one thread runs a whole work-group, so that its reductions and scans are best done serially.
+    pub folds_serially: bool,
+    /// The most values that those gather: one from each work-item if they are serial, or else from each sub-group.
+    pub scratch_slots: u32,
     /// Whether images go through the device's sampler rather than through software.
     pub hardware_images: bool,
     /// Whether an image that is otherwise sampled in software may have a texture for `Primitive::FilterTexture`.
@@ -64,7 +66,8 @@ impl LibraryTarget {
             relaxed_math: options.has(Flag::UnsafeMath),
             has_estimates: true,
             accurate_estimates: &[],
-            max_sub_groups: 1024 / 8,
+            folds_serially: false,
+            scratch_slots: 1024 / 8,
             hardware_images: false,
             has_textures: false,
             can_call_host: false,
@@ -74,12 +77,13 @@ impl LibraryTarget {
                 has_fma: cpu.features.has("fma"),
                 has_rounding: cpu.features.has("sse4.1"),
                 has_estimates: false,
-                max_sub_groups: 4096 / 4,
+                folds_serially: true,
+                scratch_slots: 4096,
                 can_call_host: true,
                 ..gpu
             },
             Machine::Gen(_) => LibraryTarget {
-                max_sub_groups: cruller_core::intel::MAX_GROUP_SIZE / 8,
+                scratch_slots: cruller_core::intel::MAX_GROUP_SIZE / 8,
                 accurate_estimates: &[Estimate::Exp2, Estimate::Rsqrt],
                 hardware_images: true,
                 ..gpu

@@ -9,7 +9,9 @@
 enum operation { ADD, MULTIPLY, MINIMUM, MAXIMUM, AND, OR, XOR };
 enum extent { REDUCE, INCLUSIVE, EXCLUSIVE };
 
-// Local memory with a slot for each sub-group.
+#define MOST_LANES 32
+
+// Local memory with a slot for each sub-group, or for each work-item where groups are folded serially.
 local ulong *PURE work_group_scratch(void);
 
 ulong OVERLOAD share_in_work_group(ulong value, ulong x, ulong y, ulong z);
@@ -21,8 +23,8 @@ HELPER uint work_group_size(void)
 
 HELPER uint active_lanes(void) { return ballot_word(1); }
 
-// For a count from 1 to 32.
-HELPER uint first_lanes(uint count) { return ~0u >> (32 - count); }
+// For a count from 1 to MOST_LANES.
+HELPER uint first_lanes(uint count) { return ~0u >> (MOST_LANES - count); }
 
 HELPER uint own_lane(void) { return 1u << get_sub_group_local_id(); }
 HELPER uint lower_lanes(void) { return own_lane() - 1; }

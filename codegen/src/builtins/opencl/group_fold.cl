@@ -29,28 +29,31 @@
     }
 
 // Every lane of the sub-group takes part, so a scan can double its reach at each step.
-#define FOLD_SUB_GROUP(type)                                                           \
-    HELPER type scan_sub_group(type x, uint operation)                                 \
-    {                                                                                  \
-        for (uint reach = 1; reach < get_max_sub_group_size(); reach *= 2) {           \
-            type lower = sub_group_shuffle_up(x, reach);                               \
-            x = get_sub_group_local_id() >= reach ? combine(lower, x, operation) : x;  \
-        }                                                                              \
-        return x;                                                                      \
-    }                                                                                  \
-                                                                                       \
-    HELPER type from_scan(type inclusive, type identity, uint extent)                  \
-    {                                                                                  \
-        if (extent == INCLUSIVE)                                                       \
-            return inclusive;                                                          \
-        uint end = extent == REDUCE ? get_sub_group_size() : get_sub_group_local_id(); \
-        type last = sub_group_shuffle(inclusive, end - 1);                             \
-        return extent == EXCLUSIVE & end == 0 ? identity : last;                       \
-    }                                                                                  \
-                                                                                       \
-    type OVERLOAD fold_sub_group(type x, type identity, uint operation, uint extent)   \
-    {                                                                                  \
-        return from_scan(scan_sub_group(x, operation), identity, extent);              \
+#define FOLD_SUB_GROUP(type)                                                              \
+    HELPER type scan_sub_group(type x, uint operation)                                    \
+    {                                                                                     \
+        _Pragma("unroll")                                                                 \
+        for (uint reach = 1; reach < MOST_LANES; reach *= 2) {                            \
+            if (reach < get_max_sub_group_size()) {                                       \
+                type lower = sub_group_shuffle_up(x, reach);                              \
+                x = get_sub_group_local_id() >= reach ? combine(lower, x, operation) : x; \
+            }                                                                             \
+        }                                                                                 \
+        return x;                                                                         \
+    }                                                                                     \
+                                                                                          \
+    HELPER type from_scan(type inclusive, type identity, uint extent)                     \
+    {                                                                                     \
+        if (extent == INCLUSIVE)                                                          \
+            return inclusive;                                                             \
+        uint end = extent == REDUCE ? get_sub_group_size() : get_sub_group_local_id();    \
+        type last = sub_group_shuffle(inclusive, end - 1);                                \
+        return extent == EXCLUSIVE & end == 0 ? identity : last;                          \
+    }                                                                                     \
+                                                                                          \
+    type OVERLOAD fold_sub_group(type x, type identity, uint operation, uint extent)      \
+    {                                                                                     \
+        return from_scan(scan_sub_group(x, operation), identity, extent);                 \
     }
 
 // Any lanes may be missing, so those that are there take turns to offer their value to their cluster.
@@ -90,7 +93,47 @@
         return result;                                                                      \
     }
 
-#define FOLDS(type) FOLD_SUB_GROUP(type) FOLD_ACTIVE_LANES(type) FOLD_WORK_GROUP(type)
+// Partial results of a serial reduction, so that a step need not wait for the one before it.
+#define CHAINS 4
+
+// Where one thread runs the whole group, nothing is gained by sharing the work: every work-item posts its value, and
+// the first folds them all.
+#define FOLD_SERIALLY(type)                                                                                            \
+    HELPER type reduce_in_chains(local type *values, uint count, uint operation)                                       \
+    {                                                                                                                  \
+        type chains[CHAINS] = {values[0], values[1], values[2], values[3]};                                            \
+        for (uint next = CHAINS; next < count; next += CHAINS) {                                                       \
+            _Pragma("unroll")                                                                                          \
+            for (uint chain = 0; chain < CHAINS; chain++)                                                              \
+                chains[chain] = combine(chains[chain], values[next + chain], operation);                               \
+        }                                                                                                              \
+        return combine(combine(chains[0], chains[1], operation), combine(chains[2], chains[3], operation), operation); \
+    }                                                                                                                  \
+                                                                                                                       \
+    type OVERLOAD fold_serially(type x, type identity, uint operation, uint extent)                                    \
+    {                                                                                                                  \
+        local type *values = (local type *)work_group_scratch();                                                       \
+        size_t id = get_local_linear_id();                                                                             \
+        uint count = work_group_size();                                                                                \
+        values[id] = x;                                                                                                \
+        barrier(CLK_LOCAL_MEM_FENCE);                                                                                  \
+        if (id == 0) {                                                                                                 \
+            uint done = extent == REDUCE & count >= CHAINS ? count & -CHAINS : 1;                                      \
+            type total = done > 1 ? reduce_in_chains(values, done, operation) : values[0];                             \
+            for (; done < count; done++)                                                                               \
+                values[done] = total = combine(total, values[done], operation);                                        \
+            values[count - 1] = total;                                                                                 \
+        }                                                                                                              \
+        barrier(CLK_LOCAL_MEM_FENCE);                                                                                  \
+        type result = extent == REDUCE      ? values[count - 1]                                                        \
+                      : extent == INCLUSIVE ? values[id]                                                               \
+                      : id == 0             ? identity                                                                 \
+                                            : values[id - 1];                                                          \
+        barrier(CLK_LOCAL_MEM_FENCE);                                                                                  \
+        return result;                                                                                                 \
+    }
+
+#define FOLDS(type) FOLD_SUB_GROUP(type) FOLD_ACTIVE_LANES(type) FOLD_WORK_GROUP(type) FOLD_SERIALLY(type)
 
 COMBINE_INTEGERS(int, uint)
 FOLDS(int)

@@ -1,6 +1,6 @@
 //! Work-group and sub-group functions, in groups whose last sub-group is not full.
 
-use cruller_tests::Cl;
+use cruller_tests::{Cl, raw::CL_DEVICE_MAX_WORK_GROUP_SIZE};
 
 use super::in_quick_and_fitted_code;
 
@@ -71,6 +71,37 @@ fn collectives_combine_the_right_work_items() {
                 (0..GROUP).map(move |id| reference(View { group, id, lanes: lanes(id), lane: id % SUB_GROUP }))
             });
             assert_eq!(results, expected.collect::<Vec<_>>(), "{call}");
+        }
+    });
+}
+
+#[test]
+fn work_group_folds_suit_groups_of_any_shape() {
+    in_quick_and_fitted_code(|| {
+        let source = "kernel void k(global long4 *out, global long *in) {
+            long x = in[get_global_linear_id()];
+            out[get_global_linear_id()] = (long4)(work_group_reduce_add(x), work_group_reduce_min((int)x),
+                                                  work_group_scan_inclusive_add(x), work_group_scan_exclusive_max(x));
+        }";
+        let (cl, mut random) = (Cl::new(), fastrand::Rng::with_seed(6));
+        let kernel = cl.build(source, "-cl-std=CL3.0").kernel("k");
+        let largest = cl.device_info::<usize>(CL_DEVICE_MAX_WORK_GROUP_SIZE);
+        for shape in [[1, 1, 1], [3, 1, 1], [2, 2, 1], [5, 3, 2], [largest, 1, 1]] {
+            let size: usize = shape.iter().product();
+            let values: Vec<i64> = (0..2 * size).map(|_| random.i64(..) >> 20).collect();
+            let output = cl.buffer(&vec![0i64; 4 * values.len()]);
+            cl.run(&kernel, &[&output, &cl.buffer(&values)], &[shape[0], shape[1], 2 * shape[2]], &shape);
+            let mut expected = Vec::new();
+            for group in values.chunks(size) {
+                let (sum, least) = (group.iter().sum(), group.iter().map(|x| *x as i32).min().unwrap().into());
+                let (mut sum_so_far, mut greatest_before) = (0, i64::MIN);
+                for &x in group {
+                    sum_so_far += x;
+                    expected.extend([sum, least, sum_so_far, greatest_before]);
+                    greatest_before = greatest_before.max(x);
+                }
+            }
+            assert!(cl.read::<i64>(&output) == expected, "{shape:?}");
         }
     });
 }
