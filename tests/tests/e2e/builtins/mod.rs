@@ -5,6 +5,7 @@ mod groups;
 mod images;
 mod integers;
 mod math;
+mod pipes;
 mod printf;
 mod quad;
 
