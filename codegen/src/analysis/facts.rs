@@ -36,7 +36,7 @@ impl KernelFacts {
     /// Whether it could tell one size of work-group from another.
     pub fn sees_groups(&self) -> bool {
         let queries = [Query::LocalId, Query::GroupId, Query::LocalSize, Query::EnqueuedLocalSize];
-        self.has_barriers() || (0..3).any(|dimension| self.asks(&queries, dimension))
+        self.has_barriers() || self.has_sub_groups() || (0..3).any(|dimension| self.asks(&queries, dimension))
     }
 
     /// One more than the last dimension in which it asks for an id.

@@ -32,6 +32,8 @@ pub enum Input {
     FirstLane,
     /// The place of this work-item in its row, which is the whole group in a kernel with sub-group operations.
     Column,
+    /// Its place in its sub-group.
+    SubGroupLane,
     /// Its place in a row of all the groups along dimension 0, counted from the first group.
     Position,
     /// A value that all work-items carried over the last barrier.
@@ -46,7 +48,7 @@ const PREFIX: &str = "cpu.";
 
 /// The name of each of the back end's own inputs, and how to make it from the number that its call takes.
 type Kind = (&'static str, fn(u32) -> Input);
-const KINDS: [Kind; 15] = [
+const KINDS: [Kind; 16] = [
     ("arguments", |_| Input::Arguments),
     ("argument", Input::Argument),
     ("image_field", |number| Input::ImageField { argument: number >> 8, field: number as u8 }),
@@ -58,6 +60,7 @@ const KINDS: [Kind; 15] = [
     ("lane", |_| Input::Lane),
     ("first_lane", |_| Input::FirstLane),
     ("column", |_| Input::Column),
+    ("sub_group_lane", |_| Input::SubGroupLane),
     ("position", |_| Input::Position),
     ("shared", Input::Shared),
     ("shared_address", Input::SharedAddress),
@@ -106,7 +109,7 @@ impl Input {
     pub fn id_dimension(self) -> Option<usize> {
         match self {
             Input::Primitive(Primitive::Range(Query::GlobalId | Query::LocalId, dimension)) => Some(dimension),
-            Input::Lane | Input::Column | Input::Position => Some(0),
+            Input::Lane | Input::SubGroupLane | Input::Column | Input::Position => Some(0),
             _ => None,
         }
     }

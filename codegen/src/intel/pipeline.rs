@@ -22,6 +22,10 @@ pub fn passes<'a, 'c>() -> Vec<Pass<Build<'a, 'c>>> {
         optional("unroll", |build| build.each_function(legalize::unroll)),
         required("long-integers", |build| build.each_function(legalize::lower_long_integers)),
         optional("short-divisions", |build| build.each_function(legalize::try_short_divisions)),
+        required("class-tests", |build| {
+            build.handle().definitions().for_each(passes::lower_class_tests);
+            Ok(())
+        }),
         required("structure", |build| build.each_function(|kernel| passes::structure(kernel, None))),
         // The machine IR, which is the same for every width.
         required("select", select),

@@ -226,7 +226,7 @@ impl<'a> Planner<'a> {
         let assumed: FxHashSet<Value> = shapes.assumed.iter().copied().collect();
         for value in self.structure.cfg.instructions().filter(|value| self.early.contains(value)) {
             let is_linear = match Input::of(value) {
-                Some(input) => !matches!(input, Input::Chunk | Input::Lane | Input::FirstLane),
+                Some(input) => !matches!(input, Input::Chunk | Input::Lane | Input::FirstLane | Input::SubGroupLane),
                 None if assumed.contains(&value) => lasts(value),
                 None => shapes.of(value).is_linear(),
             };

@@ -222,7 +222,7 @@ impl Entry<'_> {
             Input::Chunk => around.arena,
             Input::ChunkLanes => lanes,
             Input::Lane | Input::FirstLane if self.has_barriers => builder.urem(position.column, lanes),
-            Input::Lane | Input::FirstLane => ty.zero(),
+            Input::Lane | Input::FirstLane | Input::SubGroupLane => ty.zero(),
             Input::Column => position.column,
             Input::Position => {
                 let origin = builder.mul(around.first_group[0], around.local_size[0]);

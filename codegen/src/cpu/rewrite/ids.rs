@@ -105,3 +105,32 @@ pub fn join(kernel: Function, width: u32) {
         digits::recombine(kernel, position, &[(item, 1), (group, width.into())]);
     }
 }
+
+/// Each slice of a flattened kernel is one sub-group of `size`, so the low bits of the column are the lane's number.
+/// What is computed from those bits alone, such as the partner in a shuffle, is then the same in every slice.
+pub fn find_sub_group_lanes(kernel: Function, size: u32) {
+    const DEEPEST: u32 = 9;
+    let size = u64::from(size);
+    let takes_low_bits =
+        |value: &Value| value.is(Opcode::LLVMAnd) && value.operand(1).as_uint().is_some_and(|mask| mask < size);
+    for value in kernel.instructions().filter(takes_low_bits).collect::<Vec<_>>() {
+        from_lane(&Builder::before(value), value, size, DEEPEST).inspect(|&same| value.replace(same));
+    }
+}
+
+/// A value that equals `value` modulo `size`, and reads the lane's number in place of the column.
+fn from_lane(builder: &Builder, value: Value, size: u64, depth: u32) -> Option<Value> {
+    use Opcode::*;
+    let respelt = |index| from_lane(builder, value.operand(index), size, depth.checked_sub(1)?);
+    match value.opcode().filter(|_| value.ty().is_int() && value.ty().scalar_bits() >= size.ilog2())? {
+        LLVMTrunc | LLVMZExt => Some(builder.resize(respelt(0)?, value.ty(), false)),
+        LLVMURem if value.operand(1).as_uint()? % size == 0 => respelt(0),
+        operation @ (LLVMAdd | LLVMSub | LLVMMul | LLVMAnd | LLVMOr | LLVMXor) => match [0, 1].map(respelt) {
+            [None, None] => None,
+            [left, right] => {
+                Some(builder.binary(operation, left.unwrap_or(value.operand(0)), right.unwrap_or(value.operand(1))))
+            }
+        },
+        _ => (Input::of(value)? == Input::Column).then(|| Input::SubGroupLane.read_number(builder)),
+    }
+}

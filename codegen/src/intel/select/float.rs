@@ -283,9 +283,6 @@ impl Selector<'_> {
                 return Some(self.build.and(source.low, Source::constant(HALF_SIGN_BIT - 1)).into());
             }
             ("copysign", [magnitude, sign]) => return Some(self.copy_sign(bits, magnitude.low, sign.low).into()),
-            ("is.fpclass", &[source, classes]) => {
-                return Some(self.is_in_classes(bits, source, classes.low.bits()?).into());
-            }
             _ => {}
         }
         let sources: Vec<_> = operands.iter().map(|&operand| self.working(bits, operand)).collect();
@@ -310,38 +307,5 @@ impl Selector<'_> {
             _ => return None,
         };
         Some(self.rounded(bits, result))
-    }
-
-    /// `llvm.is.fpclass`. Each class is a range of magnitudes, for one sign or for both.
-    fn is_in_classes(&mut self, bits: u32, element: Element, classes: u32) -> Source {
-        let fraction_bits = match bits {
-            16 => 10,
-            32 => f32::MANTISSA_DIGITS - 1,
-            _ => f64::MANTISSA_DIGITS - 1,
-        };
-        let (sign, normal) = (1u64 << (bits - 1), 1u64 << fraction_bits);
-        let (infinity, quiet) = (sign - normal, sign - normal / 2);
-        // The negative class's bit in the mask, the positive one's, and their magnitudes.
-        let ranges = [
-            (0, 0, infinity + 1..quiet),
-            (1, 1, quiet..sign),
-            (2, 9, infinity..infinity + 1),
-            (3, 8, normal..infinity),
-            (4, 7, 1..normal),
-            (5, 6, 0..1),
-        ];
-        let pattern = if bits == 64 { self.build.unpack(element.low) } else { self.widen(element, bits, false) };
-        let mut is_in = Source::ZERO;
-        for (negative, positive, magnitudes) in ranges {
-            for (_, sign) in
-                [(negative, sign), (positive, 0)].into_iter().filter(|(class, _)| classes >> class & 1 != 0)
-            {
-                let distance = self.build.wide_subtract(pattern, Wide::constant(sign | magnitudes.start));
-                let operands = [distance, Wide::constant(magnitudes.end - magnitudes.start)].map(Element::from);
-                let is_within = self.compare_integers(Condition::Less, false, bits.max(32), operands);
-                is_in = self.build.or(is_in, is_within);
-            }
-        }
-        is_in
     }
 }
