@@ -35,8 +35,8 @@
         _Pragma("unroll")                                                                 \
         for (uint reach = 1; reach < MOST_LANES; reach *= 2) {                            \
             if (reach < get_max_sub_group_size()) {                                       \
-                type lower = sub_group_shuffle_up(x, reach);                              \
-                x = get_sub_group_local_id() >= reach ? combine(lower, x, operation) : x; \
+                type combined = combine(sub_group_shuffle_up(x, reach), x, operation);    \
+                x = get_sub_group_local_id() >= reach ? combined : x;                     \
             }                                                                             \
         }                                                                                 \
         return x;                                                                         \
