@@ -6,6 +6,7 @@ pub mod binding;
 mod bulk_memory;
 mod calls;
 mod classes;
+mod conversions;
 mod locks;
 mod overflow;
 mod place;
@@ -89,11 +90,14 @@ pub fn inline(module: &Module, preparation: &Preparation, kept: &FxHashSet<Funct
 pub fn simplify_all(module: ir::Module, preparation: &Preparation, splits: impl Fn(Function) -> bool) -> Result<()> {
     for kernel in module.functions().filter(|function| !function.is_declaration()) {
         let split = if splits(kernel) { "scalarizer," } else { "" };
+        let fold_conversions = || preparation.on_cpu.then(|| conversions::fold_constants(kernel));
         if preparation.optimise {
             let first = format!("sroa,{split}early-cse,{COMBINE},simplifycfg");
             let loops = "loop-mssa(loop-rotate,licm<allowspeculation>),loop(loop-unroll-full)";
             let second = format!("sroa,{split}early-cse<memssa>,{COMBINE},dse,adce,simplifycfg");
+            fold_conversions();
             run_on(kernel, &format!("{first},{loops}"), preparation.machine)?;
+            fold_conversions();
             undefined::define_exposed(kernel);
             run_on(kernel, &second, preparation.machine)?;
         }
@@ -105,6 +109,9 @@ pub fn simplify_all(module: ir::Module, preparation: &Preparation, splits: impl 
             unset::freeze_private_loads(kernel);
         }
         run_on(kernel, &format!("sroa,{split}early-cse"), preparation.machine)?;
+        if preparation.on_cpu {
+            conversions::restore(kernel);
+        }
     }
     run(module, "globaldce", None)
 }

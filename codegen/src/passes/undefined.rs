@@ -2,9 +2,9 @@
 //!
 //! LLVM may delete all code that depends on an undefined value, and the kernel would then run off its end.
 
-use super::{alignment, overflow, unset};
+use super::{alignment, conversions, overflow, unset};
 use crate::glue;
-use crate::ir::{Builder, FloatPredicate, Function, Module, Opcode, Value, space};
+use crate::ir::{Builder, Function, Module, Opcode, Value, space};
 
 /// The part that comes before any optimisation.
 pub fn define(module: Module, on_cpu: bool) {
@@ -56,7 +56,10 @@ fn define_instruction(instruction: Value, on_cpu: bool) {
     define_operands(instruction);
     match instruction.opcode() {
         Some(LLVMAlloca) => unset::zero(instruction),
-        Some(LLVMFPToSI | LLVMFPToUI) if on_cpu => convert_as_signed(instruction),
+        Some(LLVMFPToSI | LLVMFPToUI) if on_cpu => match conversions::as_signed(instruction) {
+            Some(converted) => instruction.replace(converted),
+            None => freeze(instruction),
+        },
         Some(LLVMFPToSI | LLVMFPToUI) => freeze(instruction),
         Some(LLVMShl | LLVMLShr | LLVMAShr) => keep_below(instruction, 1, instruction.ty().scalar_bits().into()),
         Some(LLVMExtractElement) => keep_below(instruction, 1, instruction.operand(0).ty().member_count()),
@@ -145,26 +148,6 @@ fn wrap_result(instruction: Value, wrap: impl FnOnce(&Builder, Value) -> Value) 
 pub fn freeze(instruction: Value) {
     if !instruction.users().all(|user| user.is(Opcode::LLVMFreeze)) {
         wrap_result(instruction, Builder::freeze);
-    }
-}
-
-/// x86 converts only to signed integers of 32 and 64 bits. LLVM builds the rest from those in one way for scalars and in
-/// another for vectors, and the two disagree on numbers out of range.
-fn convert_as_signed(conversion: Value) {
-    let (builder, number, ty) = (Builder::before(conversion), conversion.operand(0), conversion.ty());
-    let convert = |number, ty| builder.freeze(builder.cast(Opcode::LLVMFPToSI, number, ty));
-    match ty.scalar_bits() {
-        ..32 => {
-            let wide = convert(number, ty.with_scalar(builder.context.int(32)));
-            conversion.replace(builder.resize(wide, ty, true));
-        }
-        bits @ (32 | 64) if conversion.is(Opcode::LLVMFPToUI) => {
-            let top = number.ty().const_float(2f64.powi(bits as i32 - 1));
-            let has_top = builder.fcmp(FloatPredicate::LLVMRealOGE, number, top);
-            let rest = convert(builder.fsub(number, builder.select(has_top, top, number.ty().zero())), ty);
-            conversion.replace(builder.xor(rest, builder.select(has_top, ty.const_int(1 << (bits - 1)), ty.zero())));
-        }
-        _ => freeze(conversion),
     }
 }
 

@@ -82,8 +82,12 @@ pub fn drop_needless_zeros(kernel: Function, on_cpu: bool) {
     for fill in fills {
         let variable = Place::of(kernel.module(), fill.operand(0)).base;
         let Some(size) = variable_size(kernel.module(), variable) else { continue };
-        if size > most || loops.write_first(variable, size) {
+        if loops.write_first(variable, size) {
             fill.erase();
+        } else if size > most {
+            fill.erase();
+            // LLVM may yet find that nothing is stored where one of these reads.
+            stores_and_readers(variable).1.into_iter().filter(|reader| reader.is(Opcode::LLVMLoad)).for_each(freeze);
         } else if !on_cpu {
             zero_by_words(&Builder::before(fill), variable, size);
             fill.erase();
