@@ -3,7 +3,7 @@
 use arbitrary::Unstructured;
 use cruller_core::Error;
 use cruller_core::compiler::{Response, digest, wire};
-use cruller_core::format::{self, read_response, write_response};
+use cruller_core::format::{self, Format, read_response, write_response};
 use cruller_core::program::{Build, Failure};
 
 use crate::heap::in_proportion;
@@ -49,7 +49,9 @@ pub fn own_binaries(input: &[u8]) {
             bytes[place] ^= flipped;
         }
     }
-    assert!(container == intact || format::read(&container).is_err(), "damage went unnoticed");
+    let format = format::read(&container).map(|contents| contents.format);
+    // With its magic damaged, an ELF file may pass for another vendor's, which is refused later.
+    assert!(container == intact || format != Ok(Format::Cruller), "damage went unnoticed");
     let (content, checksum) = container.split_last_chunk_mut().expect("a checksum");
     *checksum = digest(content).to_le_bytes();
     any_binary(&container);
