@@ -20,7 +20,8 @@ pub struct Command {
     /// Its place in the order of enqueuing.
     pub number: u64,
     pub command_type: cl_command_type,
-    pub action: Action,
+    /// Boxed, as a command is moved many times on its way to the device.
+    pub action: Box<Action>,
     pub waits: Vec<Shared<Event>>,
     /// How many events at the start of `waits` may still hold it up.
     pub open_waits: usize,
@@ -29,7 +30,7 @@ pub struct Command {
 
 impl Command {
     fn waits_for_all_earlier(&self) -> bool {
-        self.waits.is_empty() && matches!(self.action, Action::Marker | Action::Barrier)
+        self.waits.is_empty() && matches!(*self.action, Action::Marker | Action::Barrier)
     }
 
     /// The last event that holds it up. `overtaken` are commands of its queue that other threads are running.
@@ -102,7 +103,7 @@ impl Backlog {
             return Some((Place::Parked(parked.number), parked));
         }
         let first = self.pending.front()?;
-        let is_stalled = self.stall.is_some() || (matches!(first.action, Action::Barrier) && self.is_behind(first));
+        let is_stalled = self.stall.is_some() || (matches!(*first.action, Action::Barrier) && self.is_behind(first));
         (!is_stalled).then_some((Place::FirstPending, first))
     }
 
@@ -153,7 +154,7 @@ impl Backlog {
             }
             match place {
                 Place::Parked(_) => _ = self.resumed.remove(&number),
-                Place::FirstPending if queue.is_in_order() || matches!(command.action, Action::Barrier) => {
+                Place::FirstPending if queue.is_in_order() || matches!(*command.action, Action::Barrier) => {
                     self.stall = blocker;
                     continue;
                 }

@@ -171,7 +171,7 @@ impl Object<Queue> {
         wants_event: bool,
     ) -> Result<Option<Shared<Event>>> {
         waits.iter().for_each(|event| event.fail_if_lost());
-        let event = wants_event.then(|| Event::of_command(self, command_type));
+        let (action, event) = (Box::new(action), wants_event.then(|| Event::of_command(self, command_type)));
         let mut state = self.lock();
         state.backlog.reserve(command_type)?;
         let number = self.enqueued.load(Ordering::Relaxed);

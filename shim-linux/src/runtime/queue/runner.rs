@@ -67,7 +67,7 @@ impl Queue {
 
     /// Ends a command's event. Its action goes to `release` first, as whoever sees the end may expect that their own
     /// references are the last ones.
-    fn conclude(&self, Outcome { command, result, times }: Outcome, release: impl FnOnce(Action)) {
+    fn conclude(&self, Outcome { command, result, times }: Outcome, release: impl FnOnce(Box<Action>)) {
         let Command { number, command_type, action, waits, event, .. } = command;
         if command_type != INTERNAL {
             trace::command(std::ptr::from_ref(self).addr(), command_type, &action, times);
