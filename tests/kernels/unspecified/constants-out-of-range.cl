@@ -1,5 +1,6 @@
 // A float out of range converts to the same integer whether the optimiser knows it or not.
 //! only cpu
+//! miscompiled-by clang
 //! global 12
 //! arg out: int[48]
 //! arg zero: float = 0
