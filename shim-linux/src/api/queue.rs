@@ -27,7 +27,7 @@ fn clCreateCommandQueue(
 ) -> Result<Shared<Queue>> {
     let (context, device) = context_and_device(context, device)?;
     ensure(flags & !QUEUE_PROPERTIES == 0, CL_INVALID_VALUE, "unknown queue properties")?;
-    Ok(Queue::create(context, device, QueueSettings { flags, size: 0, properties: Vec::new() }))
+    Queue::create(context, device, QueueSettings { flags, size: 0, properties: Vec::new() })
 }
 
 fn settings(properties: Vec<cl_queue_properties>) -> Result<QueueSettings> {
@@ -64,12 +64,12 @@ fn clCreateCommandQueueWithProperties(
     let is_supported = settings.flags & CL_QUEUE_ON_DEVICE == 0 || device.capabilities().has_device_enqueue();
     ensure(is_supported, CL_INVALID_QUEUE_PROPERTIES, "the device has no device queues")?;
     if settings.flags & CL_QUEUE_ON_DEVICE_DEFAULT == 0 {
-        return Ok(Queue::create(context, device, settings));
+        return Queue::create(context, device, settings);
     }
     // Threads that ask for the default queue together must get the same one.
     static CREATING_DEFAULT: Lock<()> = Lock::new(());
     let _creating = CREATING_DEFAULT.lock();
-    let queue = context.default_queue(&device).unwrap_or_else(|| Queue::create(context.clone(), device, settings));
+    let queue = context.default_queue(&device).map_or_else(|| Queue::create(context.clone(), device, settings), Ok)?;
     context.set_default_queue(&queue);
     Ok(queue)
 }

@@ -71,10 +71,10 @@ pub struct Queue {
 }
 
 impl Queue {
-    /// The first command opens the device's stream: CUDA takes longer for each stream that it already has.
-    pub fn create(context: Shared<Context>, device: Shared<Device>, settings: QueueSettings) -> Shared<Self> {
-        Object::new(Self {
-            state: ForkSafeLock::new(State::default()),
+    pub fn create(context: Shared<Context>, device: Shared<Device>, settings: QueueSettings) -> Result<Shared<Self>> {
+        let equipment = Equipment::new(&context, &device, settings.flags & CL_QUEUE_PROFILING_ENABLE != 0)?;
+        Ok(Object::new(Self {
+            state: ForkSafeLock::new(State { spare_equipment: vec![equipment], ..State::default() }),
             runs_kernels_on_host: device.backend.uses_host_memory(),
             context,
             device,
@@ -87,7 +87,7 @@ impl Queue {
             first_since_fork: AtomicU64::new(0),
             failures: Failures::default(),
             callbacks: Arc::default(),
-        })
+        }))
     }
 
     pub fn is_on_device(&self) -> bool {
