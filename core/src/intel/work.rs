@@ -5,7 +5,7 @@ use core::ops::Range;
 use super::payload::{ImageProperty, Memory, Payload, REGISTER_SIZE, SamplerSource, Slot, SurfaceSource, Value};
 use super::sampler::{Addressing, SamplerBits};
 use super::surface::{self, SurfaceState};
-use super::{Generation, LOCAL_MEMORY_SIZE, MAX_SCRATCH_SIZE, Platform};
+use super::{Generation, LOCAL_MEMORY_SIZE, MAX_BUFFER_SIZE, MAX_SCRATCH_SIZE, Platform};
 use crate::abi::ImageDescriptor;
 use crate::launch::Span;
 use crate::types::{ArgumentKind, KernelCode, KernelSignature};
@@ -150,6 +150,11 @@ impl Work<'_> {
                 let adds_offset = self.payload.slots.iter().any(|slot| slot.value == Value::BufferOffset(argument));
                 if !adds_offset && !bytes.is_empty() {
                     bytes.start = pointer;
+                }
+                if bytes.end.saturating_sub(bytes.start) > MAX_BUFFER_SIZE {
+                    return Err(Error::Unsupported(
+                        "a buffer of over 2 GiB needs the build option -cl-intel-greater-than-4GB-buffer-required",
+                    ));
                 }
                 surface::buffer(platform, bytes, caching(argument))
             }

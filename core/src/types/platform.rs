@@ -100,6 +100,8 @@ pub struct Platform {
     pub pipeline: Pipeline,
     /// Its product family in Intel's binaries.
     pub product_family: u32,
+    /// The architecture, release and revision by which Intel numbers it.
+    pub ip_version: [u32; 3],
     /// Its PCI device ids.
     pub pci_ids: &'static [u16],
 }
@@ -237,6 +239,7 @@ const SKYLAKE: Platform = Platform {
     features: GEN9,
     pipeline: GEN9_PIPELINE,
     product_family: 18,
+    ip_version: [9, 0, 9],
     pci_ids: &[
         0x1902, 0x1906, 0x190a, 0x190b, 0x190e, 0x1912, 0x1913, 0x1915, 0x1916, 0x1917, 0x191a, 0x191b, 0x191d, 0x191e,
         0x1921, 0x1923, 0x1926, 0x1927, 0x192a, 0x192b, 0x192d, 0x1932, 0x193a, 0x193b, 0x193d,
@@ -250,6 +253,7 @@ const TIGER_LAKE: Platform = Platform {
     features: GEN12,
     pipeline: GEN12_PIPELINE,
     product_family: 29,
+    ip_version: [12, 0, 0],
     pci_ids: &[0x9a40, 0x9a49, 0x9a59, 0x9a60, 0x9a68, 0x9a70, 0x9a78, 0x9ac0, 0x9ac9, 0x9ad9, 0x9af8],
 };
 
@@ -263,6 +267,7 @@ pub static PLATFORMS: &[Platform] = &[
         features: GEN8,
         pipeline: GEN8_PIPELINE,
         product_family: 16,
+        ip_version: [8, 0, 0],
         pci_ids: &[
             0x1602, 0x1606, 0x160a, 0x160b, 0x160d, 0x160e, 0x1612, 0x1616, 0x161a, 0x161b, 0x161d, 0x161e, 0x1622,
             0x1626, 0x162a, 0x162b, 0x162d, 0x162e, 0x1632, 0x1636, 0x163a, 0x163b, 0x163d, 0x163e,
@@ -276,6 +281,7 @@ pub static PLATFORMS: &[Platform] = &[
         features: low_power(GEN8),
         pipeline: GEN8_PIPELINE,
         product_family: 17,
+        ip_version: [8, 1, 0],
         pci_ids: &[0x22b0, 0x22b1, 0x22b2, 0x22b3],
     },
     SKYLAKE,
@@ -284,6 +290,7 @@ pub static PLATFORMS: &[Platform] = &[
         aliases: &["aml"],
         code_name: "Kaby Lake",
         product_family: 19,
+        ip_version: [9, 1, 9],
         pci_ids: &[
             0x5902, 0x5906, 0x5908, 0x590a, 0x590b, 0x590e, 0x5912, 0x5913, 0x5915, 0x5916, 0x5917, 0x591a, 0x591b,
             0x591c, 0x591d, 0x591e, 0x5921, 0x5923, 0x5926, 0x5927, 0x593b, 0x87c0,
@@ -295,6 +302,7 @@ pub static PLATFORMS: &[Platform] = &[
         aliases: &["whl", "cml"],
         code_name: "Coffee Lake",
         product_family: 20,
+        ip_version: [9, 2, 9],
         pci_ids: &[
             0x3e90, 0x3e91, 0x3e92, 0x3e93, 0x3e94, 0x3e96, 0x3e98, 0x3e99, 0x3e9a, 0x3e9b, 0x3e9c, 0x3ea0, 0x3ea1,
             0x3ea2, 0x3ea3, 0x3ea4, 0x3ea5, 0x3ea6, 0x3ea7, 0x3ea8, 0x3ea9, 0x87ca, 0x9b21, 0x9b41, 0x9ba2, 0x9ba4,
@@ -310,6 +318,7 @@ pub static PLATFORMS: &[Platform] = &[
         features: low_power(GEN9),
         pipeline: GEN9_LOW_POWER_PIPELINE,
         product_family: 22,
+        ip_version: [9, 3, 0],
         pci_ids: &[0x0a84, 0x1a84, 0x1a85, 0x5a84, 0x5a85],
     },
     Platform {
@@ -320,6 +329,7 @@ pub static PLATFORMS: &[Platform] = &[
         features: low_power(GEN9),
         pipeline: Pipeline { barrier_mode_register: true, ..GEN9_LOW_POWER_PIPELINE },
         product_family: 23,
+        ip_version: [9, 4, 0],
         pci_ids: &[0x3184, 0x3185],
     },
     Platform {
@@ -330,6 +340,7 @@ pub static PLATFORMS: &[Platform] = &[
         features: GEN11,
         pipeline: GEN11_PIPELINE,
         product_family: 26,
+        ip_version: [11, 0, 0],
         pci_ids: &[
             0x8a50, 0x8a51, 0x8a52, 0x8a53, 0x8a54, 0x8a56, 0x8a57, 0x8a58, 0x8a59, 0x8a5a, 0x8a5b, 0x8a5c, 0x8a5d,
             0x8a70, 0x8a71,
@@ -344,6 +355,7 @@ pub static PLATFORMS: &[Platform] = &[
         // The smallest parts have four execution units in a subslice.
         pipeline: Pipeline { threads_per_group: 28, ..GEN11_PIPELINE },
         product_family: 28,
+        ip_version: [11, 2, 0],
         pci_ids: &[0x4541, 0x4551, 0x4555, 0x4557, 0x4570, 0x4571, 0x4e51, 0x4e55, 0x4e57, 0x4e61, 0x4e71],
     },
     TIGER_LAKE,
@@ -352,6 +364,7 @@ pub static PLATFORMS: &[Platform] = &[
         aliases: &[],
         code_name: "Rocket Lake",
         product_family: 30,
+        ip_version: [12, 1, 0],
         pci_ids: &[0x4c80, 0x4c8a, 0x4c8b, 0x4c8c, 0x4c90, 0x4c9a],
         ..TIGER_LAKE
     },
@@ -360,6 +373,7 @@ pub static PLATFORMS: &[Platform] = &[
         aliases: &["adls", "rpl-s"],
         code_name: "Alder Lake-S",
         product_family: 31,
+        ip_version: [12, 2, 0],
         pci_ids: &[
             0x4680, 0x4682, 0x4688, 0x468a, 0x468b, 0x4690, 0x4692, 0x4693, 0xa780, 0xa781, 0xa782, 0xa783, 0xa788,
             0xa789, 0xa78a, 0xa78b,
@@ -371,6 +385,7 @@ pub static PLATFORMS: &[Platform] = &[
         aliases: &["adl-p", "adlp", "rpl-p"],
         code_name: "Alder Lake-P",
         product_family: 32,
+        ip_version: [12, 3, 0],
         pci_ids: &[
             0x4626, 0x4628, 0x462a, 0x46a0, 0x46a1, 0x46a2, 0x46a3, 0x46a6, 0x46a8, 0x46aa, 0x46b0, 0x46b1, 0x46b2,
             0x46b3, 0x46c0, 0x46c1, 0x46c2, 0x46c3, 0xa720, 0xa721, 0xa7a0, 0xa7a1, 0xa7a8, 0xa7a9, 0xa7aa, 0xa7ab,
@@ -383,6 +398,7 @@ pub static PLATFORMS: &[Platform] = &[
         aliases: &["adln"],
         code_name: "Alder Lake-N",
         product_family: 33,
+        ip_version: [12, 4, 0],
         pci_ids: &[0x46d0, 0x46d1, 0x46d2, 0x46d3, 0x46d4],
         ..TIGER_LAKE
     },

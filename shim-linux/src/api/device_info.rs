@@ -9,7 +9,7 @@ use super::{
     prelude::*,
     queue::{MAX_DEVICE_QUEUE_SIZE, MAX_DEVICE_QUEUES, PREFERRED_DEVICE_QUEUE_SIZE, QUEUE_PROPERTIES},
     spirv_support,
-    unified::has_unified_memory,
+    unified::{has_unified_memory, unified_capabilities},
 };
 use crate::{
     compiler,
@@ -254,12 +254,7 @@ fn extensions(limits: &Capabilities, name: cl_device_info) -> Family {
         CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL..=CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL
             if has_unified_memory(limits) =>
         {
-            answer(
-                CL_UNIFIED_SHARED_MEMORY_ACCESS_INTEL
-                    | CL_UNIFIED_SHARED_MEMORY_ATOMIC_ACCESS_INTEL
-                    | CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ACCESS_INTEL
-                    | CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ATOMIC_ACCESS_INTEL,
-            )
+            answer(unified_capabilities(limits, name))
         }
         CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS_KHR if has("cl_khr_spirv_queries") => {
             answer(spirv_support::INSTRUCTION_SETS)

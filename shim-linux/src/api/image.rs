@@ -66,6 +66,7 @@ fn create_own(
     (host, pitches): (Out<c_void>, [usize; 2]),
     invalid: cl_int,
 ) -> Result<Shared<Memory>> {
+    check_flags(flags)?;
     let request = request(context, properties, flags, host)?;
     let has_layout = !host.is_null() || request.dma_buf.is_some();
     ensure(has_layout || pitches[0] == 0, invalid, "there is a row pitch but no host pointer")?;
@@ -75,7 +76,7 @@ fn create_own(
         .or_fail(invalid, "a pitch is too small, or not a whole number of pixels or rows")?;
     check_support(&request.context, &image, flags)?;
     given.size()?;
-    let fits = is_allocatable(&request.context, image.size()?);
+    let fits = is_allocatable(&request.context, image.size()?, flags);
     ensure(fits, CL_MEM_OBJECT_ALLOCATION_FAILURE, "the image is too large")?;
     request.image(given)
 }

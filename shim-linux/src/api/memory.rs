@@ -7,11 +7,16 @@ use super::{
     external,
     prelude::*,
 };
-use crate::runtime::{Context, Memory, MemoryKind, MemoryRequest};
+use crate::{
+    device::Capabilities,
+    runtime::{Context, Memory, MemoryKind, MemoryRequest},
+};
 
 pub const KERNEL_ACCESS: cl_mem_flags = CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY;
 const HOST_ACCESS: cl_mem_flags = CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS;
 const HOST_POINTER: cl_mem_flags = CL_MEM_USE_HOST_PTR | CL_MEM_ALLOC_HOST_PTR | CL_MEM_COPY_HOST_PTR;
+/// `CL_MEM_ALLOW_UNRESTRICTED_SIZE_INTEL`: the size may exceed `CL_DEVICE_MAX_MEM_ALLOC_SIZE`.
+pub const UNRESTRICTED_SIZE: cl_mem_flags = 1 << 23;
 
 pub const MAX_PACKET_SIZE: u32 = 64 << 10;
 
@@ -31,7 +36,7 @@ pub fn request(
     host: Out<c_void>,
 ) -> Result<MemoryRequest> {
     let dma_buf = external::dma_buf(&context, &properties)?;
-    check_flags(flags)?;
+    check_flags(flags & !UNRESTRICTED_SIZE)?;
     ensure(dma_buf.is_none() || flags & HOST_POINTER == 0, CL_INVALID_VALUE, "a dma-buf takes no host pointer flags")?;
     let takes_pointer = flags & (CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR) != 0;
     ensure(takes_pointer != host.is_null(), CL_INVALID_HOST_PTR, "host_ptr and the flags disagree")?;
@@ -58,12 +63,17 @@ pub fn view_request(parent: &Memory, properties: Vec<cl_mem_properties>, flags: 
 }
 
 /// Whether some device of the context takes an allocation of `size` bytes.
-pub fn is_allocatable(context: &Context, size: usize) -> bool {
-    size > 0 && context.capabilities().any(|device| size as u64 <= device.max_allocation)
+pub fn is_allocatable(context: &Context, size: usize, flags: cl_mem_flags) -> bool {
+    let most = |device: &Capabilities| match flags & UNRESTRICTED_SIZE {
+        0 => device.max_allocation,
+        _ => device.global_memory,
+    };
+    size > 0 && context.capabilities().any(|device| size as u64 <= most(device))
 }
 
 fn create_buffer(request: MemoryRequest, size: usize) -> Result<Shared<Memory>> {
-    ensure(is_allocatable(&request.context, size), CL_INVALID_BUFFER_SIZE, "the size is 0 or too large")?;
+    let fits = is_allocatable(&request.context, size, request.flags);
+    ensure(fits, CL_INVALID_BUFFER_SIZE, "the size is 0 or too large")?;
     request.buffer(size)
 }
 
@@ -126,7 +136,7 @@ fn clCreatePipe(
     let is_possible = (1..=MAX_PACKET_SIZE).contains(&packet_size) && max_packets > 0;
     ensure(is_possible, CL_INVALID_PIPE_SIZE, "no pipe has this size")?;
     let size = PIPE_PACKETS_OFFSET + packet_size as usize * max_packets as usize;
-    let fits = max_packets <= MAX_PACKETS && is_allocatable(&context, size);
+    let fits = max_packets <= MAX_PACKETS && is_allocatable(&context, size, flags);
     ensure(fits, CL_MEM_OBJECT_ALLOCATION_FAILURE, "the pipe is too large")?;
     let flags = if flags == 0 { FLAGS } else { flags };
     MemoryRequest { context, flags, properties: Vec::new(), host: None, dma_buf: None }.pipe(packet_size, max_packets)

@@ -6,7 +6,7 @@ use super::{
     enqueue::{Submission, wait_list},
     entry::guard,
     map::{map_usage, migration_usage, unmapping},
-    memory::{KERNEL_ACCESS, is_allocatable},
+    memory::{KERNEL_ACCESS, UNRESTRICTED_SIZE, is_allocatable},
     prelude::*,
     region::{copy, fill, in_host},
     transfer::recordable,
@@ -36,7 +36,7 @@ pub fn copy_between(queue: &Queue, from: In<c_void>, to: Out<c_void>, size: usiz
 fn allocate(context: Handle<Context>, flags: cl_svm_mem_flags, size: usize, alignment: usize) -> Result<*mut c_void> {
     let context = context.get()?;
     let has = |flag| flags & flag != 0;
-    let is_valid = !has(!(KERNEL_ACCESS | CL_MEM_SVM_FINE_GRAIN_BUFFER | CL_MEM_SVM_ATOMICS))
+    let is_valid = !has(!(KERNEL_ACCESS | CL_MEM_SVM_FINE_GRAIN_BUFFER | CL_MEM_SVM_ATOMICS | UNRESTRICTED_SIZE))
         && (flags & KERNEL_ACCESS).count_ones() <= 1
         && (has(CL_MEM_SVM_FINE_GRAIN_BUFFER) || !has(CL_MEM_SVM_ATOMICS));
     ensure(is_valid, CL_INVALID_VALUE, "the flags are unknown or exclude each other")?;
@@ -45,7 +45,7 @@ fn allocate(context: Handle<Context>, flags: cl_svm_mem_flags, size: usize, alig
         | if has(CL_MEM_SVM_ATOMICS) { CL_DEVICE_SVM_ATOMICS } else { 0 };
     let is_supported = context.capabilities().any(|device| device.svm & needed == needed);
     ensure(is_supported, CL_INVALID_OPERATION, "no device has this kind of shared virtual memory")?;
-    ensure(is_allocatable(&context, size), CL_INVALID_BUFFER_SIZE, "the size is 0 or too large")?;
+    ensure(is_allocatable(&context, size, flags), CL_INVALID_BUFFER_SIZE, "the size is 0 or too large")?;
     ensure(alignment == 0 || alignment.is_power_of_two(), CL_INVALID_VALUE, "the alignment is not a power of two")?;
     Ok(context.allocate_shared(size, alignment.max(BLOCK_ALIGNMENT), SharedKind::Virtual)?.cast())
 }

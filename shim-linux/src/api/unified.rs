@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{
     enqueue::Submission,
     map::migration_usage,
-    memory::is_allocatable,
+    memory::{KERNEL_ACCESS, UNRESTRICTED_SIZE, is_allocatable},
     prelude::*,
     region::fill,
     svm::{at_address, copy_between},
@@ -20,18 +20,37 @@ pub fn has_unified_memory(device: &Capabilities) -> bool {
     device.has_extension("cl_intel_unified_shared_memory")
 }
 
+/// What a device can do with the kind of allocation that `query` is about.
+pub fn unified_capabilities(device: &Capabilities, query: cl_device_info) -> u64 {
+    const IN_TURN: u64 = CL_UNIFIED_SHARED_MEMORY_ACCESS_INTEL | CL_UNIFIED_SHARED_MEMORY_ATOMIC_ACCESS_INTEL;
+    const AT_ONCE: u64 =
+        CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ACCESS_INTEL | CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ATOMIC_ACCESS_INTEL;
+    match query {
+        CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL if device.svm & CL_DEVICE_SVM_FINE_GRAIN_SYSTEM == 0 => 0,
+        _ if device.svm & CL_DEVICE_SVM_ATOMICS == 0 => IN_TURN,
+        _ => IN_TURN | AT_ONCE,
+    }
+}
+
+/// The allocation's own flags, and those that it shares with buffers.
 fn allocation_flags(
     properties: In<cl_mem_properties_intel>,
     memory_type: cl_unified_shared_memory_type_intel,
-) -> Result<u64> {
+) -> Result<(cl_mem_alloc_flags_intel, cl_mem_flags)> {
     const PLACEMENTS: u64 = CL_MEM_ALLOC_INITIAL_PLACEMENT_DEVICE_INTEL | CL_MEM_ALLOC_INITIAL_PLACEMENT_HOST_INTEL;
+    /// Intel's driver takes a buffer's flags under either name.
+    const MEMORY_FLAGS: [u64; 2] = [CL_MEM_FLAGS as u64, 0x10001];
     let allowed =
         CL_MEM_ALLOC_WRITE_COMBINED_INTEL | if memory_type == CL_MEM_TYPE_SHARED_INTEL { PLACEMENTS } else { 0 };
-    match property_pairs(&properties.terminated(2), CL_INVALID_PROPERTY)?[..] {
-        [] => Ok(0),
-        [(CL_MEM_ALLOC_FLAGS_INTEL, flags)] if flags & !allowed == 0 && flags & PLACEMENTS != PLACEMENTS => Ok(flags),
-        _ => fail(CL_INVALID_PROPERTY, "the allocation's properties are unknown or do not go together"),
+    let (mut own, mut shared) = (0, 0);
+    for (name, flags) in property_pairs(&properties.terminated(2), CL_INVALID_PROPERTY)? {
+        match name {
+            CL_MEM_ALLOC_FLAGS_INTEL if flags & !allowed == 0 && flags & PLACEMENTS != PLACEMENTS => own = flags,
+            _ if MEMORY_FLAGS.contains(&name) && flags & !(KERNEL_ACCESS | UNRESTRICTED_SIZE) == 0 => shared |= flags,
+            _ => return fail(CL_INVALID_PROPERTY, "the allocation's properties are unknown or do not go together"),
+        }
     }
+    Ok((own, shared))
 }
 
 fn allocate(
@@ -50,10 +69,10 @@ fn allocate(
         None => context.capabilities().any(has_unified_memory),
     };
     ensure(is_supported, CL_INVALID_OPERATION, "the device has no unified shared memory")?;
-    let (flags, alignment) = (allocation_flags(properties, memory_type)?, alignment.max(1) as usize);
+    let ((flags, memory_flags), alignment) = (allocation_flags(properties, memory_type)?, alignment.max(1) as usize);
     let is_valid = alignment.is_power_of_two() && alignment <= 16 * PAGE_SIZE;
     ensure(is_valid, CL_INVALID_VALUE, "the alignment is not a power of two up to 64 KiB")?;
-    ensure(is_allocatable(&context, size), CL_INVALID_BUFFER_SIZE, "the size is 0 or too large")?;
+    ensure(is_allocatable(&context, size, memory_flags), CL_INVALID_BUFFER_SIZE, "the size is 0 or too large")?;
     Ok(context.allocate_shared(size, alignment, SharedKind::Unified { memory_type, flags, device })?.cast())
 }
 

@@ -114,6 +114,12 @@ impl Capabilities {
         Self { double: common.single, ..common }
     }
 
+    /// Adds `cl_khr_pci_bus_info`, for a device at this domain, bus, device and function.
+    pub fn at_pci_address(mut self, address: [u32; 4]) -> Self {
+        self.other_queries.push((CL_DEVICE_PCI_BUS_INFO_KHR, address.map(u32::to_ne_bytes).concat()));
+        self.with(&["cl_khr_pci_bus_info"], &[])
+    }
+
     /// Adds version 1.0.0 of each of `extensions`, and `features`.
     pub fn with(mut self, extensions: &[&'static str], features: &[&'static str]) -> Self {
         self.extensions.extend(extensions.iter().map(|name| (*name, make_version(1, 0, 0))));

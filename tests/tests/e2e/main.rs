@@ -6,6 +6,7 @@ mod embedding;
 mod foreign_formats;
 mod freestanding;
 mod gen_device;
+mod gen_extensions;
 mod gen_faults;
 mod gen_foreign;
 mod harness;

@@ -1,6 +1,9 @@
 //! An opened GPU: what the kernel says about it, and the state that all its objects share.
 
-use std::{io, path::Path};
+use std::{
+    io,
+    path::{Path, PathBuf},
+};
 
 use cruller_core::intel::{Gpu, Platform};
 use opencl_sys::{CL_DEVICE_NOT_FOUND, CL_OUT_OF_HOST_MEMORY, CL_OUT_OF_RESOURCES, cl_int};
@@ -10,6 +13,7 @@ use super::{
     node::{Node, Parameter},
     object::Objects,
     shared::SharedObjects,
+    topology::Topology,
 };
 use crate::{
     error::{Error, Result, ensure, fail},
@@ -21,6 +25,7 @@ pub struct Card {
     /// The node's minor number.
     pub minor: u32,
     pub gpu: Gpu,
+    pub topology: Topology,
     pub pci_id: u16,
     pub revision: u32,
     /// Whether the GPU shares the processor's last-level cache. If not, the driver flushes the processor's caches.
@@ -45,13 +50,6 @@ pub fn failed_to(what: &str) -> impl Fn(io::Error) -> Error {
     move |error| request_error(what, &error, CL_OUT_OF_HOST_MEMORY)
 }
 
-/// The slice mask and the count of execution units in `struct drm_i915_query_topology_info`.
-fn read_topology(bytes: &[u8]) -> Option<(u32, u32)> {
-    let (header, masks) = bytes.split_first_chunk::<16>()?;
-    let unit_masks = masks.get(u16::from_le_bytes([header[12], header[13]]).into()..)?;
-    Some(((*masks.first()?).into(), unit_masks.iter().map(|mask| mask.count_ones()).sum()))
-}
-
 impl Card {
     /// Opens the render node with this minor number, if there is one.
     pub fn open(minor: u32) -> Option<Result<Self>> {
@@ -68,7 +66,7 @@ impl Card {
     fn examine(node: Node, minor: u32) -> std::result::Result<Self, String> {
         const FIRST_WITH_MAP_OFFSET: u32 = 4;
         const SMALLEST_OWN_ADDRESS_SPACE: u64 = 1 << 32;
-        let optional = |parameter| node.parameter(parameter).ok().filter(|&value| value != 0);
+        let optional = |parameter| node.nonzero_parameter(parameter);
         let pci_id = node.parameter(Parameter::PciId).map_err(|error| format!("it has no PCI id: {error}"))? as u16;
         let platform = Platform::with_pci_id(pci_id)
             .ok_or_else(|| format!("device {pci_id:#06x} is not an integrated GPU from Broadwell to Raptor Lake"))?;
@@ -76,17 +74,12 @@ impl Card {
         if optional(Parameter::HasSoftPin).is_none() || address_space_size < SMALLEST_OWN_ADDRESS_SPACE {
             return Err("the kernel does not give a process its own GPU address space".into());
         }
-        // Without a mask, assume the three slices of the largest parts, so that scratch space is large enough.
-        let from_parameters =
-            || Some((optional(Parameter::SliceMask).unwrap_or(0b111), optional(Parameter::ExecutionUnits)?));
-        let topology = node.topology().ok().and_then(|bytes| read_topology(&bytes));
-        let (slice_mask, execution_units) = topology
-            .filter(|&(_, units)| units > 0)
-            .or_else(from_parameters)
-            .ok_or("the kernel does not say how many execution units there are")?;
+        let topology @ Topology { slice_mask, execution_units, .. } =
+            Topology::of(&node).ok_or("the kernel does not say how many execution units there are")?;
         Ok(Self {
             minor,
             gpu: Gpu { platform, slices: u32::BITS - slice_mask.leading_zeros(), execution_units },
+            topology,
             pci_id,
             revision: optional(Parameter::Revision).unwrap_or(0),
             is_coherent: optional(Parameter::HasLastLevelCache).is_some(),
@@ -111,10 +104,26 @@ impl Card {
         ensure(self.is_own(), CL_OUT_OF_RESOURCES, "a forked child cannot use the GPU that its parent opened")
     }
 
+    fn in_sysfs(&self) -> PathBuf {
+        const DRM_MAJOR: u32 = 226;
+        format!("/sys/dev/char/{DRM_MAJOR}:{}/device", self.minor).into()
+    }
+
+    /// Its PCI domain, bus, device and function.
+    pub fn pci_address(&self) -> [u32; 4] {
+        /// Where every integrated GPU is, unless a virtual machine has moved it.
+        const INTEGRATED: [u32; 4] = [0, 0, 2, 0];
+        let listed = || {
+            let link = std::fs::read_link(self.in_sysfs()).ok()?;
+            let parts = link.file_name()?.to_str()?.split([':', '.']).map(|part| u32::from_str_radix(part, 16).ok());
+            parts.collect::<Option<Vec<_>>>()?.try_into().ok()
+        };
+        listed().unwrap_or(INTEGRATED)
+    }
+
     /// The highest clock frequency in MHz.
     pub fn clock_frequency(&self) -> Option<u32> {
-        const DRM_MAJOR: u32 = 226;
-        let siblings = std::fs::read_dir(format!("/sys/dev/char/{DRM_MAJOR}:{}/device/drm", self.minor)).ok()?;
+        let siblings = std::fs::read_dir(self.in_sysfs().join("drm")).ok()?;
         let read = |entry: std::fs::DirEntry| std::fs::read_to_string(entry.path().join("gt_max_freq_mhz")).ok();
         siblings.flatten().find_map(read)?.trim().parse().ok()
     }

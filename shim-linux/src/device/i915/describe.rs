@@ -1,8 +1,11 @@
 //! What a Gen device reports about itself.
 
-use cruller_core::intel::{
-    self, LOCAL_MEMORY_SIZE, MAX_BUFFER_PIXELS, MAX_BUFFER_SIZE, MAX_GROUP_SIZE, MAX_IMAGE_DEPTH, MAX_IMAGE_SIDE,
-    MAX_SCRATCH_SIZE, Platform, payload::MAX_SAMPLERS,
+use cruller_core::{
+    compiler::{Machine, Target},
+    intel::{
+        self, Generation, LOCAL_MEMORY_SIZE, MAX_BUFFER_PIXELS, MAX_BUFFER_SIZE, MAX_GROUP_SIZE, MAX_IMAGE_DEPTH,
+        MAX_IMAGE_SIDE, MAX_SCRATCH_SIZE, Platform, payload::MAX_SAMPLERS,
+    },
 };
 use opencl_sys::*;
 
@@ -32,7 +35,7 @@ fn image_limits() -> ImageLimits {
 }
 
 /// What every GPU of a platform can do, which is all that the compiler is told.
-pub fn of_platform(platform: &Platform) -> Capabilities {
+fn of_platform(platform: &Platform) -> Capabilities {
     const NARROWEST: u32 = 8;
     let mut common = Capabilities::for_all_targets().with(&["cl_khr_external_memory_dma_buf"], &[]);
     common.extensions.push(("cl_khr_external_memory", make_version(1, 0, 1)));
@@ -62,10 +65,40 @@ pub fn of_platform(platform: &Platform) -> Capabilities {
     }
 }
 
+/// What the compiler builds for on any GPU of `platform`.
+pub fn target(platform: &'static Platform) -> Target {
+    of_platform(platform).target(Machine::Gen(platform))
+}
+
+/// The answers of `cl_intel_device_attribute_query`.
+fn attributes(card: &Card) -> impl Iterator<Item = (cl_device_info, Vec<u8>)> {
+    let (platform, topology) = (card.gpu.platform, card.topology);
+    let [architecture, release, revision] = platform.ip_version;
+    let features = if platform.generation >= Generation::Gen12 { CL_DEVICE_FEATURE_FLAG_DP4A_INTEL } else { 0 };
+    let numbers = [
+        // Applications take it apart as Intel's driver packs it, which is not as a `cl_version`.
+        (CL_DEVICE_IP_VERSION_INTEL, architecture << 22 | release << 14 | revision),
+        (CL_DEVICE_ID_INTEL, card.pci_id.into()),
+        (CL_DEVICE_NUM_SLICES_INTEL, topology.slice_mask.count_ones()),
+        (CL_DEVICE_NUM_SUB_SLICES_PER_SLICE_INTEL, topology.subslices_per_slice),
+        (CL_DEVICE_NUM_EUS_PER_SUB_SLICE_INTEL, topology.units_per_subslice),
+        (CL_DEVICE_NUM_THREADS_PER_EU_INTEL, platform.pipeline.threads_per_unit),
+    ];
+    let numbers = numbers.into_iter().map(|(query, number)| (query, number.to_ne_bytes().to_vec()));
+    numbers.chain([(CL_DEVICE_FEATURE_CAPABILITIES_INTEL, features.to_ne_bytes().to_vec())])
+}
+
 pub fn of_card(card: &Card) -> Capabilities {
     /// The part of a slice's L3 cache that holds data on the smallest parts.
     const CACHE_PER_SLICE: u64 = 256 << 10;
-    let mut platform = of_platform(card.gpu.platform);
+    let mut platform = of_platform(card.gpu.platform)
+        .with(&["cl_intel_device_attribute_query"], &[])
+        .at_pci_address(card.pci_address());
+    platform.other_queries.extend(attributes(card));
+    if AddressSpace::can_mirror_host(card.address_space_size) {
+        platform.svm = CL_DEVICE_SVM_COARSE_GRAIN_BUFFER;
+        platform = platform.with(&["cl_intel_unified_shared_memory"], &[]);
+    }
     // The GPU's pages cannot be swapped while it runs, so some memory must be left to the host.
     let global_memory = (cpu::memory_size() / 4 * 3).min(card.address_space_size / 4 * 3).min(4 * MAX_BUFFER_SIZE);
     let max_allocation = (global_memory / 2).clamp(Capabilities::LEAST_ALLOCATION, MAX_BUFFER_SIZE);
@@ -81,7 +114,6 @@ pub fn of_card(card: &Card) -> Capabilities {
         global_memory,
         max_allocation,
         cache_size: u64::from(card.gpu.slices) * CACHE_PER_SLICE,
-        svm: if AddressSpace::can_mirror_host(card.address_space_size) { CL_DEVICE_SVM_COARSE_GRAIN_BUFFER } else { 0 },
         timer_resolution: 1_000_000_000_u32.div_ceil(card.timestamp_frequency) as usize,
         ..platform
     }

@@ -2,7 +2,10 @@
 
 use std::{ops::Range, os::fd::OwnedFd, sync::Arc};
 
-use cruller_core::{abi::ImageDescriptor, intel::image_layout};
+use cruller_core::{
+    abi::ImageDescriptor,
+    intel::{MAX_BUFFER_SIZE, image_layout},
+};
 use opencl_sys::CL_INVALID_MEM_OBJECT;
 
 use super::{
@@ -83,6 +86,15 @@ impl GpuMemory {
     /// Its bytes, in the GPU's addresses.
     pub fn addresses(&self) -> Range<u64> {
         self.address()..self.address() + self.range.len() as u64
+    }
+
+    pub fn size(&self) -> usize {
+        self.range.len()
+    }
+
+    /// Whether a kernel's surface can cover only a part of it.
+    pub fn exceeds_a_surface(&self) -> bool {
+        self.range.len() as u64 > MAX_BUFFER_SIZE
     }
 
     /// Copies what the GPU has in `range` to `target`.

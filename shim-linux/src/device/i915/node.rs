@@ -79,6 +79,7 @@ pub enum Parameter {
     PciId = 4,
     HasLastLevelCache = 17,
     Revision = 32,
+    Subslices = 33,
     ExecutionUnits = 34,
     HasSoftPin = 37,
     MapVersion = 40,
@@ -172,6 +173,11 @@ impl Node {
         // SAFETY: the kernel writes one `int`.
         unsafe { self.request(uapi::GetParameter { parameter: parameter as i32, value: &raw mut value as usize })? };
         Ok(value)
+    }
+
+    /// None if the kernel does not know the parameter, or it is 0.
+    pub fn nonzero_parameter(&self, parameter: Parameter) -> Option<u32> {
+        self.parameter(parameter).ok().filter(|&value| value != 0)
     }
 
     /// The bytes of `struct drm_i915_query_topology_info`.

@@ -276,8 +276,9 @@ impl Object {
     }
 
     /// Whether the host and the GPU see each other's writes only after [`flush`](Self::flush).
+    /// The kernel has the GPU snoop the processor's caches for wrapped pages, and imported ones are mapped uncached.
     pub fn needs_flushes(&self) -> bool {
-        !self.card.is_coherent && self.parts.origin != Origin::Imported
+        !self.card.is_coherent && self.parts.origin == Origin::Created
     }
 
     /// Writes back and drops the processor's cached copies of `range`: after the host writes, and before it reads.

@@ -14,15 +14,16 @@ use cruller_core::{
 use opencl_sys::CL_OUT_OF_RESOURCES;
 
 use super::{
-    TransferKernels,
     card::Card,
     engine::{Engine, emission_error},
     memory::GpuMemory,
     object::Object,
     program::Placement,
+    transfer::{GpuSide, within_reach},
+    transfer_kernels::TransferKernels,
 };
 use crate::{
-    device::{self, Binding, Dispatch, Extent, Side, Stream, TransferKind},
+    device::{self, Allocation, Binding, Dispatch, Extent, Side, Stream, TransferKind},
     error::{Error, Result},
     printf,
 };
@@ -87,8 +88,13 @@ impl LaunchMemory<'_> {
 
 impl Resources for LaunchMemory<'_> {
     fn buffer(&self, argument: u32, pointer: u64) -> Range<u64> {
-        let memory = self.of_argument(argument).map(|binding| binding.1).or_else(|| self.around(pointer));
-        memory.map_or(0..0, GpuMemory::addresses)
+        match self.of_argument(argument) {
+            Some((Binding { range, .. }, memory)) if memory.exceeds_a_surface() => {
+                memory.address() + range.start as u64..memory.address() + range.end as u64
+            }
+            Some((_, memory)) => memory.addresses(),
+            None => self.around(pointer).map_or(0..0, GpuMemory::addresses),
+        }
     }
 
     fn image(&self, argument: u32) -> Option<ImageDescriptor> {
@@ -272,10 +278,14 @@ impl Stream for GenStream {
     }
 
     fn copy(&mut self, from: &Side<'_>, to: &Side<'_>, extent: Extent) -> Result<()> {
-        self.copy_box(&from.try_into()?, &to.try_into()?, extent)
+        for ([from_layout, to_layout], extent) in within_reach([from.layout, to.layout], extent) {
+            self.copy_box(&GpuSide::new(from.place, from_layout)?, &GpuSide::new(to.place, to_layout)?, extent)?;
+        }
+        Ok(())
     }
 
     fn fill(&mut self, to: &Side<'_>, extent: Extent, pattern: &[u8]) -> Result<()> {
-        self.fill_box(&to.try_into()?, extent, pattern)
+        let mut pieces = within_reach([to.layout], extent).into_iter();
+        pieces.try_for_each(|([layout], extent)| self.fill_box(&GpuSide::new(to.place, layout)?, extent, pattern))
     }
 }

@@ -1,53 +1,75 @@
 //! Copies and fills, as launches of the built-in kernels. Images are linear, so they are boxes of bytes too.
 
-use std::sync::Arc;
+use std::{ops::Range, sync::Arc};
 
 use cruller_core::{
     abi::Launch,
+    intel::MAX_BUFFER_SIZE,
     program::{ArgumentBlock, Value},
 };
 use opencl_sys::{CL_INVALID_OPERATION, CL_OUT_OF_RESOURCES};
 
-use super::{engine::emission_error, memory::GpuMemory, object::Object, stream::GenStream};
+use super::{
+    engine::emission_error,
+    memory::GpuMemory,
+    object::Object,
+    stream::GenStream,
+    transfer_kernels::{COPIES, FILL, WIDEST},
+};
 use crate::{
-    device::{Allocation, Binding, Dispatch, Extent, Layout, Place, Side, Stream},
-    error::{Error, OrFail, Result, fail},
+    device::{Allocation, Binding, Dispatch, Extent, Layout, Place, Stream},
+    error::{OrFail, Result, fail},
     os::PAGE_SIZE,
 };
 
-/// The most bytes that a work-item moves.
-const WIDEST: usize = 16;
-const FILL: &str = "cruller_fill_buffer_16";
-/// Each copy kernel, by the bytes that a work-item moves.
-const COPIES: [(usize, &str); 3] =
-    [(WIDEST, "cruller_copy_buffer_rect_16"), (4, "cruller_copy_buffer_rect_4"), (1, "cruller_copy_buffer_rect_1")];
-pub const KERNELS: [&str; 4] = [FILL, COPIES[0].1, COPIES[1].1, COPIES[2].1];
+/// The most bytes from the start of a box to its end, so that one surface covers it with room to spare.
+const REACH: usize = MAX_BUFFER_SIZE as usize / 2;
+
+/// Cuts a box until each piece is within [`REACH`] in all of its layouts.
+pub fn within_reach<const N: usize>(layouts: [Layout; N], extent: Extent) -> Vec<([Layout; N], Extent)> {
+    if layouts.iter().all(|layout| layout.span(extent).is_none_or(|span| span.len() <= REACH)) {
+        return vec![(layouts, extent)];
+    }
+    let axis = extent.iter().rposition(|&count| count > 1).unwrap_or(0);
+    // A power of two, so that a fill's pattern goes on across the cut.
+    let cut = extent[axis].next_power_of_two() / 2;
+    let (mut first, mut second) = (extent, extent);
+    (first[axis], second[axis]) = (cut, extent[axis] - cut);
+    let later = layouts.map(|at| Layout { offset: at.offset + cut * [1, at.row_pitch, at.slice_pitch][axis], ..at });
+    [within_reach(layouts, first), within_reach(later, second)].concat()
+}
 
 /// One side of a transfer, in the GPU's layout.
 #[derive(Clone)]
 pub struct GpuSide {
     allocation: Arc<dyn Allocation>,
+    /// The bytes of the allocation that the kernel is given, and that `layout` counts from.
+    window: Range<usize>,
     layout: Layout,
 }
 
-impl TryFrom<&Side<'_>> for GpuSide {
-    type Error = Error;
-
-    fn try_from(side: &Side<'_>) -> Result<Self> {
-        let Place::Device(allocation) = side.place else {
+impl GpuSide {
+    pub fn new(place: Place<'_>, layout: Layout) -> Result<Self> {
+        let Place::Device(allocation) = place else {
             return fail(CL_INVALID_OPERATION, "the GPU copies only between its own memory");
         };
-        Ok(Self { allocation: allocation.clone(), layout: GpuMemory::of(allocation.as_ref())?.translate(side.layout) })
+        let memory = GpuMemory::of(allocation.as_ref())?;
+        let layout = memory.translate(layout);
+        let start = if memory.exceeds_a_surface() { layout.offset / PAGE_SIZE * PAGE_SIZE } else { 0 };
+        let window = start..memory.size().min(start + MAX_BUFFER_SIZE as usize);
+        Ok(Self { allocation: allocation.clone(), window, layout: Layout { offset: layout.offset - start, ..layout } })
     }
-}
 
-impl GpuSide {
+    fn base(&self) -> u64 {
+        self.allocation.address() + self.window.start as u64
+    }
+
     fn skip(&self, bytes: usize) -> Self {
         Self { layout: Layout { offset: self.layout.offset + bytes, ..self.layout }, ..self.clone() }
     }
 
     fn address(&self) -> usize {
-        self.allocation.address() as usize + self.layout.offset
+        self.base() as usize + self.layout.offset
     }
 
     /// A number that every power of two divides which divides the start of each row.
@@ -73,15 +95,15 @@ impl GenStream {
             .iter()
             .find(|kernel| kernel.signature.name == name)
             .or_fail(CL_OUT_OF_RESOURCES, missing)?;
-        let values =
-            buffers.iter().map(|side| Value::Address(side.allocation.address())).chain(values.map(Value::Bytes));
+        let values = buffers.iter().map(|side| Value::Address(side.base())).chain(values.map(Value::Bytes));
         let arguments = ArgumentBlock::pack(&kernel.signature, &kernel.code, values).map_err(emission_error)?;
-        let mut bindings = Vec::new();
-        for (index, side) in buffers.iter().enumerate() {
-            let addresses = GpuMemory::of(side.allocation.as_ref())?.addresses();
-            let range = 0..(addresses.end - addresses.start) as usize;
-            bindings.push(Binding { argument: Some(index), allocation: side.allocation.clone(), range, image: None });
-        }
+        let bind = |(index, side): (usize, &&GpuSide)| Binding {
+            argument: Some(index),
+            allocation: side.allocation.clone(),
+            range: side.window.clone(),
+            image: None,
+        };
+        let bindings = Vec::from_iter(buffers.iter().enumerate().map(bind));
 
         let ([columns, rows, slices], most) = (items, kernel.max_group_size);
         let whole = columns / most * most;
@@ -144,7 +166,8 @@ impl GenStream {
         // SAFETY: the new object has room for the row.
         unsafe { row.as_ptr().copy_to_nonoverlapping(object.start(), row.len()) };
         object.flush(0..row.len());
-        let from = GpuSide { allocation: Arc::new(GpuMemory::whole(object, row.len())), layout: Layout::at(0) };
+        let source: Arc<dyn Allocation> = Arc::new(GpuMemory::whole(object, row.len()));
+        let from = GpuSide::new(Place::Device(&source), Layout::at(0))?;
         if !is_one_row {
             return self.copy_box(&from, to, extent);
         }
@@ -152,5 +175,21 @@ impl GenStream {
         let rest = bytes % row.len();
         self.copy_box(&from, &in_rows, [row.len(), bytes / row.len(), 1])?;
         self.copy_box(&from, &to.skip(bytes - rest), [rest, 1, 1])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_box_beyond_one_surface_is_cut_into_pieces_that_make_it_up() {
+        let starts_and_sizes = |layout, extent| -> Vec<_> {
+            within_reach([layout], extent).into_iter().map(|([at], extent)| (at.offset, extent)).collect()
+        };
+        let long = [(5, [REACH, 1, 1]), (5 + REACH, [REACH, 1, 1]), (5 + 2 * REACH, [7, 1, 1])];
+        assert_eq!(starts_and_sizes(Layout::at(5), [2 * REACH + 7, 1, 1]), long);
+        let sparse = Layout { offset: 0, row_pitch: 64, slice_pitch: REACH };
+        assert_eq!(starts_and_sizes(sparse, [8, 4, 2]), [(0, [8, 4, 1]), (REACH, [8, 4, 1])]);
     }
 }

@@ -40,7 +40,7 @@ fn count_own(folder: &str) -> usize {
 }
 
 /// An extension's function, as the type `F`.
-fn extension<F: Copy>(cl: &Cl, name: &str) -> F {
+pub fn extension<F: Copy>(cl: &Cl, name: &str) -> F {
     let name = CString::new(name).unwrap();
     // SAFETY: the caller names the function's type.
     unsafe {
