@@ -11,10 +11,20 @@ ON_CRULLER := OCL_ICD_VENDORS=$(OUT)/libcruller.so CRULLER_CACHE_DIR=off
 NEED := .ci/need-packages
 VENV := $(TARGET)/venv
 PYTHON := $(VENV)/bin/python -B
+# The recipe of a file `ready` in a Python environment, whose prerequisite lists the packages.
+define MAKE_VENV
+	@$(NEED) python3-venv
+	python3 -m venv $(@D)
+	$(@D)/bin/pip install --quiet --disable-pip-version-check -r $<
+	touch $@
+endef
+# Where conda-forge's LLVM goes, if the system has none.
+OWN_LLVM := $(TARGET)/llvm
+export PATH := $(OWN_LLVM)/tools:$(PATH)
 
 # The .mk files add to these lists.
-BUILD_PACKAGES := g++ llvm-22-dev clang-22 libclang-22-dev libclang-cpp22-dev ocl-icd-libopencl1
-TEST_PACKAGES := ocl-icd-opencl-dev pocl-opencl-icd clinfo gdb llvm-22-tools
+BUILD_PACKAGES := g++ ocl-icd-libopencl1
+TEST_PACKAGES := ocl-icd-opencl-dev pocl-opencl-icd clinfo gdb
 TESTS := run test-cargo test-field
 
 .DEFAULT_GOAL := build
@@ -30,6 +40,7 @@ help: ## list the targets
 toolchain:
 	@.ci/need-rust
 	@$(NEED) $(BUILD_PACKAGES)
+	@.ci/need-llvm $(OWN_LLVM)
 
 # With the examples, cargo picks the same features as for the tests, so nothing is built twice.
 build: toolchain ## build the driver, the compiler and the tools
@@ -63,10 +74,7 @@ lint: toolchain $(VENV)/ready ## check formatting, clippy, ruff and mypy
 	$(VENV)/bin/mypy
 
 $(VENV)/ready: tests/requirements.txt
-	@$(NEED) python3-venv
-	python3 -m venv $(VENV)
-	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r $<
-	touch $@
+	$(MAKE_VENV)
 
 clean: ## remove everything that was built
 	rm -rf $(TARGET)

@@ -2,7 +2,7 @@
 
 use std::{env, path::PathBuf, process::Command};
 
-const PACKAGES: &str = "g++, llvm-22-dev, clang-22, libclang-22-dev and libclang-cpp22-dev";
+const PACKAGES: &str = "g++, llvm-22-dev, clang-22, libclang-22-dev, libclang-cpp22-dev and libzstd-dev, or use make";
 
 /// The parts of clang that the glue needs, for a static link.
 const CLANG_LIBRARIES: &str = "CodeGen Frontend Options Serialization Parse Sema APINotes Edit \
@@ -41,24 +41,26 @@ impl Toolchain {
         } else {
             println!("cargo::rustc-link-lib=clang-cpp");
             println!("cargo::rustc-link-lib=LLVM-22");
+            println!("cargo::rustc-link-lib=stdc++");
         }
         // The worker gets no LD_LIBRARY_PATH, so it must know where a private LLVM and the libraries that it needs are.
         if env::var_os("LLVM_SYS_221_PREFIX").is_some() {
             println!("cargo::rustc-link-arg=-Wl,--disable-new-dtags,-rpath,{}", self.query("--libdir"));
         }
-        println!("cargo::rustc-link-lib=stdc++");
     }
 
+    /// The worker then needs only glibc, libgcc and zlib, which every system has.
     fn link_archives(&self) {
         let llvm = self.query(&format!("--link-static --libs {LLVM_COMPONENTS}"));
         let llvm = llvm.split_whitespace().filter_map(|word| word.strip_prefix("-l")).map(String::from);
         let clang = CLANG_LIBRARIES.split_whitespace().map(|name| format!("clang{name}"));
-        for name in clang.chain(llvm) {
+        // The C++ library that the glue is compiled for, which with conda's clang is not the system's.
+        let cxx_library = PathBuf::from(run(Command::new(self.tool("clang++")).arg("-print-file-name=libstdc++.a")));
+        println!("cargo::rustc-link-search=native={}", cxx_library.with_file_name(".").display());
+        for name in clang.chain(llvm).chain(["zstd".into(), "stdc++".into()]) {
             println!("cargo::rustc-link-lib=static:-bundle={name}");
         }
-        for name in ["libz.so.1", "libzstd.so.1"] {
-            println!("cargo::rustc-link-lib=dylib:+verbatim={name}");
-        }
+        println!("cargo::rustc-link-lib=dylib:+verbatim=libz.so.1");
         // Relocating LLVM's tables would take a third of the worker's start.
         println!("cargo::rustc-link-arg-bins=-no-pie");
     }

@@ -9,9 +9,14 @@ VENDORS ?= $(if $(filter /usr /usr/local,$(abspath $(PREFIX))),$(SYSTEM_VENDORS)
 ICD_LIBRARY ?= $(LIBDIR)/libcruller.so
 ICD = $(DESTDIR)$(VENDORS)/cruller.icd
 SHARE = $(DESTDIR)$(PREFIX)/share
+# `$(PACKAGING)/SCRIPT` runs a script of this folder, with the project's version and the tools that make wheels.
+WHEEL_TOOLS := $(TARGET)/wheel-tools
+VERSION = $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
+PACKAGING = VERSION=$(VERSION) PATH="$(WHEEL_TOOLS)/bin:$$PATH" shim-linux/packaging
 ZSH_FOLDER = $(if $(filter /usr,$(abspath $(PREFIX))),vendor-completions,site-functions)
 
-.PHONY: install install-runtime install-compiler uninstall deb crate test-install absolute-prefix
+.PHONY: install install-runtime install-compiler uninstall absolute-prefix deb wheel dist crate
+.PHONY: test-install test-built-packages test-from-source
 
 absolute-prefix:
 	@case "$(PREFIX)" in /*) ;; *) echo "PREFIX must be an absolute path, not $(PREFIX)" >&2; exit 2 ;; esac
@@ -45,11 +50,27 @@ uninstall: absolute-prefix ## remove what `make install` put into PREFIX
 
 deb: build ## build the Debian packages into target/deb
 	@$(NEED) dpkg-dev python3
-	shim-linux/packaging/build-debs $(PROFILE) $(TARGET)/deb
+	$(PACKAGING)/build-debs $(PROFILE) $(TARGET)/deb
+
+wheel: build $(WHEEL_TOOLS)/ready ## build a wheel that pyopencl finds, into target/dist
+	$(PACKAGING)/build-wheel $(OUT) $(TARGET)/dist
+
+dist: build ## build an archive that works from any folder, into target/dist
+	@$(NEED) python3 xz-utils
+	$(PACKAGING)/build-archive $(PROFILE) $(TARGET)/dist
+
+$(WHEEL_TOOLS)/ready: shim-linux/packaging/requirements.txt
+	$(MAKE_VENV)
 
 crate: toolchain ## package cruller-core, and check that the package builds
 	cargo package -p cruller-core --allow-dirty
 
-test-install: toolchain ## try the packages, `make install` and `cargo install` of the last commit, without its checkout
+test-install: test-built-packages test-from-source ## try every way of installing
+
+test-built-packages: wheel dist deb ## try the wheel, the archive and the Debian packages in a new root file system
+	@$(NEED) mmdebstrap uidmap
+	$(PACKAGING)/test-packages $(TARGET) $(OUT)/examples/picture
+
+test-from-source: toolchain ## try `make install` and `cargo install` of the last commit, without its checkout
 	@$(NEED) clinfo git
-	shim-linux/packaging/test-install $(PROFILE) $(TARGET)/installs
+	$(PACKAGING)/test-from-source $(PROFILE) $(TARGET)/installs

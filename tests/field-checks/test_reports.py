@@ -68,7 +68,8 @@ def test_an_application_that_bundles_an_old_cxx_library_can_build():
     """MATLAB and self-contained packages put their own libraries first, through LD_LIBRARY_PATH."""
     os.mkdir("bundle")
     cl.write_file("versions", "GLIBCXX_3.4 { global: *; };")
-    gcc("int old;", "-shared", "-Wl,-soname,libstdc++.so.6,--version-script=versions", "-o", "bundle/libstdc++.so.6")
+    for name in ("libstdc++.so.6", "libz.so.1"):
+        gcc("int old;", "-shared", f"-Wl,-soname,{name},--version-script=versions", "-o", f"bundle/{name}")
     gcc(BUILDER, "-o", "builder", "-l:libOpenCL.so.1")
     environment = {**os.environ, "LD_LIBRARY_PATH": os.path.abspath("bundle")}
     run = subprocess.run(["./builder", SEVEN], env=environment, capture_output=True, text=True)

@@ -299,6 +299,45 @@ fn doctor_finds_each_problem_and_its_remedy_works() {
 }
 
 #[test]
+fn register_writes_a_file_that_the_loader_follows_and_unregister_spares_other_installations() {
+    let sandbox = Sandbox::new().env("OCL_ICD_VENDORS", "new/vendors");
+    let platforms = || sandbox.execute("clinfo", &["--list"]).stdout;
+    cruller(&sandbox, "register --folder new/vendors").success();
+    assert!(platforms().starts_with("Platform #0: Cruller"));
+    for _ in 0..2 {
+        cruller(&sandbox, "unregister --folder new/vendors").success();
+        assert_eq!(platforms(), "");
+    }
+
+    let other = sandbox.write("other/libcruller.so", "");
+    sandbox.write("new/vendors/cruller.icd", other.to_str().unwrap());
+    assert_fails(cruller(&sandbox, "unregister --folder new/vendors"), 1, "another installation");
+    assert!(cruller(&sandbox, "register --folder new/vendors").success().stdout.contains("other/libcruller.so"));
+    let stale = sandbox.write("new/vendors/cruller.icd", "/gone/libcruller.so\n");
+    cruller(&sandbox, "unregister --folder new/vendors").success();
+    assert!(!stale.exists());
+    assert_fails(cruller(&sandbox, "register --folder other/libcruller.so"), 1, "other/libcruller.so/cruller.icd");
+}
+
+#[test]
+fn register_finds_the_folder_of_the_active_environment() {
+    const PYOPENCL: &str = "venv/lib/python3.13/site-packages/pyopencl/.libs";
+    let sandbox = Sandbox::new().env("CONDA_PREFIX", "conda").env("VIRTUAL_ENV", "venv");
+    let expected = format!("{}\n", artifact("libcruller.so").canonicalize().unwrap().display());
+    // Each has a loader before the command runs, so that the system's folder is never chosen.
+    for (loader, vendors) in
+        [("conda/lib/libOpenCL.so.1", "conda/etc/OpenCL/vendors"), (&format!("{PYOPENCL}/libOpenCL-1.so.1"), PYOPENCL)]
+    {
+        sandbox.write(loader, "");
+        let file = sandbox.folder().join(vendors).join("cruller.icd");
+        cruller(&sandbox, "register").success();
+        assert_eq!(fs::read_to_string(&file).unwrap(), expected);
+        cruller(&sandbox, "unregister").success();
+        assert!(!file.exists());
+    }
+}
+
+#[test]
 fn a_command_without_its_library_explains_that() {
     let sandbox = Sandbox::new().env("OCL_ICD_VENDORS", ".");
     let alone = sandbox.folder().join("cruller");

@@ -13,13 +13,12 @@ use opencl_sys::CL_DEVICE_NAME;
 use crate::{
     cl::{self, Device, Range, Session, Value},
     devices::ALL_KINDS,
+    environment::{Environment, VENDORS, path_variable},
     exec::{self, LIBRARY, NO_LIBRARY},
     failure::Result,
     loader, print,
 };
 
-/// The folder of `.icd` files, below the root or a prefix.
-const VENDORS: &str = "etc/OpenCL/vendors";
 const INSTALL: &str = "make && sudo make install   # in a clone of Cruller";
 
 enum Finding {
@@ -68,10 +67,10 @@ fn loading() -> Vec<Finding> {
         let install = "sudo apt install ocl-icd-libopencl1".into();
         return vec![Problem("the ICD loader, libOpenCL.so.1, is missing".into(), install)];
     };
-    vec![Fine(format!("the ICD loader is {}", loader.display())), registration(&loader)]
+    vec![Fine(format!("the ICD loader is {}", loader.display())), registration()]
 }
 
-fn registration(loader: &Path) -> Finding {
+fn registration() -> Finding {
     let drivers = match loader::drivers() {
         Ok(drivers) => drivers,
         Err(why) => {
@@ -83,7 +82,7 @@ fn registration(loader: &Path) -> Finding {
     let is_ours = |library: &&PathBuf| library.ends_with(LIBRARY) || Some(*library) == own.as_ref();
     match (&drivers.iter().filter(is_ours).collect::<Vec<_>>()[..], &own) {
         ([], None) => Problem(NO_LIBRARY.into(), INSTALL.into()),
-        ([], Some(own)) => unregistered(loader, own),
+        ([], Some(_)) => unregistered(),
         ([found], Some(own)) if *found != own => {
             Note(format!("applications find {}, not this command's {}", found.display(), own.display()), None)
         }
@@ -92,13 +91,11 @@ fn registration(loader: &Path) -> Finding {
     }
 }
 
-fn unregistered(loader: &Path, library: &Path) -> Finding {
-    let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-    let chosen = ["OCL_ICD_VENDORS", "OPENCL_VENDOR_PATH"].into_iter().find_map(|name| Some((name, variable(name)?)));
-    // conda's loader reads a folder of its environment in place of the system's.
-    let conda = variable("CONDA_PREFIX").filter(|prefix| loader.starts_with(prefix)).map(|prefix| prefix.join(VENDORS));
-    let usual = conda.clone().unwrap_or(Path::new("/").join(VENDORS));
-    let vendors = chosen.as_ref().map_or(&usual, |(_, path)| path);
+fn unregistered() -> Finding {
+    let chosen =
+        ["OCL_ICD_VENDORS", "OPENCL_VENDOR_PATH"].into_iter().find_map(|name| Some((name, path_variable(name)?)));
+    let environment = Environment::active();
+    let vendors = chosen.as_ref().map_or(&environment.vendors, |(_, path)| path);
     let mut fault = match named_in(vendors) {
         Some(name) if name.trim() != name => format!("{} names {name:?}, with white space", vendors.display()),
         Some(name) if Path::new(&name).is_absolute() && !Path::new(&name).exists() => {
@@ -110,16 +107,15 @@ fn unregistered(loader: &Path, library: &Path) -> Finding {
     fault += &chosen
         .as_ref()
         .map_or("; `cruller exec -- COMMAND` works without that".into(), |(name, _)| format!(" ({name} is set)"));
-    let register = |sudo: &str, folder: &str| {
-        format!("{sudo}mkdir -p {folder} && echo {} | {sudo}tee {folder}/cruller.icd", quoted(library))
-    };
+    let register = quoted(&env::current_exe().unwrap_or("cruller".into())) + " register";
     let remedy = match chosen {
         // Khronos's loader takes only a folder there.
         Some(_) => {
             let folder = format!(r#""$HOME"/.local/{VENDORS}"#);
-            format!("{} && export OCL_ICD_VENDORS={folder}", register("", &folder))
+            format!("{register} --folder {folder} && export OCL_ICD_VENDORS={folder}")
         }
-        None => register(if conda.is_some() { "" } else { "sudo " }, &quoted(&usual)),
+        None if environment.is_system() => format!("sudo {register} --system"),
+        None => register,
     };
     Problem(fault, remedy)
 }
@@ -147,10 +143,7 @@ fn compiler() -> Finding {
         outcome => {
             let why =
                 outcome.map_or_else(|why| why.to_string(), |output| String::from_utf8_lossy(&output.stderr).into());
-            Problem(
-                format!("the compiler does not start: {}", why.trim()),
-                "sudo apt install libstdc++6 libzstd1 zlib1g".into(),
-            )
+            Problem(format!("the compiler does not start: {}", why.trim()), "sudo apt install libgcc-s1 zlib1g".into())
         }
     }
 }

@@ -19,6 +19,7 @@ use cruller_core::compiler::digest;
 use crate::failure::{Failure, Result};
 
 pub const LIBRARY: &str = "libcruller.so";
+pub const ICD_FILE: &str = "cruller.icd";
 pub const NO_LIBRARY: &str = "libcruller.so is not installed with this command, as `cargo install` installs only \
     programs; without it `cruller run` works, but applications cannot use Cruller";
 
@@ -57,13 +58,18 @@ fn vendors_folder(parent: &Path, library: &Path) -> io::Result<PathBuf> {
         return Err(io::Error::other(format!("another user can change {}", own.display())));
     }
     let folder = own.join(format!("{:032x}", digest(name)));
-    DirBuilder::new().recursive(true).mode(0o755).create(&folder)?;
-    // Another application may be reading the file, so it is replaced whole.
-    let draft = folder.join(std::process::id().to_string());
-    fs::write(&draft, [name, b"\n"].concat())?;
-    fs::set_permissions(&draft, fs::Permissions::from_mode(0o644))?;
-    fs::rename(draft, folder.join("cruller.icd"))?;
+    write_icd_file(&folder.join(ICD_FILE), library)?;
     Ok(folder)
+}
+
+/// Makes `file` name `library`, for every user. An application may be reading the file, so it is replaced whole.
+pub fn write_icd_file(file: &Path, library: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o755).create(file.with_file_name(""))?;
+    let draft = file.with_extension(std::process::id().to_string());
+    fs::write(&draft, [library.as_os_str().as_bytes(), b"\n"].concat())
+        .and_then(|()| fs::set_permissions(&draft, fs::Permissions::from_mode(0o644)))
+        .and_then(|()| fs::rename(&draft, file))
+        .inspect_err(|_| drop(fs::remove_file(&draft)))
 }
 
 /// The ICD library that was built or installed with this command.

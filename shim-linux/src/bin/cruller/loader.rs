@@ -1,8 +1,8 @@
 //! What the ICD loader offers to applications. Loaders differ in which files and variables they read, so `doctor` asks
-//! the one that is installed, in a process of its own, where another driver can do no harm.
+//! the active environment's, in a process of its own, where another driver can do no harm.
 
 use std::{
-    ffi::{OsStr, c_void},
+    ffi::{CString, OsStr, c_void},
     os::unix::ffi::OsStrExt,
     path::PathBuf,
     process::Command,
@@ -12,7 +12,7 @@ use std::{
 use cruller::tool::file_that_holds;
 use opencl_sys::{cl_int, cl_platform_id, cl_uint};
 
-use crate::{failure::Result, print};
+use crate::{environment::Environment, failure::Result, print};
 
 /// The hidden option of `doctor` that runs [`print_drivers`].
 pub const LIST_DRIVERS: &str = "list-drivers";
@@ -22,9 +22,10 @@ const MARK: &str = "driver: ";
 type GetPlatformIds = unsafe extern "C" fn(cl_uint, *mut cl_platform_id, *mut cl_uint) -> cl_int;
 
 fn platform_query() -> Option<*mut c_void> {
+    let name = CString::new(Environment::active().loader.as_os_str().as_bytes()).ok()?;
     // SAFETY: the names are C strings, and the loader opens no driver until it is called.
     unsafe {
-        let loader = libc::dlopen(c"libOpenCL.so.1".as_ptr(), libc::RTLD_LAZY).as_mut()?;
+        let loader = libc::dlopen(name.as_ptr(), libc::RTLD_LAZY).as_mut()?;
         Some(libc::dlsym(loader, c"clGetPlatformIDs".as_ptr())).filter(|function| !function.is_null())
     }
 }
@@ -56,7 +57,8 @@ pub fn print_drivers() -> Result<()> {
 
 /// The library of each platform that an application would find.
 pub fn drivers() -> std::result::Result<Vec<PathBuf>, String> {
-    let ask = |command| Command::new(command).args(["doctor", &format!("--{LIST_DRIVERS}")]).output();
+    let (environment, option) = (Environment::active(), format!("--{LIST_DRIVERS}"));
+    let ask = |command| Command::new(command).args(["doctor", &option]).envs(environment.loader_variable()).output();
     let answer = std::env::current_exe().and_then(ask).map_err(|why| why.to_string())?;
     if !answer.status.success() {
         return Err(format!("{} {}", answer.status, String::from_utf8_lossy(&answer.stderr).trim()));

@@ -5,11 +5,13 @@ mod cl;
 mod compile;
 mod devices;
 mod doctor;
+mod environment;
 mod exec;
 mod failure;
 mod inspect;
 mod loader;
 mod manual;
+mod register;
 mod run;
 mod selftest;
 
@@ -29,6 +31,10 @@ enum Command {
         #[arg(long = loader::LIST_DRIVERS, hide = true)]
         list_drivers: bool,
     },
+    /// Let applications find this installation of Cruller
+    Register(register::Registration),
+    /// Undo register
+    Unregister(register::Registration),
     /// Run a graded series of kernels on each Intel GPU, and print a report
     Selftest(selftest::Selftest),
     /// Run an application on Cruller, with nothing installed
@@ -56,6 +62,8 @@ fn main() -> ExitCode {
         Command::Devices(command) => command.run(),
         Command::Doctor { list_drivers: true } => loader::print_drivers(),
         Command::Doctor { list_drivers: false } => doctor::run(),
+        Command::Register(command) => command.register(),
+        Command::Unregister(command) => command.unregister(),
         Command::Selftest(command) => command.run(),
         Command::Exec(command) => command.run(),
         Command::Run(command) => command.run(),
