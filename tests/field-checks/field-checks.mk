@@ -13,8 +13,8 @@ test-field: ## run the field checks on the CPU
 	$(FIELD_CHECKS) --all-features -m "not timed$(if $(filter 0,$(shell id -u)),, and not needs_root)"
 
 test-field-gen: ## run the field checks on a simulated Skylake and Tiger Lake
-	CRULLER_DEVICES=gen $(OUT)/gensim --device skl -- $(DEVICE_CHECKS)
-	CRULLER_DEVICES=gen $(OUT)/gensim --device tgl -- $(DEVICE_CHECKS)
+	CRULLER_DEVICES=gen $(OUT)/gensim --errata --device skl -- $(DEVICE_CHECKS)
+	CRULLER_DEVICES=gen $(OUT)/gensim --errata --device tgl -- $(DEVICE_CHECKS)
 
 test-growth: ## check that the runtime's costs grow in proportion to the work
 	$(FIELD_CHECKS) -m timed

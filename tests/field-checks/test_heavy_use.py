@@ -78,7 +78,7 @@ def test_equal_columns_give_equal_sums():
 @pytest.mark.beyond_spec
 def test_a_blocking_read_does_not_hide_that_its_kernel_never_ran():
     """Most programs check these two calls, keep no event, and never call clFinish."""
-    device = Device().needs_cpu()  # a GPU has less private memory
+    device = Device()
     kernel, buffer, out = kernel_with_buffer(
         device,
         """kernel void k(global int *out) {

@@ -8,7 +8,7 @@ from rawcl import equal, lib
 
 
 def launch_largest_group():
-    device = cl.Device().needs_cpu()  # a GPU has less private memory
+    device = cl.Device()
     kernel = device.built("""kernel void k(global int *out) {
         int own[1 << 18];
         own[out[1]] = 3;

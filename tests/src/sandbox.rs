@@ -78,10 +78,10 @@ impl Sandbox {
         self
     }
 
-    /// Gives the children a simulated GPU as their only device. `options` are further ones of `gensim`.
+    /// Gives the children a simulated GPU as their only device, with every check on. `options` are for `gensim`.
     pub fn gensim(self, device: &str, options: &[&str]) -> Self {
         let simulator = self.env("CRULLER_DEVICES", "gen").under([artifact("gensim")]);
-        simulator.under(["--device", device]).under(options).under(["--"])
+        simulator.under(["--errata", "--device", device]).under(options).under(["--"])
     }
 
     /// Kills a child that runs for longer than this.

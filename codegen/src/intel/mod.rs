@@ -13,6 +13,7 @@ mod scoreboard;
 mod select;
 mod ssa;
 mod width;
+mod workarounds;
 
 pub use isa::disassemble;
 pub use pipeline::{compile, passes};

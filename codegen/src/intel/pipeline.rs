@@ -3,7 +3,7 @@
 use super::debug::Locations;
 use super::select::{self, Context, Needs};
 use super::ssa::{self, Function, Nesting};
-use super::{assemble, flow, isa, legalize, machine, scoreboard, width};
+use super::{assemble, flow, isa, legalize, machine, scoreboard, width, workarounds};
 use crate::analysis::KernelFacts;
 use crate::passes::{self, Preparation, Segments};
 use crate::pipeline::{Pass, Subject, optional, required, routine};
@@ -151,7 +151,7 @@ fn allocate_registers(Build { platform, options, kernels, remarks, code, .. }: &
         let chosen = width::fixed(facts, signature)?.or(options.lanes.map(|lanes| lanes.clamp(8, 32)));
         let widths = chosen.map_or_else(|| width::worthwhile(function, nesting, signature), |width| vec![width]);
         let (allocated, payload, spills) =
-            width::first_that_fits(function, nesting, &widths, needs.private_size, platform).map_err(context)?;
+            width::first_that_fits(function, nesting, &widths, platform).map_err(context)?;
         let lanes = program.insert(allocated).lanes;
         if spills > 0 {
             remarks.push(format!("kernel '{name}' does not fit in the registers at SIMD{lanes}, and spills"));
@@ -163,7 +163,7 @@ fn allocate_registers(Build { platform, options, kernels, remarks, code, .. }: &
             sub_group_size: lanes,
             local_size: needs.local_size,
             private_size: needs.private_size + u64::from(spills / lanes),
-            arena_fixed: u64::from(spills) + needs.private_size * u64::from(lanes),
+            arena_fixed: u64::from(spills) + needs.private_in_scratch() * u64::from(lanes),
             has_barriers: facts.has_barriers(),
             prints: facts.calls(Primitive::PrintfBuffer),
             device_data: DeviceData::Gen(Payload { surfaces, samplers, ..payload }),
@@ -177,6 +177,7 @@ fn assemble(Build { platform, options, kernels, locations, code, .. }: &mut Buil
     let mut rows = Vec::new();
     for (program, kernel) in kernels.iter_mut().filter_map(|kernel| kernel.program.take()).zip(&mut code.kernels) {
         let mut segments = flow::linearize(program, &platform.features);
+        workarounds::insert(&mut segments, &platform.features);
         if platform.features.software_scoreboard {
             scoreboard::annotate(&mut segments);
         }

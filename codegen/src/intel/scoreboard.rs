@@ -39,20 +39,22 @@ fn tracked((file, bytes): (File, Range<u32>)) -> Range<usize> {
     }
 }
 
-fn read_registers(instruction: &Instruction) -> impl Iterator<Item = usize> {
-    let is_indirect = instruction.used_sources().iter().any(|source| matches!(source.place, Place::Indirect { .. }));
-    instruction.reads().flat_map(tracked).chain(if is_indirect { 0..ADDRESS + 1 } else { 0..0 })
+fn reads_indirectly(instruction: &Instruction) -> bool {
+    instruction.used_sources().iter().any(|source| matches!(source.place, Place::Indirect { .. }))
 }
 
-fn wait(token: Token) -> Instruction {
-    let dependency = Dependency { distance: 0, token: Some(token) };
+fn read_registers(instruction: &Instruction) -> impl Iterator<Item = usize> {
+    instruction.reads().flat_map(tracked).chain(if reads_indirectly(instruction) { 0..ADDRESS + 1 } else { 0..0 })
+}
+
+fn wait(dependency: Dependency) -> Instruction {
     Instruction { dependency, ..Instruction::bare(Opcode::Sync, 1, Detail::Sync(Wait::Nothing)).unmasked() }
 }
 
 /// Annotates a segment for the state that it starts in, and leaves the state that it ends in.
 fn annotate_segment(segment: &Segment, state: &mut State) -> Segment {
     let (mut out, mut now) = (Vec::new(), 0);
-    let mut follows_mode_change = false;
+    let mut must_wait = false;
     for mut instruction in segment.iter().copied() {
         let written = instruction.written().map_or(0..0, tracked);
         let (mut latest, mut results, mut sources) = (LONG_AGO, 0, 0);
@@ -67,7 +69,10 @@ fn annotate_segment(segment: &Segment, state: &mut State) -> Segment {
         for token in (0..TOKENS).filter(|token| (results | sources) >> token & 1 != 0) {
             let awaited =
                 if results >> token & 1 != 0 { Token::AwaitResult(token) } else { Token::AwaitSources(token) };
-            out.push(Instruction { location: instruction.location, ..wait(awaited) });
+            out.push(Instruction {
+                location: instruction.location,
+                ..wait(Dependency { distance: 0, token: Some(awaited) })
+            });
         }
         if results | sources != 0 {
             for register in state.iter_mut() {
@@ -77,8 +82,9 @@ fn annotate_segment(segment: &Segment, state: &mut State) -> Segment {
         }
         // Control registers are not tracked: a write to one stands alone in the pipeline.
         let changes_mode = matches!(instruction.destination.place, Place::Direct(File::Architecture(arf::CONTROL), _));
-        let distance =
-            if changes_mode | std::mem::replace(&mut follows_mode_change, changes_mode) { 1 } else { now - latest };
+        // Nothing may overlap an indirect read (Wa_16012061344), nor the end of the thread (Wa_14013672992).
+        let distance = if must_wait || changes_mode || instruction.ends_thread() { 1 } else { now - latest };
+        must_wait = changes_mode || reads_indirectly(&instruction);
         instruction.dependency.distance =
             if distance > PIPELINE_DEPTH { 0 } else { distance.min(LONGEST_DISTANCE) as u8 };
         if let Some(Token::Take(token)) = instruction.dependency.token {
@@ -92,6 +98,9 @@ fn annotate_segment(segment: &Segment, state: &mut State) -> Segment {
         }
         out.push(instruction);
     }
+    if let Some(&Instruction { location, .. }) = out.last().filter(|_| must_wait) {
+        out.push(Instruction { location, ..wait(Dependency { distance: 1, token: None }) });
+    }
     for register in state {
         (register.written_at, register.read_at) =
             ((register.written_at - now).max(LONG_AGO), (register.read_at - now).max(LONG_AGO));
@@ -100,9 +109,7 @@ fn annotate_segment(segment: &Segment, state: &mut State) -> Segment {
 }
 
 pub fn annotate(segments: &mut [Segment]) {
-    let takes_token = |instruction: &&mut Instruction| {
-        instruction.is_out_of_order() && !instruction.message().is_some_and(|message| message.ends_thread)
-    };
+    let takes_token = |instruction: &&mut Instruction| instruction.is_out_of_order() && !instruction.ends_thread();
     for (instruction, token) in segments.iter_mut().flatten().filter(takes_token).zip((0..TOKENS).cycle()) {
         instruction.dependency.token = Some(Token::Take(token));
     }

@@ -3,10 +3,10 @@
 use super::machine::Program;
 use super::ssa::{self, Function, Nesting};
 use super::{expand, isa, regalloc};
-use crate::Result;
 use crate::analysis::KernelFacts;
 use crate::primitive::Primitive;
-use cruller_core::intel::{MAX_SCRATCH_SIZE, Platform, payload::Payload};
+use crate::{Error, Result};
+use cruller_core::intel::{Platform, payload::Payload};
 use cruller_core::program::KernelSignature;
 
 const WIDTHS: [u32; 3] = [32, 16, 8];
@@ -41,12 +41,8 @@ pub fn first_that_fits(
     function: &Function,
     nesting: &Nesting,
     widths: &[u32],
-    private_size: u64,
     platform: &Platform,
 ) -> Result<(Program, Payload, u32)> {
-    let has_room =
-        |lanes: u32, spills: u32| u64::from(spills) + private_size * u64::from(lanes) <= MAX_SCRATCH_SIZE.into();
-    let widths = Vec::from_iter(widths.iter().copied().filter(|&lanes| has_room(lanes, 0)));
     let mut attempts: Vec<_> = widths.iter().flat_map(|&lanes| [(lanes, true), (lanes, false)]).collect();
     // At 32 lanes, the latency that going without early reads would cost outweighs the gain.
     attempts.retain(|&attempt| attempt != (32, false) || widths.len() == 1);
@@ -60,9 +56,9 @@ pub fn first_that_fits(
         ssa::schedule(&mut function, read_registers * isa::GRF / lanes);
         let (mut program, payload) = expand::expand(&function, nesting, lanes, platform);
         let spills = regalloc::allocate(&mut program, &platform.features, number == attempts.len())?;
-        if let Some(spills) = spills.filter(|&spills| has_room(lanes, spills)) {
+        if let Some(spills) = spills {
             return Ok((program, payload, spills));
         }
     }
-    Err(format!("its private memory does not fit in the {} KiB that a Gen thread has", MAX_SCRATCH_SIZE >> 10).into())
+    Err(Error::new("its values do not fit in the registers, even with spills"))
 }

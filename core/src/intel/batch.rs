@@ -1,15 +1,15 @@
 //! A batch: the commands of several dispatches, and all the state that they point at, in one allocation.
 //!
-//! Each batch sets all the state that it relies on, so none is lost when the GPU is reset, and building one
+//! A batch sets all the state that it relies on, unless it is told what its context already has. Building one
 //! allocates nothing.
 
-use core::ops::Range;
+use core::{mem::replace, ops::Range};
 
 use super::commands::{Bases, Commands, SCRATCH_OFFSET, Walk};
 use super::payload::MAX_SURFACES;
 use super::sampler::SAMPLER_STATE_SIZE;
 use super::work::{Region, Tables, Work, scratch_per_thread};
-use super::{Gpu, surface};
+use super::{Gpu, Part, Platform, Wait, surface};
 use crate::launch::boxes;
 use crate::{Error, Result};
 
@@ -17,19 +17,37 @@ use crate::{Error, Result};
 pub const BATCH_SIZE: usize = 256 << 10;
 
 const COMMANDS: Range<usize> = 0..28 << 10;
-/// What the GPU writes: the tag, and then timestamps.
+/// What the GPU writes: the tag, laps and timestamps.
 const RESULTS: Range<usize> = 28 << 10..32 << 10;
+const LAPS: Range<usize> = RESULTS.start + 8..RESULTS.start + 1024;
+const TIMESTAMPS: Range<usize> = LAPS.end..RESULTS.end;
 /// A binding table's offset has 16 bits.
 const SURFACES: Range<usize> = 32 << 10..96 << 10;
 const DYNAMIC: Range<usize> = 96 << 10..BATCH_SIZE;
 
 /// Room that stays free for a last timestamp and the end of the batch.
-const CLOSING_SIZE: usize = 128;
+const CLOSING_SIZE: usize = 144;
 /// That of every state.
 const STATE_ALIGNMENT: usize = 64;
 const FINISHED: u64 = 0x600d;
 /// Kernels lie within 4 GiB of the instruction base, so programs that are near each other share one.
 const INSTRUCTION_BASE_ALIGNMENT: u64 = 2 << 30;
+
+/// The state that a hardware context keeps from batch to batch, and that is slow to set. The default is a new one's.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ContextState {
+    has_selected_compute: bool,
+    has_settled_preemption: bool,
+    l3_partition: Option<u32>,
+}
+
+impl ContextState {
+    /// That of a new context, on a GPU that may be an early revision.
+    pub fn new(platform: &Platform, revision: u32) -> Self {
+        let is_too_early = platform.pipeline.asks_for_preemption_from.is_some_and(|first| revision < first);
+        Self { has_settled_preemption: is_too_early, ..Self::default() }
+    }
+}
 
 /// How much is used, and what the commands so far have told the GPU.
 #[derive(Clone, Copy, Default)]
@@ -37,11 +55,12 @@ struct Progress {
     commands: usize,
     surfaces: usize,
     dynamic: usize,
+    laps: usize,
     timestamps: usize,
+    context: ContextState,
     bases: Option<Bases>,
-    l3_partition: Option<u32>,
     scratch_per_thread: Option<u32>,
-    has_dispatched: bool,
+    has_needed_local_memory: bool,
 }
 
 /// Why a step did not go in.
@@ -89,6 +108,17 @@ impl<M: AsMut<[u8]>> Batch<M> {
         Ok(Self { gpu, memory, address, progress })
     }
 
+    /// Has a batch that is still empty rely on the state that the one before it leaves in its context.
+    pub fn following(mut self, state: ContextState) -> Self {
+        self.progress.context = state;
+        self
+    }
+
+    /// The state that it leaves in its context.
+    pub fn context_state(&self) -> ContextState {
+        self.progress.context
+    }
+
     /// The memory that the batch is in.
     pub fn memory(&self) -> &M {
         &self.memory
@@ -101,7 +131,7 @@ impl<M: AsMut<[u8]>> Batch<M> {
 
     /// The bytes of its memory that the GPU writes.
     pub fn results_range(&self) -> Range<usize> {
-        RESULTS.start..RESULTS.start + 8 * (1 + self.progress.timestamps)
+        RESULTS.start..TIMESTAMPS.start + 8 * self.progress.timestamps
     }
 
     /// The bytes of its memory that it uses, for a host that must flush them from its caches.
@@ -141,14 +171,20 @@ impl<M: AsMut<[u8]>> Batch<M> {
 
     /// Adds a launch, which sees the results of those before it. Returns false if the batch is too full for it.
     pub fn dispatch(&mut self, work: &Work<'_>) -> Result<bool> {
+        self.dispatch_part(work, &Part::WHOLE)
+    }
+
+    /// The same for some of its groups. A [lap](Self::laps) starts with the first part, and with each that waits.
+    pub fn dispatch_part(&mut self, work: &Work<'_>, part: &Part) -> Result<bool> {
         let platform = self.gpu.platform;
-        work.check(platform)?;
+        work.check(platform, part)?;
         self.step(|batch, commands| {
+            batch.await_earlier_work(part.wait, commands)?;
             let instruction_base = batch.prepare_pipeline(work, commands)?;
-            let tables = batch.write_tables(work)?;
+            let tables = batch.write_tables(work, part)?;
             let kernel_offset = (work.dispatch.entry - instruction_base) as u32;
             let (heap, used) = (&mut batch.memory.as_mut()[DYNAMIC], &mut batch.progress.dynamic);
-            for region in boxes(work.dispatch.launch, [u32::MAX; 3]).map(Region) {
+            for region in boxes(work.dispatch.launch, [u32::MAX; 3]).filter_map(|spans| part.cut(spans)).map(Region) {
                 let (descriptor, bytes) = take(heap, used, STATE_ALIGNMENT)?;
                 write_words(bytes, &work.descriptor(platform, &region, kernel_offset, &tables));
                 let (items, lanes) = (region.items(), work.dispatch.kernel.lanes);
@@ -169,11 +205,29 @@ impl<M: AsMut<[u8]>> Batch<M> {
         })
     }
 
+    fn lap_address(&self) -> u64 {
+        self.address + (LAPS.start + 4 * self.progress.laps) as u64
+    }
+
+    fn await_earlier_work(&mut self, wait: Wait, commands: &mut Commands) -> Result<(), Refusal> {
+        match wait {
+            _ if self.progress.laps == 0 => {}
+            Wait::Nothing => return Ok(()),
+            Wait::End => commands.stall(),
+            Wait::Flush => commands.barrier(),
+        }
+        commands.lap(self.lap_address());
+        self.progress.laps += 1;
+        // The end of the last lap needs a place too.
+        if 4 * (self.progress.laps + 1) > LAPS.len() { Err(Refusal::Full) } else { Ok(()) }
+    }
+
     /// Emits the state that differs from the last dispatch's, and returns the instruction base.
     fn prepare_pipeline(&mut self, work: &Work<'_>, commands: &mut Commands) -> Result<u64> {
         let progress = &mut self.progress;
-        if core::mem::replace(&mut progress.has_dispatched, true) {
-            commands.barrier();
+        let has_settled_preemption = replace(&mut progress.context.has_settled_preemption, true);
+        if !has_settled_preemption && self.gpu.platform.pipeline.asks_for_preemption_from.is_some() {
+            commands.allow_preemption();
         }
         let scratch = scratch_per_thread(work.dispatch.kernel)?;
         let kept_general = progress.bases.map_or(0, |bases| bases.general);
@@ -189,14 +243,14 @@ impl<M: AsMut<[u8]>> Batch<M> {
             instructions: work.dispatch.entry / INSTRUCTION_BASE_ALIGNMENT * INSTRUCTION_BASE_ALIGNMENT,
         };
         if progress.bases != Some(bases) {
-            commands.set_bases(&bases, progress.bases.is_none());
+            commands.set_bases(&bases, replace(&mut progress.context.has_selected_compute, true));
             (progress.bases, progress.scratch_per_thread) = (Some(bases), None);
         }
         if let Some([without_local, with_local]) = self.gpu.platform.pipeline.l3_partitions {
             // Moving the ways costs a flush, so local memory stays once a batch has needed it.
-            let has_local = work.dispatch.local_memory_size > 0 || progress.l3_partition == Some(with_local);
-            let partition = if has_local { with_local } else { without_local };
-            if progress.l3_partition.replace(partition) != Some(partition) {
+            progress.has_needed_local_memory |= work.dispatch.local_memory_size > 0;
+            let partition = if progress.has_needed_local_memory { with_local } else { without_local };
+            if progress.context.l3_partition.replace(partition) != Some(partition) {
                 commands.partition_l3(partition);
                 progress.scratch_per_thread = None;
             }
@@ -208,14 +262,14 @@ impl<M: AsMut<[u8]>> Batch<M> {
         Ok(bases.instructions)
     }
 
-    fn write_tables(&mut self, work: &Work<'_>) -> Result<Tables, Refusal> {
+    fn write_tables(&mut self, work: &Work<'_>, part: &Part) -> Result<Tables, Refusal> {
         let (memory, progress) = (self.memory.as_mut(), &mut self.progress);
         let surfaces = work.payload.surfaces.iter().map(|surface| surface.index + 1).max().unwrap_or(1);
         // Entries that nothing fills lead to the null surface.
         let mut entries = heapless::Vec::<u32, { MAX_SURFACES as usize }>::new();
         entries.resize(surfaces as usize, 0).map_err(|_| Error::Malformed("a binding table index is out of range"))?;
         for surface in &work.payload.surfaces {
-            let state = work.surface(self.gpu.platform, surface.source)?;
+            let state = work.surface(&self.gpu, part, surface.source)?;
             let (offset, bytes) = take(&mut memory[SURFACES], &mut progress.surfaces, size_of_val(&state))?;
             write_words(bytes, &state);
             entries[surface.index as usize] = offset;
@@ -234,16 +288,16 @@ impl<M: AsMut<[u8]>> Batch<M> {
     }
 
     fn add_timestamp(&mut self, commands: &mut Commands) {
+        commands.timestamp(self.address + (TIMESTAMPS.start + 8 * self.progress.timestamps) as u64);
         self.progress.timestamps += 1;
-        commands.timestamp(self.address + (RESULTS.start + 8 * self.progress.timestamps) as u64);
     }
 
     /// Has the GPU note the time once all work so far is done. Returns false if the batch is too full for that.
     pub fn timestamp(&mut self) -> Result<bool> {
         self.step(|batch, commands| {
             batch.add_timestamp(commands);
-            // The tag and the closing timestamp need their places too.
-            if 8 * (batch.progress.timestamps + 2) > RESULTS.len() { Err(Refusal::Full) } else { Ok(()) }
+            // The closing timestamp needs a place too.
+            if 8 * (batch.progress.timestamps + 1) > TIMESTAMPS.len() { Err(Refusal::Full) } else { Ok(()) }
         })
     }
 
@@ -253,7 +307,7 @@ impl<M: AsMut<[u8]>> Batch<M> {
         if timed {
             self.add_timestamp(&mut commands);
         }
-        commands.end(self.address + RESULTS.start as u64, FINISHED);
+        commands.end(self.address + RESULTS.start as u64, FINISHED, self.lap_address());
         if !(self.progress.commands + 4 * commands.dwords()?.len()).is_multiple_of(8) {
             commands.pad();
         }
@@ -261,19 +315,21 @@ impl<M: AsMut<[u8]>> Batch<M> {
         Ok(&self.memory.as_mut()[..self.progress.commands])
     }
 
-    fn results(&mut self) -> impl Iterator<Item = u64> {
-        self.memory.as_mut()[RESULTS].as_chunks().0.iter().map(|&word| u64::from_le_bytes(word))
-    }
-
     /// Whether the GPU, which is done with the batch, ran it to its end. After a reset it has not.
     pub fn has_finished(&mut self) -> bool {
-        self.results().next() == Some(FINISHED)
+        self.memory.as_mut()[RESULTS].starts_with(&FINISHED.to_le_bytes())
     }
 
     /// The timestamps of a finished batch, in ticks.
     pub fn timestamps(&mut self) -> impl Iterator<Item = u64> {
-        let count = self.progress.timestamps;
-        self.results().skip(1).take(count)
+        let words = self.memory.as_mut()[TIMESTAMPS].as_chunks().0;
+        words.iter().take(self.progress.timestamps).map(|&word| u64::from_le_bytes(word))
+    }
+
+    /// How long each lap of a finished batch took, in ticks.
+    pub fn laps(&mut self) -> impl Iterator<Item = u32> {
+        let times = self.memory.as_mut()[LAPS].as_chunks().0.iter().map(|&word| u32::from_le_bytes(word));
+        times.clone().zip(times.skip(1)).take(self.progress.laps).map(|(start, end)| end.wrapping_sub(start))
     }
 }
 
@@ -285,7 +341,7 @@ mod tests {
     use crate::Dispatch;
     use crate::abi::{ImageDescriptor, Launch};
     use crate::intel::payload::{Memory, Payload};
-    use crate::intel::{PLATFORMS, Platform, Resources, decode_commands};
+    use crate::intel::{PLATFORMS, Resources, decode_commands};
     use crate::types::{KernelCode, KernelSignature};
 
     struct OnlyScratch;
@@ -333,11 +389,36 @@ mod tests {
         }
         let bytes = batch.close(false).unwrap();
         assert_eq!(commands_named(bytes, "PIPELINE_SELECT"), [[0x6904_1312]]);
-        let partitions = [[0x1100_0001, 0x7034, 0x8000_0340], [0x1100_0001, 0x7034, 0x6000_0321]];
-        assert_eq!(commands_named(bytes, "MI_LOAD_REGISTER_IMM"), partitions);
+        let registers = [(0x2580, 0x6_0002), (0x7034, 0x8000_0340), (0x7034, 0x6000_0321)];
+        let loads = registers.map(|(register, value)| [0x1100_0001, register, value]);
+        assert_eq!(commands_named(bytes, "MI_LOAD_REGISTER_IMM"), loads);
         let scratch_fields = Vec::from_iter(commands_named(bytes, "MEDIA_VFE_STATE").iter().map(|dwords| dwords[1]));
         assert_eq!(scratch_fields, [0, 0, 0x1006]);
         assert!(commands_named(bytes, "GPGPU_WALKER").iter().map(|dwords| dwords[0]).eq([0x7105_000d; 6]));
+    }
+
+    #[test]
+    fn a_batch_sets_only_what_its_context_lacks() {
+        let skylake = Platform::named("skl").unwrap();
+        let run = |state| {
+            let mut batch = batch(skylake).following(state);
+            add(&mut batch, [8; 3], 0, 0).unwrap();
+            let names = ["PIPELINE_SELECT", "MI_LOAD_REGISTER_IMM"];
+            let (left, bytes) = (batch.context_state(), batch.close(false).unwrap());
+            (left, names.map(|name| commands_named(bytes, name).len()))
+        };
+        let (left, first) = run(ContextState::new(skylake, 6));
+        assert_eq!([first, run(left).1, run(ContextState::new(skylake, 3)).1], [[1, 2], [0, 0], [1, 1]]);
+    }
+
+    #[test]
+    fn the_front_end_is_told_of_as_many_threads_as_by_intels_runtime() {
+        for (name, execution_units, last_thread) in [("skl", 24, 0xa7), ("icl", 64, 0x1ff), ("tgl", 96, 0x2ff)] {
+            let mut batch = batch(Platform::named(name).unwrap());
+            batch.gpu.execution_units = execution_units;
+            add(&mut batch, [8; 3], 0, 0).unwrap();
+            assert_eq!(commands_named(batch.close(false).unwrap(), "MEDIA_VFE_STATE")[0][3] >> 16, last_thread);
+        }
     }
 
     #[test]

@@ -12,6 +12,7 @@ enum Command {
     NoOp = 0x0000,
     BatchBufferEnd = 0x0500,
     LoadRegisterImmediate = 0x1100,
+    StoreRegisterMemory = 0x1200,
     StateBaseAddress = 0x6101,
     StateComputeMode = 0x6105,
     PipelineSelect = 0x6904,
@@ -23,10 +24,11 @@ enum Command {
     PipeControl = 0x7a00,
 }
 
-const NAMES: [(Command, &str); 12] = [
+const NAMES: [(Command, &str); 13] = [
     (Command::NoOp, "MI_NOOP"),
     (Command::BatchBufferEnd, "MI_BATCH_BUFFER_END"),
     (Command::LoadRegisterImmediate, "MI_LOAD_REGISTER_IMM"),
+    (Command::StoreRegisterMemory, "MI_STORE_REGISTER_MEM"),
     (Command::StateBaseAddress, "STATE_BASE_ADDRESS"),
     (Command::StateComputeMode, "STATE_COMPUTE_MODE"),
     (Command::PipelineSelect, "PIPELINE_SELECT"),
@@ -74,6 +76,8 @@ mod pipe {
         INVALIDATE_STATE | INVALIDATE_CONSTANTS | INVALIDATE_TEXTURES | INVALIDATE_INSTRUCTIONS;
 }
 
+const TIMESTAMP_REGISTER: u32 = 0x2358;
+const PREEMPTION_REGISTER: u32 = 0x2580;
 const L3_CONTROL_REGISTER: u32 = 0x7034;
 const BARRIER_MODE_REGISTER: u32 = 0x731c;
 
@@ -161,7 +165,7 @@ impl Commands {
                 flags |= pipe::STALL_AT_DEPTH | pipe::FLUSH_TILES;
             }
             // The data port has a queue of its own in front of the L3 cache.
-            if flags & pipe::FLUSH_DATA != 0 {
+            if flags & pipe::FLUSH_DATA != 0 || flags == 0 {
                 header_flags = pipe::FLUSH_DATA_PORT;
             }
         }
@@ -175,6 +179,17 @@ impl Commands {
         self.pipe_control(invalidations, 0, 0);
     }
 
+    /// Waits for the kernels so far. What they wrote is then in the L3 cache, where the data port finds it.
+    pub fn stall(&mut self) {
+        self.pipe_control(0, 0, 0);
+    }
+
+    /// Writes the low half of the time to `address`, with no wait.
+    pub fn lap(&mut self, address: u64) {
+        let [low, high] = halves(address);
+        self.push(Command::StoreRegisterMemory, 0, &[TIMESTAMP_REGISTER, low, high]);
+    }
+
     /// Lets the next kernel see what the last one wrote, through the sampler and the constant cache too.
     pub fn barrier(&mut self) {
         self.flush_then_invalidate(pipe::FLUSH_DATA, pipe::INVALIDATE_TEXTURES | pipe::INVALIDATE_CONSTANTS);
@@ -185,9 +200,10 @@ impl Commands {
         self.pipe_control(pipe::WRITE_TIMESTAMP, address, 0);
     }
 
-    /// Makes all results visible, writes `tag` to `address`, and ends the batch.
-    pub fn end(&mut self, address: u64, tag: u64) {
+    /// Makes all results visible, writes `tag` to `address` and the time to `lap`, and ends the batch.
+    pub fn end(&mut self, address: u64, tag: u64, lap: u64) {
         self.pipe_control(pipe::FLUSH_DATA | pipe::WRITE_IMMEDIATE, address, tag);
+        self.lap(lap);
         self.push(Command::BatchBufferEnd, 0, &[]);
     }
 
@@ -197,6 +213,13 @@ impl Commands {
 
     fn load_register(&mut self, register: u32, value: u32) {
         self.push(Command::LoadRegisterImmediate, 0, &[register, value]);
+    }
+
+    /// Lets other work in between work-groups, and not only between commands. That needs no system routine.
+    pub fn allow_preemption(&mut self) {
+        const BETWEEN_GROUPS: u32 = 0b11 << (1 + 16) | 1 << 1;
+        self.stall();
+        self.load_register(PREEMPTION_REGISTER, BETWEEN_GROUPS);
     }
 
     fn select(&mut self, pipeline: Pipeline) {
@@ -212,8 +235,8 @@ impl Commands {
         self.push(Command::PipelineSelect, fields | pipeline as u32, &[]);
     }
 
-    /// Selects the compute pipeline and sets its bases. The front end must be set up afterwards.
-    pub fn set_bases(&mut self, bases: &Bases, is_first: bool) {
+    /// Selects the compute pipeline, unless it `is_selected`, and sets its bases. The front end must be set up after.
+    pub fn set_bases(&mut self, bases: &Bases, is_selected: bool) {
         const FORCE_GPU_COHERENCY: u32 = 0b11 << (3 + 16) | 2 << 3;
         const BARRIERS_FOR_COMPUTE: u32 = 1 << (7 + 16);
         if self.generation() == Generation::Gen12 {
@@ -225,7 +248,7 @@ impl Commands {
             self.select(Pipeline::Compute);
             return;
         }
-        if is_first {
+        if !is_selected {
             self.select(Pipeline::Compute);
             // Gemini Lake's barriers hang unless told which pipeline uses them.
             if self.platform.pipeline.barrier_mode_register {
@@ -281,7 +304,8 @@ impl Commands {
             Generation::Gen9 => RESET_GATEWAY_TIMER,
             _ => 0,
         };
-        let threads = (gpu.threads() - 1) << 16 | ONE_PAYLOAD_ENTRY | gateway;
+        let numbered = gpu.execution_units.max(1) * self.platform.pipeline.numbered_threads_per_unit;
+        let threads = (numbered - 1) << 16 | ONE_PAYLOAD_ENTRY | gateway;
         self.push(
             Command::MediaVfeState,
             0,

@@ -2,10 +2,11 @@
 
 use core::ops::Range;
 
+use super::commands::SCRATCH_OFFSET;
 use super::payload::{ImageProperty, Memory, Payload, REGISTER_SIZE, SamplerSource, Slot, SurfaceSource, Value};
 use super::sampler::{Addressing, SamplerBits};
 use super::surface::{self, SurfaceState};
-use super::{Generation, LOCAL_MEMORY_SIZE, MAX_BUFFER_SIZE, MAX_SCRATCH_SIZE, Platform};
+use super::{Generation, Gpu, LOCAL_MEMORY_SIZE, MAX_BUFFER_SIZE, MAX_SCRATCH_SIZE, Part, Platform};
 use crate::abi::ImageDescriptor;
 use crate::launch::Span;
 use crate::types::{ArgumentKind, KernelCode, KernelSignature};
@@ -90,7 +91,7 @@ fn put(slot: &mut [u8], number: u64) {
 
 impl Work<'_> {
     /// Refuses what would hang the GPU or overflow a field.
-    pub(super) fn check(&self, platform: &Platform) -> Result<()> {
+    pub(super) fn check(&self, platform: &Platform, part: &Part) -> Result<()> {
         let Dispatch { kernel, launch, .. } = self.dispatch;
         let items = launch.enqueued_local_size.iter().fold(1u32, |items, &size| items.saturating_mul(size));
         let why = if !matches!(kernel.lanes, 8 | 16 | 32)
@@ -109,10 +110,24 @@ impl Work<'_> {
             "the work-group's payload is too large"
         } else if kernel.arena_fixed > 0 && self.resources.scratch() == 0 {
             "the kernel needs scratch space, and has none"
+        } else if !self.has_group_memory(part) {
+            "the kernel's private memory is so large that each work-group must be given its own"
         } else {
             return Ok(());
         };
         Err(Error::Unsupported(why))
+    }
+
+    fn group_memory(&self, part: &Part) -> Range<u64> {
+        let items = self.dispatch.launch.enqueued_local_size.iter().product();
+        let start = self.resources.memory(Memory::Private).start.saturating_add(part.private_offset);
+        start..start.saturating_add(self.payload.group_memory_size(self.dispatch.kernel, items))
+    }
+
+    fn has_group_memory(&self, part: &Part) -> bool {
+        let Range { start, end } = self.group_memory(part);
+        let is_provided = || part.group_count() == 1 && end <= self.resources.memory(Memory::Private).end;
+        start == end || end - start <= MAX_BUFFER_SIZE && is_provided()
     }
 
     fn argument(&self, index: u32) -> Result<&[u8]> {
@@ -136,14 +151,20 @@ impl Work<'_> {
         }
     }
 
-    pub(super) fn surface(&self, platform: &Platform, source: SurfaceSource) -> Result<SurfaceState> {
-        let pipeline = &platform.pipeline;
+    pub(super) fn surface(&self, gpu: &Gpu, part: &Part, source: SurfaceSource) -> Result<SurfaceState> {
+        let (platform, pipeline) = (gpu.platform, &gpu.platform.pipeline);
         let caching = |argument| if self.resources.is_shared(argument) { pipeline.shared } else { pipeline.cached };
         match source {
             SurfaceSource::Memory(memory) => surface::buffer(platform, self.resources.memory(memory), pipeline.cached),
             SurfaceSource::SampledMemory(memory) => {
                 Ok(surface::sampled_buffer(platform, self.resources.memory(memory)))
             }
+            SurfaceSource::Scratch => {
+                let start = self.resources.scratch();
+                let size = u64::from(gpu.thread_slots()) * u64::from(scratch_per_thread(self.dispatch.kernel)?);
+                surface::buffer(platform, start.saturating_sub(SCRATCH_OFFSET.into())..start + size, pipeline.cached)
+            }
+            SurfaceSource::GroupMemory => surface::buffer(platform, self.group_memory(part), pipeline.cached),
             SurfaceSource::Buffer(argument) => {
                 let pointer = self.word_argument(argument)?;
                 let mut bytes = self.resources.buffer(argument, pointer);

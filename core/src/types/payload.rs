@@ -1,7 +1,7 @@
 //! What a Gen kernel expects to find in its registers and state tables when a thread starts.
 //!
 //! One description serves our own kernels and foreign ones. It goes with these fields of
-//! [`KernelCode`](crate::program::KernelCode):
+//! [`KernelCode`]:
 //!
 //! | Field | Meaning on Gen |
 //! |---|---|
@@ -9,10 +9,11 @@
 //! | `lanes` | the SIMD width; a thread holds consecutive linear local ids |
 //! | `local_size` | local memory that the kernel uses before its `local` arguments |
 //! | `arena_fixed` | bytes of scratch space for each thread, not yet rounded to a power of two |
-//! | `private_size` | only reported; the memory is part of the scratch space or of [`Memory::Private`] |
+//! | `private_size` | bytes for each work-item, in the scratch space or in [`Memory::Private`] |
 
 use alloc::vec::Vec;
 
+use super::KernelCode;
 use crate::fallible::{TryGrow, try_collect};
 use crate::{Error, Result};
 
@@ -117,7 +118,8 @@ stored_enum! {
         1 => Variables,
         /// The buffer that `printf` appends to.
         2 => Printf,
-        /// [`Payload::private_per_thread`] bytes for each hardware thread of the device.
+        /// [`Payload::private_per_thread`] bytes for each hardware thread of the device, or what the work-groups that
+        /// run at once have as their [`SurfaceSource::GroupMemory`].
         3 => Private,
         /// A copy of the constants segment, followed by copies of the `constant` arguments, as Beignet wants them.
         4 => GatheredConstants,
@@ -226,6 +228,10 @@ stored_enum! {
         2 => Memory(memory: Memory),
         /// A buffer over some memory, from which the sampler can also load 16 bytes at any byte offset.
         3 => SampledMemory(memory: Memory),
+        /// A raw buffer from the general state base to the end of the scratch space, which `r0`'s offset is good for.
+        4 => Scratch,
+        /// A raw buffer with [`Payload::group_memory_size`] bytes of [`Memory::Private`] for this work-group alone.
+        5 => GroupMemory,
     }
 }
 
@@ -285,6 +291,14 @@ stored_struct! {
 }
 
 impl Payload {
+    /// The bytes of [`SurfaceSource::GroupMemory`] that a group of `items` needs; 0 if the kernel has no such surface.
+    pub fn group_memory_size(&self, kernel: &KernelCode, items: u32) -> u64 {
+        const ALIGNMENT: u64 = 4096;
+        let has_any = self.surfaces.iter().any(|surface| surface.source == SurfaceSource::GroupMemory);
+        let lanes = u64::from(items).next_multiple_of(kernel.lanes.max(1).into());
+        if has_any { (kernel.private_size.min(u32::MAX.into()) * lanes).next_multiple_of(ALIGNMENT) } else { 0 }
+    }
+
     /// The stored form.
     pub fn encode(&self) -> Result<Vec<u8>> {
         let mut bytes = Vec::new();

@@ -48,6 +48,14 @@ pub struct Features {
     pub reads_flags_before_end: bool,
     /// Whether a thread's writes can be lost if it ends without a fence.
     pub fence_before_end: bool,
+    /// Whether the notification count must be zeroed before a barrier.
+    pub clears_notifications: bool,
+    /// Whether an operand can be stale after a divergent branch, a predicated send or an indirect read.
+    pub keeps_stale_operands: bool,
+    /// Whether a thread must end with a clear accumulator, and with a legal instruction after its last.
+    pub tidies_before_end: bool,
+    /// Whether all messages with 32-bit offsets can do without a surface and a header.
+    pub plain_stateless_messages: bool,
     /// Whether local memory lies outside the L3 cache, and so needs a fence of its own.
     pub separate_local_memory: bool,
     /// The bits of `r0.2` that a barrier message carries.
@@ -59,6 +67,8 @@ pub struct Features {
 pub struct Pipeline {
     /// Hardware threads in an execution unit.
     pub threads_per_unit: u32,
+    /// Those that the front end is told of, as it numbers them.
+    pub numbered_threads_per_unit: u32,
     /// Threads that a work-group can have on the smallest part of the platform.
     pub threads_per_group: u32,
     /// Scratch slots that the hardware numbers in a subslice, whether or not their threads exist.
@@ -81,6 +91,8 @@ pub struct Pipeline {
     pub state_prefetch: bool,
     /// Whether the barrier logic must be told that compute work follows.
     pub barrier_mode_register: bool,
+    /// Where a context must ask to be preempted between work-groups, the first revision on which that is safe.
+    pub asks_for_preemption_from: Option<u32>,
 }
 
 /// A family of GPUs that run the same machine code and take the same commands.
@@ -125,8 +137,12 @@ impl Gpu {
 
     /// The numbers that it gives to threads, gaps included. Each needs its own scratch space.
     pub fn thread_slots(&self) -> u32 {
+        /// The execution units and the subslices of Gen12's small die. Parts of the large one have 48 units or more.
+        const SMALL_GEN12: (u32, u32) = (32, 2);
         let pipeline = &self.platform.pipeline;
-        self.slices.max(1) * pipeline.scratch_subslices_per_slice * pipeline.scratch_slots_per_subslice
+        let is_small = self.platform.generation == Generation::Gen12 && self.execution_units <= SMALL_GEN12.0;
+        let subslices = if is_small { SMALL_GEN12.1 } else { pipeline.scratch_subslices_per_slice };
+        self.slices.max(1) * subslices * pipeline.scratch_slots_per_subslice
     }
 }
 
@@ -138,6 +154,8 @@ pub const LOCAL_MEMORY_SIZE: u32 = 64 << 10;
 pub const MAX_GROUP_SIZE: u32 = 256;
 /// Bytes of scratch space that a thread can have.
 pub const MAX_SCRATCH_SIZE: u32 = 2 << 20;
+/// Bytes of private memory that a work-item can have. One surface covers that for a thread of any width.
+pub const MAX_PRIVATE_SIZE: u32 = 32 << 20;
 
 const GEN8: Features = Features {
     fp64: true,
@@ -154,8 +172,12 @@ const GEN8: Features = Features {
     wide_flat_messages: false,
     typed_header: true,
     samples_level_zero: false,
-    reads_flags_before_end: false,
+    reads_flags_before_end: true,
     fence_before_end: false,
+    clears_notifications: false,
+    keeps_stale_operands: false,
+    tidies_before_end: false,
+    plain_stateless_messages: false,
     separate_local_memory: false,
     barrier_id_mask: 0x0f00_0000,
 };
@@ -164,7 +186,8 @@ const GEN9: Features = Features {
     wide_flat_messages: true,
     typed_header: false,
     samples_level_zero: true,
-    reads_flags_before_end: true,
+    clears_notifications: true,
+    plain_stateless_messages: true,
     barrier_id_mask: 0x8f00_0000,
     ..GEN8
 };
@@ -177,11 +200,19 @@ const GEN11: Features = Features {
     float_divide: false,
     goto_jumps_when_set: true,
     reads_flags_before_end: false,
+    fence_before_end: true,
+    clears_notifications: false,
     separate_local_memory: true,
     barrier_id_mask: 0x7f00_0000,
     ..GEN9
 };
-const GEN12: Features = Features { software_scoreboard: true, fused_units: true, fence_before_end: true, ..GEN11 };
+const GEN12: Features = Features {
+    software_scoreboard: true,
+    fused_units: true,
+    keeps_stale_operands: true,
+    tidies_before_end: true,
+    ..GEN11
+};
 
 const fn low_power(features: Features) -> Features {
     Features { dword_multiply: false, restricted_64_bit_regions: true, ..features }
@@ -189,6 +220,7 @@ const fn low_power(features: Features) -> Features {
 
 const GEN8_PIPELINE: Pipeline = Pipeline {
     threads_per_unit: 7,
+    numbered_threads_per_unit: 7,
     threads_per_group: 42,
     scratch_slots_per_subslice: 56,
     scratch_subslices_per_slice: 4,
@@ -200,6 +232,7 @@ const GEN8_PIPELINE: Pipeline = Pipeline {
     base_address_dwords: 16,
     state_prefetch: true,
     barrier_mode_register: false,
+    asks_for_preemption_from: None,
 };
 // From Gen9 on, a control value is twice an index into a table that the kernel driver fills.
 const GEN9_PIPELINE: Pipeline = Pipeline {
@@ -207,25 +240,33 @@ const GEN9_PIPELINE: Pipeline = Pipeline {
     cached: 2 << 1,
     shared: 1 << 1,
     base_address_dwords: 19,
+    asks_for_preemption_from: Some(0),
     ..GEN8_PIPELINE
 };
-const GEN9_LOW_POWER_PIPELINE: Pipeline =
-    Pipeline { threads_per_unit: 6, threads_per_group: 36, timestamp_frequency: 19_200_000, ..GEN9_PIPELINE };
+const GEN9_LOW_POWER_PIPELINE: Pipeline = Pipeline {
+    threads_per_unit: 6,
+    numbered_threads_per_unit: 6,
+    threads_per_group: 36,
+    timestamp_frequency: 19_200_000,
+    ..GEN9_PIPELINE
+};
 // Threads are numbered as if an execution unit had eight. Prefetching state can hang the GPU (Wa_1606682166).
 const GEN11_PIPELINE: Pipeline = Pipeline {
+    numbered_threads_per_unit: 8,
     threads_per_group: 56,
     scratch_slots_per_subslice: 8 * 8,
     scratch_subslices_per_slice: 8,
     l3_partitions: Some([0xa000_0720; 2]),
     base_address_dwords: 22,
     state_prefetch: false,
+    asks_for_preemption_from: None,
     ..GEN9_PIPELINE
 };
 const GEN12_PIPELINE: Pipeline = Pipeline {
     threads_per_group: 64,
     scratch_slots_per_subslice: 16 * 8,
     scratch_subslices_per_slice: 6,
-    shared: 3 << 1,
+    shared: 61 << 1,
     l3_partitions: None,
     payload_rows: 1024,
     ..GEN11_PIPELINE
@@ -237,7 +278,7 @@ const SKYLAKE: Platform = Platform {
     code_name: "Skylake",
     generation: Generation::Gen9,
     features: GEN9,
-    pipeline: GEN9_PIPELINE,
+    pipeline: Pipeline { asks_for_preemption_from: Some(4), ..GEN9_PIPELINE },
     product_family: 18,
     ip_version: [9, 0, 9],
     pci_ids: &[
@@ -289,6 +330,7 @@ pub static PLATFORMS: &[Platform] = &[
         name: "kbl",
         aliases: &["aml"],
         code_name: "Kaby Lake",
+        pipeline: GEN9_PIPELINE,
         product_family: 19,
         ip_version: [9, 1, 9],
         pci_ids: &[
@@ -301,6 +343,7 @@ pub static PLATFORMS: &[Platform] = &[
         name: "cfl",
         aliases: &["whl", "cml"],
         code_name: "Coffee Lake",
+        pipeline: GEN9_PIPELINE,
         product_family: 20,
         ip_version: [9, 2, 9],
         pci_ids: &[

@@ -159,6 +159,7 @@ fn clGetPipeInfo(pipe: Handle<Memory>, name: cl_pipe_info) -> Result<Answer> {
 #[apply(entry_point)]
 fn clSetMemObjectDestructorCallback(memory: Handle<Memory>, callback: Destructor, user_data: UserData) -> Result<()> {
     let memory = memory.get()?;
+    memory.context.note_memory_callback();
     memory.destructors.push(destructor(callback, memory.handle(), user_data)?);
     Ok(())
 }

@@ -153,6 +153,10 @@ impl HostMemory {
     pub fn size(&self) -> usize {
         self.size
     }
+
+    pub fn addresses(&self) -> Range<usize> {
+        self.start.addr()..self.start.addr() + self.size
+    }
 }
 
 impl Drop for HostMemory {

@@ -1,6 +1,6 @@
 //! The ordered stream of work behind a command queue.
 
-use std::{ops::Range, sync::Arc};
+use std::{ops::Range, sync::Arc, time::Duration};
 
 use cruller_core::abi::{ImageDescriptor, Launch};
 use opencl_sys::CL_INVALID_OPERATION;
@@ -12,7 +12,7 @@ use crate::error::{Result, fail};
 /// back until [`Stream::finish`], which the runtime calls when no more is ready or the host needs a result.
 ///
 /// One thread at a time uses a stream, but not always the same one. The runtime keeps every program, allocation and
-/// host range that it has passed alive until `finish` returns.
+/// host range that it has passed alive until `finish` returns, or the stream [has reached](Stream::has_reached) them.
 pub trait Stream: Send {
     /// Runs a kernel.
     fn dispatch(&mut self, dispatch: &Dispatch<'_>) -> Result<()>;
@@ -20,6 +20,17 @@ pub trait Stream: Send {
     /// Submits what was held back, and waits until all work is complete and visible to the host. Appends the time of
     /// each [`Stream::mark`] since the last call, on the host's clock ([`crate::os::clock::now`]).
     fn finish(&mut self, marks: &mut Vec<u64>) -> Result<()>;
+
+    /// Submits what was held back, and returns a ticket for all work so far; none if the stream can only finish.
+    fn submit(&mut self) -> Option<u64> {
+        None
+    }
+
+    /// Whether the work of a ticket is complete and visible to the host, after a wait of about `patience` at most.
+    /// [`Stream::finish`] reports an error again.
+    fn has_reached(&mut self, _ticket: u64, _patience: Duration) -> Result<bool> {
+        Ok(false)
+    }
 
     /// Notes the time at which the device reaches this point. Where this returns `false`, the runtime times commands
     /// itself by finishing each.
@@ -32,7 +43,7 @@ pub trait Stream: Send {
         false
     }
 
-    /// Lets kernels use all shared virtual memory that the device now has, until [`Stream::finish`].
+    /// Lets kernels use all shared virtual memory that the device now has, until the stream next submits or finishes.
     fn list_shared_memory(&mut self) {}
 
     /// Gets ready for a transfer if it can, which may start the compiler.

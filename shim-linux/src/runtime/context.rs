@@ -1,6 +1,9 @@
 //! Contexts.
 
-use std::sync::Arc;
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering},
+};
 
 use opencl_sys::cl_context_properties;
 
@@ -29,6 +32,7 @@ pub struct Context {
     pub(super) callbacks: Arc<Callbacks>,
     /// The default device queue of each device that has had one.
     default_queues: Lock<Vec<(Shared<Device>, Unowned<Queue>)>>,
+    has_memory_callbacks: AtomicBool,
     pub destructors: Destructors,
 }
 
@@ -46,6 +50,7 @@ impl Context {
             shared_memory: SharedMemory::default(),
             callbacks: Arc::default(),
             default_queues: Lock::default(),
+            has_memory_callbacks: AtomicBool::new(false),
             destructors: Destructors::default(),
         })
     }
@@ -58,6 +63,15 @@ impl Context {
     /// The capabilities of each device.
     pub fn capabilities(&self) -> impl Iterator<Item = &Capabilities> {
         self.devices.iter().map(|device| device.capabilities())
+    }
+
+    pub fn note_memory_callback(&self) {
+        self.has_memory_callbacks.store(true, Ordering::Relaxed);
+    }
+
+    /// Whether any of its memory objects has been given a destructor's callback.
+    pub(super) fn has_memory_callbacks(&self) -> bool {
+        self.has_memory_callbacks.load(Ordering::Relaxed)
     }
 
     /// Whether any device needs allocations of its own.

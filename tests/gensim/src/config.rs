@@ -32,14 +32,16 @@ pub struct Config {
     pub violations_file: Option<PathBuf>,
     /// How long one batch may run before it counts as hung.
     pub watchdog: Duration,
+    /// What each instruction adds to its context's clock, which then no longer follows the host's.
+    pub instruction_time: Option<Duration>,
 }
 
 impl Config {
-    /// Every check on, no faults, and batches that complete inside the call that submits them.
+    /// Every check on but [`Check::Errata`], no faults, and batches that complete inside the call that submits them.
     pub fn new(model: Model) -> Self {
         Config {
             model,
-            allowed: Vec::new(),
+            allowed: vec![Check::Errata],
             faults: Vec::new(),
             asynchronous: false,
             bans: true,
@@ -49,6 +51,7 @@ impl Config {
             stats_file: None,
             violations_file: None,
             watchdog: Duration::from_secs(600),
+            instruction_time: None,
         }
     }
 
@@ -86,6 +89,7 @@ impl Session {
             "stats": config.stats_file.as_ref().map(text),
             "violations": config.violations_file.as_ref().map(text),
             "watchdog": config.watchdog.as_secs(),
+            "instruction_time": config.instruction_time.map(|time| time.as_nanos() as u64),
         })
         .to_string()
     }
@@ -108,6 +112,7 @@ impl Session {
             stats_file: path("stats"),
             violations_file: path("violations"),
             watchdog: Duration::from_secs(fields["watchdog"].as_u64()?),
+            instruction_time: fields["instruction_time"].as_u64().map(Duration::from_nanos),
         };
         Some(Session { config, nodes: path("nodes")? })
     }

@@ -47,7 +47,13 @@ struct Arguments {
     /// Never ban a context, so that a test suite can go on after its batches break rules
     #[arg(long)]
     no_ban: bool,
-    /// Turn off a check: operand, dependency, undefined or flush
+    /// Also require the workarounds that Intel's older drivers do without
+    #[arg(long)]
+    errata: bool,
+    /// Drive the GPU's clock by this time for each instruction, and enforce Linux's time limits by that clock
+    #[arg(long, value_name = "NANOSECONDS")]
+    instruction_time: Option<u64>,
+    /// Turn off a check: operand, dependency, undefined, flush or errata
     #[arg(long, value_name = "CHECK", value_delimiter = ',')]
     allow: Vec<Check>,
     /// Treat a batch that runs longer than this as hung
@@ -80,7 +86,7 @@ fn run(arguments: Arguments) -> Result<u8, String> {
     let violations = create_empty(&arguments.report.unwrap_or_else(|| folder.path().join("violations")))?;
     let config = Config {
         model: arguments.device,
-        allowed: arguments.allow,
+        allowed: arguments.allow.into_iter().chain((!arguments.errata).then_some(Check::Errata)).collect(),
         faults: arguments.fault,
         asynchronous: arguments.asynchronous,
         bans: !arguments.no_ban,
@@ -90,6 +96,7 @@ fn run(arguments: Arguments) -> Result<u8, String> {
         stats_file: arguments.stats.as_deref().map(create_empty).transpose()?,
         violations_file: Some(violations.clone()),
         watchdog: Duration::from_secs(arguments.watchdog),
+        instruction_time: arguments.instruction_time.map(Duration::from_nanos),
     };
     let mut child = Command::new(&arguments.command[0])
         .args(&arguments.command[1..])

@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 use std::sync::OnceLock;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 /// One GPU product.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -75,11 +75,31 @@ impl Model {
         self.eus() * self.threads_per_eu
     }
 
-    /// The command streamer's 36-bit clock. It follows the host's.
+    /// The work-groups that it can hold at once.
+    pub(crate) fn resident_groups(&self, threads: usize, local_size: usize, has_barrier: bool) -> usize {
+        const LOCAL_MEMORY: usize = 64 << 10;
+        let barriers = if self.generation >= 11 { 32 } else { 16 };
+        if local_size == 0 && !has_barrier {
+            return self.threads() as usize / threads;
+        }
+        let by_threads = (self.eus_per_subslice * self.threads_per_eu) as usize / threads;
+        let by_barriers = if has_barrier { barriers } else { usize::MAX };
+        self.subslices as usize * by_threads.min(by_barriers).min(LOCAL_MEMORY / local_size.max(1))
+    }
+
+    /// Whether the 64-bit addresses of one message must agree in their upper half (Wa_14010595310).
+    pub(crate) fn needs_one_upper_address(&self) -> bool {
+        self.name == "tgl" && self.revision < 3
+    }
+
+    /// The command streamer's 36-bit clock, where it follows the host's.
     pub(crate) fn timestamp(&self) -> u64 {
         static START: OnceLock<Instant> = OnceLock::new();
-        let nanoseconds = START.get_or_init(Instant::now).elapsed().as_nanos();
-        let ticks = nanoseconds * u128::from(self.timestamp_hz) / 1_000_000_000;
+        self.timestamp_after(START.get_or_init(Instant::now).elapsed())
+    }
+
+    pub(crate) fn timestamp_after(&self, time: Duration) -> u64 {
+        let ticks = time.as_nanos() * u128::from(self.timestamp_hz) / 1_000_000_000;
         // It starts at one second, because drivers take a small value for "not yet written".
         (ticks as u64 + u64::from(self.timestamp_hz)) & ((1 << 36) - 1)
     }

@@ -26,13 +26,15 @@ pub enum Check {
     Flow,
     /// An instruction, message or command that does not exist or is not simulated.
     Unknown,
+    /// A workaround that silicon needs, but that Intel's older drivers do without.
+    Errata,
     /// A batch that ran past the watchdog's limit.
     Hang,
 }
 
 impl Check {
     /// The checks that can be turned off, because a result exists even when the rule is broken.
-    const OPTIONAL: [Check; 4] = [Check::Operand, Check::Dependency, Check::Undefined, Check::Flush];
+    const OPTIONAL: [Check; 5] = [Check::Operand, Check::Dependency, Check::Undefined, Check::Flush, Check::Errata];
 
     pub(crate) fn name(self) -> &'static str {
         match self {
@@ -46,6 +48,7 @@ impl Check {
             Check::Message => "message",
             Check::Flow => "flow",
             Check::Unknown => "unknown",
+            Check::Errata => "errata",
             Check::Hang => "hang",
         }
     }

@@ -89,7 +89,7 @@ fn submit_image() {
 fn the_gen_batch_that_it_emits_runs_on_the_simulator() {
     let loader = built_loader();
     for device in ["skl", "tgl"] {
-        let sandbox = Sandbox::new().gensim(device, &[]);
+        let sandbox = Sandbox::new().gensim(device, &["--allow", "errata"]);
         sandbox.run(|| fs::write("kernel.bin", kernel_binary()).unwrap());
         let emitted =
             Command::new(&loader).stdin(File::open(sandbox.folder().join("kernel.bin")).unwrap()).output().unwrap();

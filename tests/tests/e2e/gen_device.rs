@@ -2,10 +2,13 @@
 
 use std::ffi::{CStr, c_void};
 use std::mem::transmute;
+use std::path::Path;
 use std::ptr::{null, null_mut};
 
 use cruller_tests::raw::*;
 use cruller_tests::{Cl, Memory, Sandbox, artifact, create, info};
+
+use crate::gen_pacing::batches;
 
 /// One GPU with a shared last-level cache and one without, which also completes its work late.
 fn on_both_kinds(child: fn()) {
@@ -21,9 +24,13 @@ fn pattern(size: usize) -> Vec<u8> {
 
 #[test]
 fn copies_and_fills_run_on_the_gpu_at_every_alignment() {
-    let sandbox = Sandbox::new().env("CRULLER_DUMP", "dump").gensim("bxt", &["--async"]);
-    sandbox.run(|| {
+    Sandbox::new().env("CRULLER_DUMP", "dump").gensim("bxt", &["--async"]).run(|| {
         const SIZE: usize = 12_800;
+        let mut walkers = 0;
+        let mut has_launched = || {
+            let now = batches(Path::new(".")).concat().matches("GPGPU_WALKER").count();
+            std::mem::replace(&mut walkers, now) < now
+        };
         let cl = Cl::new();
         let (original, mut expected) = (pattern(SIZE), vec![0xee; SIZE]);
         let (source, target) = (cl.buffer(&original), cl.buffer(&expected));
@@ -33,6 +40,7 @@ fn copies_and_fills_run_on_the_gpu_at_every_alignment() {
                 .unwrap();
             expected[to..to + size].copy_from_slice(&original[from..from + size]);
             assert_eq!(cl.read::<u8>(&target), expected, "a copy of {size} bytes from {from} to {to}");
+            assert!(has_launched());
         }
         for (width, to, size) in [(1, 5, 4099), (2, 16, 64), (4, 4, 8), (16, 32, 4800), (128, 128, 8960)] {
             let data = original[9..].as_ptr().cast();
@@ -41,11 +49,9 @@ fn copies_and_fills_run_on_the_gpu_at_every_alignment() {
                 .unwrap();
             expected[to..to + size].chunks_mut(width).for_each(|chunk| chunk.copy_from_slice(&original[9..9 + width]));
             assert_eq!(cl.read::<u8>(&target), expected, "a fill of {size} bytes at {to} with {width}");
+            assert!(has_launched());
         }
     });
-    let batches = std::fs::read_dir(sandbox.folder().join("dump")).unwrap().map(|entry| entry.unwrap().path());
-    let batches = batches.filter(|path| path.file_name().unwrap().to_string_lossy().starts_with("batch-"));
-    assert_eq!(batches.filter(|path| std::fs::read_to_string(path).unwrap().contains("GPGPU_WALKER")).count(), 10);
 }
 
 #[test]
@@ -119,7 +125,7 @@ fn the_applications_memory_is_used_in_place_only_where_it_fills_its_cache_lines(
 #[test]
 fn many_launches_share_batches_and_have_ordered_times() {
     const LAUNCHES: usize = 300;
-    let sandbox = Sandbox::new().env("CRULLER_DUMP", "dump").gensim("bdw", &["--async"]);
+    let sandbox = Sandbox::new().env("CRULLER_DUMP", "dump").gensim("bdw", &["--async", "--instruction-time", "10"]);
     sandbox.run(|| {
         let cl = Cl::new();
         let (kernel, numbers) = (cl.build(ADD, "").kernel("add"), cl.buffer(&[0; 8]));
@@ -146,8 +152,7 @@ fn many_launches_share_batches_and_have_ordered_times() {
         assert!(times.windows(2).all(|pair| pair[0][3] <= pair[1][2]), "{times:?}");
         assert_eq!(cl.read::<i32>(&numbers), [LAUNCHES as i32; 8]);
     });
-    let names = std::fs::read_dir(sandbox.folder().join("dump")).unwrap().map(|entry| entry.unwrap().file_name());
-    let batches = names.filter(|name| name.to_string_lossy().starts_with("batch-")).count();
+    let batches = batches(sandbox.folder()).len();
     assert!((2..10).contains(&batches), "{batches} batches");
 }
 
@@ -304,10 +309,10 @@ fn a_dma_buf_carries_a_buffer_to_another_context() {
 #[test]
 fn the_selftest_passes_and_stops_at_a_hang() {
     let report = Sandbox::new().gensim("skl", &[]).execute(artifact("cruller"), &["selftest"]).success().stdout;
-    assert!(report.contains("8086:1912") && report.ends_with("19 passed, 0 failed, 0 skipped\n"), "{report}");
+    assert!(report.contains("8086:1912") && report.ends_with("23 passed, 0 failed, 0 skipped\n"), "{report}");
     let hung = Sandbox::new().gensim("skl", &["--fault", "hang:2"]).execute(artifact("cruller"), &["selftest"]);
     assert_eq!(hung.status.code(), Some(1));
-    assert!(hung.stdout.ends_with("1 passed, 1 failed, 17 skipped\n"), "{}", hung.stdout);
+    assert!(hung.stdout.ends_with("1 passed, 1 failed, 21 skipped\n"), "{}", hung.stdout);
 }
 
 #[test]

@@ -12,7 +12,10 @@ fn sample(name: &str) -> Vec<u8> {
 }
 
 fn without_compiler(device: &str, options: &[&str]) -> Sandbox {
-    Sandbox::new().env("CRULLER_COMPILER", "/nonexistent").env("CRULLER_LOG", "1").gensim(device, options)
+    Sandbox::new()
+        .env("CRULLER_COMPILER", "/nonexistent")
+        .env("CRULLER_LOG", "1")
+        .gensim(device, &[options, &["--allow", "errata"]].concat())
 }
 
 fn check_saxpy(cl: &Cl, program: &Program) {

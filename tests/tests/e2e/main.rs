@@ -9,6 +9,7 @@ mod gen_device;
 mod gen_extensions;
 mod gen_faults;
 mod gen_foreign;
+mod gen_pacing;
 mod harness;
 mod nvidia;
 mod program;

@@ -134,7 +134,7 @@ impl<'a> Expander<'a> {
                 self.emit_like(set, span, result, &[View::immediate(!0, ty)]);
             }
             (Operation::Compare(condition), &[left, _]) => {
-                let compare = template(Opcode::Cmp).testing(self.flags.waste(), condition);
+                let compare = template(Opcode::Cmp).testing(self.flags.borrow(), condition);
                 self.emit_like(compare, span, result.retyped(left.ty()), &sources);
             }
             (Operation::Select, _) => {

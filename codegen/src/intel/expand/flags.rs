@@ -7,15 +7,13 @@ use crate::intel::ssa::{Block, Comparison, Test};
 use rustc_hash::FxHashMap;
 
 /// `f0` and `f1`, each whole, so that they serve 32 lanes too.
-pub const FLAGS: [Flag; 2] = [Flag(0), Flag(2)];
+const FLAGS: [Flag; 2] = [Flag(0), Flag(2)];
 
 #[derive(Default)]
 pub struct Flags<'a> {
     /// The comparisons in each flag, and for how many lanes.
     contents: [Option<(&'a [Comparison], u32)>; 2],
     uses_left: FxHashMap<&'a [Comparison], u32>,
-    /// The flags that some instruction writes for nothing to read.
-    pub unread: [bool; 2],
 }
 
 impl<'a> Flags<'a> {
@@ -38,13 +36,6 @@ impl<'a> Flags<'a> {
     /// A flag for the length of one operation.
     pub fn borrow(&mut self) -> Flag {
         FLAGS[self.evict()]
-    }
-
-    /// A flag for a comparison whose real result is its destination.
-    pub fn waste(&mut self) -> Flag {
-        let index = self.evict();
-        self.unread[index] = true;
-        FLAGS[index]
     }
 }
 

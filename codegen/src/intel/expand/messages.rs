@@ -1,6 +1,5 @@
 //! Sends. Their payloads are planned before a block is expanded, so that values are computed right into them.
 
-use super::flags::FLAGS;
 use super::view::{Home, Span, View};
 use super::{Expander, template};
 use crate::intel::isa::message::{Addressing, LOCAL_MEMORY, Request};
@@ -262,10 +261,6 @@ impl<'a> Expander<'a> {
     pub(super) fn end_thread(&mut self) {
         if self.features.fence_before_end {
             self.fence(true, true);
-        }
-        let is_left_unread = self.flags.unread.map(|is_unread| is_unread && self.features.reads_flags_before_end);
-        for (flag, _) in FLAGS.into_iter().zip(is_left_unread).filter(|&(_, is_unread)| is_unread) {
-            self.emit(Opcode::Mov, Span::SCALAR, Home::NULL.view(Type::U32), &[View::fixed(flag.operand(Type::U32))]);
         }
         let last = Home { byte: (GRF_COUNT - 1) * GRF, ..Home::packed(File::General, 4) };
         self.emit(

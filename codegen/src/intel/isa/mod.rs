@@ -324,6 +324,10 @@ impl Instruction {
         Self { flag, condition: Some(condition), ..self }
     }
 
+    pub fn ends_thread(&self) -> bool {
+        self.message().is_some_and(|message| message.ends_thread)
+    }
+
     pub fn message(&self) -> Option<Message> {
         if let Detail::Message(message) = self.detail { Some(message) } else { None }
     }

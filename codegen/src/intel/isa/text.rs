@@ -14,10 +14,16 @@ pub struct Syntax<'a> {
 
 /// Lists machine code, one instruction a line, after its offset. Bytes that do not decode are shown as they are.
 pub fn disassemble(code: &[u8], generation: Generation) -> String {
+    const PADDING_UNIT: usize = 8;
     let (mut lines, mut targets, mut offset) = (Vec::new(), FxHashSet::default(), 0);
     let end = code.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1);
     while offset < end {
         let rest = &code[offset..];
+        // No instruction starts with zeros, and the padding between kernels need not be a whole one.
+        if rest.starts_with(&[0; PADDING_UNIT]) {
+            offset += PADDING_UNIT;
+            continue;
+        }
         let (start, size) = (offset as u32, rest.len().min(decode::size_at(rest) as usize));
         let line = match decode::decode(rest, generation) {
             Some(instruction) => {
@@ -203,7 +209,7 @@ impl Syntax<'_> {
         let options = [
             instruction.writes_accumulator.then(|| "AccWrEn".into()),
             instruction.switches_thread.then(|| "Switch".into()),
-            instruction.message().is_some_and(|message| message.ends_thread).then(|| "EOT".into()),
+            instruction.ends_thread().then(|| "EOT".into()),
             (distance > 0).then(|| format!("@{distance}")),
             instruction.dependency.token.map(|token| match token {
                 Token::Take(token) => format!("${token}"),

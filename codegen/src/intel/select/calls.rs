@@ -92,7 +92,7 @@ impl Selector<'_> {
         Ok(Some(result))
     }
 
-    fn query(&mut self, query: Query, dimension: u32) -> Wide {
+    pub(super) fn query(&mut self, query: Query, dimension: u32) -> Wide {
         let required = self.signature.required_group_size.map(|size| Source::constant(size[dimension as usize]));
         Wide::zero_extended(match query {
             Query::LocalId if required == Some(Source::constant(1)) => Source::ZERO,

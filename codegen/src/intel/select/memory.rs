@@ -6,21 +6,16 @@
 use super::elements::Element;
 use super::origins::Origin;
 use super::{Selector, unsupported};
-use crate::intel::isa::message::{Addressing, Atomic, LOCAL_MEMORY, STATELESS};
+use crate::intel::isa::message::{Addressing, Atomic, LOCAL_MEMORY};
 use crate::intel::isa::{Condition, Opcode as Gen, Type};
 use crate::intel::ssa::{Access, AccessKind, Operation, Source, Wide};
 use crate::ir::{self, AtomicOp, Opcode, Ordering, space};
 use crate::{Error, Result};
-use cruller_core::intel::MAX_SCRATCH_SIZE;
 use cruller_core::intel::payload::{self, MAX_SURFACES, Surface, SurfaceSource};
 
 /// High words that no 48-bit address has.
 pub const LOCAL_TAG: u32 = 0x4000_0000;
 const PRIVATE_TAG: u32 = 0x2000_0000;
-
-/// The dword of `r0` that has the thread's scratch offset, above some other fields.
-const SCRATCH_DWORD: u8 = 5;
-const SCRATCH_OFFSET_MASK: u32 = !0x3ff;
 
 /// One way in which an access may have to go.
 struct Route {
@@ -92,15 +87,14 @@ impl Selector<'_> {
         })
     }
 
-    /// Gives each lane a frame in the thread's scratch space, for the variables that stay in memory and for the
+    /// Gives each lane a frame in the thread's private memory, for the variables that stay in memory and for the
     /// structure arguments that are changed or indexed.
     pub(super) fn place_private_variables(&mut self) -> Result<()> {
         let (mut variables, mut alignment) = (Vec::new(), 4);
         let mut place = |variable, ty, count: u64, stated: u32, argument| {
             let own = u64::from(stated.max(self.module.alignment_of(ty)).max(4));
             let offset = self.needs.private_size.next_multiple_of(own);
-            self.needs.private_size =
-                offset + self.module.size_of(ty).saturating_mul(count).min(MAX_SCRATCH_SIZE.into());
+            self.needs.private_size = offset + self.module.size_of(ty).saturating_mul(count).min(u32::MAX.into());
             alignment = own.max(alignment);
             variables.push((variable, offset as u32, argument));
         };
@@ -117,12 +111,12 @@ impl Selector<'_> {
             place(variable, variable.allocated_type(), count, variable.alignment(), None);
         }
         self.needs.private_size = self.needs.private_size.next_multiple_of(alignment);
-        let frame = self.frame();
+        let (frame, surface) = (self.frame(), self.private_surface()?);
         for (variable, offset, argument) in variables {
             let low = self.build.add(frame, Source::constant(offset));
             self.values.insert(variable, vec![Wide { low, high: Source::constant(PRIVATE_TAG) }.into()]);
             let route = [Route {
-                addressing: Addressing::Surface(STATELESS),
+                addressing: Addressing::Surface(surface),
                 address: vec![frame],
                 displacement: offset as i32,
                 applies: None,
@@ -137,14 +131,8 @@ impl Selector<'_> {
     }
 
     fn frame(&mut self) -> Source {
-        let [header, spills, lane] =
-            [Operation::ThreadHeader(SCRATCH_DWORD), Operation::SpillSize, Operation::LaneIndex]
-                .map(|operation| self.build.emit(operation, Type::U32, &[]));
-        let scratch = self.build.and(header, Source::constant(SCRATCH_OFFSET_MASK));
-        let (frames, own) = (
-            self.build.add(scratch, spills),
-            self.build.multiply(lane, Source::constant(self.needs.private_size as u32)),
-        );
+        let (frames, lane) = (self.thread_memory(), self.build.emit(Operation::LaneIndex, Type::U32, &[]));
+        let own = self.build.multiply(lane, Source::constant(self.needs.private_size as u32));
         self.build.add(frames, own)
     }
 
@@ -187,7 +175,7 @@ impl Selector<'_> {
         let flat =
             |applies| Route { addressing: Addressing::Flat, address: vec![base.low, base.high], displacement, applies };
         let surface = origin.surface().map(|source| self.surface_index(source)).transpose()?;
-        let tags = self.tags(base);
+        let (private, tags) = (self.private_surface()?, self.tags(base));
         let by_offset = |index, offset, applies| {
             let (varying, fixed) = self.build.split_constant(offset);
             Route {
@@ -200,11 +188,11 @@ impl Selector<'_> {
         Ok(match (surface, origin) {
             (Some(index), _) => vec![by_offset(index, base.offset, None)],
             (_, Origin::Local) => vec![by_offset(LOCAL_MEMORY, base.low, None)],
-            (_, Origin::Private) => vec![by_offset(STATELESS, base.low, None)],
+            (_, Origin::Private) => vec![by_offset(private, base.low, None)],
             (_, Origin::Anywhere) => {
                 let mut routes = vec![by_offset(LOCAL_MEMORY, base.low, Some(tags[0]))];
                 // Without private variables there is no scratch space to send to.
-                routes.extend((self.needs.private_size > 0).then(|| by_offset(STATELESS, base.low, Some(tags[1]))));
+                routes.extend((self.needs.private_size > 0).then(|| by_offset(private, base.low, Some(tags[1]))));
                 let is_tagged = self.build.or(tags[0], tags[1]);
                 routes.push(flat(Some(self.build.not(is_tagged))));
                 routes

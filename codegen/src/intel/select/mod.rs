@@ -8,6 +8,7 @@ mod integer;
 mod long;
 mod memory;
 mod origins;
+mod thread_memory;
 
 use super::debug::Locations;
 use super::isa::Type;

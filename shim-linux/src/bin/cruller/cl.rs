@@ -237,6 +237,13 @@ impl Session {
 
     /// Runs a kernel to its end. Like any native code, the kernel is trusted to stay inside its buffers.
     pub fn launch(&self, kernel: &Kernel, range: Range<'_>) -> Result<()> {
+        self.enqueue(kernel, range)?;
+        // SAFETY: the queue is live.
+        unsafe { call!(clFinish(self.queue.0)) }
+    }
+
+    /// The same with no wait.
+    pub fn enqueue(&self, kernel: &Kernel, range: Range<'_>) -> Result<()> {
         let dimensions = range.global.len();
         if [range.local, range.offset].iter().any(|sizes| !sizes.is_empty() && sizes.len() != dimensions) {
             return Err(Failure::usage(format!("the local size and the offset must have {dimensions} dimensions too")));
@@ -245,10 +252,7 @@ impl Session {
             .map(|sizes| if sizes.is_empty() { null() } else { sizes.as_ptr() });
         let (queue, dimensions) = (self.queue.0, dimensions as u32);
         // SAFETY: each range is null or has `dimensions` entries.
-        unsafe {
-            enqueue!(clEnqueueNDRangeKernel(queue, kernel.0, dimensions, offset, global, local))?;
-            call!(clFinish(queue))
-        }
+        unsafe { enqueue!(clEnqueueNDRangeKernel(queue, kernel.0, dimensions, offset, global, local)) }
     }
 }
 

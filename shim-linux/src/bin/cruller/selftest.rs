@@ -1,10 +1,12 @@
 //! `cruller selftest`: kernels of rising difficulty on each Gen GPU, and a report that its owner can send in.
 
+use std::time::{Duration, Instant};
+
 use clap::Args;
 use opencl_sys::*;
 
 use crate::{
-    cl::{self, Device, Range, Session, Value},
+    cl::{self, Device, Kernel, Range, Session, Value},
     failure::Result,
     print,
 };
@@ -27,11 +29,39 @@ struct Step {
     /// An extension without which it is skipped.
     needs: Option<&'static str>,
     code: &'static str,
+    launch: fn(&Session, &Kernel) -> Result<()>,
     expected: fn(u32) -> u32,
 }
 
 const fn step(name: &'static str, code: &'static str, expected: fn(u32) -> u32) -> Step {
-    Step { name, needs: None, code, expected }
+    Step { name, needs: None, code, launch: |session, kernel| launch(session, kernel, ITEMS as usize), expected }
+}
+
+fn launch(session: &Session, kernel: &Kernel, items: usize) -> Result<()> {
+    session.launch(kernel, Range { global: &[items], local: &[GROUP as usize], offset: &[] })
+}
+
+const CHAIN_LENGTH: u32 = 20;
+
+fn launch_chain(session: &Session, kernel: &Kernel) -> Result<()> {
+    let range = || Range { global: &[ITEMS as usize], local: &[GROUP as usize], offset: &[] };
+    (1..CHAIN_LENGTH).try_for_each(|_| session.enqueue(kernel, range()))?;
+    session.launch(kernel, range())
+}
+
+/// Repeats a launch over more and more work-items, until it lasts longer than Linux waits for a GPU to yield.
+fn launch_until_long(session: &Session, kernel: &Kernel) -> Result<()> {
+    const LONG: Duration = Duration::from_secs(1);
+    let mut items = ITEMS as usize;
+    loop {
+        let start = Instant::now();
+        launch(session, kernel, items)?;
+        let shortfall = LONG.div_duration_f64(start.elapsed());
+        if shortfall < 1.0 {
+            return Ok(());
+        }
+        items = ((items as f64 * (1.2 * shortfall).min(16.0)) as usize).next_multiple_of(ITEMS as usize);
+    }
 }
 
 fn collatz_steps(start: u32) -> u32 {
@@ -80,6 +110,16 @@ const STEPS: &[Step] = &[
         "uint own[128]; for (uint k = 0; k < 128; k++) own[k] = i + k * k; out[i] = own[in[i] % 128];",
         |i| i + (input(i) % 128).pow(2),
     ),
+    step(
+        "private bytes",
+        "uchar own[200]; for (uint k = 0; k < 200; k++) own[k] = i + k * k; out[i] = own[in[i] % 200];",
+        |i| (i + (input(i) % 200).pow(2)) % 256,
+    ),
+    step(
+        "large private arrays",
+        "volatile uint own[16384]; own[in[i] % 16384] = i; barrier(CLK_LOCAL_MEM_FENCE); out[i] = own[in[i] % 16384];",
+        |i| i,
+    ),
     step("pointers by address", "global const uint *p = me % 2 ? in : out; out[i] = p[i] + 1;", |i| {
         i % 2 * input(i) + 1
     }),
@@ -89,6 +129,18 @@ const STEPS: &[Step] = &[
         "out[i] = read_imageui(image, CLK_ADDRESS_CLAMP | CLK_FILTER_NEAREST, (int2)(i % 32 - 1, i / 32)).x;",
         |i| if i % 32 == 0 { 0 } else { input(i - 1) },
     ),
+    Step {
+        launch: launch_chain,
+        ..step("launches that share a batch", "out[i] += in[i];", |i| CHAIN_LENGTH * input(i))
+    },
+    Step {
+        launch: launch_until_long,
+        ..step(
+            "a launch of over a second",
+            "uint x = in[i % 1024]; for (uint k = 0; k < 1000; k++) x = x * x + k; out[i % 1024] = x;",
+            |i| (0..1000).fold(input(i), |x, k| x.wrapping_mul(x).wrapping_add(k)),
+        )
+    },
 ];
 
 #[derive(Args)]
@@ -124,7 +176,7 @@ impl Step {
             values.push(Value::Memory(session.image(CL_MEM_OBJECT_IMAGE2D, format, [32, 32, 1], &inputs)?));
         }
         values.iter().enumerate().try_for_each(|(index, value)| kernel.set(index, value))?;
-        session.launch(&kernel, Range { global: &[ITEMS as usize], local: &[GROUP as usize], offset: &[] })?;
+        (self.launch)(session, &kernel)?;
         if let Value::Memory(out) = &values[0] {
             session.read(out, &mut results)?;
         }
@@ -169,7 +221,7 @@ impl Selftest {
         let (mut passed, mut failed) = (0, 0);
         for step in STEPS {
             // The name comes first, so that it is on the screen if the machine stops.
-            print(format!("  {:28}", step.name))?;
+            print(format!("  {:30}", step.name))?;
             let is_missing = |needed: &&str| !extensions.split(' ').any(|extension| extension == *needed);
             let verdict = match step.needs.filter(is_missing) {
                 Some(extension) => format!("skipped: no {extension}"),

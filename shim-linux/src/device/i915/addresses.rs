@@ -13,6 +13,8 @@ const PREFERRED_START: u64 = (1 << 40) + LOWEST;
 const PREFERRED_END: u64 = 1 << 46;
 /// Addresses with bit 47 set would have to be sign-extended.
 const HIGHEST: u64 = 1 << 47;
+/// On early Gen12 parts, the 64-bit addresses of one message must agree in their upper half (Wa_14010595310).
+const BANK: u64 = 1 << 32;
 
 pub struct AddressSpace {
     /// The end of each free range, by its start.
@@ -36,9 +38,12 @@ impl AddressSpace {
         size >= HIGHEST
     }
 
-    /// Takes any `size` bytes.
+    /// Takes any `size` bytes, within one [`BANK`] if they fit in one.
     pub fn allocate(&mut self, size: u64) -> Option<Range<u64>> {
-        let &(_, start) = self.by_size.range((size, 0)..).next()?;
+        let start = self.by_size.range((size, 0)..).find_map(|&(room, start)| {
+            let skipped = if size <= BANK && start % BANK + size > BANK { BANK - start % BANK } else { 0 };
+            (skipped + size <= room).then_some(start + skipped)
+        })?;
         self.claim(start..start + size)
     }
 
@@ -93,6 +98,13 @@ mod tests {
         assert_eq!(space.allocate(101), None);
         space.release(second);
         assert_eq!(space.allocate(300), Some(LOWEST..LOWEST + 300));
+    }
+
+    #[test]
+    fn an_object_lies_within_four_gibibytes() {
+        let mut space = AddressSpace::new(1 << 48);
+        let [first, second, small] = [BANK / 2, BANK / 2, 4096].map(|size| space.allocate(size).unwrap());
+        assert_eq!([second.start, small.start], [first.start.next_multiple_of(BANK), first.end]);
     }
 
     #[test]

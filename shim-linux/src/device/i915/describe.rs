@@ -4,7 +4,7 @@ use cruller_core::{
     compiler::{Machine, Target},
     intel::{
         self, Generation, LOCAL_MEMORY_SIZE, MAX_BUFFER_PIXELS, MAX_BUFFER_SIZE, MAX_GROUP_SIZE, MAX_IMAGE_DEPTH,
-        MAX_IMAGE_SIDE, MAX_SCRATCH_SIZE, Platform, payload::MAX_SAMPLERS,
+        MAX_IMAGE_SIDE, MAX_PRIVATE_SIZE, Platform, payload::MAX_SAMPLERS,
     },
 };
 use opencl_sys::*;
@@ -36,7 +36,6 @@ fn image_limits() -> ImageLimits {
 
 /// What every GPU of a platform can do, which is all that the compiler is told.
 fn of_platform(platform: &Platform) -> Capabilities {
-    const NARROWEST: u32 = 8;
     let mut common = Capabilities::for_all_targets().with(&["cl_khr_external_memory_dma_buf"], &[]);
     common.extensions.push(("cl_khr_external_memory", make_version(1, 0, 1)));
     if platform.features.fp64 {
@@ -52,7 +51,7 @@ fn of_platform(platform: &Platform) -> Capabilities {
         sub_group_sizes: vec![8, 16, 32],
         max_allocation: MAX_BUFFER_SIZE,
         local_memory: LOCAL_MEMORY_SIZE.into(),
-        private_memory: (MAX_SCRATCH_SIZE / NARROWEST).into(),
+        private_memory: MAX_PRIVATE_SIZE.into(),
         host_unified_memory: true,
         images: Some(image_limits()),
         other_queries: [

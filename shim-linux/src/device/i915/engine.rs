@@ -6,28 +6,33 @@ use std::{
     time::Duration,
 };
 
-use cruller_core::intel::{BATCH_SIZE, Batch};
+use cruller_core::intel::{BATCH_SIZE, Batch, ContextState, Part, Wait, Work};
 use opencl_sys::CL_OUT_OF_RESOURCES;
 
 use super::{
     card::{Card, failed_to},
     dump,
+    memory::GpuMemory,
     node::Resets,
     object::Object,
+    pace::{BATCH_TIME, Load, Pace},
+    resources::LaunchMemory,
+    sampler_cache::{Accesses, SamplerCache},
 };
 use crate::{
     error::{Error, Result, fail},
     os::clock,
 };
 
-/// The batches that may be running before the engine waits for the oldest.
+/// A batch is submitted only once there are fewer than this running, which should take less than this time.
 const MAX_RUNNING: usize = 8;
+const MAX_RUNNING_TIME: Duration = BATCH_TIME.saturating_mul(2);
 /// How long a wait goes before it asks whether the GPU was reset.
 const PATIENCE: Duration = Duration::from_millis(250);
 /// The bits of a timestamp that count.
 const TIMESTAMP_MASK: u64 = (1 << 36) - 1;
 
-pub struct BatchMemory(Arc<Object>);
+struct BatchMemory(Arc<Object>);
 
 impl AsMut<[u8]> for BatchMemory {
     fn as_mut(&mut self) -> &mut [u8] {
@@ -36,14 +41,63 @@ impl AsMut<[u8]> for BatchMemory {
     }
 }
 
+/// What the parts of a launch have in common.
+pub struct Launch<'a> {
+    pub work: Work<'a>,
+    pub memory: &'a LaunchMemory<'a>,
+    pub accesses: Accesses,
+    pub pace: &'a Arc<Pace>,
+}
+
 struct Submission {
     batch: Batch<BatchMemory>,
     /// All that the batch uses, by handle.
     objects: HashMap<u32, Arc<Object>>,
+    /// Keeps the pages of those that are shared virtual memory.
+    listed: Vec<Arc<GpuMemory>>,
+    sampler_cache: SamplerCache,
+    /// What runs in each lap.
+    laps: Vec<(Arc<Pace>, Load)>,
+    expected_time: Duration,
     is_timed: bool,
 }
 
 impl Submission {
+    fn new(card: &Arc<Card>, state: ContextState) -> Result<Self> {
+        let object = Object::new(card, BATCH_SIZE)?;
+        let address = object.address();
+        Ok(Self {
+            batch: Batch::new(card.gpu, BatchMemory(object), address).map_err(emission_error)?.following(state),
+            objects: HashMap::new(),
+            listed: Vec::new(),
+            sampler_cache: SamplerCache::default(),
+            laps: Vec::new(),
+            expected_time: Duration::ZERO,
+            is_timed: false,
+        })
+    }
+
+    /// Returns false if the batch is too full for the part.
+    fn add(&mut self, launch: &Launch<'_>, part: &Part, load: Load) -> cruller_core::Result<bool> {
+        let must_flush = part.wait != Wait::Nothing && self.sampler_cache.is_stale_for(&launch.accesses);
+        let part = Part { wait: if must_flush { Wait::Flush } else { part.wait }, ..part.clone() };
+        if !self.batch.dispatch_part(&launch.work, &part)? {
+            return Ok(false);
+        }
+        if must_flush {
+            self.sampler_cache = SamplerCache::default();
+        }
+        self.sampler_cache.note(&launch.accesses);
+        for object in launch.memory.objects() {
+            self.objects.entry(object.handle()).or_insert_with(|| object.clone());
+        }
+        match self.laps.last_mut().filter(|_| part.wait == Wait::Nothing) {
+            Some((_, beside)) => beside.items += load.items,
+            None => self.laps.push((launch.pace.clone(), load)),
+        }
+        Ok(true)
+    }
+
     fn object(&self) -> &Arc<Object> {
         &self.batch.memory().0
     }
@@ -67,10 +121,14 @@ pub struct Engine {
     card: Arc<Card>,
     /// Made on first use, and again after a hang, which ruins it.
     context: Option<u32>,
+    /// What the submitted batches leave in the context.
+    state: ContextState,
     open: Option<Submission>,
     running: VecDeque<Submission>,
-    /// Objects that every batch may use until the next finish, by handle.
-    pub listed: HashMap<u32, Arc<Object>>,
+    /// How many batches there have been, which is the ticket of the last.
+    submitted: u64,
+    /// Shared virtual memory that each batch lists when it is submitted, by handle.
+    pub listed: HashMap<u32, Arc<GpuMemory>>,
     marks: Option<Marks>,
     /// Work that was accepted has been lost, which the next finish reports.
     failure: Option<Error>,
@@ -92,8 +150,10 @@ fn reset_error(resets: Resets) -> Error {
 impl Engine {
     pub fn new(card: Arc<Card>) -> Self {
         Self {
+            state: ContextState::new(card.gpu.platform, card.revision),
             card,
             context: None,
+            submitted: 0,
             open: None,
             running: VecDeque::new(),
             listed: HashMap::new(),
@@ -102,52 +162,69 @@ impl Engine {
         }
     }
 
-    /// Adds a step that uses `objects` to the open batch, or to a new one if `step` finds that full.
-    pub fn add<'a>(
-        &mut self,
-        objects: impl IntoIterator<Item = &'a Arc<Object>>,
-        step: impl Fn(&mut Batch<BatchMemory>) -> cruller_core::Result<bool>,
-    ) -> Result<()> {
+    /// Adds a step to the open batch, or to a new one if `step` finds that full.
+    fn add(&mut self, step: impl Fn(&mut Submission) -> cruller_core::Result<bool>) -> Result<()> {
         self.card.ensure_own()?;
         loop {
-            self.failure.clone().map_or(Ok(()), Err)?;
+            self.verdict()?;
             let open = match &mut self.open {
                 Some(open) => open,
-                none => {
-                    let object = Object::new(&self.card, BATCH_SIZE)?;
-                    let address = object.address();
-                    let batch = Batch::new(self.card.gpu, BatchMemory(object), address).map_err(emission_error)?;
-                    none.insert(Submission { batch, objects: HashMap::new(), is_timed: false })
-                }
+                none => none.insert(Submission::new(&self.card, self.state)?),
             };
-            if step(&mut open.batch).map_err(emission_error)? {
-                for object in objects {
-                    open.objects.entry(object.handle()).or_insert_with(|| object.clone());
-                }
+            if step(open).map_err(emission_error)? {
                 return Ok(());
             }
-            self.advance(MAX_RUNNING);
+            self.flush();
+        }
+    }
+
+    pub fn dispatch(&mut self, launch: &Launch<'_>, part: &Part, load: Load) -> Result<()> {
+        self.add(|open| open.add(launch, part, load))
+    }
+
+    /// Counts the time of what has just been dispatched, and submits the batch if it is now long enough.
+    pub fn expect(&mut self, time: Duration) {
+        let Some(open) = &mut self.open else { return };
+        open.expected_time += time.min(MAX_RUNNING_TIME);
+        if open.expected_time >= BATCH_TIME {
+            self.flush();
         }
     }
 
     pub fn mark(&mut self) -> Result<()> {
-        self.add([], Batch::timestamp)?;
+        self.add(|open| open.batch.timestamp())?;
         self.marks.get_or_insert_with(|| Marks { earliest: clock::now(), ..Marks::default() });
         Ok(())
     }
 
-    /// Submits the open batch, and waits until no more than `most_running` are left.
-    fn advance(&mut self, most_running: usize) {
-        let mut outcome = self.submit();
-        while self.running.len() > if outcome.is_ok() { most_running } else { 0 } {
-            let Some(mut oldest) = self.running.pop_front() else { break };
-            if let Err(error) = self.retire(&mut oldest) {
-                self.running.push_front(oldest);
-                self.abandon();
-                outcome = Err(error);
+    fn verdict(&self) -> Result<()> {
+        self.failure.clone().map_or(Ok(()), Err)
+    }
+
+    fn has_room(&self) -> bool {
+        let time: Duration = self.running.iter().map(|submission| submission.expected_time).sum();
+        self.running.len() < MAX_RUNNING && time < MAX_RUNNING_TIME
+    }
+
+    /// Submits the open batch, once there is room for it. Returns the ticket of all work so far.
+    pub fn flush(&mut self) -> u64 {
+        if self.card.is_own() {
+            while self.open.is_some() && !self.has_room() {
+                self.await_oldest(PATIENCE);
+            }
+            if let Err(error) = self.submit() {
+                self.failure.get_or_insert(error);
             }
         }
-        self.failure = self.failure.take().or(outcome.err());
+        self.submitted
+    }
+
+    /// Whether the work up to `ticket` is done, or gets done with no wait longer than `patience`.
+    pub fn has_reached(&mut self, ticket: u64, patience: Duration) -> Result<bool> {
+        self.card.ensure_own()?;
+        let is_running = |engine: &Self| engine.submitted - (engine.running.len() as u64) < ticket;
+        while is_running(self) && self.await_oldest(patience) {}
+        self.verdict().map(|()| !is_running(self))
     }
 
     fn submit(&mut self) -> Result<()> {
@@ -162,11 +239,13 @@ impl Engine {
         let length = commands.len();
         dump::batch(commands);
         submission.flush();
-        submission.objects.extend(self.listed.clone());
+        submission.listed.extend(self.listed.values().cloned());
+        submission.objects.extend(self.listed.iter().map(|(&handle, memory)| (handle, memory.object.clone())));
         let pins: Vec<_> =
             submission.objects.values().chain([submission.object()]).map(|object| object.pin()).collect();
         match card.with_pool_as_reserve(|| card.node.execute(context, &pins, length, card.has_async)) {
             Ok(()) => {
+                (self.state, self.submitted) = (submission.batch.context_state(), self.submitted + 1);
                 self.running.push_back(submission);
                 Ok(())
             }
@@ -180,14 +259,29 @@ impl Engine {
         }
     }
 
-    /// Waits for a batch, and takes its timestamps.
-    fn retire(&mut self, submission: &mut Submission) -> Result<()> {
+    /// Returns false if the oldest batch is still running after `patience`.
+    fn await_oldest(&mut self, patience: Duration) -> bool {
+        let Some(mut oldest) = self.running.pop_front() else { return true };
+        let outcome = self.retire(&mut oldest, patience);
+        if !matches!(outcome, Ok(true)) {
+            self.running.push_front(oldest);
+        }
+        outcome.unwrap_or_else(|error| {
+            self.abandon();
+            self.failure.get_or_insert(error);
+            true
+        })
+    }
+
+    /// Waits for a batch, and takes its times. Returns false if it is still running after `patience`.
+    fn retire(&mut self, submission: &mut Submission, patience: Duration) -> Result<bool> {
         let node = &self.card.node;
         let resets = || self.context.and_then(|context| node.resets(context).ok()).unwrap_or_default();
-        while !node.wait(submission.object().handle(), PATIENCE).map_err(failed_to("wait for a batch"))? {
-            if let resets @ Resets { guilty: 1.., .. } = resets() {
-                return Err(reset_error(resets));
-            }
+        if !node.wait(submission.object().handle(), patience).map_err(failed_to("wait for a batch"))? {
+            return match resets() {
+                resets @ Resets { guilty: 1.., .. } => Err(reset_error(resets)),
+                _ => Ok(false),
+            };
         }
         let now = clock::now();
         submission.object().flush(submission.batch.results_range());
@@ -199,11 +293,15 @@ impl Engine {
             marks.ticks.extend(submission.batch.timestamps());
             marks.anchor = (marks.ticks.pop().unwrap_or(0), now);
         }
-        Ok(())
+        for ((pace, load), ticks) in submission.laps.iter().zip(submission.batch.laps()) {
+            pace.note(*load, Duration::from_secs(ticks.into()) / self.card.timestamp_frequency);
+        }
+        Ok(true)
     }
 
     /// Gives up the context with all that runs in it.
     fn abandon(&mut self) {
+        (self.open, self.state) = (None, ContextState::new(self.card.gpu.platform, self.card.revision));
         for submission in self.running.drain(..) {
             submission.objects.values().chain([submission.object()]).for_each(|object| object.forbid_reuse());
         }
@@ -217,15 +315,17 @@ impl Engine {
         if !self.card.is_own() && (self.open.is_some() || !self.running.is_empty()) {
             return fail(CL_OUT_OF_RESOURCES, "the work belongs to the parent of this forked process");
         }
-        self.advance(0);
-        self.failure.clone().map_or(Ok(()), Err)
+        self.flush();
+        while !self.running.is_empty() {
+            self.await_oldest(PATIENCE);
+        }
+        self.verdict()
     }
 
     /// Drains, and appends the host's time of each mark. After an error the engine is ready for new work.
     pub fn finish(&mut self, times: &mut Vec<u64>) -> Result<()> {
         let outcome = self.drain();
         self.failure = None;
-        self.listed.clear();
         if let Some(Marks { ticks, earliest, anchor: (last_tick, last_time) }) = self.marks.take() {
             let frequency = u128::from(self.card.timestamp_frequency);
             times.extend(ticks.into_iter().map(|tick| {

@@ -247,14 +247,18 @@ impl Node {
         let _ = retry(|| self.close_buffer(drm_handle(handle)?));
     }
 
-    /// Makes a context whose later batches are cancelled after one hangs, since they may depend on its results.
+    /// Makes a context whose batches are cancelled when the process ends, and after one hangs, since they may depend on
+    /// its results.
     pub fn create_context(&self) -> io::Result<u32> {
         const RECOVERABLE: u64 = 8;
+        const PERSISTENT: u64 = 0xb;
         // SAFETY: the request holds no address.
         let id = unsafe { self.request(uapi::CreateContext::default())? }.id;
-        // Kernels before 5.1 refuse this. There the later batches run, and fail with the one that hung.
-        // SAFETY: the request holds no address.
-        let _ = unsafe { self.request(uapi::SetContextParameter { id, parameter: RECOVERABLE, ..Default::default() }) };
+        for parameter in [RECOVERABLE, PERSISTENT] {
+            // Old kernels refuse these, and so does one that cannot preempt. There the batches run on.
+            // SAFETY: the request holds no address.
+            let _ = unsafe { self.request(uapi::SetContextParameter { id, parameter, ..Default::default() }) };
+        }
         Ok(id)
     }
 

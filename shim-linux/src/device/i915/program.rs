@@ -1,16 +1,16 @@
 //! Loading programs into GPU memory.
 
-use std::{cell::Cell, ops::Range, sync::Arc};
+use std::{cell::Cell, collections::HashMap, ops::Range, sync::Arc};
 
 use cruller_core::{
     Allocator,
-    intel::{KERNEL_ALIGNMENT, segment_range},
+    intel::{KERNEL_ALIGNMENT, MAX_BUFFER_SIZE, segment_range},
     load::{self, Loaded},
     program::{DeviceCode, KernelSignature, Segment},
 };
 use opencl_sys::{CL_INVALID_BINARY, CL_OUT_OF_HOST_MEMORY};
 
-use super::{card::Card, object::Object};
+use super::{card::Card, object::Object, pace::Pace};
 use crate::{
     device::{self, LoadedKernel, LoadedProgram},
     error::{Error, Result, ensure},
@@ -22,6 +22,8 @@ pub struct Placement {
     pub loaded: Loaded<Arc<Object>>,
     pub constants: Range<u64>,
     pub variables: Range<u64>,
+    /// That of each kernel, by its place in the code.
+    pub paces: HashMap<u64, Arc<Pace>>,
 }
 
 impl Placement {
@@ -84,6 +86,8 @@ pub fn load(card: &Arc<Card>, code: &DeviceCode, signatures: &[KernelSignature])
         let payload = kernel.payload().map_err(load_error)?;
         let rows_for_threads = platform.pipeline.payload_rows - payload.cross_thread_registers;
         let threads = rows_for_threads / payload.per_thread_registers.max(1);
+        let with_private_memory = (MAX_BUFFER_SIZE / 2).checked_div(payload.group_memory_size(kernel, kernel.lanes));
+        let threads = with_private_memory.map_or(threads, |most| threads.min(most.max(1) as u32));
         *max_group_size = platform.max_group_size(kernel.lanes).min(threads * kernel.lanes) as usize;
     }
     let allocator = ProgramAllocator { card, failure: Cell::new(None) };
@@ -91,5 +95,6 @@ pub fn load(card: &Arc<Card>, code: &DeviceCode, signatures: &[KernelSignature])
         load::load(code, &allocator).map_err(|error| allocator.failure.take().unwrap_or_else(|| load_error(error)))?;
     let [constants, variables] =
         [Segment::Constants, Segment::Variables].map(|segment| segment_range(code, loaded.addresses(), segment));
-    Ok(LoadedProgram { kernels, placement: device::Placement::Gen(Placement { loaded, constants, variables }) })
+    let paces = kernels.iter().map(|kernel| (kernel.code.entry, Arc::default())).collect();
+    Ok(LoadedProgram { kernels, placement: device::Placement::Gen(Placement { loaded, constants, variables, paces }) })
 }

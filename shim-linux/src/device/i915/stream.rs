@@ -1,30 +1,37 @@
 //! A command queue's stream: turns launches into the core's terms, and finds them their memory.
 
-use std::{collections::HashMap, ops::Range, sync::Arc};
+use std::{
+    hash::{DefaultHasher, Hasher},
+    sync::Arc,
+    time::Duration,
+};
 
 use cruller_core::{
-    abi::{BLOCK_ALIGNMENT, ImageDescriptor},
+    abi::BLOCK_ALIGNMENT,
     format::intel_printf::{self, Strings},
     intel::{
-        Resources, Work,
+        Part, Wait, Work,
         payload::{Memory, Payload, Value},
         scratch_per_thread,
     },
+    program::ArgumentKind,
 };
 use opencl_sys::CL_OUT_OF_RESOURCES;
 
 use super::{
     card::Card,
-    engine::{Engine, emission_error},
+    engine::{Engine, Launch, emission_error},
     memory::GpuMemory,
     object::Object,
+    pace::Load,
     program::Placement,
+    resources::{Gathered, LaunchMemory},
     transfer::{GpuSide, within_reach},
     transfer_kernels::TransferKernels,
 };
 use crate::{
-    device::{self, Allocation, Binding, Dispatch, Extent, Side, Stream, TransferKind},
-    error::{Error, Result},
+    device::{self, Dispatch, Extent, Side, Stream, TransferKind},
+    error::{Error, OrFail, Result},
     printf,
 };
 
@@ -35,109 +42,57 @@ pub struct GenStream {
     /// Per-thread memory, which only grows. A stream's kernels run one at a time, so they share it.
     scratch: Option<Arc<Object>>,
     private: Option<Arc<Object>>,
-    /// Keeps the pages of the objects in [`Engine::listed`].
-    listed: HashMap<u32, Arc<GpuMemory>>,
+    /// The version of the shared memory in [`Engine::listed`].
     listed_version: Option<usize>,
 }
 
-/// The constants of a program and the `constant` arguments of a launch, in one buffer.
-struct Gathered {
-    object: Arc<Object>,
-    size: usize,
-    /// The offset of each argument.
-    offsets: Vec<(u32, u32)>,
-}
+/// The most bytes for the private memory of groups that run side by side, where scratch space is too small for it.
+const GROUP_MEMORY_BUDGET: u64 = 256 << 20;
 
-struct LaunchMemory<'a> {
-    placement: &'a Placement,
-    bindings: Vec<(&'a Binding, &'a GpuMemory)>,
-    printf_buffer: u64,
-    scratch: Option<Arc<Object>>,
-    private: Option<Arc<Object>>,
-    gathered: Option<Gathered>,
-    foreign_printf: Option<Arc<Object>>,
-}
-
-impl LaunchMemory<'_> {
-    fn of_argument(&self, argument: u32) -> Option<&(&Binding, &GpuMemory)> {
-        self.bindings.iter().find(|(binding, _)| binding.argument == Some(argument as usize))
-    }
-
-    /// The memory around a pointer, which may point just past its end.
-    fn around(&self, pointer: u64) -> Option<&GpuMemory> {
-        let all = || self.bindings.iter().map(|binding| binding.1);
-        all()
-            .find(|memory| memory.addresses().contains(&pointer))
-            .or_else(|| all().find(|memory| memory.addresses().end == pointer))
-    }
-
-    fn objects(&self) -> impl Iterator<Item = &Arc<Object>> {
-        let own = [
-            self.scratch.as_ref(),
-            self.private.as_ref(),
-            self.foreign_printf.as_ref(),
-            self.gathered.as_ref().map(|gathered| &gathered.object),
-        ];
-        self.bindings
-            .iter()
-            .map(|binding| &binding.1.object)
-            .chain([self.placement.loaded.memory()])
-            .chain(own.into_iter().flatten())
-    }
-}
-
-impl Resources for LaunchMemory<'_> {
-    fn buffer(&self, argument: u32, pointer: u64) -> Range<u64> {
-        match self.of_argument(argument) {
-            Some((Binding { range, .. }, memory)) if memory.exceeds_a_surface() => {
-                memory.address() + range.start as u64..memory.address() + range.end as u64
-            }
-            Some((_, memory)) => memory.addresses(),
-            None => self.around(pointer).map_or(0..0, GpuMemory::addresses),
-        }
-    }
-
-    fn image(&self, argument: u32) -> Option<ImageDescriptor> {
-        self.of_argument(argument).and_then(|(binding, memory)| Some(memory.image(binding.image?)))
-    }
-
-    fn memory(&self, memory: Memory) -> Range<u64> {
-        let first = |object: &Object, size: usize| object.address()..object.address() + size as u64;
-        let whole = |object: &Option<Arc<Object>>| object.as_ref().map_or(0..0, |object| first(object, object.size()));
-        match memory {
-            Memory::Constants => self.placement.constants.clone(),
-            Memory::Variables => self.placement.variables.clone(),
-            Memory::Printf => {
-                self.around(self.printf_buffer).map_or(0..0, |memory| self.printf_buffer..memory.addresses().end)
-            }
-            Memory::Private => whole(&self.private),
-            Memory::IntelPrintfByAddress | Memory::IntelPrintfByIndex(_) => whole(&self.foreign_printf),
-            Memory::GatheredConstants => self.gathered.as_ref().map_or(0..0, |all| first(&all.object, all.size)),
-        }
-    }
-
-    fn scratch(&self) -> u64 {
-        self.scratch.as_ref().map_or(0, |object| object.address())
-    }
-
-    fn gathered_offset(&self, argument: u32) -> Option<u32> {
-        let offsets = &self.gathered.as_ref()?.offsets;
-        Some(offsets.iter().find(|entry| entry.0 == argument).map_or(0, |entry| entry.1))
-    }
-
-    fn is_shared(&self, argument: u32) -> bool {
-        self.of_argument(argument).is_some_and(|binding| binding.1.object.is_shared())
-    }
-}
-
-/// An object with `per_thread` bytes for each thread of the device, from `kept` if that is large enough.
-fn thread_memory(card: &Arc<Card>, kept: &mut Option<Arc<Object>>, per_thread: u32) -> Result<Option<Arc<Object>>> {
-    let size = card.gpu.thread_slots() as usize * per_thread as usize;
-    if size > kept.as_ref().map_or(0, |object| object.size()) {
+/// An object of at least `size` bytes, from `kept` if that is large enough.
+fn working_memory(card: &Arc<Card>, kept: &mut Option<Arc<Object>>, size: u64) -> Result<Option<Arc<Object>>> {
+    if size as usize > kept.as_ref().map_or(0, |object| object.size()) {
         *kept = None;
-        *kept = Some(Object::new(card, size).map_err(|error| Error { code: CL_OUT_OF_RESOURCES, ..error })?);
+        *kept = Some(Object::new(card, size as usize).map_err(|error| Error { code: CL_OUT_OF_RESOURCES, ..error })?);
     }
     Ok(kept.clone().filter(|_| size > 0))
+}
+
+fn hash_of_values(dispatch: &Dispatch<'_>) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    for value in dispatch.kernel.signature.arguments.iter().filter(|argument| argument.kind == ArgumentKind::Value) {
+        hasher.write(&dispatch.arguments[value.offset as usize..][..value.size as usize]);
+    }
+    hasher.finish()
+}
+
+/// The work-groups of a launch.
+struct Groups {
+    counts: [u64; 3],
+    total: u64,
+    items_each: u32,
+    /// How many the GPU can run at once.
+    resident: u64,
+    /// Bytes of private memory for each, if that is not in the scratch space.
+    memory_each: u64,
+}
+
+impl Groups {
+    fn of(Dispatch { launch, kernel, .. }: &Dispatch<'_>, payload: &Payload, card: &Card) -> Self {
+        let items_each: u32 = launch.enqueued_local_size.iter().product();
+        Self {
+            counts: launch.group_count,
+            total: launch.group_count.iter().product(),
+            items_each,
+            resident: card.gpu.threads().div_ceil(items_each.div_ceil(kernel.code.lanes)).into(),
+            memory_each: payload.group_memory_size(&kernel.code, items_each),
+        }
+    }
+
+    /// How many have private memory of their own at one time; none if they use scratch space.
+    fn with_memory(&self) -> Option<u64> {
+        GROUP_MEMORY_BUDGET.checked_div(self.memory_each).map(|count| count.clamp(1, self.resident.min(self.total)))
+    }
 }
 
 impl GenStream {
@@ -148,9 +103,44 @@ impl GenStream {
             transfer_kernels,
             scratch: None,
             private: None,
-            listed: HashMap::new(),
             listed_version: None,
         }
+    }
+
+    /// Adds the groups of a launch to batches, in parts that each take a short time.
+    fn run_in_parts(&mut self, launch: &Launch<'_>, groups: &Groups, arguments: u64) -> Result<()> {
+        let items_each = u64::from(groups.items_each);
+        let load = |count: u64| Load {
+            items: count.saturating_mul(items_each),
+            resident_items: groups.resident * items_each,
+            arguments,
+        };
+        let mut done = 0;
+        while done < groups.total {
+            let estimate = launch.pace.estimate(load(groups.total - done));
+            let count = if let Some(side_by_side) = groups.with_memory() {
+                let count = side_by_side.min(groups.total - done);
+                for slot in 0..count {
+                    let wait = if slot == 0 { Wait::End } else { Wait::Nothing };
+                    let group = Part::starting_at(groups.counts, done + slot, 1);
+                    let part = Part { wait, private_offset: slot * groups.memory_each, ..group };
+                    self.engine.dispatch(launch, &part, load(1))?;
+                }
+                count
+            } else {
+                let part = Part::starting_at(groups.counts, done, estimate.most_items / items_each);
+                self.engine.dispatch(launch, &part, load(part.group_count()))?;
+                part.group_count()
+            };
+            self.engine.expect(estimate.time_for(load(count).items));
+            done += count;
+        }
+        Ok(())
+    }
+
+    fn forget_shared_memory(&mut self) {
+        self.engine.listed.clear();
+        self.listed_version = None;
     }
 
     fn empty_foreign_printf_buffer(&self) -> Result<Arc<Object>> {
@@ -217,12 +207,18 @@ impl Stream for GenStream {
             Value::Address(kind @ (Memory::IntelPrintfByAddress | Memory::IntelPrintfByIndex(_))) => Some(kind),
             _ => None,
         });
+        let (groups, threads) = (Groups::of(dispatch, payload, &self.card), u64::from(self.card.gpu.thread_slots()));
+        let scratch_size = threads * u64::from(scratch_per_thread(kernel).map_err(emission_error)?);
+        let private_size = match groups.with_memory() {
+            Some(count) => count * groups.memory_each,
+            None => threads * u64::from(payload.private_per_thread),
+        };
         let mut memory = LaunchMemory {
             placement,
             bindings: bindings.collect::<Result<_>>()?,
             printf_buffer: dispatch.launch.printf_buffer,
-            scratch: thread_memory(&self.card, &mut self.scratch, scratch_per_thread(kernel).map_err(emission_error)?)?,
-            private: thread_memory(&self.card, &mut self.private, payload.private_per_thread)?,
+            scratch: working_memory(&self.card, &mut self.scratch, scratch_size)?,
+            private: working_memory(&self.card, &mut self.private, private_size)?,
             gathered: None,
             foreign_printf: foreign_printf.map(|_| self.empty_foreign_printf_buffer()).transpose()?,
         };
@@ -235,7 +231,11 @@ impl Stream for GenStream {
             local_memory_size: dispatch.local_memory,
         };
         let work = Work { dispatch: &launch, signature: &dispatch.kernel.signature, payload, resources: &memory };
-        self.engine.add(memory.objects(), |batch| batch.dispatch(&work))?;
+        let mut accesses = memory.accesses(work.signature);
+        accesses.writes_unnamed = !self.engine.listed.is_empty();
+        let pace =
+            placement.paces.get(&kernel.entry).or_fail(CL_OUT_OF_RESOURCES, "the kernel is another program's")?;
+        self.run_in_parts(&Launch { work, memory: &memory, accesses, pace }, &groups, hash_of_values(dispatch))?;
         foreign_printf
             .zip(memory.foreign_printf)
             .map_or(Ok(()), |(kind, buffer)| self.print_foreign(placement, kind, &buffer))
@@ -243,9 +243,18 @@ impl Stream for GenStream {
 
     fn finish(&mut self, marks: &mut Vec<u64>) -> Result<()> {
         let outcome = self.engine.finish(marks);
-        self.listed.clear();
-        self.listed_version = None;
+        self.forget_shared_memory();
         outcome
+    }
+
+    fn submit(&mut self) -> Option<u64> {
+        let ticket = self.engine.flush();
+        self.forget_shared_memory();
+        Some(ticket)
+    }
+
+    fn has_reached(&mut self, ticket: u64, patience: Duration) -> Result<bool> {
+        self.engine.has_reached(ticket, patience)
     }
 
     fn needs_memory_listed(&self) -> bool {
@@ -257,10 +266,7 @@ impl Stream for GenStream {
         if self.listed_version.replace(version) == Some(version) {
             return;
         }
-        for memory in self.card.shared.all() {
-            self.engine.listed.insert(memory.object.handle(), memory.object.clone());
-            self.listed.insert(memory.object.handle(), memory);
-        }
+        self.engine.listed.extend(self.card.shared.all().into_iter().map(|memory| (memory.object.handle(), memory)));
     }
 
     fn mark(&mut self) -> Result<bool> {

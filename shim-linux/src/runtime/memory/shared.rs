@@ -36,8 +36,7 @@ pub struct SharedAllocation {
 impl SharedAllocation {
     /// Its addresses.
     pub fn range(&self) -> Range<usize> {
-        let host = self.storage.host();
-        host.start().addr()..host.start().addr() + host.size()
+        self.storage.host().addresses()
     }
 }
 

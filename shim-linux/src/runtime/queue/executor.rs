@@ -1,9 +1,11 @@
 //! Carrying out a queue's commands on its device's stream.
 
 use std::{
+    collections::VecDeque,
     ops::Range,
     panic::{AssertUnwindSafe, catch_unwind},
     sync::Arc,
+    time::Duration,
 };
 
 use cruller_core::{
@@ -33,15 +35,29 @@ pub struct Outcome {
     pub times: [u64; 2],
 }
 
+/// Commands that the stream has submitted, and that can end while it works on later ones.
+struct Round {
+    ticket: u64,
+    command_count: usize,
+    _bindings: Vec<Binding>,
+    _shared_use: SharedUse,
+    footprint: Vec<Range<usize>>,
+}
+
 pub struct Executor {
     stream: Box<dyn Stream>,
     /// Commands that the stream may still be working on, each with the index of its first mark if it has any.
     in_flight: Vec<(Outcome, Option<usize>)>,
     /// Whether the stream was given anything since it last finished.
     is_busy: bool,
-    /// The memory of launches in flight.
+    /// The oldest of the commands in flight, and how many those are.
+    rounds: VecDeque<Round>,
+    in_rounds: usize,
+    /// The memory of the other commands in flight.
     bindings: Vec<Binding>,
     shared_use: SharedUse,
+    /// The host's addresses of that memory.
+    footprint: Vec<Range<usize>>,
     marks: Vec<u64>,
     mark_count: usize,
     /// An error of the stream, which any of the commands in flight may have suffered from.
@@ -64,7 +80,10 @@ impl Executor {
             stream: device.backend.open_stream(device.compute_units())?,
             in_flight: Vec::new(),
             is_busy: false,
+            rounds: VecDeque::new(),
+            in_rounds: 0,
             bindings: Vec::new(),
+            footprint: Vec::new(),
             shared_use: SharedUse::default(),
             marks: Vec::new(),
             mark_count: 0,
@@ -86,7 +105,7 @@ impl Executor {
     /// Whether it pays to start another command before [`Executor::drain`].
     pub fn can_take_more(&self) -> bool {
         let is_sound = self.in_flight.last().is_some_and(|(outcome, _)| outcome.result.is_ok());
-        self.own_memory.is_some() && self.is_busy && is_sound && self.in_flight.len() < BATCH_SIZE
+        self.own_memory.is_some() && self.is_busy && is_sound && self.in_flight.len() - self.in_rounds < BATCH_SIZE
     }
 
     pub fn start(&mut self, command: Command) {
@@ -106,6 +125,35 @@ impl Executor {
         });
         let result = catch_unwind(run).unwrap_or_else(|_| fail(CL_OUT_OF_RESOURCES, "internal error in the driver"));
         self.in_flight.push((Outcome { command, result, times }, first_mark));
+    }
+
+    /// Appends the outcomes of the commands that end within `patience`, and leaves the device at work on the rest. Where
+    /// that cannot be done, this drains.
+    pub fn collect(&mut self, outcomes: &mut Vec<Outcome>, patience: Duration) {
+        let is_sound = || self.in_flight.last().is_some_and(|(outcome, _)| outcome.result.is_ok());
+        // A destructor's callback may run the queue itself, on another stream.
+        let may_overlap = self.is_busy && !self.is_timed && !self.context.has_memory_callbacks() && is_sound();
+        let Some(ticket) = may_overlap.then(|| self.stream.submit()).flatten() else { return self.drain(outcomes) };
+        if self.in_rounds < self.in_flight.len() {
+            self.rounds.push_back(Round {
+                ticket,
+                command_count: self.in_flight.len() - std::mem::replace(&mut self.in_rounds, self.in_flight.len()),
+                _bindings: std::mem::take(&mut self.bindings),
+                _shared_use: std::mem::take(&mut self.shared_use),
+                footprint: std::mem::take(&mut self.footprint),
+            });
+        }
+        while let Some(&Round { ticket, command_count, .. }) = self.rounds.front() {
+            match self.stream.has_reached(ticket, if outcomes.is_empty() { patience } else { Duration::ZERO }) {
+                Ok(false) => return,
+                Ok(true) if self.rounds.len() > 1 => {}
+                _ => break,
+            }
+            self.rounds.pop_front();
+            self.in_rounds -= command_count;
+            outcomes.extend(self.in_flight.drain(..command_count).map(|(outcome, _)| outcome));
+        }
+        self.drain(outcomes);
     }
 
     /// Waits for the commands in flight, and appends their outcomes.
@@ -138,10 +186,25 @@ impl Executor {
             if let Err(error) = self.stream.finish(&mut self.marks) {
                 self.failure.get_or_insert(error);
             }
+            self.rounds.clear();
+            self.in_rounds = 0;
             self.bindings.clear();
+            self.footprint.clear();
             self.shared_use = SharedUse::default();
         }
         self.failure.clone().map_or(Ok(()), Err)
+    }
+
+    /// Waits until the host may touch these addresses: at once, if no work in flight can.
+    fn settle_for(&mut self, ranges: &[Range<usize>]) -> Result<()> {
+        let is_free = |range: &Range<usize>| {
+            let mut used = self.rounds.iter().flat_map(|round| &round.footprint).chain(&self.footprint);
+            // Kernels reach shared memory that they do not name.
+            self.context.shared_memory.find(range.start).is_none()
+                && used.all(|used| used.end <= range.start || range.end <= used.start)
+        };
+        let may_overlap = self.is_busy && !self.is_timed && ranges.iter().all(is_free);
+        if may_overlap && self.stream.submit().is_some() { Ok(()) } else { self.settle() }
     }
 
     fn perform(&mut self, action: &Action) -> Result<()> {
@@ -157,8 +220,8 @@ impl Executor {
                 call.iter().for_each(sanitizer::in_application);
                 Ok(())
             }
-            Action::Map(mapping, _) => self.settle().and_then(|()| mapping.begin()),
-            Action::Unmap(mapping, _) => self.settle().and_then(|()| mapping.end()),
+            Action::Map(mapping, base) => self.settle_for(&[footprint(base, 0..1)]).and_then(|()| mapping.begin()),
+            Action::Unmap(mapping, base) => self.settle_for(&[footprint(base, 0..1)]).and_then(|()| mapping.end()),
             Action::Migrate(visits) => {
                 visits.iter().try_for_each(|visit| bring(self.own_memory.as_ref(), visit).map(drop))
             }
@@ -166,18 +229,25 @@ impl Executor {
         }
     }
 
-    /// The back end that is to do a transfer. If the host is to, this waits for the stream.
-    fn choose_worker(&mut self, kind: Option<TransferKind>, regions: &[&Region]) -> Result<Option<Arc<dyn Backend>>> {
+    /// The back end that is to do a transfer. If the host is to, this waits until it may.
+    fn choose_worker<const N: usize>(
+        &mut self,
+        kind: Option<TransferKind>,
+        regions: [&Region; N],
+        extent: Extent,
+    ) -> Result<Option<Arc<dyn Backend>>> {
         let is_taken = kind.inspect(|&kind| self.stream.prepare_for(kind)).is_some_and(|kind| self.stream.takes(kind));
         // Shared memory migrates outside the stream, and so only while the stream is idle.
         let is_shared = |region: &&Region| {
             region.memory().is_none() && self.context.shared_memory.find(region.base.address().addr()).is_some()
         };
         let worker = self.own_memory.clone().filter(|_| is_taken && !regions.iter().any(is_shared));
+        let ranges = regions.map(|region| footprint(&region.base, region.layout.span(extent).unwrap_or_default()));
         if worker.is_some() {
             self.is_busy = true;
+            self.footprint.extend(ranges);
         } else {
-            self.settle()?;
+            self.settle_for(&ranges)?;
         }
         Ok(worker)
     }
@@ -209,7 +279,7 @@ impl Executor {
             (Base::Host(_), Base::Memory(_)) => Some(TransferKind::Write),
             (Base::Host(_), Base::Host(_)) => None,
         };
-        let worker = self.choose_worker(kind, &[from, to])?;
+        let worker = self.choose_worker(kind, [from, to], extent)?;
         let from = self.locate(worker.as_ref(), from, extent, Use::Read)?;
         let mut to = self.locate(worker.as_ref(), to, extent, Use::Overwrite)?;
         if worker.is_some() {
@@ -222,7 +292,7 @@ impl Executor {
     }
 
     fn fill(&mut self, to: &Region, extent: Extent, pattern: &[u8]) -> Result<()> {
-        let worker = self.choose_worker(to.memory().map(|_| TransferKind::Fill), &[to])?;
+        let worker = self.choose_worker(to.memory().map(|_| TransferKind::Fill), [to], extent)?;
         let mut to = self.locate(worker.as_ref(), to, extent, Use::Overwrite)?;
         if worker.is_some() {
             self.shared_use.hold(to.pin.take());
@@ -241,6 +311,7 @@ impl Executor {
         };
         let allocation = storage.bring_to(backend, range.clone(), usage)?;
         let address = allocation.address() + range.start as u64;
+        self.footprint.push(storage.host().addresses());
         self.bindings.push(Binding { argument, allocation, range, image: None });
         Ok(address)
     }
@@ -304,6 +375,14 @@ impl Executor {
             None => self.printf_buffer.insert(PrintfBuffer::new(&self.context, self.own_memory.is_none())?),
         };
         buffer.reset().map(|()| buffer.clone())
+    }
+}
+
+/// The host's addresses that a use of `bytes` of `base` may touch. More of a memory object may move than is used.
+fn footprint(base: &Base, bytes: Range<usize>) -> Range<usize> {
+    match base {
+        Base::Memory(memory) => memory.storage.host().addresses(),
+        Base::Host(pointer) => pointer.get().addr() + bytes.start..pointer.get().addr() + bytes.end,
     }
 }
 

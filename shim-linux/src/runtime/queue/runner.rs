@@ -1,6 +1,9 @@
 //! What the thread does that runs a queue.
 
-use std::sync::{Arc, atomic::Ordering};
+use std::{
+    sync::{Arc, atomic::Ordering},
+    time::Duration,
+};
 
 use opencl_sys::*;
 
@@ -20,6 +23,16 @@ use crate::{
 /// Ticks of the watcher for which a kernel that may wait holds up ready commands. Each one that has been overtaken
 /// already adds as many, so that kernels which are merely long do not all get a thread.
 const TICKS_BEFORE_OVERTAKING: usize = 10;
+/// How long the runner waits for a GPU before it looks for new commands to give it.
+const DEVICE_PATIENCE: Duration = Duration::from_millis(1);
+
+/// What the runner does once it has taken a step.
+enum Then {
+    GoOn,
+    /// Ends the commands that are done within this time.
+    Collect(Duration),
+    Drain,
+}
 
 /// What a runner works with. The queue keeps it for the next.
 pub struct Equipment {
@@ -33,15 +46,19 @@ impl Equipment {
         Ok(Box::new(Self { executor, outcomes: Vec::new() }))
     }
 
-    /// Gives `command` to the device. Returns whether to go on to the next before waiting for it.
-    fn start(&mut self, command: Command, goal: Option<&Shared<Event>>) -> bool {
+    /// Gives `command` to the device.
+    fn start(&mut self, command: Command, goal: Option<&Shared<Event>>) -> Then {
         let is_urgent = command.event.as_ref().is_some_and(|event| event.is_awaited() || Some(event) == goal);
         if let Some(event) = &command.event {
             // Behind other commands on the device, it may not have begun.
             event.advance(if self.executor.is_idle() { CL_RUNNING } else { CL_SUBMITTED });
         }
         self.executor.start(command);
-        !is_urgent && self.executor.can_take_more()
+        match is_urgent {
+            true => Then::Drain,
+            false if self.executor.can_take_more() => Then::GoOn,
+            false => Then::Collect(Duration::ZERO),
+        }
     }
 }
 
@@ -156,29 +173,31 @@ impl Object<Queue> {
         equipment: &mut Option<Box<Equipment>>,
         waiting: Option<u64>,
     ) {
-        let mut refused = None;
+        let (mut refused, mut then) = (None, Then::Drain);
         match step {
             Step::Run(command) => {
                 let new = || Equipment::new(&self.context, &self.device, self.is_profiled());
                 match equipment.take().map_or_else(new, Ok).map(|held| equipment.insert(held)) {
-                    Ok(held) => {
-                        if held.start(command, goal) {
-                            return;
-                        }
-                    }
+                    Ok(held) => then = held.start(command, goal),
                     Err(error) => refused = Some((command, error)),
                 }
             }
             Step::Refuse(command) => refused = Some((command, Error::OUT_OF_HOST_MEMORY)),
             Step::Hurry(event) => event.hurry(),
-            Step::Stop(_) => {}
+            Step::Stop(_) => then = Then::Collect(DEVICE_PATIENCE),
+        }
+        if matches!(then, Then::GoOn) {
+            return;
         }
         let overtaken =
             waiting.filter(|number| self.lock().waiting_kernel.take_if(|own| own.number == *number).is_none());
         // A destructor's callback may wait for the queue, which waits for an overtaken command. So those come last.
         let mut released_last = None;
         if let Some(Equipment { executor, outcomes }) = equipment.as_deref_mut() {
-            executor.drain(outcomes);
+            match then {
+                Then::Collect(patience) => executor.collect(outcomes, patience),
+                _ => executor.drain(outcomes),
+            }
             for outcome in outcomes.drain(..) {
                 self.conclude(outcome, |action| released_last = overtaken.map(|_| action));
             }

@@ -17,8 +17,8 @@ const RENDER_ENGINE: u32 = 0x2000;
 impl Streamer<'_> {
     pub(super) fn register(&self, offset: u32) -> u32 {
         match offset {
-            TIMESTAMP | CONTEXT_TIMESTAMP => self.config.model.timestamp() as u32,
-            TIMESTAMP_HIGH => (self.config.model.timestamp() >> 32) as u32,
+            TIMESTAMP | CONTEXT_TIMESTAMP => self.timestamp() as u32,
+            TIMESTAMP_HIGH => (self.timestamp() >> 32) as u32,
             _ => self.state.registers.get(&offset).copied().unwrap_or(0),
         }
     }

@@ -1,12 +1,13 @@
 //! The render command streamer: it fetches a batch's commands and carries them out.
 
+mod groups;
 mod mi;
 mod names;
 mod pipeline;
 mod walker;
 
 use std::collections::HashMap;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use crate::memory::{ADDRESS_MASK, Memory};
 use crate::message::Unflushed;
@@ -20,8 +21,9 @@ pub struct ContextState {
     registers: HashMap<u32, u32>,
     predicate: bool,
     pipeline: pipeline::State,
-    /// Groups started so far, which decides the hardware threads and the barrier that the next one gets.
-    groups_started: u64,
+    started: groups::Started,
+    /// What its instructions have taken, if [`Config::instruction_time`] is set.
+    pub busy_time: Duration,
 }
 
 struct Streamer<'a> {
@@ -72,6 +74,11 @@ pub fn run(
 }
 
 impl Streamer<'_> {
+    fn timestamp(&self) -> u64 {
+        let model = &self.config.model;
+        self.config.instruction_time.map_or_else(|| model.timestamp(), |_| model.timestamp_after(self.state.busy_time))
+    }
+
     fn step(&mut self, address: u64) -> Outcome {
         let (command, dwords) = self.fetch(address).within(|| format!("the command at {address:#x}"))?;
         let describe = || {

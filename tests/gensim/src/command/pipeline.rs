@@ -169,12 +169,19 @@ pub fn pipe_control(streamer: &mut Streamer, dwords: &[u32]) -> Outcome {
     let (stalls, writes_register, global) = (flags.bit(20), flags.bit(23), flags.bit(24));
     if stalls {
         (streamer.walker_running, streamer.walker_holds_state) = (false, false);
-        streamer.unflushed.clear();
+    }
+    let (flushes_data, invalidates_textures) = (flags.bit(5), flags.bit(10));
+    // An invalidation acts at once, and so before a flush in the same command.
+    if invalidates_textures {
+        streamer.unflushed.invalidate_sampler();
+    }
+    if stalls {
+        streamer.unflushed.stall(flushes_data, streamer.config.enforces(Check::Errata));
     }
     let value = match flags.bits(15, 14) {
         0 => return Ok(()),
         1 => qword(dwords, 4),
-        3 => streamer.config.model.timestamp(),
+        3 => streamer.timestamp(),
         _ => fail!(Unknown, "there is no depth count in the GPGPU pipeline"),
     };
     require!(!writes_register, Unknown, "a post-sync register write is not simulated");

@@ -1,38 +1,36 @@
-//! `GPGPU_WALKER`: it starts the threads of each group, and runs them until they have all ended.
+//! `GPGPU_WALKER`: what it launches, and whether the state allows that.
 
 use std::io::Write;
 use std::ops::Range;
 use std::time::Instant;
 
+use super::Streamer;
 use super::pipeline::{FrontEnd, State};
-use super::{Streamer, check_watchdog};
 use crate::bits::{Bits, low_lanes, qword};
-use crate::eu::{Program, Status, Thread, Unit};
-use crate::isa::file::{self, REGISTER};
+use crate::eu::Program;
+use crate::isa::file::REGISTER;
 use crate::memory::{ADDRESS_MASK, Memory};
-use crate::message::{Barrier, Ports, Tables, Traffic};
+use crate::message::{Ports, Tables, Traffic};
 use crate::report::{Locate, Outcome, fail, require};
 use crate::{Check, Config, Model, Stats};
 
 const L3_CONTROL: u32 = 0x7034;
 const DISPATCH_DIMENSIONS: [u32; 3] = [0x2500, 0x2504, 0x2508];
-const BARRIER_COUNT: u64 = 16;
-/// What local memory holds before a group writes it.
-const LOCAL_GARBAGE: u8 = 0xa5;
+const PREEMPTION_CONTROL: u32 = 0x2580;
 
 /// An `INTERFACE_DESCRIPTOR_DATA`.
-struct Descriptor {
-    kernel: u64,
-    samplers: u32,
-    binding_table: u32,
+pub(super) struct Descriptor {
+    pub kernel: u64,
+    pub samplers: u32,
+    pub binding_table: u32,
     /// These three count registers.
-    constant_offset: usize,
-    per_thread: usize,
-    cross_thread: usize,
-    threads: usize,
-    local_size: usize,
-    has_barrier: bool,
-    rounding_mode: u32,
+    pub constant_offset: usize,
+    pub per_thread: usize,
+    pub cross_thread: usize,
+    pub threads: usize,
+    pub local_size: usize,
+    pub has_barrier: bool,
+    pub rounding_mode: u32,
 }
 
 impl Descriptor {
@@ -61,17 +59,17 @@ impl Descriptor {
 }
 
 /// What all the groups of one walker have in common.
-struct Launch {
-    model: Model,
-    descriptor: Descriptor,
-    front_end: FrontEnd,
-    simd: u32,
+pub(super) struct Launch {
+    pub model: Model,
+    pub descriptor: Descriptor,
+    pub front_end: FrontEnd,
+    pub simd: u32,
     /// The enabled channels of each thread of a group.
-    channels: Vec<u32>,
-    groups: [Range<u32>; 3],
+    pub channels: Vec<u32>,
+    pub groups: [Range<u32>; 3],
     /// The cross-thread registers, then each thread's own.
-    payload: Vec<u8>,
-    deadline: Option<Instant>,
+    pub payload: Vec<u8>,
+    pub deadline: Option<Instant>,
 }
 
 pub fn run(streamer: &mut Streamer, dwords: &[u32]) -> Outcome {
@@ -90,16 +88,17 @@ pub fn run(streamer: &mut Streamer, dwords: &[u32]) -> Outcome {
         config,
         memory: streamer.memory,
         tables: launch.tables(state)?,
-        local: vec![0; launch.descriptor.local_size],
+        local: Vec::new(),
         barrier: None,
         stats: Stats { kernel, simd: launch.simd, ..Stats::default() },
         traffic: Traffic::new(config.enforces(Check::Flush).then_some(&mut streamer.unflushed), config.count_traffic),
     };
     launch
-        .run_groups(&mut program, &mut ports, &mut streamer.state.groups_started)
+        .run_groups(&mut program, &mut ports, &mut streamer.state.started)
         .within(|| format!("the kernel at {kernel:#x} ({})", launch.describe()))?;
     let stats = ports.stats;
     (streamer.walker_running, streamer.walker_holds_state) = (true, true);
+    streamer.state.busy_time += config.instruction_time.unwrap_or_default().mul_f64(stats.instructions as f64);
     publish(config, &stats);
     if let Some(dispatches) = &mut streamer.dispatches {
         dispatches.push(stats);
@@ -182,6 +181,15 @@ impl Launch {
             State,
             "the kernel uses local memory, but L3CNTLREG gives it no part of the cache"
         );
+        // Linux starts a Gen9 context with preemption between commands only, which is bit 2.
+        let preemption = streamer.register(PREEMPTION_CONTROL);
+        require!(
+            model.generation != 9
+                || !streamer.config.enforces(Check::Errata)
+                || preemption.bit(18) && !preemption.bit(2),
+            Errata,
+            "the walker cannot be preempted, since CS_CHICKEN1 still allows that only between commands"
+        );
         let ends = if dwords[0].bit(10) {
             DISPATCH_DIMENSIONS.map(|offset| streamer.register(offset))
         } else {
@@ -207,91 +215,5 @@ impl Launch {
             binding_table: self.descriptor.binding_table,
             samplers: self.descriptor.samplers,
         })
-    }
-
-    /// Groups run one after another, which is one of the orders that the hardware may choose.
-    fn run_groups(&self, program: &mut Program, ports: &mut Ports, groups_started: &mut u64) -> Outcome {
-        let mut threads: Vec<Thread> = self.channels.iter().map(|_| Thread::new()).collect();
-        let mut unit = Unit::default();
-        let [xs, ys, zs] = &self.groups;
-        for group in zs.clone().flat_map(|z| ys.clone().flat_map(move |y| xs.clone().map(move |x| [x, y, z]))) {
-            let barrier = (*groups_started % BARRIER_COUNT) as u32;
-            for (index, thread) in threads.iter_mut().enumerate() {
-                let slot = Slot::new(&self.model, *groups_started * self.channels.len() as u64 + index as u64);
-                self.start_thread(thread, index, group, barrier, slot);
-            }
-            *groups_started += 1;
-            ports.local.fill(LOCAL_GARBAGE);
-            ports.barrier = self.descriptor.has_barrier.then_some(Barrier { id: barrier, arrived: 0 });
-            ports.stats.groups += 1;
-            ports.stats.threads += threads.len() as u64;
-            self.run_group(&mut threads, program, &mut unit, ports).within(|| format!("group {group:?}"))?;
-        }
-        Ok(())
-    }
-
-    fn start_thread(&self, thread: &mut Thread, index: usize, [x, y, z]: [u32; 3], barrier: u32, slot: Slot) {
-        let (descriptor, front_end) = (&self.descriptor, &self.front_end);
-        let channels = self.channels[index];
-        thread.start(descriptor.kernel as u32, channels);
-        let scratch_size = 1024 << front_end.scratch_exponent;
-        let scratch = front_end.scratch_offset + u64::from(slot.id) * scratch_size;
-        thread.scratch.assign(scratch, scratch_size);
-        let samplers = descriptor.samplers | front_end.scratch_exponent;
-        let header = [0, x, barrier << 24, samplers, descriptor.binding_table, scratch as u32 | slot.id, y, z];
-        let registers = &mut thread.registers;
-        registers.set_bytes(0, header.map(u32::to_le_bytes).as_flattened());
-        let (shared, own) = self.payload.split_at(REGISTER * descriptor.cross_thread);
-        let own_size = REGISTER * descriptor.per_thread;
-        registers.set_bytes(REGISTER, &own[index * own_size..][..own_size]);
-        registers.set_bytes(REGISTER + own_size, shared);
-        registers.set_bytes(file::STATE, [slot.position, 0, channels, channels].map(u32::to_le_bytes).as_flattened());
-        registers.set_dword(file::CONTROL, descriptor.rounding_mode << 4);
-    }
-
-    fn run_group(&self, threads: &mut [Thread], program: &mut Program, unit: &mut Unit, ports: &mut Ports) -> Outcome {
-        loop {
-            let mut progressed = false;
-            for (index, thread) in threads.iter_mut().enumerate().filter(|(_, thread)| thread.status == Status::Running)
-            {
-                thread.run(program, unit, ports).within(|| format!("thread {index}"))?;
-                progressed = true;
-            }
-            if let Some(barrier) = ports.barrier.as_mut().filter(|barrier| barrier.arrived >= threads.len()) {
-                barrier.arrived -= threads.len();
-                threads.iter_mut().for_each(Thread::notify);
-                progressed = true;
-            }
-            let Some(unfinished) = threads.iter().find(|thread| thread.status != Status::Ended) else { return Ok(()) };
-            let check = || {
-                let arrived = ports.barrier.as_ref().map_or(0, |barrier| barrier.arrived);
-                require!(progressed, Barrier, "the wait cannot end: {arrived} of {} threads came", threads.len());
-                check_watchdog(self.deadline)
-            };
-            check().within(|| program.describe(unfinished.ip()))?;
-        }
-    }
-}
-
-/// One of the GPU's hardware threads.
-#[derive(Clone, Copy)]
-struct Slot {
-    /// The fixed-function thread id, which also picks the thread's scratch space.
-    id: u32,
-    /// Its subslice, EU and thread, as `sr0.0` holds them.
-    position: u32,
-}
-
-impl Slot {
-    /// Hands slots out from the highest down, so that too small a scratch buffer shows at once.
-    fn new(model: &Model, threads_started: u64) -> Self {
-        let number = model.threads() - 1 - (threads_started % u64::from(model.threads())) as u32;
-        let (global_eu, thread) = (number / model.threads_per_eu, number % model.threads_per_eu);
-        let (subslice, eu) = (global_eu / model.eus_per_subslice, global_eu % model.eus_per_subslice);
-        match model.generation {
-            ..11 => Slot { id: number, position: subslice << 12 | eu << 8 | thread },
-            // From Gen11 on, ids leave room for eight threads an EU, and EUs are numbered in rows of four.
-            _ => Slot { id: global_eu * 8 + thread, position: (global_eu / 4 * 8 + global_eu % 4) << 4 | thread },
-        }
     }
 }

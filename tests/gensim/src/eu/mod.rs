@@ -1,6 +1,7 @@
 //! An execution unit: it runs one hardware thread at a time, an instruction at a time.
 
 mod alu;
+mod errata;
 mod flags;
 mod float;
 mod flow;
@@ -20,6 +21,7 @@ use crate::isa::{Descriptor, Detail, Instruction, Location, Opcode, Send, file};
 use crate::message::{Message, Padding, Payload, Ports, Scratch};
 use crate::report::{Locate, Outcome, require};
 use alu::Alu;
+use errata::History;
 use flags::Flags;
 use flow::Flow;
 use program::Step;
@@ -27,7 +29,7 @@ use scoreboard::{Accesses, Scoreboard};
 
 /// How many instructions a thread runs before the next gets a turn. It is long, so that a missing barrier gives wrong
 /// results, and finite, so that a thread can wait for another in a loop.
-const TIME_SLICE: u32 = 20_000;
+pub const TIME_SLICE: u32 = 20_000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Status {
@@ -50,6 +52,7 @@ pub struct Thread {
     pub status: Status,
     flow: Flow,
     scoreboard: Scoreboard,
+    history: History,
 }
 
 impl Thread {
@@ -60,6 +63,7 @@ impl Thread {
             status: Status::Ended,
             flow: Flow::default(),
             scoreboard: Scoreboard::default(),
+            history: History::default(),
         }
     }
 
@@ -68,6 +72,7 @@ impl Thread {
         self.registers.reset();
         self.flow.start(ip, channels);
         self.scoreboard.clear();
+        self.history = History::default();
         self.status = Status::Running;
     }
 
@@ -111,6 +116,10 @@ impl Thread {
             // The instruction runs when the thread is notified.
             self.status = Status::Waiting;
             return Ok(());
+        }
+        if let Some(traits) = step.errata {
+            let diverges = selected != 0 && selected != enabled;
+            self.history.issue(instruction, traits, diverges, ports.config.model.generation)?;
         }
         ports.stats.instructions += 1;
         ports.stats.lanes += instruction.exec_size as u64;

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::errata::Traits;
 use super::scoreboard::Accesses;
 use crate::isa::{self, Detail, Instruction, Location, Opcode, Operand, Sync, Type, file};
 use crate::memory::Memory;
@@ -15,6 +16,8 @@ pub struct Step {
     pub accumulator: Operand,
     /// Present where dependencies are checked.
     pub accesses: Option<Accesses>,
+    /// Present where errata are checked.
+    pub errata: Option<Traits>,
     pub is_indirect: bool,
     /// It takes a notification, and waits if there is none.
     pub waits: bool,
@@ -106,11 +109,20 @@ impl<'a> Program<'a> {
             require!(target.opcode == Opcode::While, Flow, "its UIP points at `{target}`, not at a while");
             loop_exit = end.wrapping_add(target.length);
         }
+        let checks_errata = self.config.enforces(Check::Errata);
+        if checks_errata && matches!(instruction.detail, Detail::Send(send) if send.ends_thread) {
+            require!(
+                self.config.model.generation < 12 || self.decode(ip.wrapping_add(instruction.length)).is_ok(),
+                Errata,
+                "a legal instruction must follow the end of the thread (Wa_16013338947)"
+            );
+        }
         let tracked = self.config.model.generation >= 12 && self.config.enforces(Check::Dependency);
         let indirect = |operand: &Operand| matches!(operand.location, Location::Indirect { .. });
         Ok(Step {
             accumulator: implicit_accumulator(&instruction),
             accesses: tracked.then(|| Accesses::of(&instruction)),
+            errata: checks_errata.then(|| Traits::of(&instruction)),
             is_indirect: instruction.sources.iter().any(indirect) || indirect(&instruction.destination),
             reads_live_state: instruction.used_sources().iter().any(|s| s.direct() >= Some(file::CHANNEL_ENABLE)),
             waits: instruction.opcode == Opcode::Wait || matches!(instruction.detail, Detail::Sync(Sync::Barrier)),

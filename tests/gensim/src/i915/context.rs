@@ -31,7 +31,7 @@ pub struct Context {
 pub struct Settings {
     no_error_capture: bool,
     unrecoverable: bool,
-    transient: bool,
+    pub transient: bool,
     priority: i64,
     /// The context's own numbering of engines, if it has one.
     engines: Option<Vec<u32>>,

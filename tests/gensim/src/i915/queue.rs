@@ -14,10 +14,14 @@ use super::{Answer, Device, Errno, lock};
 use crate::config::FaultKind;
 use crate::memory::Memory;
 use crate::report::{Outcome, require};
-use crate::{Violation, command};
+use crate::{Check, Violation, command};
 
 /// How late an asynchronous batch starts: long enough for a driver that does not wait to read stale results.
 const LATENESS: Duration = Duration::from_millis(2);
+/// Linux cancels a batch that has not ended this long after it was submitted.
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(20);
+/// It resets a GPU that does not yield within this time, and Gen8 yields only between batches.
+const PREEMPTION_TIMEOUT: Duration = Duration::from_millis(640);
 
 pub struct Batch {
     pub context: Arc<Context>,
@@ -31,7 +35,12 @@ pub struct Queue {
     /// Batches are numbered from 1.
     submitted: u64,
     completed: u64,
-    pending: VecDeque<(Batch, Instant)>,
+    /// The last batch that the application has seen complete.
+    seen: u64,
+    /// How long each later one took by [`Config::instruction_time`](crate::Config::instruction_time).
+    unseen_times: VecDeque<(u64, Duration)>,
+    /// Each with the time to start it, and with `seen` as it was at its submission.
+    pending: VecDeque<(Batch, Instant, u64)>,
     /// Whether some thread is working through `pending`.
     running: bool,
     /// Both ends of the sync files whose batch has not completed.
@@ -50,7 +59,8 @@ impl Device {
             state.last_write = if *written { number } else { state.last_write };
         }
         let lateness = if self.0.config.asynchronous { LATENESS } else { Duration::ZERO };
-        queue.pending.push_back((batch, Instant::now() + lateness));
+        let seen = queue.seen;
+        queue.pending.push_back((batch, Instant::now() + lateness, seen));
         let idle = !std::mem::replace(&mut queue.running, true);
         drop(queue);
         if idle {
@@ -66,13 +76,13 @@ impl Device {
     fn drain(&self) {
         loop {
             let mut queue = lock(&self.0.queue);
-            let Some((batch, start)) = queue.pending.pop_front() else {
+            let Some((batch, start, seen)) = queue.pending.pop_front() else {
                 queue.running = false;
                 return;
             };
             drop(queue);
             std::thread::sleep(start.saturating_duration_since(Instant::now()));
-            self.execute(&batch);
+            self.execute(&batch, seen);
             let mut queue = lock(&self.0.queue);
             queue.completed += 1;
             let completed = queue.completed;
@@ -81,7 +91,7 @@ impl Device {
         }
     }
 
-    fn execute(&self, batch: &Batch) {
+    fn execute(&self, batch: &Batch, seen: u64) {
         if self.0.lost.load(Relaxed) || batch.context.settings().banned {
             return;
         }
@@ -89,13 +99,35 @@ impl Device {
             self.0.lost.store(true, Relaxed);
         } else if self.inject(FaultKind::Hang) {
             batch.context.reset(self.0.config.bans);
-        } else if let Err(violation) = self.run(batch) {
+        } else if let Err(violation) = self.run(batch).and_then(|time| self.check_time(time, seen)) {
             self.report(*violation);
             batch.context.reset(self.0.config.bans);
         }
     }
 
-    fn run(&self, batch: &Batch) -> Outcome {
+    /// Judges the batch that has just taken `time`, as if the host took none to submit all that it had not seen end.
+    fn check_time(&self, time: Duration, seen: u64) -> Outcome {
+        if self.0.config.instruction_time.is_none() {
+            return Ok(());
+        }
+        let mut queue = lock(&self.0.queue);
+        let number = queue.completed + 1;
+        queue.unseen_times.retain(|&(earlier, _)| earlier > seen);
+        queue.unseen_times.push_back((number, time));
+        let waited: Duration = queue.unseen_times.iter().map(|&(_, time)| time).sum();
+        require!(waited <= REQUEST_TIMEOUT, Hang, "the batch ends {waited:?} after its submission, and is cancelled");
+        let yields = self.0.config.model.generation > 8 || time <= PREEMPTION_TIMEOUT;
+        require!(yields, Hang, "the batch takes {time:?}, and Gen8 cannot preempt it");
+        Ok(())
+    }
+
+    /// Returns the time that the batch's instructions count as.
+    fn run(&self, batch: &Batch) -> Outcome<Duration> {
+        require!(
+            batch.context.settings().transient || !self.0.config.enforces(Check::Errata),
+            Errata,
+            "the context is persistent, so its batches would run on after the process has ended"
+        );
         for (object, address, _) in &batch.objects {
             require!(object.check_pages().is_ok(), Memory, "the user memory at {address:#x} was unmapped while in use");
             object.leave_aperture();
@@ -103,9 +135,11 @@ impl Device {
         let bindings = batch.objects.iter().map(|(object, address, _)| object.bind(*address)).collect();
         // SAFETY: the batch keeps its objects alive, and the caller of `ioctl` keeps user memory mapped.
         let memory = unsafe { Memory::new(bindings) };
-        let outcome = command::run(&self.0.config, &mut lock(&batch.context.hardware), &memory, batch.start, None);
+        let mut hardware = lock(&batch.context.hardware);
+        let start = hardware.busy_time;
+        let outcome = command::run(&self.0.config, &mut hardware, &memory, batch.start, None);
         batch.objects.iter().for_each(|(object, ..)| object.enter_aperture());
-        outcome
+        outcome.map(|()| hardware.busy_time - start)
     }
 
     fn report(&self, violation: Violation) {
@@ -130,7 +164,10 @@ impl Device {
     /// Waits until the CPU may read the object, or write it. Only batches that declared a write hold up a read.
     pub(super) fn wait_for_object(&self, object: &Object, for_writing: bool, deadline: Option<Instant>) -> bool {
         let number = if for_writing { object.state().last_use } else { object.state().last_write };
-        self.wait_until(deadline, |completed| completed >= number)
+        let has_completed = self.wait_until(deadline, |completed| completed >= number);
+        let mut queue = lock(&self.0.queue);
+        queue.seen = queue.seen.max(if has_completed { number } else { 0 });
+        has_completed
     }
 
     pub(super) fn wake_waiters(&self) {

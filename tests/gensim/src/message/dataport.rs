@@ -4,6 +4,7 @@ use super::atomic::{self, Atomic};
 use super::block::{self, Unit};
 use super::ports::Space;
 use super::{Message, Ports, ROW, typed};
+use crate::Check;
 use crate::bits::{Bits, lanes};
 use crate::report::{Outcome, fail, require};
 
@@ -42,13 +43,19 @@ impl Addresses {
 
     pub fn flat(message: &Message, ports: &Ports, simd: usize) -> Outcome<Self> {
         require!(message.header() == 0, Message, "this A64 message takes no header");
-        Ok(Addresses {
+        let at = Addresses {
             space: ports.flat_space(message)?,
             simd,
             lanes: message.enabled(simd),
             scale: 1,
             global_offset: 0,
-        })
+        };
+        if ports.config.model.needs_one_upper_address() && ports.config.enforces(Check::Errata) {
+            let mut uppers = lanes(at.lanes).map(|lane| message.payload.dwords[2 * lane + 1]);
+            let first = uppers.next();
+            require!(uppers.all(|upper| Some(upper) == first), Errata, "its addresses differ in their upper halves");
+        }
+        Ok(at)
     }
 
     fn dwords_each(&self) -> usize {
@@ -152,6 +159,8 @@ fn byte_size(message: &Message) -> Outcome<usize> {
 
 fn byte_scattered(message: &mut Message, ports: &mut Ports, direction: Direction) -> Outcome {
     let (at, elements) = (Addresses::scattered(message, ports, 1)?, Elements::bytes(byte_size(message)?));
+    let exists = ports.config.model.generation > 8 || !matches!(at.space, Space::General { .. });
+    require!(exists, Message, "a byte scattered message has no stateless form on Gen8");
     transfer(message, ports, direction, at, elements)
 }
 

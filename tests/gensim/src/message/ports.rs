@@ -55,8 +55,12 @@ impl Scratch {
         self.undefined.clear();
     }
 
-    fn position(&self, space: Space, offset: u64) -> Option<usize> {
-        let Space::General { start } = space else { return None };
+    fn position(&self, space: Space, offset: u64, tables: &Tables) -> Option<usize> {
+        let start = match space {
+            Space::General { start } => start,
+            Space::Buffer { base, .. } if base == tables.general_base => 0,
+            _ => return None,
+        };
         Some(Space::general_offset(start, offset).wrapping_sub(self.offset))
             .filter(|&at| at < self.size)
             .map(|at| at as usize)
@@ -104,7 +108,14 @@ impl Ports<'_> {
     pub(super) fn space(&self, message: &Message) -> Outcome<Space> {
         Ok(match message.descriptor.bits(7, 0) {
             LOCAL => Space::Local,
-            STATELESS | STATELESS_INCOHERENT if message.header() == 0 => Space::General { start: 0 },
+            STATELESS | STATELESS_INCOHERENT if message.header() == 0 => {
+                require!(
+                    self.config.model.generation > 8,
+                    Message,
+                    "a 32-bit stateless message needs a header on Gen8"
+                );
+                Space::General { start: 0 }
+            }
             STATELESS | STATELESS_INCOHERENT => {
                 Space::General { start: message.field(5, !0x3ff, "the buffer's base")? }
             }
@@ -175,7 +186,7 @@ impl Ports<'_> {
                 0
             })
         } else if let Some(address) = self.address(space, offset, size)? {
-            if let Some(at) = message.scratch.position(space, offset) {
+            if let Some(at) = message.scratch.position(space, offset, &self.tables) {
                 self.stats.scratch_bytes_read += size as u64;
                 let known = &message.scratch.undefined;
                 undefined |= known.get(at..known.len().min(at + size)).map_or(0, little_endian) as u32;
@@ -205,7 +216,7 @@ impl Ports<'_> {
         offset: u64,
         size: usize,
     ) -> Outcome {
-        let value = match message.scratch.position(space, offset) {
+        let value = match message.scratch.position(space, offset, &self.tables) {
             Some(at) if size <= 4 => {
                 self.stats.scratch_bytes_written += size as u64;
                 let (known, undefined) = (&mut message.scratch.undefined, message.payload.undefined[index]);

@@ -132,6 +132,7 @@ fn reply(
 
 fn fetch(ports: &mut Ports, image: &Image, position: [i64; 3], level: u32) -> Outcome<Option<Color>> {
     let Some(address) = image.texel_address(position, level) else { return Ok(None) };
+    ports.traffic.check_sampled(address, image.format.size())?;
     Ok(Some(image.format.decode(ports.read_texel(address, image.format.size())?)))
 }
 

@@ -15,22 +15,43 @@ const MAX_RANGES: usize = 1 << 18;
 #[derive(Default)]
 pub struct Unflushed {
     ranges: Vec<Range<u64>>,
+    /// What earlier dispatches wrote, and the sampler may not see yet. It is sorted.
+    unsampled: Vec<Range<u64>>,
+    /// Whether the data cache has been flushed since that last grew.
+    is_flushed: bool,
 }
 
 impl Unflushed {
-    pub fn clear(&mut self) {
+    pub fn stall(&mut self, flushes_data: bool, watches_sampler: bool) {
+        if watches_sampler && !self.ranges.is_empty() {
+            self.unsampled.append(&mut self.ranges);
+            normalize(&mut self.unsampled);
+            self.is_flushed = false;
+        }
+        self.is_flushed |= flushes_data;
         self.ranges.clear();
     }
 
-    /// Sorts the ranges, and joins those that touch.
-    fn normalize(&mut self) {
-        self.ranges.sort_by_key(|range| range.start);
-        self.ranges.dedup_by(|next, kept| {
-            let joins = next.start <= kept.end;
-            kept.end = if joins { kept.end.max(next.end) } else { kept.end };
-            joins
-        });
+    pub fn invalidate_sampler(&mut self) {
+        if self.is_flushed {
+            self.unsampled.clear();
+        }
     }
+}
+
+/// Sorts the ranges, and joins those that touch.
+fn normalize(ranges: &mut Vec<Range<u64>>) {
+    ranges.sort_by_key(|range| range.start);
+    ranges.dedup_by(|next, kept| {
+        let joins = next.start <= kept.end;
+        kept.end = if joins { kept.end.max(next.end) } else { kept.end };
+        joins
+    });
+}
+
+fn overlaps(sorted: &[Range<u64>], address: u64, size: usize) -> bool {
+    let next = sorted.get(sorted.partition_point(|range| range.end <= address));
+    next.is_some_and(|range| range.start < address.saturating_add(size as u64))
 }
 
 /// The traffic of one dispatch.
@@ -49,7 +70,7 @@ pub struct Traffic<'a> {
 impl<'a> Traffic<'a> {
     pub fn new(mut unflushed: Option<&'a mut Unflushed>, counting: bool) -> Self {
         let earlier = unflushed.as_mut().map_or(0, |unflushed| {
-            unflushed.normalize();
+            normalize(&mut unflushed.ranges);
             unflushed.ranges.len()
         });
         let (rewritten, dispatch_lines) = Default::default();
@@ -64,10 +85,17 @@ impl<'a> Traffic<'a> {
     }
 
     fn written_earlier(&self, address: u64, size: usize) -> bool {
-        let Some(unflushed) = &self.unflushed else { return false };
-        let ranges = &unflushed.ranges[..self.earlier];
-        let next = ranges.get(ranges.partition_point(|range| range.end <= address));
-        next.is_some_and(|range| range.start < address.saturating_add(size as u64))
+        self.unflushed.as_ref().is_some_and(|unflushed| overlaps(&unflushed.ranges[..self.earlier], address, size))
+    }
+
+    /// Checks that the sampler would see what is at `address`.
+    pub fn check_sampled(&self, address: u64, size: usize) -> Outcome {
+        require!(
+            !self.unflushed.as_ref().is_some_and(|unflushed| overlaps(&unflushed.unsampled, address, size)),
+            Errata,
+            "it samples {address:#x}, which an earlier walker wrote, with no flush and then an invalidation between them"
+        );
+        Ok(())
     }
 
     #[inline(always)]

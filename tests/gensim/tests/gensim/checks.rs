@@ -238,6 +238,53 @@ fn missing_flushes() {
 }
 
 #[test]
+fn stateless_messages_that_gen8_lacks() {
+    let offsets = "mov (16|M0) r20.0<1>:ud r0.5<0;1,0>:ud\n mov (8|M0) r22.0<1>:ud 0:uw";
+    expect(run("bdw", &format!("{offsets}\n send (16|M0) r10 r20 0xC 0x04205EFF")), Check::Message, "needs a header");
+    expect(run("bdw", &format!("{offsets}\n send (8|M0) r10 r21 0xA 0x041900FF")), Check::Message, "no stateless form");
+}
+
+/// A whole kernel with errata checked, and the register write that lets Gen9 be preempted.
+fn run_with_errata(device: &str, code: &str, end: &str, preemption: u32) -> Result<Vec<Stats>, Violation> {
+    let last = "(W) mov (8|M0) r127.0<1>:ud r0.0<8;8,1>:ud\n (W) send (8|M0) null r127 0x27 0x02000010 {EOT}";
+    let mut rig = Rig::with_options(device, &format!("{code}\n{last}\n{end}"), &[]);
+    (rig.config.allowed, rig.has_barrier) = (vec![Check::Dependency], true);
+    rig.submit(&[&rig.setup(), &[0x1100_0001, 0x2580, preemption], &rig.walker()])
+}
+
+#[test]
+fn errata_and_their_workarounds() {
+    const BETWEEN_GROUPS: u32 = 0x6_0002;
+    let test = "cmp (16|M0) (lt)f0.0 null<1>:d r1.0<8;8,1>:d 4:w";
+    let csel = "(W) csel (4|M0) (eq)f0.0 r0.0<1>:w r0.0<4;1>:w r0.0<4;1>:w r0.0<1>:w";
+    let zeros = "mov (16|M0) r20.0<1>:ud 0:uw\n mov (16|M0) r22.0<1>:ud 0:uw";
+    let indirect = "(W) mov (1|M0) a0.0<1>:uw 32:uw\n mov (8|M0) r4.0<1>:ud r[a0.0]<8;8,1>:ud";
+    let far = format!("{zeros}\n mov (8|M0) r20.0<2>:ud {BUFFER}:ud\n mov (1|M0) r20.1<1>:ud 0x10000:ud");
+    // Each kernel is right with the workaround between its two parts, and wrong without it.
+    for (device, before, workaround, after, words) in [
+        ("bdw", test, "(W) mov (1|M0) null<1>:ud f0.0<0;1,0>:ud", "", "a flag that it wrote"),
+        ("skl", "", "(W) mov (1|M0) n0.0<1>:ud 0:ud {Switch}", BARRIER, "n0 must be zeroed"),
+        (
+            "icl",
+            &format!("{zeros}\n send (16|M0) null r20 0xC 0x08025E00"),
+            "(W) send (8|M0) r30 r0 0xA 0x0219E000",
+            "",
+            "no fence",
+        ),
+        ("tgl", "mov (8|M0) acc0.0<1>:f 1.0:f", "(W) mov (16|M0) acc0.0<1>:f 0.0:f", "", "the accumulator"),
+        ("tgl", test, csel, "(f0.0) goto (16|M0) ON ON\n ON:\n join (16|M0) PAST\n PAST:", "csel"),
+        ("tgl", &format!("{zeros}\n{test}"), csel, "(f0.0) send (16|M0) r10 r20 0xC 0x04205E00", "csel"),
+        ("tgl", indirect, "sync.nop null {@1}", "", "the indirect read"),
+        ("tgl", &far, "mov (1|M0) r20.1<1>:ud 0:ud", "send (8|M0) r10 r20 0xC 0x04146EFF", "upper halves"),
+    ] {
+        run_with_errata(device, &format!("{before}\n{workaround}\n{after}"), "nop", BETWEEN_GROUPS).unwrap();
+        expect(run_with_errata(device, &format!("{before}\n{after}"), "nop", BETWEEN_GROUPS), Check::Errata, words);
+    }
+    expect(run_with_errata("tgl", "", "illegal", BETWEEN_GROUPS), Check::Errata, "a legal instruction");
+    expect(run_with_errata("skl", "", "", 0x6_0004), Check::Errata, "cannot be preempted");
+}
+
+#[test]
 fn the_watchdog_ends_an_endless_loop() {
     let mut rig = Rig::new("skl", "AGAIN:\n nop\n (W) jmpi AGAIN");
     rig.config.watchdog = Duration::from_millis(200);

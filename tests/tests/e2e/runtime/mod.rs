@@ -26,7 +26,7 @@ const INCREMENT: &str = "kernel void increment(global int *data) { data[get_glob
 
 /// Waits for something that the driver must do with no further call to prompt it.
 #[track_caller]
-fn eventually(mut condition: impl FnMut() -> bool) {
+pub fn eventually(mut condition: impl FnMut() -> bool) {
     let deadline = Instant::now() + Duration::from_secs(60);
     while !condition() {
         assert!(Instant::now() < deadline, "it did not happen within a minute");
