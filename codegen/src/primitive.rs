@@ -47,6 +47,10 @@ pub enum Primitive {
     Native(Estimate),
     /// Within the bounds of the function itself.
     Accurate(Estimate),
+    /// Ticks of a clock that the whole device shares.
+    DeviceClock,
+    /// Ticks of a clock that at least the work-group shares.
+    GroupClock,
     FilterTexture,
     Image(ImageProperty),
     ImageSample,
@@ -62,6 +66,8 @@ pub enum Effect {
     Guarded,
     /// It reads or writes an image.
     Pixels,
+    /// Each call gives a new value, and keeps its place among the accesses to memory.
+    Volatile,
     /// It matters which work-items run it together.
     Convergent,
 }
@@ -108,6 +114,8 @@ const TABLE: &[Row] = {
         ("accurate_exp2", Accurate(Exp2), Pure, Group),
         ("accurate_sqrt", Accurate(Sqrt), Pure, Group),
         ("accurate_rsqrt", Accurate(Rsqrt), Pure, Group),
+        ("device_clock", DeviceClock, Volatile, Item),
+        ("group_clock", GroupClock, Volatile, Item),
         ("filter_texture", FilterTexture, Guarded, Group),
         // `builtins/opencl/image_gen.cl` declares the rest.
         ("image_width", Image(ImageProperty::Width), Guarded, Group),
@@ -164,7 +172,7 @@ impl Primitive {
         let attributes: &[&str] = match effect {
             Effect::Pure => &["memory", "nosync", "speculatable"],
             Effect::Guarded => &["memory", "nosync"],
-            Effect::Pixels => &[],
+            Effect::Pixels | Effect::Volatile => &[],
             // Merging two barriers, or copying one, would let work-items wait at different places.
             Effect::Convergent => &["convergent", "nomerge"],
         };

@@ -62,13 +62,14 @@ const EXTENSIONS: &str = "cl_khr_byte_addressable_store cl_khr_global_int32_base
     cl_khr_depth_images cl_khr_subgroups cl_khr_subgroup_ballot cl_khr_subgroup_clustered_reduce \
     cl_khr_subgroup_extended_types cl_khr_subgroup_non_uniform_arithmetic cl_khr_subgroup_non_uniform_vote \
     cl_khr_subgroup_rotate cl_khr_subgroup_shuffle cl_khr_subgroup_shuffle_relative cl_khr_extended_bit_ops \
-    cl_khr_integer_dot_product cl_ext_float_atomics cl_intel_subgroups cl_intel_subgroups_char \
+    cl_khr_integer_dot_product cl_khr_kernel_clock cl_ext_float_atomics cl_intel_subgroups cl_intel_subgroups_char \
     cl_intel_subgroups_short cl_intel_subgroups_long cl_intel_required_subgroup_size";
 const FEATURES: &str = "3d_image_writes atomic_order_acq_rel atomic_order_seq_cst atomic_scope_device \
     atomic_scope_all_devices device_enqueue fp64 generic_address_space images int64 pipes \
     program_scope_global_variables read_write_images subgroups work_group_collective_functions \
     integer_dot_product_input_4x8bit integer_dot_product_input_4x8bit_packed ext_fp32_global_atomic_add \
-    ext_fp32_local_atomic_add ext_fp32_global_atomic_min_max ext_fp32_local_atomic_min_max";
+    ext_fp32_local_atomic_add ext_fp32_global_atomic_min_max ext_fp32_local_atomic_min_max \
+    kernel_clock_scope_device kernel_clock_scope_work_group kernel_clock_scope_sub_group";
 
 /// The `main` of `cruller-compiler`.
 pub fn main() -> ExitCode {

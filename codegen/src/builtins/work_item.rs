@@ -1,4 +1,4 @@
-//! Built-ins that stand directly on a back end's primitives: work-item functions, barriers and sub-group exchanges.
+//! Built-ins that stand directly on a back end's primitives: work-item functions, barriers, clocks and sub-group exchanges.
 
 use super::emitter::{Call, Emitter};
 use crate::ir::{Value, space};
@@ -31,6 +31,14 @@ impl Emitter<'_> {
             ("address_space_of", [_]) => Primitive::AddressSpace.call(self, &values, int),
             ("printf_buffer", []) => Primitive::PrintfBuffer.call(self, &[], global),
             ("enqueue_state", []) => Primitive::EnqueueState.call(self, &[], global),
+            (name, []) => {
+                let clock = match name.strip_prefix("clock_read_")?.trim_start_matches("hilo_") {
+                    "device" => Primitive::DeviceClock,
+                    "work_group" | "sub_group" => Primitive::GroupClock,
+                    _ => return None,
+                };
+                self.bitcast(clock.call(self, &[], self.context.int(64)), call.result)
+            }
             (name, &[dimension]) => {
                 let &(_, query, outside) = BY_DIMENSION.iter().find(|entry| entry.0 == name)?;
                 let value = (0..3).fold(self.context.i64(outside), |otherwise, index| {

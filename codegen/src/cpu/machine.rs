@@ -105,6 +105,12 @@ impl Machine {
         function.add_attribute("nounwind", 0);
     }
 
+    /// The time-stamp counter, which all cores share, read once earlier instructions have ended.
+    pub fn read_clock(&self, builder: &Builder) -> Value {
+        builder.intrinsic("llvm.x86.sse2.lfence", &[], &[]);
+        builder.intrinsic("llvm.readcyclecounter", &[], &[])
+    }
+
     /// The hardware's estimate, `rsqrt` or `rcp`, of a float or of each float in a vector.
     pub fn estimate(&self, builder: &Builder, operation: &str, value: Value) -> Value {
         if !value.ty().is_vector() {

@@ -79,6 +79,8 @@ impl Lowering<'_> {
             Primitive::Range(query, dimension) => self.range(query, dimension),
             Primitive::WorkDim => launch_field(offset_of!(Launch, work_dim)),
             Primitive::PrintfBuffer => launch_field(offset_of!(Launch, printf_buffer)),
+            Primitive::DeviceClock => self.register("globaltimer"),
+            Primitive::GroupClock => self.register("clock64"),
             Primitive::SubGroupSize => self.word(self.sub_group_size),
             Primitive::Barrier => self.nvvm("barrier.cta.sync.aligned.all", &[self.word(0)]),
             // Some lane is always active, but ptxas does not know that, and so leaves the branch where it is.

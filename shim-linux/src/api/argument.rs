@@ -114,6 +114,14 @@ impl<T> In<T> {
         (!self.is_null()).then(|| unsafe { self.0.read_unaligned() })
     }
 
+    /// The value after `index` others.
+    pub fn at(self, index: usize) -> Option<T>
+    where
+        T: Copy,
+    {
+        (!self.is_null()).then(|| In(self.0.wrapping_add(index)))?.read()
+    }
+
     /// The first `count` values; none for a null or misaligned pointer, or a count that no array can have.
     pub fn slice(&self, count: usize) -> Option<&[T]> {
         let possible = !self.is_null() && self.0.is_aligned() && std::alloc::Layout::array::<T>(count).is_ok();
@@ -133,7 +141,7 @@ impl<T> In<T> {
         T: Copy + Default + PartialEq,
     {
         let mut values = Vec::new();
-        while let Some(value) = In(self.0.wrapping_add(values.len())).read() {
+        while let Some(value) = self.at(values.len()) {
             let ends = values.len() % stride == 0 && value == T::default();
             values.push(value);
             if ends {

@@ -1,7 +1,23 @@
 //! `cl_khr_command_buffer`. Most commands are defined beside their `clEnqueue*` twins.
 
 use super::{enqueue::Submission, prelude::*};
-use crate::runtime::{Action, CommandBuffer, Event, Queue};
+use crate::runtime::{Action, CommandBuffer, CommandBufferSettings, Event, Queue};
+
+/// `CL_COMMAND_BUFFER_MUTABLE_DISPATCH_ASSERTS_KHR`, which `opencl-sys` has wrong.
+const BUFFER_ASSERTS: cl_command_buffer_properties_khr = 0x12B7;
+
+/// The command buffer that a command's first two arguments name.
+pub fn recording_into(commands: Handle<CommandBuffer>, queue: Handle<Queue>) -> Result<Shared<CommandBuffer>> {
+    let commands = commands.get()?;
+    ensure(queue.is_null(), CL_INVALID_COMMAND_QUEUE, "a recorded command names no queue")?;
+    Ok(commands)
+}
+
+/// Whether a `cl_mutable_dispatch_asserts_khr` promises that no update adds work-groups.
+pub fn keeps_group_counts(asserts: cl_mutable_dispatch_asserts_khr) -> Result<bool> {
+    let unknown = asserts & !CL_MUTABLE_DISPATCH_ASSERT_NO_ADDITIONAL_WORK_GROUPS_KHR;
+    ensure(unknown == 0, CL_INVALID_VALUE, "unknown assertions").map(|()| asserts != 0)
+}
 
 /// A command whose own arguments have been checked.
 pub struct Recording {
@@ -17,9 +33,8 @@ impl Recording {
         properties: In<cl_properties>,
         action: impl FnOnce(&Shared<Queue>) -> Result<Action>,
     ) -> Result<Self> {
-        let commands = commands.get()?;
-        ensure(queue.is_null(), CL_INVALID_COMMAND_QUEUE, "a recorded command names no queue")?;
-        ensure(properties.read().is_none_or(|name| name == 0), CL_INVALID_VALUE, "commands have no properties")?;
+        let commands = recording_into(commands, queue)?;
+        ensure(properties.read().is_none_or(|name| name == 0), CL_INVALID_VALUE, "the command has no properties")?;
         Ok(Self { action: action(&commands.queue)?, commands })
     }
 
@@ -30,7 +45,7 @@ impl Recording {
         sync_point: Out<cl_sync_point_khr>,
         mutable_handle: Out<cl_mutable_command_khr>,
     ) -> Result<()> {
-        ensure(mutable_handle.is_null(), CL_INVALID_VALUE, "commands are not mutable")?;
+        ensure(mutable_handle.is_null(), CL_INVALID_VALUE, "only launches are mutable")?;
         sync_point.write(self.commands.record(self.action, waits.list(count, CL_INVALID_SYNC_POINT_WAIT_LIST_KHR)?)?);
         Ok(())
     }
@@ -45,16 +60,22 @@ fn clCreateCommandBufferKHR(
     let Some(queue) = queues.read().filter(|_| count == 1) else {
         return fail(CL_INVALID_VALUE, "a command buffer has exactly one queue");
     };
-    let (queue, properties) = (queue.on_host()?, properties.terminated(2));
-    for (name, flags) in property_pairs(&properties, CL_INVALID_VALUE)? {
-        const OF_OTHER_EXTENSIONS: cl_command_buffer_flags_khr = CL_COMMAND_BUFFER_SIMULTANEOUS_USE_KHR
-            | CL_COMMAND_BUFFER_MUTABLE_KHR
-            | CL_COMMAND_BUFFER_DEVICE_SIDE_SYNC_KHR;
-        let is_known = name == CL_COMMAND_BUFFER_FLAGS_KHR && flags & !OF_OTHER_EXTENSIONS == 0;
-        ensure(is_known, CL_INVALID_VALUE, "unknown property")?;
-        ensure(flags == 0, CL_INVALID_PROPERTY, "the flags belong to an extension that the device lacks")?;
+    let queue = queue.on_host()?;
+    let mut settings = CommandBufferSettings { properties: properties.terminated(2), ..Default::default() };
+    for (name, value) in property_pairs(&settings.properties, CL_INVALID_VALUE)? {
+        // Simultaneous use costs nothing, so it is always allowed.
+        const FLAGS: cl_command_buffer_flags_khr =
+            CL_COMMAND_BUFFER_SIMULTANEOUS_USE_KHR | CL_COMMAND_BUFFER_MUTABLE_KHR;
+        match (name, value & !FLAGS) {
+            (CL_COMMAND_BUFFER_FLAGS_KHR, 0) => settings.is_mutable = value & CL_COMMAND_BUFFER_MUTABLE_KHR != 0,
+            (CL_COMMAND_BUFFER_FLAGS_KHR, CL_COMMAND_BUFFER_DEVICE_SIDE_SYNC_KHR) => {
+                return fail(CL_INVALID_PROPERTY, "the flag belongs to an extension that the device lacks");
+            }
+            (BUFFER_ASSERTS, _) => settings.keeps_group_counts = keeps_group_counts(value)?,
+            _ => return fail(CL_INVALID_VALUE, "unknown property"),
+        }
     }
-    Ok(CommandBuffer::create(queue, properties))
+    Ok(CommandBuffer::create(queue, settings))
 }
 
 #[apply(entry_point)]
@@ -81,7 +102,7 @@ fn clEnqueueCommandBufferKHR(
     event: Out<cl_event>,
 ) -> Result<()> {
     let commands = commands.get()?;
-    let action = commands.action().or_fail(CL_INVALID_OPERATION, "the command buffer is not finalized")?;
+    let action = commands.action()?;
     let queue = match queues.list(queue_count, CL_INVALID_VALUE)? {
         [] => commands.queue.clone(),
         [queue] => queue.on_host()?,
@@ -99,9 +120,8 @@ fn clGetCommandBufferInfoKHR(commands: Handle<CommandBuffer>, name: cl_command_b
         CL_COMMAND_BUFFER_QUEUES_KHR => answer(&commands.queue),
         CL_COMMAND_BUFFER_NUM_QUEUES_KHR => answer(1u32),
         CL_COMMAND_BUFFER_REFERENCE_COUNT_KHR => answer(commands.reference_count()),
-        CL_COMMAND_BUFFER_STATE_KHR if commands.action().is_some() => answer(CL_COMMAND_BUFFER_STATE_EXECUTABLE_KHR),
-        CL_COMMAND_BUFFER_STATE_KHR => answer(CL_COMMAND_BUFFER_STATE_RECORDING_KHR),
-        CL_COMMAND_BUFFER_PROPERTIES_ARRAY_KHR => answer(&commands.properties),
+        CL_COMMAND_BUFFER_STATE_KHR => answer(commands.state()),
+        CL_COMMAND_BUFFER_PROPERTIES_ARRAY_KHR => answer(&commands.settings.properties),
         CL_COMMAND_BUFFER_CONTEXT_KHR => answer(&commands.queue.context),
         _ => unknown_query(name),
     }

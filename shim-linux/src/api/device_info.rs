@@ -5,6 +5,7 @@ use cruller_core::abi::BLOCK_ALIGNMENT;
 use super::{
     Answer,
     memory::MAX_PACKET_SIZE,
+    mutable_dispatch::UPDATABLE,
     platform::{NUMERIC_VERSION, PROFILE, VERSION, names},
     prelude::*,
     queue::{MAX_DEVICE_QUEUE_SIZE, MAX_DEVICE_QUEUES, PREFERRED_DEVICE_QUEUE_SIZE, QUEUE_PROPERTIES},
@@ -235,8 +236,18 @@ fn extensions(limits: &Capabilities, name: cl_device_info) -> Family {
         CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR => {
             let enqueue =
                 if limits.has_device_enqueue() { CL_COMMAND_BUFFER_CAPABILITY_DEVICE_SIDE_ENQUEUE_KHR } else { 0 };
-            answer(CL_COMMAND_BUFFER_CAPABILITY_KERNEL_PRINTF_KHR | enqueue)
+            answer(
+                CL_COMMAND_BUFFER_CAPABILITY_KERNEL_PRINTF_KHR
+                    | CL_COMMAND_BUFFER_CAPABILITY_SIMULTANEOUS_USE_KHR
+                    | enqueue,
+            )
         }
+        CL_DEVICE_MUTABLE_DISPATCH_CAPABILITIES_KHR => answer(UPDATABLE),
+        CL_DEVICE_KERNEL_CLOCK_CAPABILITIES_KHR if has("cl_khr_kernel_clock") => answer(
+            CL_DEVICE_KERNEL_CLOCK_SCOPE_DEVICE_KHR
+                | CL_DEVICE_KERNEL_CLOCK_SCOPE_WORK_GROUP_KHR
+                | CL_DEVICE_KERNEL_CLOCK_SCOPE_SUB_GROUP_KHR,
+        ),
         CL_DEVICE_COMMAND_BUFFER_SUPPORTED_QUEUE_PROPERTIES_KHR => answer(QUEUE_PROPERTIES),
         CL_DEVICE_COMMAND_BUFFER_REQUIRED_QUEUE_PROPERTIES_KHR => answer(0u64),
         CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES_KHR if has("cl_khr_integer_dot_product") => {

@@ -20,6 +20,7 @@ use super::{
     launch::*,
     map::*,
     memory::*,
+    mutable_dispatch::*,
     platform::{clGetPlatformIDs as clIcdGetPlatformIDsKHR, *},
     program::*,
     program_info::*,
@@ -95,6 +96,7 @@ pub fn extension_function(wanted: &[u8]) -> Option<*mut c_void> {
         clMemBlockingFreeINTEL, clGetMemAllocInfoINTEL, clSetKernelArgMemPointerINTEL, clEnqueueMemFillINTEL,
         clEnqueueMemsetINTEL, clEnqueueMemcpyINTEL, clEnqueueMigrateMemINTEL, clEnqueueMemAdviseINTEL,
         clEnqueueAcquireExternalMemObjectsKHR, clEnqueueReleaseExternalMemObjectsKHR, clGetMemObjectFdIntel,
+        clUpdateMutableCommandsKHR, clGetMutableCommandInfoKHR, clSetKernelArgDevicePointerEXT,
     };
     functions.into_iter().find(|(name, _)| name.as_bytes() == wanted).map(|(_, address)| address)
 }

@@ -29,34 +29,44 @@ pub fn memory_properties(list: In<cl_mem_properties>) -> Vec<cl_mem_properties> 
 
 /// What the properties of a memory object ask for.
 #[derive(Default)]
-struct Import<'a> {
+struct Properties<'a> {
     dma_buf: Option<RawFd>,
     devices: Option<&'a [cl_mem_properties]>,
+    has_fixed_addresses: Option<bool>,
 }
 
-fn parse(mut properties: &[cl_mem_properties]) -> Result<Import<'_>> {
-    let mut import = Import::default();
+fn parse(mut properties: &[cl_mem_properties]) -> Result<Properties<'_>> {
+    let mut parsed = Properties::default();
     loop {
         properties = match properties {
-            [] | [0] => return Ok(import),
-            [DMA_BUF, descriptor, rest @ ..] if import.dma_buf.is_none() => {
+            [] | [0] => return Ok(parsed),
+            [DMA_BUF, descriptor, rest @ ..] if parsed.dma_buf.is_none() => {
                 let descriptor = RawFd::try_from(*descriptor).ok();
-                import.dma_buf = Some(descriptor.or_fail(CL_INVALID_PROPERTY, "the dma-buf is not a file descriptor")?);
+                parsed.dma_buf = Some(descriptor.or_fail(CL_INVALID_PROPERTY, "the dma-buf is not a file descriptor")?);
                 rest
             }
-            [CL_MEM_DEVICE_HANDLE_LIST_KHR, rest @ ..] if import.devices.is_none() => {
+            [CL_MEM_DEVICE_HANDLE_LIST_KHR, rest @ ..] if parsed.devices.is_none() => {
                 let (devices, rest) = rest.split_at(rest.iter().position(|&device| device == 0).unwrap_or(0));
-                import.devices = Some(devices);
+                parsed.devices = Some(devices);
                 rest.get(1..).unwrap_or_default()
+            }
+            [CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT, flag @ 0..=1, rest @ ..] if parsed.has_fixed_addresses.is_none() => {
+                parsed.has_fixed_addresses = Some(*flag == 1);
+                rest
             }
             _ => return fail(CL_INVALID_PROPERTY, "a memory property is unknown or repeated"),
         };
     }
 }
 
+/// The value of `CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT`, if the properties have that.
+pub fn has_fixed_addresses(properties: &[cl_mem_properties]) -> Result<Option<bool>> {
+    Ok(parse(properties)?.has_fixed_addresses)
+}
+
 /// Checks the properties of a new memory object, and gives the dma-buf that they name.
 pub fn dma_buf(context: &Context, properties: &[cl_mem_properties]) -> Result<Option<RawFd>> {
-    let Import { dma_buf, devices } = parse(properties)?;
+    let Properties { dma_buf, devices, .. } = parse(properties)?;
     ensure(dma_buf.is_some() || devices.is_none(), CL_INVALID_PROPERTY, "there are devices but no dma-buf")?;
     let can_import = context.capabilities().any(|device| device.has_extension(EXTENSION));
     ensure(dma_buf.is_none() || can_import, CL_INVALID_PROPERTY, "no device of the context imports dma-bufs")?;
@@ -76,9 +86,9 @@ fn hand_over(queue: &Queue, objects: &[Handle<Memory>], usage: Use) -> Result<Ac
             CL_INVALID_CONTEXT => fail(CL_INVALID_COMMAND_QUEUE, error.reason),
             _ => Err(error),
         })?;
-        let import = parse(&memory.properties)?;
-        ensure(import.dma_buf.is_some(), CL_INVALID_MEM_OBJECT, "the object was not made from a dma-buf")?;
-        let is_listed = import.devices.is_none_or(|devices| devices.contains(&(queue.device.handle().addr() as u64)));
+        let parsed = parse(&memory.properties)?;
+        ensure(parsed.dma_buf.is_some(), CL_INVALID_MEM_OBJECT, "the object was not made from a dma-buf")?;
+        let is_listed = parsed.devices.is_none_or(|devices| devices.contains(&(queue.device.handle().addr() as u64)));
         ensure(is_listed, CL_INVALID_COMMAND_QUEUE, "the object was not imported for the queue's device")?;
         Ok(Visit::whole(memory, usage))
     };

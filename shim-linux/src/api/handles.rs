@@ -1,7 +1,9 @@
 //! The types that applications hold handles to, and the calls that retain and release them.
 
 use super::prelude::*;
-use crate::runtime::{CommandBuffer, Context, Device, Event, Kernel, Kind, Memory, Platform, Program, Queue, Sampler};
+use crate::runtime::{
+    CommandBuffer, Context, Device, Event, Kernel, Kind, Memory, MutableCommand, Platform, Program, Queue, Sampler,
+};
 
 macro_rules! kinds {
     ($($type:ty: $invalid:ident,)*) => {$(
@@ -22,6 +24,7 @@ kinds! {
     Event: CL_INVALID_EVENT,
     Kernel: CL_INVALID_KERNEL,
     Memory: CL_INVALID_MEM_OBJECT,
+    MutableCommand: CL_INVALID_MUTABLE_COMMAND_KHR,
     Platform: CL_INVALID_PLATFORM,
     Program: CL_INVALID_PROGRAM,
     Queue: CL_INVALID_COMMAND_QUEUE,

@@ -173,7 +173,10 @@ fn clCreateImageWithProperties(
     description: In<cl_image_desc>,
     host: Out<c_void>,
 ) -> Result<Shared<Memory>> {
-    create(context, super::external::memory_properties(properties), flags, format, description, host)
+    let properties = super::external::memory_properties(properties);
+    let is_for_buffers = super::external::has_fixed_addresses(&properties).is_ok_and(|flag| flag.is_some());
+    ensure(!is_for_buffers, CL_INVALID_PROPERTY, "only a buffer can have a device address")?;
+    create(context, properties, flags, format, description, host)
 }
 
 #[apply(entry_point)]

@@ -94,12 +94,15 @@ fn argument_value(
     }
 }
 
-#[apply(entry_point)]
-fn clSetKernelArg(kernel: Handle<Kernel>, index: cl_uint, size: usize, value: In<c_void>) -> Result<()> {
-    let kernel = kernel.get()?;
+pub fn set_argument(kernel: &Kernel, index: cl_uint, size: usize, value: In<c_void>) -> Result<()> {
     let size_limit = kernel.signature().size_limits.iter().find(|limit| limit.0 == index).map(|limit| limit.1);
     kernel.set(index, argument_value(kernel.context(), kernel.argument(index)?, size_limit, size, value)?);
     Ok(())
+}
+
+#[apply(entry_point)]
+fn clSetKernelArg(kernel: Handle<Kernel>, index: cl_uint, size: usize, value: In<c_void>) -> Result<()> {
+    set_argument(&*kernel.get()?, index, size, value)
 }
 
 fn ensure_svm(kernel: &Kernel, wanted: cl_device_svm_capabilities) -> Result<()> {
@@ -115,11 +118,23 @@ fn set_pointer(kernel: &Kernel, index: cl_uint, pointer: In<c_void>) -> Result<(
     Ok(())
 }
 
+pub fn set_svm_pointer(kernel: &Kernel, index: cl_uint, pointer: In<c_void>) -> Result<()> {
+    ensure_svm(kernel, CL_DEVICE_SVM_COARSE_GRAIN_BUFFER)?;
+    set_pointer(kernel, index, pointer)
+}
+
 #[apply(entry_point)]
 fn clSetKernelArgSVMPointer(kernel: Handle<Kernel>, index: cl_uint, pointer: In<c_void>) -> Result<()> {
+    set_svm_pointer(&*kernel.get()?, index, pointer)
+}
+
+#[apply(entry_point)]
+fn clSetKernelArgDevicePointerEXT(kernel: Handle<Kernel>, index: cl_uint, address: u64) -> Result<()> {
     let kernel = kernel.get()?;
-    ensure_svm(&kernel, CL_DEVICE_SVM_COARSE_GRAIN_BUFFER)?;
-    set_pointer(&kernel, index, pointer)
+    let is_global = kernel.argument(index)?.kind == ArgumentKind::Pointer(AddressSpace::Global);
+    ensure(is_global, CL_INVALID_ARG_INDEX, "the argument is not a global pointer")?;
+    kernel.set(index, ArgumentValue::Address(address));
+    Ok(())
 }
 
 #[apply(entry_point)]
@@ -134,14 +149,19 @@ fn clSetKernelExecInfo(
     size: usize,
     value: In<c_void>,
 ) -> Result<()> {
-    let kernel = kernel.get()?;
+    set_execution_info(&*kernel.get()?, name, size, value)
+}
+
+pub fn set_execution_info(kernel: &Kernel, name: cl_kernel_exec_info, size: usize, value: In<c_void>) -> Result<()> {
     let flag = || {
         let flag = (size == size_of::<cl_bool>()).then(|| value.cast::<cl_bool>().read()).flatten();
         flag.or_fail(CL_INVALID_VALUE, "param_value is not a cl_bool")
     };
-    ensure_svm(&kernel, CL_DEVICE_SVM_COARSE_GRAIN_BUFFER)?;
+    if name != CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT {
+        ensure_svm(kernel, CL_DEVICE_SVM_COARSE_GRAIN_BUFFER)?;
+    }
     let hint = match name {
-        CL_KERNEL_EXEC_INFO_SVM_PTRS | CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL => {
+        CL_KERNEL_EXEC_INFO_SVM_PTRS | CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL | CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT => {
             let is_list = size.is_multiple_of(size_of::<*const c_void>()) && (size == 0 || !value.is_null());
             ensure(is_list, CL_INVALID_VALUE, "param_value is not a list of pointers")?;
             let bytes = value.cast::<u8>();
@@ -150,7 +170,7 @@ fn clSetKernelExecInfo(
         }
         CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM if flag()? == CL_FALSE => ExecutionHint::MayUseAny(false),
         CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM => {
-            ensure_svm(&kernel, CL_DEVICE_SVM_FINE_GRAIN_SYSTEM)?;
+            ensure_svm(kernel, CL_DEVICE_SVM_FINE_GRAIN_SYSTEM)?;
             ExecutionHint::MayUseAny(true)
         }
         CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL

@@ -4,43 +4,53 @@ use std::sync::Arc;
 
 use cruller_core::launch::NdRange;
 
-use super::{enqueue::Submission, prelude::*, region::object, transfer::recordable};
+use super::{enqueue::Submission, prelude::*, region::object};
 use crate::{
     device::cpu::AlignedBytes,
     runtime::{Action, Invocation, Kernel, KernelLaunch, Memory, Queue, Use, Visit},
 };
 
-fn invocation(queue: &Queue, kernel: Handle<Kernel>) -> Result<Arc<Invocation>> {
+/// A kernel that is to be launched on `queue`.
+pub fn kernel_for(queue: &Queue, kernel: Handle<Kernel>) -> Result<Shared<Kernel>> {
     let kernel = kernel.get()?;
     ensure(*kernel.context() == queue.context, CL_INVALID_CONTEXT, "the kernel belongs to another context")?;
-    kernel.invocation(&queue.device)
+    Ok(kernel)
+}
+
+fn invocation(queue: &Queue, kernel: Handle<Kernel>) -> Result<Arc<Invocation>> {
+    kernel_for(queue, kernel)?.invocation(&queue.device)
+}
+
+/// A size for each of `dimensions`, and `unused` for the others; none for a null pointer.
+pub fn sizes(dimensions: cl_uint, values: In<usize>, unused: usize) -> Option<[usize; 3]> {
+    let values = values.slice(dimensions as usize)?;
+    Some(std::array::from_fn(|axis| values.get(axis).copied().unwrap_or(unused)))
 }
 
 /// The offset, the global size and the local size. A missing global size is an empty range.
-fn range(dimensions: cl_uint, [offset, global, local]: [In<usize>; 3]) -> Result<NdRange> {
+pub fn range(dimensions: cl_uint, [offset, global, local]: [In<usize>; 3]) -> Result<NdRange> {
     ensure((1..=3).contains(&dimensions), CL_INVALID_WORK_DIMENSION, "work_dim is not 1, 2 or 3")?;
-    let read = |values: In<usize>, unused: usize| {
-        let values = values.slice(dimensions as usize)?;
-        Some(std::array::from_fn(|axis| values.get(axis).copied().unwrap_or(unused)))
-    };
+    let read = |values, unused| sizes(dimensions, values, unused);
     let (offset, global) = (read(offset, 0).unwrap_or_default(), read(global, 1).unwrap_or_default());
     Ok(NdRange { dimensions, offset, global, local: read(local, 1) })
 }
 
 fn launch(queue: &Queue, kernel: Handle<Kernel>, range: impl FnOnce() -> Result<NdRange>) -> Result<Action> {
-    KernelLaunch::new(invocation(queue, kernel)?, &queue.device, &range()?).map(Action::Kernel)
+    KernelLaunch::new(invocation(queue, kernel)?, queue, &range()?).map(Action::Kernel)
 }
 
-recordable!(
-    clEnqueueNDRangeKernel,
-    clCommandNDRangeKernelKHR,
-    CL_COMMAND_NDRANGE_KERNEL,
-    |queue, kernel: Handle<Kernel>, dimensions: cl_uint, offset: In<usize>, global: In<usize>, local: In<usize>| launch(
-        queue,
-        kernel,
-        || range(dimensions, [offset, global, local])
-    )
-);
+#[apply(entry_point)]
+fn clEnqueueNDRangeKernel(
+    queue: Handle<Queue>,
+    kernel: Handle<Kernel>,
+    dimensions: cl_uint,
+    offset: In<usize>,
+    global: In<usize>,
+    local: In<usize>,
+) -> Result<Submission> {
+    let range = || range(dimensions, [offset, global, local]);
+    Submission::new(queue, CL_COMMAND_NDRANGE_KERNEL, |queue| launch(queue, kernel, range))
+}
 
 #[apply(entry_point)]
 fn clEnqueueTask(queue: Handle<Queue>, kernel: Handle<Kernel>) -> Result<Submission> {

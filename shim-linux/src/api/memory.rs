@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     device::Capabilities,
-    runtime::{Context, Memory, MemoryKind, MemoryRequest},
+    runtime::{Context, Memory, MemoryKind, MemoryRequest, fix_addresses},
 };
 
 pub const KERNEL_ACCESS: cl_mem_flags = CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY;
@@ -74,7 +74,11 @@ pub fn is_allocatable(context: &Context, size: usize, flags: cl_mem_flags) -> bo
 fn create_buffer(request: MemoryRequest, size: usize) -> Result<Shared<Memory>> {
     let fits = is_allocatable(&request.context, size, request.flags);
     ensure(fits, CL_INVALID_BUFFER_SIZE, "the size is 0 or too large")?;
-    request.buffer(size)
+    let buffer = request.buffer(size)?;
+    if external::has_fixed_addresses(&buffer.properties)? == Some(true) {
+        fix_addresses(&buffer)?;
+    }
+    Ok(buffer)
 }
 
 #[apply(entry_point)]
@@ -184,6 +188,11 @@ fn clGetMemObjectInfo(memory: Handle<Memory>, name: cl_mem_info) -> Result<Answe
         CL_MEM_OFFSET => answer(memory.parent.as_ref().map_or(0, |parent| memory.offset - parent.offset)),
         CL_MEM_USES_SVM_POINTER => answer(memory.context.shared_memory.find(host.addr()).is_some()),
         CL_MEM_PROPERTIES => answer(&memory.properties),
+        CL_MEM_DEVICE_ADDRESS_EXT => answer(
+            memory
+                .device_addresses()
+                .or_fail(CL_INVALID_OPERATION, "the object has no CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT")?,
+        ),
         _ => unknown_query(name),
     }
 }

@@ -19,6 +19,7 @@ mod kernel_info;
 mod launch;
 mod map;
 mod memory;
+mod mutable_dispatch;
 mod platform;
 mod program;
 mod program_info;

@@ -2,6 +2,7 @@
 
 use super::prelude::*;
 use crate::{
+    device::Priority,
     os::Lock,
     runtime::{Context, Device, Queue, QueueSettings},
 };
@@ -27,15 +28,25 @@ fn clCreateCommandQueue(
 ) -> Result<Shared<Queue>> {
     let (context, device) = context_and_device(context, device)?;
     ensure(flags & !QUEUE_PROPERTIES == 0, CL_INVALID_VALUE, "unknown queue properties")?;
-    Queue::create(context, device, QueueSettings { flags, size: 0, properties: Vec::new() })
+    Queue::create(context, device, QueueSettings { flags, size: 0, priority: None, properties: Vec::new() })
+}
+
+fn priority_named(value: cl_queue_properties) -> Result<Option<Priority>> {
+    match value.try_into() {
+        Ok(CL_QUEUE_PRIORITY_HIGH_KHR) => Ok(Some(Priority::High)),
+        Ok(CL_QUEUE_PRIORITY_MED_KHR) => Ok(None),
+        Ok(CL_QUEUE_PRIORITY_LOW_KHR) => Ok(Some(Priority::Low)),
+        _ => fail(CL_INVALID_VALUE, "unknown CL_QUEUE_PRIORITY_KHR"),
+    }
 }
 
 fn settings(properties: Vec<cl_queue_properties>) -> Result<QueueSettings> {
-    let (mut flags, mut size) = (0, None);
+    let (mut flags, mut size, mut priority) = (0, None, None);
     for (name, value) in property_pairs(&properties, CL_INVALID_VALUE)? {
         match name.try_into() {
             Ok(CL_QUEUE_PROPERTIES) => flags = value,
             Ok(CL_QUEUE_SIZE) => size = Some(value),
+            _ if name == CL_QUEUE_PRIORITY_KHR => priority = Some(priority_named(value)?),
             _ => return fail(CL_INVALID_VALUE, format!("unknown property {name:#x}")),
         }
     }
@@ -47,10 +58,12 @@ fn settings(properties: Vec<cl_queue_properties>) -> Result<QueueSettings> {
         size.is_none() && !has(!QUEUE_PROPERTIES)
     };
     ensure(is_valid, CL_INVALID_VALUE, "the queue's properties are unknown or do not go together")?;
+    let is_ranked_on_device = priority.is_some() && has(CL_QUEUE_ON_DEVICE);
+    ensure(!is_ranked_on_device, CL_INVALID_QUEUE_PROPERTIES, "a device queue has no priority")?;
     let size = size.map_or(Some(PREFERRED_DEVICE_QUEUE_SIZE), |size| size.try_into().ok());
     let size =
         size.filter(|size| *size <= MAX_DEVICE_QUEUE_SIZE).or_fail(CL_INVALID_VALUE, "CL_QUEUE_SIZE is too large")?;
-    Ok(QueueSettings { flags, size, properties })
+    Ok(QueueSettings { flags, size, priority: priority.flatten(), properties })
 }
 
 #[apply(entry_point)]

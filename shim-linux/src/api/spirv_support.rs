@@ -9,13 +9,14 @@ use crate::device::Capabilities;
 
 pub const INSTRUCTION_SETS: [&CStr; 1] = [c"OpenCL.std"];
 
-const EXTENSIONS: [(&str, &CStr); 9] = [
+const EXTENSIONS: [(&str, &CStr); 10] = [
     ("cl_ext_float_atomics", c"SPV_EXT_shader_atomic_float_add"),
     ("cl_ext_float_atomics", c"SPV_EXT_shader_atomic_float_min_max"),
     ("cl_intel_spirv_subgroups", c"SPV_INTEL_subgroups"),
     ("cl_khr_expect_assume", c"SPV_KHR_expect_assume"),
     ("cl_khr_extended_bit_ops", c"SPV_KHR_bit_instructions"),
     ("cl_khr_integer_dot_product", c"SPV_KHR_integer_dot_product"),
+    ("cl_khr_kernel_clock", c"SPV_KHR_shader_clock"),
     ("cl_khr_spirv_linkonce_odr", c"SPV_KHR_linkonce_odr"),
     ("cl_khr_spirv_no_integer_wrap_decoration", c"SPV_KHR_no_integer_wrap_decoration"),
     ("cl_khr_subgroup_rotate", c"SPV_KHR_subgroup_rotate"),
@@ -24,7 +25,7 @@ const EXTENSIONS: [(&str, &CStr); 9] = [
 const ALWAYS: [Capability; 8] = [Addresses, Float16Buffer, Int8, Int16, Int64, Kernel, Linkage, Vector16];
 
 /// The capabilities that an extension or a feature brings, from a minor version of SPIR-V on.
-const OPTIONAL: [(&str, u32, &[Capability]); 28] = [
+const OPTIONAL: [(&str, u32, &[Capability]); 29] = [
     ("__opencl_c_device_enqueue", 0, &[DeviceEnqueue]),
     ("__opencl_c_ext_fp32_global_atomic_add", 0, &[AtomicFloat32AddEXT]),
     ("__opencl_c_ext_fp32_global_atomic_min_max", 0, &[AtomicFloat32MinMaxEXT]),
@@ -45,6 +46,7 @@ const OPTIONAL: [(&str, u32, &[Capability]); 28] = [
     ("cl_khr_int64_base_atomics", 0, &[Int64Atomics]),
     ("cl_khr_integer_dot_product", 0, &[DotProduct, DotProductInput4x8BitPacked]),
     ("__opencl_c_integer_dot_product_input_4x8bit", 0, &[DotProductInput4x8Bit]),
+    ("cl_khr_kernel_clock", 0, &[ShaderClockKHR]),
     ("cl_khr_subgroup_ballot", 3, &[GroupNonUniform, GroupNonUniformBallot]),
     ("cl_khr_subgroup_clustered_reduce", 3, &[GroupNonUniform, GroupNonUniformClustered]),
     ("cl_khr_subgroup_non_uniform_arithmetic", 3, &[GroupNonUniform, GroupNonUniformArithmetic]),

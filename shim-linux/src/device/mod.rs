@@ -30,7 +30,7 @@ pub use memory::{Allocation, AllocationRequest, HostMemory, Owner, note_new_cont
 use opencl_sys::{CL_DEVICE_NOT_FOUND, cl_device_type};
 use program::{ANOTHER_DEVICES, Placement};
 pub use program::{LoadedKernel, LoadedProgram};
-pub use stream::{Binding, Dispatch, Place, Side, Stream, TransferKind};
+pub use stream::{Binding, Dispatch, Place, Priority, Side, Stream, TransferKind};
 
 use crate::{
     error::{Result, fail},

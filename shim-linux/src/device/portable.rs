@@ -14,6 +14,7 @@ const EXTENSIONS: &[&str] = &[
     "cl_khr_icd",
     "cl_khr_local_int32_base_atomics",
     "cl_khr_local_int32_extended_atomics",
+    "cl_khr_priority_hints",
     "cl_khr_suggested_local_work_size",
     "cl_khr_3d_image_writes",
     "cl_khr_depth_images",
@@ -55,6 +56,7 @@ const LLVM_EXTENSIONS: &[&str] = &[
     "cl_khr_fp64",
     "cl_khr_int64_base_atomics",
     "cl_khr_int64_extended_atomics",
+    "cl_khr_kernel_clock",
     "cl_khr_srgb_image_writes",
     "cl_ext_float_atomics",
     "cl_intel_subgroups",
@@ -72,6 +74,9 @@ const LLVM_FEATURES: &[&str] = &[
     "__opencl_c_fp64",
     "__opencl_c_integer_dot_product_input_4x8bit",
     "__opencl_c_integer_dot_product_input_4x8bit_packed",
+    "__opencl_c_kernel_clock_scope_device",
+    "__opencl_c_kernel_clock_scope_sub_group",
+    "__opencl_c_kernel_clock_scope_work_group",
     "__opencl_c_pipes",
     "__opencl_c_read_write_images",
 ];
@@ -87,7 +92,11 @@ impl Capabilities {
         let scopes =
             CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP | CL_DEVICE_ATOMIC_SCOPE_DEVICE | CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES;
         let common = Self {
-            extensions: vec![("cl_khr_command_buffer", make_version(0, 9, 8))],
+            extensions: vec![
+                ("cl_khr_command_buffer", make_version(0, 9, 8)),
+                ("cl_khr_command_buffer_mutable_dispatch", make_version(0, 9, 5)),
+                ("cl_ext_buffer_device_address", make_version(1, 0, 2)),
+            ],
             spirv_versions: (0..=4).map(|minor| make_version(1, minor, 0)).collect(),
             max_group_counts: [u32::MAX.into(); 3],
             preferred_group_size: 256,

@@ -14,6 +14,11 @@ use crate::error::{Result, fail};
 /// One thread at a time uses a stream, but not always the same one. The runtime keeps every program, allocation and
 /// host range that it has passed alive until `finish` returns, or the stream [has reached](Stream::has_reached) them.
 pub trait Stream: Send {
+    /// Tells the device how to rank this stream among others, if it ranks them. It comes before any work.
+    fn set_priority(&mut self, _priority: Priority) -> Result<()> {
+        Ok(())
+    }
+
     /// Runs a kernel.
     fn dispatch(&mut self, dispatch: &Dispatch<'_>) -> Result<()>;
 
@@ -63,6 +68,13 @@ pub trait Stream: Send {
     fn fill(&mut self, _to: &Side<'_>, _extent: Extent, _pattern: &[u8]) -> Result<()> {
         fail(CL_INVALID_OPERATION, "the device does not fill")
     }
+}
+
+/// A queue's priority, where that is not the usual one.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Priority {
+    Low,
+    High,
 }
 
 /// One launch of a kernel, already checked against the device's and the kernel's limits. It has at least one work-item.

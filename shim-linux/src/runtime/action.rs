@@ -76,7 +76,7 @@ pub enum Action {
     /// Brings memory to the queue's device.
     Migrate(Vec<Visit>),
     /// The actions of a command buffer, in order.
-    Sequence(Arc<Vec<Action>>),
+    Sequence(Arc<Vec<Arc<Action>>>),
 }
 
 impl Action {

@@ -8,8 +8,8 @@ use std::sync::{
 use opencl_sys::cl_context_properties;
 
 use super::{
-    Destructors, Device, Object, Pin, Purpose, Queue, Shared, SharedKind, SharedMemory, Storage, Unowned, Use,
-    callbacks::Callbacks,
+    AddressedBuffers, Destructors, Device, Object, Pin, Purpose, Queue, Shared, SharedKind, SharedMemory, Storage,
+    Unowned, Use, callbacks::Callbacks,
 };
 use crate::{
     device::{Capabilities, HostMemory, note_new_context},
@@ -28,6 +28,7 @@ pub struct Context {
     pub properties: Vec<cl_context_properties>,
     listener: Option<ErrorListener>,
     pub shared_memory: SharedMemory,
+    pub(super) addressed_buffers: Arc<AddressedBuffers>,
     /// Those of user events.
     pub(super) callbacks: Arc<Callbacks>,
     /// The default device queue of each device that has had one.
@@ -48,6 +49,7 @@ impl Context {
             properties,
             listener,
             shared_memory: SharedMemory::default(),
+            addressed_buffers: Arc::default(),
             callbacks: Arc::default(),
             default_queues: Lock::default(),
             has_memory_callbacks: AtomicBool::new(false),

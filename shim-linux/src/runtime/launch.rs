@@ -5,7 +5,7 @@ use std::sync::Arc;
 use cruller_core::{abi::Launch, launch::NdRange};
 use opencl_sys::{CL_INVALID_DEVICE_QUEUE, CL_INVALID_MEM_OBJECT};
 
-use super::{Device, Invocation, Memory, Queue, Shared};
+use super::{Invocation, Memory, Queue, Shared};
 use crate::error::{OrFail, Result};
 
 /// A launch that has passed every check, with the objects that it keeps alive.
@@ -14,12 +14,15 @@ pub struct KernelLaunch {
     pub launch: Launch,
     /// The objects of [`Invocation::memory`].
     pub memory: Vec<Shared<Memory>>,
+    /// The buffers that the kernel has been given addresses in.
+    pub addressed: Vec<Shared<Memory>>,
     _queues: Vec<Shared<Queue>>,
 }
 
 impl KernelLaunch {
-    pub fn new(invocation: Arc<Invocation>, device: &Device, range: &NdRange) -> Result<Self> {
+    pub fn new(invocation: Arc<Invocation>, queue: &Queue, range: &NdRange) -> Result<Self> {
         const RELEASED: &str = "an argument of the kernel has been released";
+        let device = &queue.device;
         let launch = invocation.placed.kernel().plan(
             range,
             invocation.local_memory,
@@ -31,7 +34,8 @@ impl KernelLaunch {
         memory.iter().try_for_each(|object| object.check_usable_on(device))?;
         let queues = invocation.queues.iter().map(|queue| queue.upgrade());
         let queues = queues.collect::<Option<_>>().or_fail(CL_INVALID_DEVICE_QUEUE, RELEASED)?;
-        Ok(Self { invocation, launch, memory, _queues: queues })
+        let addressed = queue.context.addressed_buffers.find(device, &invocation.reach.addresses)?;
+        Ok(Self { invocation, launch, memory, addressed, _queues: queues })
     }
 
     /// Whether the kernel can reach memory only through its arguments, and no two of them overlap in the host's memory.

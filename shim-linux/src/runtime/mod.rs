@@ -12,6 +12,7 @@ mod invocation;
 mod kernel;
 mod launch;
 mod memory;
+mod mutable_command;
 mod object;
 mod platform;
 mod program;
@@ -21,7 +22,7 @@ pub mod trace;
 
 pub use action::{Action, Base, Region, Visit};
 pub use background::stand_in;
-pub use command_buffer::CommandBuffer;
+pub use command_buffer::{CommandBuffer, CommandBufferSettings};
 pub use context::Context;
 pub use device::Device;
 pub use event::Event;
@@ -29,9 +30,10 @@ pub use invocation::Invocation;
 pub use kernel::{ArgumentValue, ExecutionHint, Kernel};
 pub use launch::KernelLaunch;
 pub use memory::{
-    HostPointer, Image, Mapping, Memory, MemoryKind, MemoryRequest, Pin, Purpose, Reach, SharedAllocation, SharedKind,
-    SharedMemory, SharedUse, Storage, Use, encode_pixel, pixel_size,
+    AddressedBuffers, HostPointer, Image, Mapping, Memory, MemoryKind, MemoryRequest, Pin, Purpose, Reach,
+    SharedAllocation, SharedKind, SharedMemory, SharedUse, Storage, Use, encode_pixel, fix_addresses, pixel_size,
 };
+pub use mutable_command::{LaunchSettings, MutableCommand};
 pub use object::{Destructors, Kind, Object, Shared, Unowned};
 pub use platform::{Platform, hidden_devices};
 pub use program::{Built, Job, Program};

@@ -11,6 +11,7 @@ const ITEMS: usize = 16;
 /// The parts of a module with one kernel, `k(global ulong *data)`. `%mine` points to the work-item's own element.
 #[derive(Default)]
 struct Module<'a> {
+    capabilities: &'a str,
     modes: &'a str,
     declarations: &'a str,
     body: &'a str,
@@ -19,12 +20,13 @@ struct Module<'a> {
 impl Module<'_> {
     /// The global id comes from an imported function, as Julia asks for it.
     fn kernel(&self, cl: &Cl) -> Kernel {
-        let Self { modes, declarations, body } = self;
+        let Self { capabilities, modes, declarations, body } = self;
         let text = format!(
             r#"OpCapability Addresses
             OpCapability Kernel
             OpCapability Linkage
             OpCapability Int64
+            {capabilities}
             %std = OpExtInstImport "OpenCL.std"
             OpMemoryModel Physical64 OpenCL
             OpEntryPoint Kernel %k "k"
@@ -110,7 +112,7 @@ fn built_in_variables_in_global_memory_and_alias_scopes_are_read() {
         %sum = OpIAdd %long %x %same
         OpStore %mine %sum Aligned|NoAliasINTELMask 8 %scopes";
     let expected = Vec::from_iter((0..ITEMS as u64).map(|id| 2 * id));
-    assert_eq!(Module { modes, declarations, body }.run(&[99; ITEMS]), expected);
+    assert_eq!(Module { modes, declarations, body, ..Module::default() }.run(&[99; ITEMS]), expected);
 }
 
 #[test]
@@ -125,7 +127,7 @@ fn an_alignment_may_be_a_constant_that_follows_its_variable() {
         %low = OpUMod %long %address %alignment
         OpStore %mine %low Volatile";
     let modes = "OpDecorateId %second AlignmentId %alignment";
-    assert_eq!(Module { modes, declarations, body }.run(&[99; ITEMS]), [0; ITEMS]);
+    assert_eq!(Module { modes, declarations, body, ..Module::default() }.run(&[99; ITEMS]), [0; ITEMS]);
 }
 
 #[test]
@@ -264,4 +266,29 @@ fn check_width(bits: u32) {
 #[test]
 fn integers_may_have_any_width() {
     on_cpu_and_gen(|| [7, 24, 33, 48, 65, 96, 128].into_iter().for_each(check_width));
+}
+
+#[test]
+fn the_clock_is_read_in_each_scope_and_form() {
+    let capabilities = r#"OpCapability ShaderClockKHR
+        OpExtension "SPV_KHR_shader_clock""#;
+    let declarations = "%int2 = OpTypeVector %int 2
+        %two = OpConstant %int 2
+        %three = OpConstant %int 3";
+    // The CPU has one clock for all scopes.
+    let body = "%first = OpReadClockKHR %long %one
+        %halves = OpReadClockKHR %int2 %two
+        %last = OpReadClockKHR %long %three
+        %second = OpBitcast %long %halves
+        %starts = OpULessThanEqual %bool %first %second
+        %ends = OpULessThanEqual %bool %second %last
+        %is_in_order = OpLogicalAnd %bool %starts %ends
+        %result = OpSelect %long %is_in_order %last %ten
+        OpStore %mine %result";
+    let module = Module { capabilities, declarations, body, ..Module::default() };
+    let [earlier, later] = [(); 2].map(|()| module.run(&[0; ITEMS]));
+    assert!(
+        earlier.iter().zip(&later).all(|(earlier, later)| 10 < *earlier && earlier < later),
+        "{earlier:?} {later:?}"
+    );
 }

@@ -1,4 +1,4 @@
-//! Gives scalar atomics and estimates their x86 form, once lanes have been made.
+//! Gives scalar atomics, estimates and clocks their x86 form, once lanes have been made.
 
 use crate::cpu::machine::Machine;
 use crate::ir::{AtomicOp, Builder, Function, Opcode, Value, space};
@@ -14,6 +14,9 @@ pub fn finish(entry: Function, machine: &Machine) {
             (Some(Opcode::LLVMAtomicCmpXchg), _) if is_local => Some(exchange_without_lock(instruction)),
             (_, Some(Primitive::Native(Estimate::Rsqrt))) => Some(estimate("rsqrt")),
             (_, Some(Primitive::Native(Estimate::Recip))) => Some(estimate("rcp")),
+            (_, Some(Primitive::DeviceClock | Primitive::GroupClock)) => {
+                Some(machine.read_clock(&Builder::before(instruction)))
+            }
             (Some(Opcode::LLVMCall), _) => {
                 instruction.set_call_convention(inkwell::llvm_sys::LLVMCallConv::LLVMCCallConv as u32);
                 None

@@ -13,3 +13,13 @@
 int printf(__constant const char *format, ...);
 #pragma OPENCL EXTENSION __cl_clang_variadic_functions : disable
 #endif
+
+// Clang declares these only in opencl-c.h, which is too slow to read.
+#ifdef cl_khr_kernel_clock
+ulong __attribute__((overloadable)) clock_read_device(void);
+ulong __attribute__((overloadable)) clock_read_work_group(void);
+ulong __attribute__((overloadable)) clock_read_sub_group(void);
+uint2 __attribute__((overloadable)) clock_read_hilo_device(void);
+uint2 __attribute__((overloadable)) clock_read_hilo_work_group(void);
+uint2 __attribute__((overloadable)) clock_read_hilo_sub_group(void);
+#endif

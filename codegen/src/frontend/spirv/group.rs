@@ -1,6 +1,6 @@
 //! Work-group and sub-group instructions.
 
-use spirv::{GroupOperation, Op};
+use spirv::{GroupOperation, Op, Scope};
 
 use super::call::{Argument, lane_suffix};
 use super::composite::lanes;
@@ -119,6 +119,13 @@ impl Reader<'_> {
         let (name, arguments) = match op {
             Op::GroupAll => (format!("{}_all", self.execution_scope()?), vec![data()?]),
             Op::GroupAny => (format!("{}_any", self.execution_scope()?), vec![data()?]),
+            Op::ReadClockKHR => {
+                let scope = match self.known_integer()? as u32 {
+                    scope if scope == Scope::Device as u32 => "device",
+                    _ => "work_group",
+                };
+                (format!("clock_read_{}{scope}", if result.is_vector() { "hilo_" } else { "" }), Vec::new())
+            }
             Op::GroupBroadcast => return self.broadcast(result).map(Some),
             Op::GroupNonUniformBallotBitCount => {
                 self.sub_group_scope()?;

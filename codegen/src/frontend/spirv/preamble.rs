@@ -10,8 +10,9 @@ use super::stream::{Id, Instruction, Operands};
 use crate::{Error, Result};
 
 /// The capabilities that some devices lack, with the feature that each needs.
-const OPTIONAL: [(Capability, &str); 5] = [
+const OPTIONAL: [(Capability, &str); 6] = [
     (Capability::Float64, "__opencl_c_fp64"),
+    (Capability::ShaderClockKHR, "__opencl_c_kernel_clock_scope_sub_group"),
     (Capability::Pipes, "__opencl_c_pipes"),
     (Capability::DeviceEnqueue, "__opencl_c_device_enqueue"),
     (Capability::ImageBasic, "__opencl_c_images"),

@@ -167,7 +167,8 @@ functions! {
         view: *const c_void);
     destroy_texture = cuTexObjectDestroy(texture: Handle);
 
-    create_stream = cuStreamCreate(stream: &mut Handle, flags: c_uint);
+    // The second takes no priority, and C lets it be given one.
+    create_stream = cuStreamCreateWithPriority | cuStreamCreate(stream: &mut Handle, flags: c_uint, priority: c_int);
     destroy_stream = cuStreamDestroy_v2(stream: Handle);
     wait_for_stream = cuStreamSynchronize(stream: Handle);
     create_event = cuEventCreate(event: &mut Handle, flags: c_uint);

@@ -113,8 +113,13 @@ impl Cuda {
 
     /// A stream that does not wait for the default one, which the application's own CUDA code may be using.
     pub fn stream(&self) -> Result<Owned> {
+        self.stream_with_priority(0)
+    }
+
+    /// CUDA's default priority, 0, is also its lowest. Higher ones are negative.
+    pub fn stream_with_priority(&self, priority: i32) -> Result<Owned> {
         // SAFETY: the functions are a pair.
-        unsafe { self.own(|stream| self.create_stream(stream, STREAM_NON_BLOCKING), Api::destroy_stream) }
+        unsafe { self.own(|stream| self.create_stream(stream, STREAM_NON_BLOCKING, priority), Api::destroy_stream) }
     }
 
     pub fn event(&self, flags: u32) -> Result<Owned> {

@@ -14,7 +14,7 @@ use super::{
     transfer::Transfers,
 };
 use crate::{
-    device::{ANOTHER_DEVICES, Capabilities, Dispatch, Extent, Placement, Side, Stream, TransferKind},
+    device::{ANOTHER_DEVICES, Capabilities, Dispatch, Extent, Placement, Priority, Side, Stream, TransferKind},
     error::Result,
     os::{clock, in_default_float_mode},
 };
@@ -100,6 +100,13 @@ impl CudaStream {
 }
 
 impl Stream for CudaStream {
+    fn set_priority(&mut self, priority: Priority) -> Result<()> {
+        if priority == Priority::High {
+            self.stream = self.stream.gpu.enter()?.stream_with_priority(-1)?;
+        }
+        Ok(())
+    }
+
     fn dispatch(&mut self, dispatch: &Dispatch<'_>) -> Result<()> {
         let Dispatch { kernel, launch, .. } = *dispatch;
         let Placement::Cuda(placement) = &dispatch.program.placement else { return Err(ANOTHER_DEVICES) };

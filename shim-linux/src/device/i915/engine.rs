@@ -20,6 +20,7 @@ use super::{
     sampler_cache::{Accesses, SamplerCache},
 };
 use crate::{
+    device::Priority,
     error::{Error, Result, fail},
     os::clock,
 };
@@ -123,6 +124,7 @@ pub struct Engine {
     context: Option<u32>,
     /// What the submitted batches leave in the context.
     state: ContextState,
+    pub priority: Option<Priority>,
     open: Option<Submission>,
     running: VecDeque<Submission>,
     /// How many batches there have been, which is the ticket of the last.
@@ -154,6 +156,7 @@ impl Engine {
             card,
             context: None,
             submitted: 0,
+            priority: None,
             open: None,
             running: VecDeque::new(),
             listed: HashMap::new(),
@@ -232,7 +235,7 @@ impl Engine {
         let card = &self.card;
         let context = match self.context {
             Some(context) => context,
-            None => *self.context.insert(card.node.create_context().map_err(failed_to("make a context"))?),
+            None => *self.context.insert(card.node.create_context(self.priority).map_err(failed_to("make a context"))?),
         };
         submission.is_timed = self.marks.is_some();
         let commands = submission.batch.close(submission.is_timed).map_err(emission_error)?;

@@ -11,6 +11,8 @@ use std::{
 
 use drm::{Device as _, control::Device as _};
 
+use crate::device::Priority;
+
 /// The structures of `i915_drm.h`.
 mod uapi {
     /// A structure that is the argument of one request.
@@ -249,15 +251,21 @@ impl Node {
 
     /// Makes a context whose batches are cancelled when the process ends, and after one hangs, since they may depend on
     /// its results.
-    pub fn create_context(&self) -> io::Result<u32> {
+    pub fn create_context(&self, priority: Option<Priority>) -> io::Result<u32> {
+        const PRIORITY: u64 = 6;
+        /// Halfway from the default, 0, to either end of the range.
+        const PRIORITY_STEP: i64 = 512;
         const RECOVERABLE: u64 = 8;
         const PERSISTENT: u64 = 0xb;
         // SAFETY: the request holds no address.
         let id = unsafe { self.request(uapi::CreateContext::default())? }.id;
-        for parameter in [RECOVERABLE, PERSISTENT] {
-            // Old kernels refuse these, and so does one that cannot preempt. There the batches run on.
+        let rank = priority.map(|priority| if priority == Priority::High { PRIORITY_STEP } else { -PRIORITY_STEP });
+        let ranking = rank.map(|rank| (PRIORITY, rank.cast_unsigned()));
+        for (parameter, value) in [(RECOVERABLE, 0), (PERSISTENT, 0)].into_iter().chain(ranking) {
+            // Old kernels refuse these, and so does one that cannot preempt. There the batches run on. A high priority
+            // is refused without CAP_SYS_NICE, and is only a hint.
             // SAFETY: the request holds no address.
-            let _ = unsafe { self.request(uapi::SetContextParameter { id, parameter, ..Default::default() }) };
+            let _ = unsafe { self.request(uapi::SetContextParameter { id, parameter, value, size: 0 }) };
         }
         Ok(id)
     }

@@ -30,7 +30,7 @@ use super::{
     transfer_kernels::TransferKernels,
 };
 use crate::{
-    device::{self, Dispatch, Extent, Side, Stream, TransferKind},
+    device::{self, Dispatch, Extent, Priority, Side, Stream, TransferKind},
     error::{Error, OrFail, Result},
     printf,
 };
@@ -196,6 +196,11 @@ impl GenStream {
 }
 
 impl Stream for GenStream {
+    fn set_priority(&mut self, priority: Priority) -> Result<()> {
+        self.engine.priority = Some(priority);
+        Ok(())
+    }
+
     fn dispatch(&mut self, dispatch: &Dispatch<'_>) -> Result<()> {
         let device::Placement::Gen(placement) = &dispatch.program.placement else {
             return Err(device::ANOTHER_DEVICES);

@@ -1,5 +1,6 @@
 //! Memory objects: buffers, images and pipes.
 
+mod addressed;
 mod holders;
 mod image;
 mod mapping;
@@ -12,9 +13,10 @@ mod users;
 use std::{
     ops::Range,
     os::fd::{AsFd, FromRawFd, IntoRawFd, OwnedFd, RawFd},
-    sync::Arc,
+    sync::{Arc, OnceLock},
 };
 
+pub use addressed::{AddressedBuffers, fix_addresses};
 use cruller_core::{
     abi::{PIPE_PACKETS_OFFSET, PipeHeader},
     program::{Access, ArgumentKind},
@@ -77,6 +79,7 @@ pub struct MemoryRequest {
 /// those of a parent or the context must come later.
 pub struct Memory {
     pub mappings: Mappings,
+    fixed_addresses: OnceLock<addressed::FixedAddresses>,
     pub storage: Arc<Storage>,
     pub destructors: Destructors,
     /// The buffer or image that this is a view of.
@@ -143,6 +146,7 @@ impl MemoryRequest {
             offset: range.start,
             size: range.len(),
             mappings: Mappings::default(),
+            fixed_addresses: OnceLock::new(),
         })
     }
 

@@ -111,6 +111,14 @@ impl Storage {
         self.bring(&mut copies, place, range, usage).map(|()| allocation)
     }
 
+    /// Where kernels on `backend` see the first byte, for as long as the storage lives.
+    pub(super) fn address_on(&self, backend: &Arc<dyn Backend>) -> Result<u64> {
+        if backend.uses_host_memory() {
+            return Ok(self.host.start().expose_provenance() as u64);
+        }
+        Ok(self.placement(&mut *self.lock_copies()?, backend)?.1.address())
+    }
+
     pub fn is_shared(&self) -> bool {
         matches!(self.purpose, Purpose::SharedVirtual(_))
     }

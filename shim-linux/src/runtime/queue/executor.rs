@@ -16,7 +16,9 @@ use opencl_sys::*;
 
 use super::{backlog::Command, printf_buffer::PrintfBuffer};
 use crate::{
-    device::{Allocation, Backend, Binding, Dispatch, Extent, Layout, Place, Side, Stream, TransferKind, cpu},
+    device::{
+        Allocation, Backend, Binding, Dispatch, Extent, Layout, Place, Priority, Side, Stream, TransferKind, cpu,
+    },
     error::{Error, OrFail, Result, ensure, fail},
     os::{clock, sanitizer},
     runtime::{
@@ -74,10 +76,17 @@ pub struct Executor {
 }
 
 impl Executor {
-    pub fn new(context: &Shared<Context>, device: &Shared<Device>, is_timed: bool) -> Result<Self> {
+    pub fn new(
+        context: &Shared<Context>,
+        device: &Shared<Device>,
+        is_timed: bool,
+        priority: Option<Priority>,
+    ) -> Result<Self> {
+        let mut stream = device.backend.open_stream(device.compute_units())?;
+        priority.map(|priority| stream.set_priority(priority)).transpose()?;
         let own_memory = Some(device.backend.clone()).filter(|backend| !backend.uses_host_memory());
         Ok(Self {
-            stream: device.backend.open_stream(device.compute_units())?,
+            stream,
             in_flight: Vec::new(),
             is_busy: false,
             rounds: VecDeque::new(),
@@ -344,6 +353,10 @@ impl Executor {
             let argument = &kernel.signature.arguments[index];
             let word = self.bind_argument(index, argument.kind, memory)?;
             self.arguments[argument.offset as usize..][..size_of::<u64>()].copy_from_slice(&word.to_le_bytes());
+        }
+        for buffer in &whole.addressed {
+            let usage = if buffer.flags & CL_MEM_READ_ONLY != 0 { Use::Read } else { Use::Update };
+            self.bind(&buffer.storage, buffer.in_storage(0..buffer.size), usage, None)?;
         }
         let may_print = kernel.code.prints
             || (kernel.code.enqueues && invocation.placed.program.kernels.iter().any(|other| other.code.prints));

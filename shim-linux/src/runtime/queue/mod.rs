@@ -28,6 +28,7 @@ use super::{
     callbacks::Callbacks,
 };
 use crate::{
+    device::Priority,
     error::{Error, Result},
     os::{ForkSafeLock, fork},
 };
@@ -36,6 +37,7 @@ pub struct QueueSettings {
     pub flags: cl_command_queue_properties,
     /// `CL_QUEUE_SIZE`, for a queue on the device.
     pub size: u32,
+    pub priority: Option<Priority>,
     /// The property list as it was given, with its terminator.
     pub properties: Vec<cl_queue_properties>,
 }
@@ -72,7 +74,7 @@ pub struct Queue {
 
 impl Queue {
     pub fn create(context: Shared<Context>, device: Shared<Device>, settings: QueueSettings) -> Result<Shared<Self>> {
-        let equipment = Equipment::new(&context, &device, settings.flags & CL_QUEUE_PROFILING_ENABLE != 0)?;
+        let equipment = Equipment::new(&context, &device, &settings)?;
         Ok(Object::new(Self {
             state: ForkSafeLock::new(State { spare_equipment: vec![equipment], ..State::default() }),
             runs_kernels_on_host: device.backend.uses_host_memory(),

@@ -8,7 +8,7 @@ use std::{
 use opencl_sys::*;
 
 use super::{
-    Queue,
+    Queue, QueueSettings,
     backlog::{Command, INTERNAL, Step},
     executor::{Executor, Outcome},
     watcher,
@@ -41,8 +41,9 @@ pub struct Equipment {
 }
 
 impl Equipment {
-    pub fn new(context: &Shared<Context>, device: &Shared<Device>, is_profiled: bool) -> Result<Box<Self>> {
-        let executor = Executor::new(context, device, is_profiled || trace::is_enabled())?;
+    pub fn new(context: &Shared<Context>, device: &Shared<Device>, settings: &QueueSettings) -> Result<Box<Self>> {
+        let is_timed = settings.flags & CL_QUEUE_PROFILING_ENABLE != 0 || trace::is_enabled();
+        let executor = Executor::new(context, device, is_timed, settings.priority)?;
         Ok(Box::new(Self { executor, outcomes: Vec::new() }))
     }
 
@@ -176,7 +177,7 @@ impl Object<Queue> {
         let (mut refused, mut then) = (None, Then::Drain);
         match step {
             Step::Run(command) => {
-                let new = || Equipment::new(&self.context, &self.device, self.is_profiled());
+                let new = || Equipment::new(&self.context, &self.device, &self.settings);
                 match equipment.take().map_or_else(new, Ok).map(|held| equipment.insert(held)) {
                     Ok(held) => then = held.start(command, goal),
                     Err(error) => refused = Some((command, error)),

@@ -4,7 +4,7 @@ use std::ffi::c_void;
 use std::ptr::{null, null_mut};
 
 use cruller_tests::raw::*;
-use cruller_tests::{Cl, Kernel, Memory, create};
+use cruller_tests::{Cl, Kernel, Memory, create, info};
 
 use super::{INCREMENT, bytes_moved, context_of, gpu, on_mock};
 
@@ -191,3 +191,26 @@ fn running_out_of_memory_fails_the_launch_and_loses_nothing() {
         assert_eq!(cl.read::<u32>(&second)[..5], [5, 6, 7, 8, 5]);
     });
 }
+
+on_mock_and_gpu!(a_queue_of_high_priority_reaches_a_buffer_by_its_address, || {
+    const PRIVATE_ADDRESS: [u64; 3] = [0x5000, 1, 0];
+    const ADDRESS: cl_mem_info = 0x5001;
+    const HIGH_PRIORITY: [u64; 3] = [0x1096, 1, 0];
+    let (mut cl, mut values) = (gpu(), [7u32; 4]);
+    let kernel = cl.build(INCREMENT, "").kernel("add");
+    let set: unsafe extern "C" fn(cl_kernel, u32, u64) -> cl_int =
+        crate::runtime::extension(&cl, "clSetKernelArgDevicePointerEXT");
+    // SAFETY: the objects are alive, `cl` owns its queue, and `values` has the size that is given.
+    let buffer = unsafe {
+        status(clReleaseCommandQueue(cl.queue)).unwrap();
+        cl.queue = create!(clCreateCommandQueueWithProperties(cl.context, cl.device, HIGH_PRIORITY.as_ptr())).unwrap();
+        let (properties, values) = (PRIVATE_ADDRESS.as_ptr(), values.as_mut_ptr().cast());
+        let buffer = create!(clCreateBufferWithProperties(cl.context, properties, CL_MEM_COPY_HOST_PTR, 16, values));
+        let buffer = Memory(buffer.unwrap());
+        let address: u64 = info!(clGetMemObjectInfo(buffer.0, ADDRESS)).unwrap()[0];
+        status(set(kernel.0, 0, address + 4)).unwrap();
+        buffer
+    };
+    cl.run(&kernel, &[], &[3], &[]);
+    assert_eq!(cl.read::<u32>(&buffer), [7, 7, 8, 9]);
+});

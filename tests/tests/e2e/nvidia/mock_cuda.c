@@ -135,7 +135,7 @@ enum { FIRST_HANDLE = 16 };
 static int create(word *handle) { return *handle = FIRST_HANDLE + current_gpu(), SUCCESS; }
 static int check(word handle) { return handle == FIRST_HANDLE + (word)current_gpu() ? SUCCESS : INVALID_CONTEXT; }
 
-int cuStreamCreate(word *stream, unsigned flags) { return create(stream); }
+int cuStreamCreateWithPriority(word *stream, unsigned flags, int priority) { return create(stream); }
 int cuStreamDestroy_v2(word stream) { return check(stream); }
 int cuStreamSynchronize(word stream) { return check(stream) ?: faults[current_gpu()]; }
 int cuEventCreate(word *event, unsigned flags) { return create(event); }

@@ -143,11 +143,11 @@ impl Fixture {
                 list.spoiled.push((keep(self.foreign.0), Some(CL_INVALID_CONTEXT)));
                 vec![refusing(1, &[0], CL_INVALID_EVENT_WAIT_LIST), list, fixed(scratch())]
             }
-            "points" => vec![
+            "points" | "mutable_points" => vec![
                 refusing(0, &[1], CL_INVALID_SYNC_POINT_WAIT_LIST),
                 refusing(0, &[keep(1u32)], CL_INVALID_SYNC_POINT_WAIT_LIST),
                 fixed(scratch()),
-                refusing(0, &[scratch()], CL_INVALID_VALUE),
+                if word == "points" { refusing(0, &[scratch()], CL_INVALID_VALUE) } else { fixed(scratch()) },
             ],
             "answer" => vec![refusing(64, &[1], CL_INVALID_VALUE), fixed(scratch()), fixed(scratch())],
             "platform" => vec![refusing(wrong, &[cl.device.expose_provenance()], CL_INVALID_PLATFORM)],
@@ -214,7 +214,7 @@ impl Fixture {
     }
 
     fn function(&self, name: &str) -> AnyCall {
-        if name.ends_with("KHR") || name.ends_with("INTEL") {
+        if ["KHR", "EXT", "INTEL"].iter().any(|ending| name.ends_with(ending)) {
             return extension(&self.cl, name);
         }
         // SAFETY: both are C strings, and see `AnyCall`.

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod callbacks;
+mod device_addresses;
 mod device_enqueue;
 mod extensions;
 mod failures;
@@ -9,6 +10,7 @@ mod guest;
 mod launches;
 mod mappings;
 mod memory;
+mod mutable_dispatch;
 mod queues;
 mod runtimes;
 mod shortage;
@@ -20,7 +22,7 @@ use std::ffi::{CString, c_void};
 use std::ptr::{null, null_mut};
 use std::time::{Duration, Instant};
 
-use cruller_tests::{Cl, Kernel, create, info, raw::*};
+use cruller_tests::{Cl, Kernel, Sandbox, create, info, raw::*};
 
 const INCREMENT: &str = "kernel void increment(global int *data) { data[get_global_id(0)] += 1; }";
 
@@ -31,6 +33,14 @@ pub fn eventually(mut condition: impl FnMut() -> bool) {
     while !condition() {
         assert!(Instant::now() < deadline, "it did not happen within a minute");
         std::thread::sleep(Duration::from_millis(1));
+    }
+}
+
+/// Runs `test` on the CPU, and on a simulated GPU that shares the host's caches and one that does not.
+fn on_each_device(test: fn()) {
+    test();
+    for device in ["skl", "bxt"] {
+        Sandbox::new().gensim(device, &[]).run(test);
     }
 }
 

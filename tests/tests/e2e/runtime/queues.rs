@@ -217,3 +217,24 @@ fn many_threads_share_one_queue() {
     std::thread::scope(|scope| (0..THREADS).for_each(|_| drop(scope.spawn(work))));
     assert_eq!(cl.read::<i32>(&data), [(THREADS * ROUNDS) as i32; 64]);
 }
+
+#[test]
+fn a_host_queue_of_each_priority_runs_its_commands() {
+    const PRIORITY: u64 = 0x1096;
+    fn queue(cl: &Cl, properties: &[u64]) -> Result<Queue, cl_int> {
+        // SAFETY: the objects are alive, and the list has its terminator.
+        unsafe { create!(clCreateCommandQueueWithProperties(cl.context, cl.device, properties.as_ptr())) }.map(Queue)
+    }
+    super::on_each_device(|| {
+        let cl = Cl::new();
+        let (kernel, count) = (cl.build(INCREMENT, "").kernel("increment"), cl.buffer(&[0]));
+        kernel.set(0, &count).unwrap();
+        for priority in [1, 2, 4] {
+            queue(&cl, &[PRIORITY, priority, 0]).unwrap().launch(&kernel, 1, &[]).wait().unwrap();
+        }
+        assert_eq!(cl.read::<i32>(&count), [3]);
+        assert_eq!([0, 3, 8].map(|priority| queue(&cl, &[PRIORITY, priority, 0]).err()), [Some(CL_INVALID_VALUE); 3]);
+        let on_device = [CL_QUEUE_PROPERTIES.into(), CL_QUEUE_ON_DEVICE | CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE];
+        assert_eq!(queue(&cl, &[&on_device[..], &[PRIORITY, 2, 0]].concat()).err(), Some(CL_INVALID_QUEUE_PROPERTIES));
+    });
+}
