@@ -14,7 +14,7 @@ pub use alignment::LowZeros;
 pub use cfg::Cfg;
 pub use facts::{KernelFacts, bottom_up};
 pub use graph::{Graph, Loops, common_ancestor};
-pub use polls::{is_ended_by, is_shared_access};
+pub use polls::{is_ended_by, is_shared_access, keeps_to_itself};
 pub use shape::{Rules, Shape, Shapes, Stride};
 pub use structure::{Node, Structure};
 pub use transfer::{Guess, guess_of};

@@ -1,7 +1,7 @@
-//! Whether a loop repeats on what it sees other work-items do.
+//! Whether a kernel, or one of its loops, depends on what it sees other work-items do.
 
-use super::{Node, Rules, Shape, Shapes, Structure};
-use crate::ir::Value;
+use super::{KernelFacts, Node, Rules, Shape, Shapes, Structure, bottom_up};
+use crate::ir::{Function, Opcode, Value, space};
 use rustc_hash::FxHashSet;
 
 /// Whether this is an atomic or volatile access, through which work-items can watch each other.
@@ -19,4 +19,19 @@ pub fn is_ended_by(structure: &Structure, header: usize, polls: &FxHashSet<Value
         (is_input || value.address().is_some()).then_some(shape)
     };
     !polls.is_empty() && Shapes::new(structure, &Rules::certain(&seed)).diverges(Node::whole_loop(header))
+}
+
+/// Whether a work-item has no pointers but those it is given, and looks for no other's writes between barriers.
+pub fn keeps_to_itself(kernel: Function) -> bool {
+    let is_foreign = |step: Value| {
+        let is_pointer = step.ty().is_pointer() && [space::GLOBAL, space::GENERIC].contains(&step.ty().address_space());
+        let is_stored = step.is(Opcode::LLVMLoad)
+            && step.metadata("invariant.load").is_none()
+            && step.operand(0).ty().address_space() != space::PRIVATE;
+        (is_pointer && (is_stored || step.is(Opcode::LLVMIntToPtr)))
+            || is_shared_access(step)
+            || step.is(Opcode::LLVMFence)
+    };
+    !KernelFacts::of(kernel).has_sub_groups()
+        && !bottom_up([kernel]).into_iter().flat_map(Function::instructions).any(is_foreign)
 }

@@ -4,8 +4,8 @@ use super::widen::{Emission, Mask, Widener};
 use crate::analysis::Structure;
 use crate::cpu::decide::plan::{Plan, Version};
 use crate::cpu::input::Input;
-use crate::cpu::rewrite::copy::copy_blocks;
 use crate::ir::{Block, Builder, Opcode, Type, Value};
+use crate::passes::copy::copy_blocks;
 
 /// How many work-items run in scalar code between checks that keep failing.
 const LEAST_UNCHECKED: u32 = 64;

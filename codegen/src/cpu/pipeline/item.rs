@@ -93,7 +93,7 @@ pub fn split_into_planes(program: &mut Program) -> Result<()> {
 
 pub fn global_ids(program: &mut Program) -> Result<()> {
     let may_join = |kernel: &&Kernel| kernel.signature.uniform_groups && !kernel.facts.has_barriers();
-    program.kernels.iter().filter(may_join).for_each(|kernel| ids::restore_global_ids(kernel.function));
+    program.kernels.iter().filter(may_join).for_each(|kernel| passes::restore_global_ids(kernel.function));
     Ok(())
 }
 

@@ -7,8 +7,9 @@ mod walk;
 
 pub use program::{Kernel, Program};
 
-use crate::cpu::rewrite::{indices, neighbours, polish, retry};
+use crate::cpu::rewrite::{indices, neighbours, polish};
 use crate::passes;
+use crate::passes::retry;
 use crate::pipeline::{Pass, optional, required};
 
 pub fn passes<'a, 'c>() -> Vec<Pass<Program<'a, 'c>>> {

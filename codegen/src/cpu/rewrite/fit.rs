@@ -1,11 +1,11 @@
 //! Puts what is known about a kernel's arguments in their place.
 
-use super::copy::copy_blocks;
 use crate::Result;
-use crate::analysis::{KernelFacts, bottom_up, is_shared_access};
+use crate::analysis::keeps_to_itself;
 use crate::builtins::{is_built_in, known_image_property};
 use crate::cpu::input::Input;
 use crate::ir::{Builder, Function, Linkage, Opcode, Value, space};
+use crate::passes::copy::copy_blocks;
 use crate::passes::{self, Place};
 use cruller_core::abi::BLOCK_ALIGNMENT;
 use cruller_core::compiler::{Fit, Known};
@@ -39,21 +39,6 @@ pub fn assume_arguments(kernel: Function, signature: &KernelSignature, fit: &Fit
         let buffers = (0..signature.arguments.len() as u32).filter(is_buffer);
         buffers.for_each(|index| kernel.add_parameter_attribute(index, "noalias", 0));
     }
-}
-
-/// Whether a work-item has no pointers but those it is given, and looks for no other's writes between barriers.
-fn keeps_to_itself(kernel: Function) -> bool {
-    let is_foreign = |step: Value| {
-        let is_pointer = step.ty().is_pointer() && [space::GLOBAL, space::GENERIC].contains(&step.ty().address_space());
-        let is_stored = step.is(Opcode::LLVMLoad)
-            && step.metadata("invariant.load").is_none()
-            && step.operand(0).ty().address_space() != space::PRIVATE;
-        (is_pointer && (is_stored || step.is(Opcode::LLVMIntToPtr)))
-            || is_shared_access(step)
-            || step.is(Opcode::LLVMFence)
-    };
-    !KernelFacts::of(kernel).has_sub_groups()
-        && !bottom_up([kernel]).into_iter().flat_map(Function::instructions).any(is_foreign)
 }
 
 /// What one call knows about a parameter.

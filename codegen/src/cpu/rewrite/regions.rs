@@ -4,7 +4,6 @@
 //! regions after those take turns until no work-item is left in any, and only then does the group pass a barrier.
 
 use super::carried::{self, Slot};
-use super::copy::copy_blocks;
 use super::pauses::Stop;
 use super::private::Frame;
 use crate::Result;
@@ -13,6 +12,7 @@ use crate::cpu::analyse::contested;
 use crate::cpu::input::{self, Input};
 use crate::ir::{Block, Builder, Function, Opcode, Type, Value};
 use crate::passes;
+use crate::passes::copy::copy_blocks;
 use crate::primitive::Primitive;
 use inkwell::targets::TargetMachine;
 use rustc_hash::{FxHashMap, FxHashSet};

@@ -1,9 +1,9 @@
 //! Turns the usual compare-and-swap loop for adding floats into the one atomic operation that it stands for.
 //!
-//! As a loop it would keep the whole region from running in lanes.
+//! As a loop it would keep a CPU from running the region in lanes, and have a GPU's lanes spoil each other's attempts.
 
-use crate::cpu::input::is_pure;
-use crate::ir::{AtomicOp, Block, Builder, Function, IntPredicate, Opcode, Ordering, Value};
+use crate::ir::{AtomicOp, Block, Builder, Function, IntPredicate, Opcode, Value};
+use crate::primitive::is_pure;
 use crate::{Result, passes};
 
 pub fn replace_loops(kernel: Function) -> Result<()> {
@@ -69,7 +69,7 @@ fn replace_loop(exchange: Value) -> Option<()> {
         return None;
     }
     let builder = Builder::after_phis(block);
-    let found = builder.atomic(operation, address, term, Ordering::LLVMAtomicOrderingSequentiallyConsistent);
+    let found = builder.atomic(operation, address, term, exchange.ordering());
     let outcome = [builder.bitcast(found, exchange.operand(1).ty()), builder.context.bool(true)];
     let (outcome, found) = (builder.aggregate(exchange.ty(), outcome), builder.bitcast(found, old.ty()));
     exchange.replace(outcome);
