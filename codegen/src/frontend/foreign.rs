@@ -1,10 +1,10 @@
-//! LLVM IR from elsewhere: SPIR 1.2, Beignet's objects and clang's output, as bitcode or text, of 32 or 64 bits.
+//! LLVM IR from elsewhere: SPIR 1.2, Beignet's objects, and clang's and AMD's output, as bitcode or text, of 32 or 64 bits.
 
 use inkwell::{context::Context, memory_buffer::MemoryBuffer, module::Module};
 use rustc_hash::FxHashSet;
 
 use super::signature::{UNIFORM_GROUPS, argument_texts};
-use super::{link, source};
+use super::{amd, link, source};
 use crate::ir::{self, Function, Opcode, Type, Value, space};
 use crate::{Error, Result, glue};
 
@@ -19,7 +19,11 @@ pub fn read<'c>(context: &'c Context, bytes: &[u8]) -> Result<Module<'c>> {
         context.create_module_from_ir(text).map_err(|why| format!("cannot read the LLVM IR: {why}"))?
     };
     let module = ir::Module::of(&owner);
-    let is_narrow = has_narrow_pointers(&owner)?;
+    let triple = owner.get_triple().as_str().to_string_lossy().into_owned();
+    let is_narrow = has_narrow_pointers(&triple)?;
+    if amd::wrote(&triple) {
+        amd::convert(module)?;
+    }
     move_kernel_metadata(module);
     link::separate_called_kernels(module);
     super::verify(&owner).map_err(|why| format!("the LLVM IR is invalid: {why}"))?;
@@ -39,10 +43,10 @@ pub fn read<'c>(context: &'c Context, bytes: &[u8]) -> Result<Module<'c>> {
     Ok(owner)
 }
 
-fn has_narrow_pointers(module: &Module) -> Result<bool> {
-    let triple = module.get_triple().as_str().to_string_lossy().into_owned();
+fn has_narrow_pointers(triple: &str) -> Result<bool> {
     match triple.split('-').next().unwrap_or_default() {
         "spir" => Ok(true),
+        architecture if amd::wrote(triple) => Ok(!architecture.ends_with("64")),
         architecture if architecture.starts_with("spirv32") => Ok(true),
         architecture if architecture.starts_with("spirv64") || matches!(architecture, "spir64" | "") => Ok(false),
         _ => Err(format!("the LLVM IR is for '{triple}', not for spir or spir64").into()),

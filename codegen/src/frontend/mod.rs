@@ -5,6 +5,7 @@
 //! to global memory; queues, events and reservations to private memory. A sampler is a pointer to
 //! constant memory whose address is its `CLK_` bits.
 
+mod amd;
 mod check;
 mod foreign;
 mod idioms;

@@ -23,8 +23,12 @@ const OPTION_SYMBOLS: [&[u8]; 2] = [b"__OpenCL_compile_options", b"__OpenCL_comp
 const KERNEL_SYMBOLS: [(&[u8], &[u8]); 2] = [(b"__OpenCL_", b"_kernel"), (b"__OpenCL_&__OpenCL_", b"_kernel_metadata")];
 
 /// The sections to rebuild from, best first.
-const INPUTS: [(&[u8], Language); 3] =
-    [(b".source", Language::OpenClC), (b".spir", Language::Llvm), (b".spirv", Language::SpirV)];
+const INPUTS: [(&[u8], Language); 4] = [
+    (b".source", Language::OpenClC),
+    (b".spir", Language::Llvm),
+    (b".spirv", Language::SpirV),
+    (b".llvmir", Language::Llvm),
+];
 
 pub(super) fn recognises(file: &[u8]) -> bool {
     elf::identify(file).is_some_and(|(_, machine)| MACHINES.iter().any(|machines| machines.contains(&machine)))
@@ -41,12 +45,8 @@ pub(super) fn read(file: &[u8]) -> Result<Contents<'_>> {
         Some(if name == b".source" { until_nul(section.bytes) } else { section.bytes })
     };
     contents.source = named(b".source").unwrap_or_default();
-    match INPUTS.into_iter().find_map(|(name, language)| Some(Input { language, bytes: named(name)? })) {
-        Some(input) => contents.inputs.try_push(input)?,
-        None if named(b".llvmir").is_some() => {
-            contents.no_inputs = Some("its only IR, .llvmir, is AMD's own dialect of LLVM; save it with -fbin-source");
-        }
-        None => {}
+    if let Some(input) = INPUTS.into_iter().find_map(|(name, language)| Some(Input { language, bytes: named(name)? })) {
+        contents.inputs.try_push(input)?;
     }
     if let Some(table) = sections.iter().find(|section| section.kind == SYMBOL_TABLE) {
         read_symbols(&mut contents, &sections, table, elf::is_64_bit(file))?;

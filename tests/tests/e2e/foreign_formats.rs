@@ -4,7 +4,7 @@ use std::fs;
 
 use cruller_core::format::{self, BinaryKind, Format};
 use cruller_tests::raw::*;
-use cruller_tests::{Cl, Program, Sandbox, project_file};
+use cruller_tests::{Cl, Program, Sampler, Sandbox, create, info, project_file};
 
 const AMD_CPU: u16 = 0x7d4;
 
@@ -64,12 +64,64 @@ fn an_amd_file_is_rebuilt_from_its_spir() {
     assert_squares(&cl, &cl.binary(&file).unwrap().built(""));
 }
 
+/// Builds a file whose `.llvmir` is `amd-dialect.ll` with each first text of `changes` replaced by the second.
+fn amd_program(cl: &Cl, changes: &[(&str, &str)]) -> (Program, Result<(), cl_int>) {
+    let (sandbox, text) = (Sandbox::new(), String::from_utf8(sample("amd-dialect.ll")).unwrap());
+    sandbox.write("k.ll", changes.iter().fold(text, |text, (old, new)| text.replace(old, new)));
+    sandbox.execute("llvm-as-22", &["k.ll"]).success();
+    let file = amd_file("--64", ".llvmir", &fs::read(sandbox.folder().join("k.bc")).unwrap());
+    let program = cl.binary(&file).unwrap();
+    let result = program.build("-cl-kernel-arg-info");
+    (program, result)
+}
+
 #[test]
-fn an_amd_file_with_only_its_own_dialect_is_refused_for_that_reason() {
-    let sandbox = Sandbox::new().env("CRULLER_LOG", "1");
-    sandbox.write("file", amd_file("--64", ".llvmir", b"BC\xc0\xde"));
-    let child = sandbox.run(|| assert_eq!(Cl::new().binary(&fs::read("file").unwrap()).err(), Some(CL_INVALID_BINARY)));
-    assert!(child.stderr.contains("dialect"), "{}", child.stderr);
+fn an_amd_file_is_rebuilt_from_its_own_dialect() {
+    fn check() {
+        const NARROW: [(&str, &str); 2] = [("x86_64-pc-linux", "amdil-pc-unknown"), ("i64", "i32")];
+        let cl = Cl::new();
+        for changes in [&[][..], &NARROW] {
+            let (program, result) = amd_program(&cl, changes);
+            assert_eq!(result, Ok(()), "{}", program.log());
+
+            let (kernel, numbers, pair) =
+                (program.kernel("numbers"), cl.buffer(&[-1, 5, -3, 7, 0, 0, 0, 0]), [10i16, 20]);
+            cl.run(&kernel, &[&pair, &numbers], &[4], &[4]);
+            // The unsigned maxima with 6, reversed; their count; the sum of the pair; 2 to the 5th is 0.5 times 2 to the 6th.
+            assert_eq!(cl.read::<i32>(&numbers), [7, -3, 6, -1, 4, 30, 6, 255]);
+            assert_eq!(cl.enqueue(&kernel, &[], &[4], &[2]), Err(CL_INVALID_WORK_GROUP_SIZE));
+            // SAFETY: the kernel is alive.
+            let text_of = |index, name| text(unsafe { info!(clGetKernelArgInfo(kernel.0, index, name)) }.unwrap());
+            assert_eq!([text_of(0, CL_KERNEL_ARG_TYPE_NAME), text_of(1, CL_KERNEL_ARG_NAME)], ["struct pair", "data"]);
+
+            let (kernel, seen) = (program.kernel("pixels"), cl.buffer(&[9f32; 3]));
+            let [from, to] = [[1f32, 2.0], [0.0; 2]].map(|row| cl.image(CL_R, CL_FLOAT, &[2, 1], &row).unwrap());
+            // SAFETY: the context is alive.
+            let sampler =
+                unsafe { create!(clCreateSampler(cl.context, 0, CL_ADDRESS_CLAMP_TO_EDGE, CL_FILTER_NEAREST)) };
+            cl.run(&kernel, &[&from, &to, &Sampler(sampler.unwrap()), &seen], &[1], &[1]);
+            // Past the row's end: the argument's edge, a constant's edge, and a constant's border.
+            assert_eq!(cl.read::<f32>(&seen), [2.0, 2.0, 0.0]);
+            assert_eq!(cl.read_image::<f32>(&to), [0.0, 2.0]);
+            assert_eq!(cl.enqueue(&kernel, &[], &[2], &[2]), Err(CL_INVALID_WORK_GROUP_SIZE));
+        }
+    }
+    check();
+    Sandbox::new().gensim("skl", &[]).run(check);
+}
+
+#[test]
+fn what_amds_dialect_does_not_say_is_refused_for_that_reason() {
+    let cl = Cl::new();
+    for (change, reason) in [
+        (("image2d_t", "picture_t"), "typedef"),
+        (("__get_image_width_", "__get_image_channel_order_"), "get_image_channel_order"),
+        (("@__max_u32", "@__amdil_umax"), "__amdil_umax"),
+        (("%pair, ptr addrspace(1) %data)", "%pair, ptr addrspace(1) %data, i32 %more)"), "does not agree"),
+    ] {
+        let (program, result) = amd_program(&cl, &[change]);
+        assert!(result.is_err() && program.log().contains(reason), "{change:?}: {}", program.log());
+    }
 }
 
 #[test]
