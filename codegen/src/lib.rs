@@ -18,6 +18,7 @@ mod passes;
 mod pipeline;
 mod primitive;
 mod ptx;
+mod remarks;
 mod shell;
 #[cfg(test)]
 mod testing;

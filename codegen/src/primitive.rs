@@ -35,6 +35,8 @@ pub enum Primitive {
     WorkDim,
     PrintfBuffer,
     EnqueueState,
+    /// The address of the [`Hooks`](cruller_core::check::Hooks) of checked code.
+    CheckHooks,
     SubGroupSize,
     Barrier,
     Shuffle,
@@ -97,6 +99,7 @@ const TABLE: &[Row] = {
         ("work_dim", WorkDim, Pure, Group),
         ("printf_buffer", PrintfBuffer, Pure, Group),
         ("enqueue_state", EnqueueState, Pure, Group),
+        ("check_hooks", CheckHooks, Pure, Group),
         ("sub_group_size", SubGroupSize, Pure, Group),
         ("barrier", Barrier, Convergent, Group),
         ("sub_group_shuffle", Shuffle, Convergent, Item),

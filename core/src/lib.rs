@@ -5,6 +5,7 @@
 extern crate alloc;
 
 pub mod abi;
+pub mod check;
 pub mod compiler;
 mod elf_writer;
 mod error;

@@ -1,7 +1,7 @@
 # Benchmarks of the CPU device beside other drivers. Run them on an otherwise idle machine.
 
 TESTS += test-bench-cases
-.PHONY: bench bench-growth bench-scaling test-bench-cases
+.PHONY: bench bench-checks bench-growth bench-scaling test-bench-cases
 
 PEERS ?= $(TARGET)/peers
 # `$(BENCH) MODULE` runs a module of this folder.
@@ -19,6 +19,11 @@ PART_PACKAGES = $(foreach part,$(or $(PARTS),applications clpeak clblast hashcat
 bench: build $(VENV)/ready ## time Cruller beside PoCL and Intel's CPU runtime; PARTS= picks some parts
 	@$(NEED) ocl-icd-opencl-dev pocl-opencl-icd $(PART_PACKAGES)
 	$(BENCH) bench $(SUBJECT) --peers $(PEERS) --results $(TARGET)/bench --parts $(PARTS)
+
+bench-checks: build $(VENV)/ready ## time checked kernels beside Oclgrind, and look for false reports in them and in applications
+	@$(NEED) oclgrind ffmpeg python3-opencv
+	$(BENCH) checks kernels $(SUBJECT)
+	PYTHONPATH=tests/bench /usr/bin/python3 -B -m checks applications $(SUBJECT)
 
 bench-growth: ## show how build time grows with a program's size
 	$(MAKE) bench PARTS=builds

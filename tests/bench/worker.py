@@ -60,12 +60,16 @@ class Bench:
             cl.enqueue_nd_range_kernel(self.queue, kernel, launch.global_size, launch.local_size)
         self.queue.finish()
 
-    def run(self) -> float:
-        """Restores (or poisons) whatever the case writes, then times enqueue + finish."""
+    def restore(self) -> None:
+        """Restores (or poisons) whatever the case writes."""
         for buffer, memory in self.memory.items():
             if buffer.writable:
                 cl.enqueue_copy(self.queue, memory, np.ascontiguousarray(buffer.data))
         self.queue.finish()
+
+    def run(self) -> float:
+        """Times enqueue + finish, from the case's first state."""
+        self.restore()
         start = time.perf_counter()
         self.launch()
         return time.perf_counter() - start

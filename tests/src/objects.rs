@@ -187,9 +187,16 @@ impl Cl {
     /// A buffer that holds a copy of `values`.
     #[track_caller]
     pub fn buffer<T: Pod>(&self, values: &[T]) -> Memory {
+        self.buffer_with(0, values)
+    }
+
+    /// The same with further `flags`.
+    #[track_caller]
+    pub fn buffer_with<T: Pod>(&self, flags: cl_mem_flags, values: &[T]) -> Memory {
+        let flags = flags | CL_MEM_COPY_HOST_PTR;
         let data = values.as_ptr().cast_mut().cast();
         // SAFETY: the driver only copies from the slice, whose size it is given.
-        let created = unsafe { create!(clCreateBuffer(self.context, CL_MEM_COPY_HOST_PTR, size_of_val(values), data)) };
+        let created = unsafe { create!(clCreateBuffer(self.context, flags, size_of_val(values), data)) };
         Memory(created.expect("clCreateBuffer"))
     }
 

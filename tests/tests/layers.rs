@@ -70,6 +70,7 @@ fn no_import_runs_upwards() {
         "elf_writer",
         "types",
         "abi",
+        "check",
         "record",
         "compiler",
         "traits Allocator Compiler Device Dispatch",

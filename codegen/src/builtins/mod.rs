@@ -165,6 +165,8 @@ fn define(function: Function, signature: &Signature, library: &Library) -> Resul
 fn mark_built_in(function: Function) {
     function.as_value().set_linkage(Linkage::LLVMInternalLinkage);
     function.set_text_attribute(BUILT_IN, "");
+    // With that of its declaration, its instructions would not take the line of their call.
+    function.drop_debug_info();
 }
 
 pub fn is_built_in(function: Function) -> bool {

@@ -73,7 +73,7 @@ impl Input {
         let Some(name) = name.strip_prefix(PREFIX) else {
             let takes_no_value = |primitive: &Primitive| {
                 use Primitive::*;
-                matches!(primitive, Range(..) | WorkDim | PrintfBuffer | EnqueueState | SubGroupSize)
+                matches!(primitive, Range(..) | WorkDim | PrintfBuffer | EnqueueState | CheckHooks | SubGroupSize)
             };
             return Primitive::called_by(instruction).filter(takes_no_value).map(Input::Primitive);
         };

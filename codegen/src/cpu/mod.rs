@@ -4,9 +4,12 @@
 //! then [`emit`] it inside loops over the group. LLVM selects the instructions, and [`link`] lays them out.
 
 mod analyse;
+mod check;
 mod costs;
+mod debugger;
 mod decide;
 mod emit;
+mod explain;
 mod input;
 mod link;
 mod machine;
@@ -42,6 +45,8 @@ pub struct Settings {
     effort: Effort,
     /// Whether a debugger must find its way in the code.
     is_debugged: bool,
+    is_checked: bool,
+    explains: bool,
 }
 
 impl Settings {
@@ -60,6 +65,7 @@ impl Settings {
 struct Part {
     object: Vec<u8>,
     kernels: Vec<KernelCode>,
+    log: String,
 }
 
 pub fn compile(
@@ -68,9 +74,11 @@ pub fn compile(
     options: &BuildOptions,
     cpu: Cpu,
     effort: &Effort,
+    log: &mut String,
 ) -> Result<DeviceCode> {
+    let (is_checked, explains) = (matches!(effort, Effort::Checked(_)), options.has(Flag::Explain));
     let (is_debugged, has_variables) =
-        (options.has(Flag::Debug), ir::Module::of(module).variables().any(is_program_variable));
+        (options.has(Flag::Debug) && !is_checked, ir::Module::of(module).variables().any(is_program_variable));
     // Fitted code is made from the IR, and would have variables and blocks of its own.
     let is_final = is_debugged
         || has_variables
@@ -83,11 +91,13 @@ pub fn compile(
         (kernel.required_group_size, kernel.uniform_groups) = (Some(*size), true);
     }
     let optimise = !options.has(Flag::OptDisable) && effort != Effort::Quick;
-    let lanes = options.lanes.or((!optimise).then_some(1));
-    let (kernels, settings) =
-        (&kernels[..], Settings { machine: Machine::new(cpu), optimise, lanes, effort, is_debugged });
+    let lanes = options.lanes.or((!optimise || is_checked).then_some(1));
+    let (kernels, settings) = (
+        &kernels[..],
+        Settings { machine: Machine::new(cpu), optimise, lanes, effort, is_debugged, is_checked, explains },
+    );
     // Parts share nothing, and a debugger takes one object.
-    let is_indivisible = is_debugged || has_variables || (!optimise && is_short(ir::Module::of(module)));
+    let is_indivisible = is_debugged || explains || has_variables || (!optimise && is_short(ir::Module::of(module)));
     let threads =
         if is_indivisible { 1 } else { std::thread::available_parallelism().map_or(1, usize::from).min(kernels.len()) };
     let parts = if threads > 1 {
@@ -101,13 +111,14 @@ pub fn compile(
     for part in parts {
         code.kernels.extend(part.kernels);
         objects.push(part.object);
+        *log += &part.log;
     }
     code.kernels.sort_by_cached_key(|code| kernels.iter().position(|signature| signature.name == code.name));
     if objects.iter().any(|object| link::has_imports(object)) {
         objects.push(compile_support(&settings)?);
     }
     link::link(&objects, &mut code)?;
-    if options.has(Flag::Debug) {
+    if is_debugged {
         code.debug_object = objects.swap_remove(0);
     }
     Ok(code)
@@ -184,14 +195,15 @@ fn compile_part(module: &Module, kernels: &[&KernelSignature], settings: &Settin
         }
     }
     let kernels = kernels.iter().map(|signature| Kernel::new(handle, signature, settings)).collect::<Result<_>>()?;
-    let mut program = Program { module, settings, llvm: &llvm, kernels, callees: Default::default() };
-    crate::pipeline::run(&pipeline::passes(), &mut program, settings.optimise)?;
+    let mut program =
+        Program { module, settings, llvm: &llvm, kernels, callees: Default::default(), remarks: Vec::new() };
+    let log = crate::pipeline::run(&pipeline::passes(), &mut program, settings.optimise)?;
     passes::run(handle, "globaldce", None)?;
     let is_worth_selecting = settings.optimise || (settings.effort == Effort::Quick && is_short(handle));
     let mut kernels = Vec::from_iter(program.kernels.into_iter().map(|kernel| kernel.code));
     let llvm = settings.machine.for_llvm(is_worth_selecting)?;
     let object = stack::measure(handle, &mut kernels, || Ok(llvm.write_to_memory_buffer(module, FileType::Object)?))?;
-    Ok(Part { object: object.as_slice().to_vec(), kernels })
+    Ok(Part { object: object.as_slice().to_vec(), kernels, log })
 }
 
 /// The few functions that LLVM's own code may call.

@@ -27,6 +27,11 @@ impl Locations {
         })
     }
 
+    /// The file and the line of a number; line 0 for none.
+    pub fn place(&self, number: u32) -> (String, u32) {
+        (number as usize).checked_sub(1).map(|index| self.places[index].clone()).unwrap_or_default()
+    }
+
     /// `rows` has the offset and the location of each instruction, in order.
     pub fn object(&self, code: &DeviceCode, rows: &[(u32, u32)]) -> Result<Vec<u8>> {
         let size = code.code.len() as u64;

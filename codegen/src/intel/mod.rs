@@ -3,6 +3,7 @@
 mod assemble;
 mod debug;
 mod expand;
+mod explain;
 mod flow;
 mod isa;
 mod legalize;

@@ -3,7 +3,7 @@
 use super::debug::Locations;
 use super::select::{self, Context, Needs};
 use super::ssa::{self, Function, Nesting};
-use super::{assemble, flow, isa, legalize, machine, scoreboard, width, workarounds};
+use super::{assemble, explain, flow, isa, legalize, machine, scoreboard, width, workarounds};
 use crate::analysis::KernelFacts;
 use crate::passes::{self, Preparation, Segments};
 use crate::pipeline::{Pass, Subject, optional, required, routine};
@@ -39,6 +39,7 @@ pub fn passes<'a, 'c>() -> Vec<Pass<Build<'a, 'c>>> {
         required("sweep", |build| build.each_kernel(|function, _| ssa::remove_dead_code(function))),
         // Hardware instructions.
         required("registers", allocate_registers),
+        required("explain", explain),
         required("assemble", assemble),
     ]
 }
@@ -169,6 +170,15 @@ fn allocate_registers(Build { platform, options, kernels, remarks, code, .. }: &
             device_data: DeviceData::Gen(Payload { surfaces, samplers, ..payload }),
             ..KernelCode::default()
         });
+    }
+    Ok(())
+}
+
+fn explain(Build { options, kernels, locations, remarks, code, .. }: &mut Build) -> Result<()> {
+    for (kernel, code) in kernels.iter().zip(&code.kernels).filter(|_| options.has(Flag::Explain)) {
+        remarks.extend(
+            kernel.program.iter().flat_map(|it| explain::remarks(code, it, kernel.needs.private_size, locations)),
+        );
     }
     Ok(())
 }

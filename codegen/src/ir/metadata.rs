@@ -85,7 +85,7 @@ impl Type {
 }
 
 impl Function {
-    fn attachments(self) -> Vec<(u32, LLVMMetadataRef)> {
+    pub(super) fn attachments(self) -> Vec<(u32, LLVMMetadataRef)> {
         let mut count = 0;
         let entries = llvm!(LLVMGlobalCopyAllMetadata(self.0, &mut count));
         let kinds = (0..count as u32).map(|index| llvm!(LLVMValueMetadataEntriesGetKind(entries, index)));

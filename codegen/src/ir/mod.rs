@@ -35,6 +35,7 @@ macro_rules! handle {
 mod block;
 mod builder;
 mod compound;
+mod debug;
 mod function;
 mod instruction;
 mod metadata;
@@ -44,6 +45,7 @@ mod value;
 
 pub use block::Block;
 pub use builder::Builder;
+pub use debug::{Declaration, Describer, Description};
 pub use function::Function;
 pub use instruction::{AtomicOp, FloatPredicate, IntPredicate, Opcode, Ordering};
 pub use metadata::{ErrorCollector, FUNCTION_CONVENTION, KERNEL_CONVENTION};

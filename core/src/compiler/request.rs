@@ -14,7 +14,8 @@ pub enum Action {
     Build,
     /// As `Build`, and the code's assembly text in [`Output::listing`].
     BuildAndList,
-    /// Only [`Output::listing`], from one input of [`Language::MachineCode`].
+    /// Only [`Output::listing`], from one input of [`Language::MachineCode`]. A second may be its
+    /// [`debug_object`](DeviceCode::debug_object), which adds the source lines.
     Disassemble,
 }
 

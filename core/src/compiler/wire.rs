@@ -12,7 +12,7 @@ use crate::{Error, Result};
 const RELEASE: &[u8] = concat!("cruller ", env!("CARGO_PKG_VERSION")).as_bytes();
 
 variants!(Action { 0 => Compile, 1 => Build, 2 => BuildAndList, 3 => Disassemble });
-variants!(Effort { 0 => Thorough, 1 => Quick, 2 => Fitted(fit) });
+variants!(Effort { 0 => Thorough, 1 => Quick, 2 => Fitted(fit), 3 => Checked(kernel) });
 variants!(Known { 0 => Nothing, 1 => Number(number), 4 => Local(bytes), 2 => Sampler(bits), 3 => Image(order, kind, size) });
 variants!(Language { 0 => OpenClC, 1 => SpirV, 2 => Ir, 3 => Llvm, 4 => MachineCode });
 variants!(Family { 0 => Cpu, 1 => Gen, 2 => Ptx });

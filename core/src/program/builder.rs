@@ -71,6 +71,9 @@ impl<'a> Builder<'a> {
     pub fn improve(&self, executable: &[u8], effort: Effort) -> Result<DeviceCode> {
         let contents = format::read(executable)?;
         let native = contents.natives.first().ok_or(Error::Unsupported("the binary has no code"))?;
+        if contents.inputs.iter().all(|input| input.language != Language::Ir) {
+            return Err(Error::Unsupported("the binary has no IR"));
+        }
         let options = BuildOptions::parse_recorded(contents.options)?;
         // Only a front end looks at the rest.
         let (languages, extensions, features, macros) = Default::default();

@@ -13,6 +13,19 @@ pub enum Effort {
     Quick,
     /// The best code for some launches of one kernel.
     Fitted(Fit),
+    /// Code that [tells its host](crate::check) of its faults, for the kernel of this name or else for all. It has a
+    /// calling convention of its own, and must not be stored.
+    Checked(Option<String>),
+}
+
+impl Effort {
+    /// The name of the kernel, if the code is for just one.
+    pub fn only_kernel(&self) -> Option<&str> {
+        match self {
+            Self::Fitted(Fit { kernel, .. }) | Self::Checked(Some(kernel)) => Some(kernel),
+            _ => None,
+        }
+    }
 }
 
 /// What some launches of a kernel have in common.

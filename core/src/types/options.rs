@@ -73,6 +73,10 @@ pub enum Flag {
     OmitCode,
     /// `-cl-std=CLC++...`: C++ for OpenCL, on top of the version of OpenCL C in [`BuildOptions::language`].
     Cxx,
+    /// The IR keeps source lines and the names of variables, and the code does not change. No option spells it.
+    Lines,
+    /// The log has remarks on all that the back end decides. No option spells it.
+    Explain,
 }
 
 /// An option for the preprocessor or the diagnostics. Their order matters.

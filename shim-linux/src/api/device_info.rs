@@ -46,6 +46,8 @@ fn identity(device: &Shared<Device>, name: cl_device_info) -> Family {
         CL_DEVICE_PROFILE => answer(PROFILE),
         CL_DEVICE_VERSION => answer(VERSION),
         CL_DEVICE_NUMERIC_VERSION => answer(NUMERIC_VERSION),
+        // Applications keep their binaries by this, and those from other runs have no source lines.
+        CL_DRIVER_VERSION if crate::compiler::is_checking() => answer(concat!(env!("CARGO_PKG_VERSION"), "-check")),
         CL_DRIVER_VERSION => answer(env!("CARGO_PKG_VERSION")),
         CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED => answer("v0000-01-01-00"),
         CL_DEVICE_AVAILABLE | CL_DEVICE_ENDIAN_LITTLE | CL_DEVICE_PREFERRED_INTEROP_USER_SYNC => answer(true),

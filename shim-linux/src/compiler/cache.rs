@@ -17,7 +17,7 @@ use std::{
 };
 
 use cruller_core::{
-    compiler::{Action, FileUse, Machine, Request, Response, digest, wire},
+    compiler::{Action, Effort, FileUse, Machine, Request, Response, digest, wire},
     format,
     program::Flag,
 };
@@ -69,8 +69,9 @@ pub(super) struct Entry {
 
 impl Entry {
     pub fn of(request: &Request<'_>) -> Option<Self> {
-        // A listing is not stored, and a dump needs the compiler to run.
-        if !matches!(request.action, Action::Compile | Action::Build) || SETTINGS.dump_folder.is_some() {
+        // Listings and checked code are not stored, and a dump needs the compiler to run.
+        let is_stored = matches!(request.action, Action::Compile | Action::Build);
+        if !is_stored || matches!(request.effort, Effort::Checked(_)) || SETTINGS.dump_folder.is_some() {
             return None;
         }
         let folder = folder()?;

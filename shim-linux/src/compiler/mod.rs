@@ -8,16 +8,16 @@ mod pool;
 mod settings;
 mod worker;
 
-use std::{borrow::Cow, os::unix::ffi::OsStringExt};
+use std::{borrow::Cow, cell::Cell, os::unix::ffi::OsStringExt};
 
 use cruller_core::{
     Compiler, Error, Result,
     compiler::{Effort, Machine, Request, Response, Target},
-    program::{Build, BuildOptions, Builder},
+    program::{Build, BuildOptions, Builder, Flag},
 };
 pub use locate::{file_that_holds, worker_path};
 pub use pool::stop_idle_workers;
-pub use settings::{FitPolicy, fit_policy};
+pub use settings::{FitPolicy, fit_policy, is_checking};
 pub use worker::worker_environment;
 
 /// Whether programs can be compiled and linked. Without the worker, only binaries and cached programs build.
@@ -25,16 +25,31 @@ pub fn is_available() -> bool {
     worker_path().is_some()
 }
 
+thread_local! {
+    static WAS_CACHED: Cell<Option<bool>> = const { Cell::new(None) };
+}
+
+/// Whether the cache answered this thread's last request; `None` if there has been none since the last call.
+pub fn take_was_cached() -> Option<bool> {
+    WAS_CACHED.take()
+}
+
 /// Answers from the cache if it can, and otherwise asks a worker.
 pub struct CachingCompiler;
 
 impl Compiler for CachingCompiler {
     fn run(&self, request: &Request<'_>) -> Result<Response> {
-        let entry = cache::Entry::of(request);
-        if let Some(response) = entry.as_ref().and_then(cache::Entry::fetch) {
+        let mut request = Cow::Borrowed(request);
+        if is_checking() {
+            request.to_mut().options.to_mut().set(Flag::Lines);
+        }
+        let entry = cache::Entry::of(&request);
+        let cached = entry.as_ref().and_then(cache::Entry::fetch);
+        WAS_CACHED.set(Some(cached.is_some()));
+        if let Some(response) = cached {
             return Ok(response);
         }
-        let (response, made_by) = pool::run(worker_path().ok_or(Error::NoCompiler)?, request)?;
+        let (response, made_by) = pool::run(worker_path().ok_or(Error::NoCompiler)?, &request)?;
         if let Some(entry) = entry {
             entry.store(&response, &made_by);
         }

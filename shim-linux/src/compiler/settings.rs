@@ -4,7 +4,7 @@ use std::{path::PathBuf, sync::LazyLock, time::Duration};
 
 use crate::{
     log::log,
-    os::environment::{path, variable},
+    os::environment::{is_on, path, variable},
 };
 
 pub struct Settings {
@@ -21,6 +21,7 @@ pub struct Settings {
     /// `CRULLER_DUMP`.
     pub dump_folder: Option<PathBuf>,
     fit_policy: FitPolicy,
+    is_checking: bool,
 }
 
 /// `CRULLER_FIT`: when the CPU's code is fitted to a kernel's launches.
@@ -38,6 +39,11 @@ pub fn fit_policy() -> FitPolicy {
     SETTINGS.fit_policy
 }
 
+/// `CRULLER_CHECK`.
+pub fn is_checking() -> bool {
+    SETTINGS.is_checking
+}
+
 fn policy(text: &str) -> Option<FitPolicy> {
     let names = [("off", FitPolicy::Off), ("auto", FitPolicy::Auto), ("always", FitPolicy::Always)];
     names.into_iter().find(|(name, _)| *name == text).map(|(_, policy)| policy)
@@ -51,6 +57,7 @@ pub static SETTINGS: LazyLock<Settings> = LazyLock::new(|| Settings {
     cache_size: parsed("CRULLER_CACHE_SIZE", size, "a size such as 200M").unwrap_or(512 << 20),
     dump_folder: path("CRULLER_DUMP"),
     fit_policy: parsed("CRULLER_FIT", policy, "off, auto or always").unwrap_or(FitPolicy::Auto),
+    is_checking: is_on("CRULLER_CHECK"),
 });
 
 fn parsed<T>(name: &str, parse: fn(&str) -> Option<T>, expected: &str) -> Option<T> {

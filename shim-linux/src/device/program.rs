@@ -10,7 +10,7 @@ use cruller_core::program::{DeviceCode, KernelCode, KernelSignature};
 use opencl_sys::CL_INVALID_PROGRAM_EXECUTABLE;
 
 use super::{
-    cpu::{self, fitting::Fitter},
+    cpu::{self, check::Checker, fitting::Fitter},
     cuda, i915,
 };
 use crate::error::Error;
@@ -62,10 +62,12 @@ pub struct LoadedKernel {
     pub item_cost: AtomicU64,
     /// What finds better code for a kernel that has quick code.
     pub fitter: Option<Arc<Fitter>>,
+    /// What runs it in place of its stream, under `CRULLER_CHECK`.
+    pub checker: Option<Arc<Checker>>,
 }
 
 impl LoadedKernel {
     pub fn new(signature: KernelSignature, code: KernelCode, entry: u64, max_group_size: usize) -> Self {
-        Self { signature, code, entry, max_group_size, item_cost: AtomicU64::new(0), fitter: None }
+        Self { signature, code, entry, max_group_size, item_cost: AtomicU64::new(0), fitter: None, checker: None }
     }
 }

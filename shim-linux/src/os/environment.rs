@@ -17,3 +17,8 @@ pub fn variable(name: &str) -> Option<OsString> {
 pub fn path(name: &str) -> Option<PathBuf> {
     path::absolute(variable(name)?).ok()
 }
+
+/// Whether a [`variable`] is set to anything but 0.
+pub fn is_on(name: &str) -> bool {
+    variable(name).is_some_and(|value| value != "0")
+}

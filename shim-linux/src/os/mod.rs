@@ -20,5 +20,5 @@ pub mod thread;
 pub use child::Child;
 pub use float_mode::in_default_float_mode;
 pub use lock::{ForkSafeLock, Lock};
-pub use pages::{PAGE_SIZE, Pages};
+pub use pages::{PAGE_SIZE, Pages, is_mapped};
 pub use signals::without_signals;

@@ -15,6 +15,12 @@ pub const PAGE_SIZE: usize = 4096;
 
 const CODE: libc::c_int = libc::PROT_READ | libc::PROT_EXEC;
 
+/// Whether the process has anything at the page that starts at `page`.
+pub fn is_mapped(page: u64) -> bool {
+    // SAFETY: the call only looks at the address, and writes one byte for the one page.
+    unsafe { libc::mincore(ptr::without_provenance_mut(page as usize), PAGE_SIZE, &mut 0) == 0 }
+}
+
 /// Zeroed, private, writable pages, which take up memory only once touched.
 #[derive(Debug)]
 pub struct Pages {

@@ -26,6 +26,8 @@ pub struct Invocation {
     pub arguments: Vec<u8>,
     /// Bytes of local memory: the kernel's own variables, then its `local` arguments.
     pub local_memory: u64,
+    /// The bytes of each of those arguments, if the kernel is checked.
+    pub local_sizes: Vec<u64>,
     /// The buffers, images and pipes, each with the index of its argument. Setting an argument does not retain it.
     pub memory: Vec<(usize, Unowned<Memory>)>,
     /// The device queues, whose handles are in the argument block.

@@ -217,11 +217,14 @@ fn snapshot(placed: &Placed, values: &[Option<ArgumentValue>], reach: Reach) -> 
     if let Some(index) = values.iter().position(Option::is_none) {
         return fail(CL_INVALID_KERNEL_ARGS, format!("argument {index} of `{}` is not set", kernel.signature.name));
     }
-    let (mut memory, mut queues) = (Vec::new(), Vec::new());
+    let (mut memory, mut queues, mut local_sizes) = (Vec::new(), Vec::new(), Vec::new());
     let values = values.iter().flatten().enumerate().map(|(index, value)| match value {
         ArgumentValue::Bytes(bytes) => Value::Bytes(bytes),
         ArgumentValue::Address(address) => Value::Address(*address),
-        ArgumentValue::Local(size) => Value::Local(*size),
+        ArgumentValue::Local(size) => {
+            local_sizes.extend(kernel.checker.as_ref().map(|_| *size));
+            Value::Local(*size)
+        }
         ArgumentValue::Sampler(bits) => Value::Sampler(*bits),
         ArgumentValue::Memory(object) => {
             memory.push((index, object.clone()));
@@ -237,6 +240,7 @@ fn snapshot(placed: &Placed, values: &[Option<ArgumentValue>], reach: Reach) -> 
         placed: placed.clone(),
         arguments: block.bytes().to_vec(),
         local_memory: block.local_memory_size(),
+        local_sizes,
         memory,
         queues,
         reach,

@@ -3,10 +3,16 @@
 use std::sync::Arc;
 
 use cruller_core::{abi::Launch, launch::NdRange};
-use opencl_sys::{CL_INVALID_DEVICE_QUEUE, CL_INVALID_MEM_OBJECT};
+use opencl_sys::{CL_INVALID_DEVICE_QUEUE, CL_INVALID_MEM_OBJECT, CL_MEM_READ_ONLY};
 
-use super::{Invocation, Memory, Queue, Shared};
-use crate::error::{OrFail, Result};
+use super::{Context, Invocation, Memory, Queue, Shared};
+use crate::{
+    device::{
+        Dispatch,
+        cpu::check::{Memories, Span},
+    },
+    error::{OrFail, Result},
+};
 
 /// A launch that has passed every check, with the objects that it keeps alive.
 pub struct KernelLaunch {
@@ -36,6 +42,27 @@ impl KernelLaunch {
         let queues = queues.collect::<Option<_>>().or_fail(CL_INVALID_DEVICE_QUEUE, RELEASED)?;
         let addressed = queue.context.addressed_buffers.find(device, &invocation.reach.addresses)?;
         Ok(Self { invocation, launch, memory, addressed, _queues: queues })
+    }
+
+    /// Runs it in checked code, if it has any.
+    pub fn run_checked(&self, dispatch: &Dispatch<'_>, context: &Context, threads: usize) -> Option<Result<()>> {
+        let checker = dispatch.kernel.checker.as_ref()?;
+        let span = |memory: &Shared<Memory>| Span {
+            start: memory.host_address().addr() as u64,
+            size: memory.size as u64,
+            is_read_only: memory.flags & CL_MEM_READ_ONLY != 0,
+        };
+        let shared = &|address| {
+            let allocation = context.shared_memory.find(address as usize).map(|allocation| allocation.range());
+            let allocation =
+                allocation.map(|it| Span { start: it.start as u64, size: it.len() as u64, is_read_only: false });
+            allocation.or_else(|| {
+                self.addressed.iter().map(span).find(|it| (it.start..it.start + it.size).contains(&address))
+            })
+        };
+        let arguments =
+            self.invocation.memory.iter().map(|(index, _)| *index).zip(self.memory.iter().map(span)).collect();
+        checker.run(dispatch, &Memories { arguments, local_sizes: &self.invocation.local_sizes, shared }, threads)
     }
 
     /// Whether the kernel can reach memory only through its arguments, and no two of them overlap in the host's memory.

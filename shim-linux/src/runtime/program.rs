@@ -13,8 +13,8 @@ use opencl_sys::*;
 
 use super::{Context, Device, Object, Shared};
 use crate::{
-    compiler::{WorkingDirectory, built_in, quickly},
-    device::{LoadedProgram, cpu::fitting},
+    compiler::{WorkingDirectory, built_in, is_checking, quickly, take_was_cached},
+    device::{LoadedProgram, cpu},
     error::{Error, OrFail, Result, ensure, fail},
     os::clock,
 };
@@ -40,8 +40,9 @@ impl AsRef<Build> for Built {
 }
 
 impl Built {
-    /// Loads the executable of `build`, if it has one. A device that refuses it fails the build.
-    fn on(device: &Device, mut build: Build) -> Self {
+    /// Loads the executable of `build`, if it has one. A device that refuses it fails the build. Reports of
+    /// faults quote `source`.
+    fn on(device: &Device, mut build: Build, source: &[u8]) -> Self {
         let loaded =
             build.executable().map(|executable| device.backend.load(executable.code(), executable.signatures()));
         let loaded = loaded.transpose().unwrap_or_else(|error| {
@@ -52,7 +53,10 @@ impl Built {
         });
         let build = Arc::new(build);
         let fittable = |mut program| {
-            fitting::enable(&mut program, &build);
+            cpu::fitting::enable(&mut program, &build);
+            if is_checking() && device.backend.uses_host_memory() {
+                cpu::check::enable(&mut program, &build, source);
+            }
             Arc::new(program)
         };
         Self { loaded: loaded.map(fittable), build }
@@ -126,7 +130,7 @@ impl Program {
 
     /// Takes a stored binary for `device`. A refusal is also reported to the context's callback, since there is no log.
     pub fn adopt(context: &Context, device: &Device, file: &[u8]) -> Result<Built> {
-        let built = Built::on(device, Build::adopt(file, &device.backend.target().machine));
+        let built = Built::on(device, Build::adopt(file, &device.backend.target().machine), &[]);
         check(&built.build, Stage::Build).map(|()| built).map_err(|mut error| {
             if error.code != CL_OUT_OF_HOST_MEMORY {
                 error.code = CL_INVALID_BINARY;
@@ -156,7 +160,7 @@ impl Program {
             return fail(CL_INVALID_VALUE, format!("no device has a built-in kernel called `{name}`"));
         }
         let build_for = |device: &Shared<Device>| {
-            let built = Built::on(device, built_in::build(device.backend.target(), names));
+            let built = Built::on(device, built_in::build(device.backend.target(), names), &[]);
             check(&built.build, Stage::Build).map_err(|error| Error::new(CL_OUT_OF_RESOURCES, error.reason))?;
             Ok(Some(built))
         };
@@ -279,8 +283,10 @@ impl Job {
         let mut outcome = Ok(());
         while let Some(number) = self.pending.as_ref().and_then(Pending::next_device) {
             let start = clock::now();
-            let built = Built::on(&self.program.devices[number], self.build_for(number)?);
-            super::trace::span(["build", "compile", "link"][self.stage as usize], start);
+            let source = if let Origin::Source(text) = self.program.model.origin() { &text[..] } else { &[] };
+            take_was_cached();
+            let built = Built::on(&self.program.devices[number], self.build_for(number)?, source);
+            super::trace::build(self.stage, &built.build, take_was_cached(), start);
             outcome = outcome.and(check(&built.build, self.stage));
             self.pending.iter_mut().for_each(|pending| pending.set(number, built.clone()));
         }

@@ -9,6 +9,7 @@ use std::{
     sync::LazyLock,
 };
 
+use cruller_core::program::{Build, Stage};
 use opencl_sys::*;
 
 use super::Action;
@@ -20,10 +21,11 @@ use crate::{
 const START: &str = "[";
 const END: &str = "\n]\n";
 
-static PATH: LazyLock<Option<PathBuf>> = LazyLock::new(|| {
-    let path = environment::path("CRULLER_TRACE")?;
-    edit(&path, |file| file.set_len(0).and_then(|()| file.write_all_at([START, END].concat().as_bytes(), 0)))
-        .then_some(path)
+/// The user's trace, and that of `cruller profile`, which all of an application's processes add to.
+static PATHS: LazyLock<Vec<PathBuf>> = LazyLock::new(|| {
+    let clear = |file: &File| file.set_len(0).and_then(|()| file.write_all_at([START, END].concat().as_bytes(), 0));
+    let own = environment::path("CRULLER_TRACE").filter(|path| edit(path, clear));
+    own.into_iter().chain(environment::path("CRULLER_PROFILE_TRACE")).collect()
 });
 
 /// In the order of their first events.
@@ -37,12 +39,23 @@ enum Track {
 }
 
 pub fn is_enabled() -> bool {
-    PATH.is_some()
+    !PATHS.is_empty()
 }
 
-/// Records work of the calling thread, such as a build, from `start` on [`clock::now`] until now.
-pub fn span(name: &str, start: u64) {
-    record(Track::Builds(crate::os::thread::current()), name, [start, clock::now()], "");
+/// Records a build by the calling thread, from `start` on [`clock::now`] until now. `was_cached` is `None` for one that
+/// needed no compiler.
+pub fn build(stage: Stage, build: &Build, was_cached: Option<bool>, start: u64) {
+    if !is_enabled() {
+        return;
+    }
+    let times = [start, clock::now()];
+    let contents = build.binary().and_then(|binary| cruller_core::format::read(&binary.bytes).ok());
+    let kernels = contents.iter().flat_map(|contents| contents.kernels()).filter(|kernel| !kernel.is_block);
+    let kernels = Vec::from_iter(kernels.map(|kernel| quoted(&kernel.name))).join(",");
+    let cache = was_cached.map_or("unused", |was_cached| if was_cached { "hit" } else { "miss" });
+    let details = format!(r#""kernels":[{kernels}],"cache":"{cache}""#);
+    let name = ["build", "compile", "link"][stage as usize];
+    record(Track::Builds(crate::os::thread::current()), "build", name, times, &details);
 }
 
 /// Records a command of the queue at the address `queue`.
@@ -63,7 +76,15 @@ pub(super) fn command(queue: usize, command_type: cl_command_type, action: &Acti
         }
         _ => (command_name(command_type), String::new()),
     };
-    record(Track::Queue(queue), name, times, &details);
+    let category = match action {
+        Action::Kernel(_) => "kernel",
+        Action::Copy { .. } | Action::Fill { .. } | Action::Map(..) | Action::Unmap(..) | Action::Migrate(_) => {
+            "transfer"
+        }
+        Action::Sequence(_) => "command buffer",
+        _ => "other",
+    };
+    record(Track::Queue(queue), category, name, times, &details);
 }
 
 fn command_name(command_type: cl_command_type) -> &'static str {
@@ -92,8 +113,7 @@ fn quoted(text: &str) -> String {
     format!("\"{}\"", text.chars().map(escape).collect::<String>())
 }
 
-fn record(track: Track, name: &str, [start, end]: [u64; 2], details: &str) {
-    let Some(path) = &*PATH else { return };
+fn record(track: Track, category: &str, name: &str, [start, end]: [u64; 2], details: &str) {
     let mut tracks = TRACKS.get().lock();
     let known = tracks.iter().position(|other| *other == track);
     let number = known.unwrap_or(tracks.len()) + 1;
@@ -107,8 +127,15 @@ fn record(track: Track, name: &str, [start, end]: [u64; 2], details: &str) {
     let [start, duration] =
         [start, end.saturating_sub(start)].map(|time| format!("{}.{:03}", time / 1000, time % 1000));
     let name = quoted(name);
-    let _ = write!(text, r#"{{"name":{name},"ph":"X",{place},"ts":{start},"dur":{duration},"args":{{{details}}}}}"#);
-    // The event replaces the closing bracket and adds its own, so the file is whole however the process ends.
+    let _ = write!(
+        text,
+        r#"{{"name":{name},"cat":"{category}","ph":"X",{place},"ts":{start},"dur":{duration},"args":{{{details}}}}}"#
+    );
+    PATHS.iter().for_each(|path| append(path, &text));
+}
+
+/// The events replace the closing bracket and add their own, so the file is whole however the process ends.
+fn append(path: &Path, text: &str) {
     edit(path, |file| {
         let offset = file.metadata()?.len().saturating_sub(END.len() as u64);
         let separator = match offset {

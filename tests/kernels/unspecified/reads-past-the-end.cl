@@ -12,13 +12,13 @@ kernel void test(global int *out) {
         taps[at] = me + at;
     for (int at = 0; at < 4; at++) {
         total += taps[at];
-        if (taps[at + 1] < taps[at])
+        if (taps[at + 1] < taps[at]) // FAULT read out of bounds
             atomic_add(out + 2, 10);
         else
             atomic_sub(out + 2, -10);
     }
     for (int at = 0; at <= 4; at++)
-        weighted += table[at] * (at < 4);
+        weighted += table[at] * (at < 4); // FAULT read out of bounds
     out[0] = total;
     out[1] = weighted;
 }

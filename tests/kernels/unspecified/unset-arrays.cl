@@ -23,6 +23,6 @@ kernel void test(int at, global int *out) {
     EITHER_WAY(2, part[39] == part[at])
     EITHER_WAY(3, record.list[3] + record.weight > 0)
     EITHER_WAY(4, ends_without_a_result(at))
-    EITHER_WAY(5, shared[1])
+    EITHER_WAY(5, shared[1]) // FAULT read of unwritten local memory
     out[6] = 7;
 }

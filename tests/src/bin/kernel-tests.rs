@@ -12,7 +12,7 @@ use cruller_tests::project_file;
 
 const TARGETS: &str = "A target is a device with any number of modifiers, as in cpu:lanes=4:sse2.
 Devices: cpu, gen, nvidia; bdw, skl, kbl, bxt, icl, tgl, adl (simulated); pocl, oclgrind, /path/of/a/driver
-Modifiers: lanes=N, threads=N, no-opt, sse2, quick, thorough, regroup, plain; from=clang, from=llvm-spirv, from=ocloc (through SPIR-V)";
+Modifiers: lanes=N, threads=N, no-opt, sse2, quick, thorough, regroup, plain, check; from=clang, from=llvm-spirv, from=ocloc (through SPIR-V)";
 
 /// Runs kernel files and generated kernels on any number of targets
 #[derive(Parser)]
@@ -106,6 +106,7 @@ fn check_files(targets: &[Target], paths: &[PathBuf]) -> Result<usize, String> {
         let (start, mut passed, mut failed, mut skipped) = (Instant::now(), 0, 0, 0);
         for ((path, case), outcome) in files.iter().zip(execute(target, &cases)) {
             let verdict = match outcome {
+                Outcome::Ran(_) if !target.keeps_results(case) => Ok(()),
                 Outcome::Ran(outputs) => case.check(&outputs),
                 Outcome::Failed(why) => Err(why),
                 Outcome::Skipped(feature) if !target.may_skip(case) => {

@@ -2,6 +2,7 @@
 
 use super::element::Element;
 use super::execute::Outputs;
+use super::faults::Faults;
 use super::formula::{Number, Scope, parse_list};
 use crate::raw::*;
 
@@ -26,12 +27,14 @@ pub struct Case {
     pub(super) other_local: Vec<usize>,
     pub(super) offset: Vec<usize>,
     pub(super) arguments: Vec<Argument>,
+    pub(super) faults: Faults,
 }
 
 #[derive(Debug)]
 pub(super) struct Argument {
     name: String,
     pub kind: Kind,
+    pub is_read_only: bool,
     element: Element,
     pub initial: Vec<u8>,
     expected: Option<(Vec<Number>, Tolerance)>,
@@ -55,7 +58,7 @@ enum Tolerance {
 impl Case {
     /// Reads the text of a kernel file.
     pub fn parse(source: &str) -> Result<Self, String> {
-        let mut case = Self { source: source.into(), ..Self::default() };
+        let mut case = Self { source: source.into(), faults: Faults::in_source(source), ..Self::default() };
         let mut scope = Scope::default();
         for (line, directive) in directives(source) {
             case.apply(&directive, &mut scope).map_err(|error| format!("line {line}: {error}"))?;
@@ -79,6 +82,7 @@ impl Case {
             "may-skip" => self.may_skip.extend(rest.split_whitespace().map(String::from)),
             "only" => self.only.extend(rest.split_whitespace().map(String::from)),
             "needs" => self.needs.extend(rest.split_whitespace().map(String::from)),
+            "says" => self.faults.phrases.push(rest.into()),
             "arg" => self.arguments.push(Argument::parse(head, values, scope)?),
             "expect" => {
                 let (name, tolerance) = match head.split_whitespace().collect::<Vec<_>>()[..] {
@@ -99,7 +103,7 @@ impl Case {
 
     /// Whether the file expects anything but that its buffers stay as they are.
     pub fn has_expectations(&self) -> bool {
-        self.arguments.iter().any(|argument| argument.expected.is_some())
+        !self.faults.is_empty() || self.arguments.iter().any(|argument| argument.expected.is_some())
     }
 
     fn outputs(&self) -> impl Iterator<Item = &Argument> {
@@ -127,6 +131,7 @@ impl Case {
 impl Argument {
     fn parse(head: &str, values: Option<&str>, scope: &mut Scope) -> Result<Self, String> {
         let (name, shape) = head.split_once(':').ok_or("expected `NAME: TYPE`")?;
+        let (shape, is_read_only) = shape.trim().strip_prefix("read-only ").map_or((shape, false), |rest| (rest, true));
         let list = values.map(parse_list).transpose()?;
         let (kind, element, count) =
             match shape.split(['[', ']', ' ']).filter(|word| !word.is_empty()).collect::<Vec<_>>()[..] {
@@ -141,7 +146,7 @@ impl Argument {
             None => vec![POISON; count * element.size()],
         };
         scope.arrays.insert(name.into(), element.decode(&initial));
-        Ok(Self { name: name.into(), kind, element, initial, expected: None })
+        Ok(Self { name: name.into(), kind, is_read_only, element, initial, expected: None })
     }
 
     fn is_output(&self) -> bool {

@@ -32,7 +32,7 @@ pub enum Outcome {
 /// Runs each case on `target`.
 pub fn execute(target: &Target, cases: &[&Case]) -> Vec<Outcome> {
     let limit = Duration::from_secs(SECONDS_FOR_A_CASE.into()) * (cases.len() as u32 + 1);
-    let sandbox = target.sandbox().env("OPTIONS", &target.options).env("REGROUP", target.has("regroup").to_string());
+    let sandbox = target.sandbox().env("TARGET", target.to_string());
     let mut sandbox = sandbox.time_limit(limit);
     for (number, case) in cases.iter().enumerate() {
         sandbox.write(&format!("{number}.cl"), &case.source);
@@ -74,9 +74,11 @@ fn split(case: &Case, mut bytes: &[u8]) -> Outputs {
     outputs.map(|output| bytes.split_off(..output.initial.len()).expect("a whole answer").to_vec()).collect()
 }
 
-/// The child. It stops at a failure, so that what it wrote to standard error belongs to that case.
+/// The child. It stops at a failure or a report, so that what it has written belongs to that case.
 fn serve() {
     let variable = |name| std::env::var(name).expect("the parent sets this");
+    let target: Target = variable("TARGET").parse().expect("the parent has read this");
+    fs::write(COMPLAINTS, "").expect("a writable folder");
     let cl = Cl::new();
     for number in variable("FIRST").parse::<usize>().expect("a number").. {
         let Ok(source) = fs::read_to_string(format!("{number}.cl")) else { return };
@@ -89,14 +91,19 @@ fn serve() {
         unsafe { libc::alarm(SECONDS_FOR_A_CASE) };
         let answer =
             |kind, contents: &[u8]| fs::write(format!("{number}.{kind}"), contents).expect("a writable folder");
-        let is_regrouped = variable("REGROUP") == "true" && !case.other_local.is_empty();
+        let is_regrouped = target.has("regroup") && !case.other_local.is_empty();
         let local = if is_regrouped { &case.other_local } else { &case.local };
         match case.needs.iter().find(|feature| !supports(&cl, feature)) {
             Some(feature) => answer("skipped", feature.as_bytes()),
-            None => match launch(&cl, &case, module, &variable("OPTIONS"), local) {
-                Ok(outputs) => answer("outputs", &outputs.concat()),
-                Err(why) => return answer("failed", why.as_bytes()),
-            },
+            None => {
+                let outputs = launch(&cl, &case, module, &target.options, local);
+                let log = fs::read_to_string(COMPLAINTS).expect("the file was made");
+                match outputs.and_then(|outputs| target.judge_reports(&case, &log).map(|()| outputs)) {
+                    Ok(outputs) if log.is_empty() => answer("outputs", &outputs.concat()),
+                    Ok(outputs) => return answer("outputs", &outputs.concat()),
+                    Err(why) => return answer("failed", why.as_bytes()),
+                }
+            }
         }
     }
 }
@@ -129,6 +136,7 @@ fn launch(cl: &Cl, case: &Case, module: Option<Vec<u8>>, options: &str, local: &
         let object = match &argument.kind {
             Kind::Value => set(&argument.initial).map(|()| None)?,
             Kind::Local => set(&Local(argument.initial.len())).map(|()| None)?,
+            Kind::Buffer if argument.is_read_only => Some(cl.buffer_with(CL_MEM_READ_ONLY, &argument.initial)),
             Kind::Buffer => Some(cl.buffer(&argument.initial)),
             Kind::Image { order, data_type, size } => {
                 Some(cl.image(*order, *data_type, size, &argument.initial).map_err(failed("creating an image"))?)
@@ -141,9 +149,6 @@ fn launch(cl: &Cl, case: &Case, module: Option<Vec<u8>>, options: &str, local: &
     }
     cl.enqueue(&kernel, &case.offset, &case.global, local).map_err(failed("the launch"))?;
     cl.finish().map_err(failed("clFinish"))?;
-    if let Some(complaints) = fs::read_to_string(COMPLAINTS).ok().filter(|text| !text.is_empty()) {
-        return Err(complaints);
-    }
     let contents =
         |(kind, object): &(&Kind, Memory)| if **kind == Kind::Buffer { cl.read(object) } else { cl.read_image(object) };
     Ok(objects.iter().map(contents).collect())

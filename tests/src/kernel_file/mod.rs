@@ -4,6 +4,7 @@
 mod case;
 mod element;
 mod execute;
+mod faults;
 mod formula;
 mod target;
 

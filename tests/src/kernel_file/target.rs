@@ -44,7 +44,7 @@ impl FromStr for Target {
         let option = |modifier: &str| match modifier {
             "no-opt" => Ok(" -cl-opt-disable".into()),
             "plain" => Ok(" -DPLAIN -cl-std=CL1.2".into()),
-            "quick" | "thorough" | "regroup" => Ok(String::new()),
+            "quick" | "thorough" | "regroup" | "check" => Ok(String::new()),
             _ if modifier.starts_with("threads=") => Ok(String::new()),
             "sse2" => Ok(" -cruller-cpu=x86-64".into()),
             _ if modifier.starts_with("lanes=") => Ok(format!(" -cruller-{modifier}")),
@@ -84,6 +84,11 @@ impl Target {
         case.only.is_empty() || case.only.iter().any(|only| Some(only.as_str()) == self.kind())
     }
 
+    /// Whether the file's results hold. Oclgrind makes some of the accesses that it reports.
+    pub fn keeps_results(&self, case: &Case) -> bool {
+        self.kind().is_some() || case.faults.is_empty()
+    }
+
     /// Whether the file names this device or its producer as one that may skip it. Other implementations always may.
     pub fn may_skip(&self, case: &Case) -> bool {
         let is_named = |name: &String| self.has(name) || self.has(&format!("from={name}")) || self.kind() == Some(name);
@@ -96,6 +101,16 @@ impl Target {
         self.kind().is_some() && self.device == other.device && settings(self) == settings(other)
     }
 
+    /// Whether the device's reports on a case are those that it should make.
+    pub(super) fn judge_reports(&self, case: &Case, log: &str) -> Result<(), String> {
+        match self.has("check") {
+            true if self.kind().is_some() && self.producer.is_none() => case.faults.judge(log),
+            true => case.faults.judge_kinds(log),
+            false if log.is_empty() => Ok(()),
+            false => Err(log.into()),
+        }
+    }
+
     /// A sandbox whose first device is this one.
     pub(super) fn sandbox(&self) -> Sandbox {
         let sandbox = Sandbox::new().env("CRULLER_CACHE_DIR", "off").env("CRULLER_LOG", "1");
@@ -104,6 +119,13 @@ impl Target {
         let sandbox = sandbox.env("CRULLER_FIT", policy.map_or("always", |(_, policy)| policy));
         let threads = self.name.split(':').filter_map(|modifier| modifier.strip_prefix("threads="));
         let sandbox = threads.fold(sandbox, |sandbox, count| sandbox.env("CRULLER_THREADS", count));
+        let checks = [
+            ("CRULLER_CHECK", "1"),
+            ("CRULLER_CHECK_LOG", super::execute::COMPLAINTS),
+            ("OCLGRIND_UNINITIALIZED", "1"),
+        ];
+        let checks = checks.into_iter().filter(|_| self.has("check"));
+        let sandbox = checks.fold(sandbox, |sandbox, (name, value)| sandbox.env(name, value));
         match &self.device {
             Device::Cruller(device) => sandbox.env("CRULLER_DEVICES", device),
             Device::Simulated(device) => sandbox.gensim(device, &[]),
@@ -111,7 +133,7 @@ impl Target {
                 .env("OCL_ICD_VENDORS", "/usr/lib/oclgrind/liboclgrind-rt-icd.so")
                 .env("OCLGRIND_DATA_RACES", "1")
                 .env("OCLGRIND_LOG", super::execute::COMPLAINTS)
-                .env("OCLGRIND_MAX_ERRORS", "2")
+                .env("OCLGRIND_MAX_ERRORS", if self.has("check") { "1000" } else { "2" })
                 .env("OCLGRIND_NUM_THREADS", "1"),
             Device::Peer(driver) => sandbox.env("OCL_ICD_VENDORS", driver),
         }

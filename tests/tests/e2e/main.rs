@@ -2,6 +2,7 @@
 
 mod builtins;
 mod command;
+mod debugging;
 mod embedding;
 mod foreign_formats;
 mod freestanding;

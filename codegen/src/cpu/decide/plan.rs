@@ -60,6 +60,8 @@ pub struct Plan {
     /// If there is scalar code too: the most work-items that it runs faster than a masked slice. It also takes the
     /// slices that fail the masked version's checks.
     pub most_scalar: Option<u32>,
+    /// For the user, if there is no version.
+    pub why_scalar: &'static str,
 }
 
 impl std::fmt::Display for Plan {
@@ -78,15 +80,20 @@ impl Plan {
 
     /// `packs` says that the kernel's own vectors are to stay whole.
     pub fn new(structure: &Structure, machine: &Machine, callees: &Callees, freedom: Freedom, packs: bool) -> Plan {
-        if let Freedom::UpTo { most: 1, .. } | Freedom::Forced(1) = freedom {
-            return Plan::default();
+        let scalar = |why_scalar| Plan { why_scalar, ..Plan::default() };
+        match freedom {
+            Freedom::Forced(1) => return scalar("the build options ask for that"),
+            Freedom::UpTo { most: 1, .. } => {
+                return scalar("its rows are too short or its private memory is too large");
+            }
+            _ => {}
         }
         let planner = Planner::new(structure, machine, callees, packs);
         let native = machine.native_lanes();
         match freedom {
             Freedom::SubGroup(lanes) => planner.pair(planner.optimistic(lanes), planner.version(lanes, |_, _| false)),
             // Lanes would mostly spoil each other's attempts.
-            _ if !polling_loops(structure).is_empty() => Plan::default(),
+            _ if !polling_loops(structure).is_empty() => scalar("a loop repeats on the result of an atomic"),
             Freedom::Forced(lanes) => {
                 planner.pair(planner.optimistic(lanes), planner.version(lanes.min(native), |_, rare| rare))
             }
@@ -94,7 +101,8 @@ impl Plan {
                 // Each width would need its own copies of the callees.
                 let has_calls = structure.cfg.instructions().any(|call| call.defined_callee().is_some());
                 let most = if has_calls { most.min(native) } else { most };
-                planner.cheapest_version(most).map_or_else(Plan::default, |full| planner.around(full, shortest_row))
+                let plan = planner.cheapest_version(most).map(|full| planner.around(full, shortest_row));
+                plan.unwrap_or_else(|| scalar("the cost model expects no gain from lanes"))
             }
         }
     }

@@ -204,6 +204,10 @@ impl Entry<'_> {
             Input::Primitive(Primitive::Range(query, dimension)) => around.query(query, dimension, position),
             Input::Primitive(Primitive::WorkDim) => of_launch(offset_of!(Launch, work_dim)),
             Input::Primitive(Primitive::PrintfBuffer) => of_launch(offset_of!(Launch, printf_buffer)),
+            Input::Primitive(Primitive::CheckHooks) => {
+                let hooks = builder.offset_by(function.parameter(Parameter::Launch as u32), size_of::<Launch>() as i64);
+                builder.reinterpret(hooks, ty)
+            }
             Input::Primitive(_) => of_launch(offset_of!(Launch, enqueue_state)),
             Input::Arguments => function.parameter(Parameter::Arguments as u32),
             Input::Argument(offset) => field(function, Parameter::Arguments, offset as usize, ty),

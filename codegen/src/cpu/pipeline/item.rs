@@ -29,7 +29,7 @@ pub fn assume_arguments(program: &mut Program) -> Result<()> {
 pub fn specialise_image_calls(program: &mut Program) -> Result<()> {
     let known = if let Effort::Fitted(fit) = &program.settings.effort { &fit.arguments[..] } else { &[] };
     let mut calls = fit::ImageCalls::default();
-    for kernel in program.kernels.iter().filter(|_| !program.settings.is_debugged) {
+    for kernel in program.kernels.iter().filter(|_| !program.settings.is_debugged && !program.settings.is_checked) {
         calls.specialise(kernel.function, kernel.signature, known)?;
     }
     passes::run(program.handle(), "globaldce", None)
@@ -49,6 +49,7 @@ pub fn inline(program: &mut Program) -> Result<()> {
     }
     let kept = match is_quick {
         _ if program.settings.is_debugged => Default::default(),
+        _ if program.settings.is_checked => crate::cpu::check::kept_functions(program.handle(), &graph),
         true => graph.kept_for_size(),
         false => graph.kept_for_speed(),
     };
@@ -150,7 +151,7 @@ pub fn find_sub_group_lanes(program: &mut Program) -> Result<()> {
 
 pub fn insert_pauses(program: &mut Program) -> Result<()> {
     for kernel in &mut program.kernels {
-        kernel.may_wait = pauses::insert(kernel.function, kernel.facts.has_sub_groups());
+        kernel.may_wait |= pauses::insert(kernel.function, kernel.facts.has_sub_groups());
         kernel.code.has_barriers |= kernel.may_wait;
     }
     Ok(())

@@ -3,6 +3,7 @@
 mod groups;
 mod item;
 mod program;
+mod tools;
 mod walk;
 
 pub use program::{Kernel, Program};
@@ -15,15 +16,18 @@ use crate::pipeline::{Pass, optional, required};
 pub fn passes<'a, 'c>() -> Vec<Pass<Program<'a, 'c>>> {
     vec![
         // Scalar code for one work-item.
+        required("marks", tools::mark),
         required("define", |program| passes::define_all(program.module, &program.preparation())),
         required("settle-floats", item::settle_floats),
         optional("arguments", item::assume_arguments),
         optional("image-calls", item::specialise_image_calls),
         required("inline", item::inline),
+        required("checks", tools::add_checks),
         optional("descriptors", item::read_descriptors_early),
         optional("group-size", item::fold_group_size),
         optional("keep-vectors", item::keep_vectors),
         required("simplify", item::simplify),
+        required("variables", tools::complete_variables),
         optional("planes", item::split_into_planes),
         optional("atomic-sums", |program| program.handle().definitions().try_for_each(retry::replace_loops)),
         optional("global-ids", item::global_ids),
@@ -44,6 +48,8 @@ pub fn passes<'a, 'c>() -> Vec<Pass<Program<'a, 'c>>> {
         optional("wide-indices", groups::widen_indices),
         optional("chains", groups::regroup_chains),
         required("plan", groups::plan),
+        required("explain", tools::explain),
+        required("region-variables", tools::repeat_variables),
         optional("columns", walk::walk_columns),
         optional("prefetch-rows", groups::prefetch_rows),
         optional("scalar-loops", groups::optimise_scalar_loops),
@@ -52,6 +58,7 @@ pub fn passes<'a, 'c>() -> Vec<Pass<Program<'a, 'c>>> {
         required("tidy", |program| program.each_entry(polish::tidy)),
         optional("hoist", |program| program.each_entry(polish::hoist)),
         optional("early-constants", |program| program.each_function(polish::hide_early_constants)),
+        required("variable-slots", tools::describe_variables),
         required("short-blocks", |program| program.each_function(polish::shorten_blocks)),
     ]
 }

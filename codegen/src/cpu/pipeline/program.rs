@@ -26,6 +26,7 @@ pub struct Program<'a, 'c> {
     pub llvm: &'a TargetMachine,
     pub kernels: Vec<Kernel<'a>>,
     pub callees: Callees,
+    pub remarks: Vec<String>,
 }
 
 /// A kernel, and what the passes so far have learnt and decided about it.
@@ -107,6 +108,10 @@ impl Subject for Program<'_, '_> {
 
     fn verify(&self) -> Result<()> {
         self.module.verify().map_err(Error::from)
+    }
+
+    fn take_remarks(&mut self) -> Vec<String> {
+        std::mem::take(&mut self.remarks)
     }
 }
 

@@ -47,6 +47,8 @@ pub struct Regions {
     pub shared: Vec<Type>,
     /// How many regions, from number 1 on, take turns.
     pub taking_turns: usize,
+    /// The kernel's values that outlive a barrier, and whether the group shares each.
+    pub carried: Vec<(Value, bool)>,
 }
 
 impl Regions {
@@ -87,7 +89,7 @@ impl Regions {
         let cfg = Cfg::new(kernel);
         carried::recompute_cheap_values(&cfg, &starts, &group);
         let builder = Builder::new(kernel.module());
-        let mut shared = Vec::new();
+        let (mut shared, mut carried) = (Vec::new(), Vec::new());
         let mut slots = FxHashMap::default();
         let mut live: FxHashMap<Block, Vec<Value>> = FxHashMap::default();
         for (value, crossed) in carried::find(&cfg, &starts) {
@@ -99,6 +101,7 @@ impl Regions {
                 let shape = if is_agreed { lanes.of(value) } else { Shape::Varying };
                 Slot::private(&builder, value.ty(), shape, guesses.usual_stride(value), frame)
             };
+            carried.push((value, matches!(slot, Slot::Shared(_))));
             slots.insert(value, slot);
             crossed.into_iter().for_each(|start| live.entry(start).or_default().push(value));
         }
@@ -112,6 +115,7 @@ impl Regions {
             list: entries.iter().map(|entry| cutter.extract(*entry, kind_of(entry), llvm)).collect::<Result<_>>()?,
             schedule: if is_agreed { Schedule::Agreed } else { Schedule::ByWorkItem },
             shared,
+            carried,
             taking_turns: entries.iter().filter(|entry| matches!(kind_of(entry), Stop::Pause | Stop::Meeting)).count(),
         })
     }

@@ -78,7 +78,10 @@ pub fn for_clang(request: &Request, source: &[u8], long_atomics: bool) -> Result
         _ if options.has(Flag::Cxx) => "-x clcpp -cl-std=CLC++2021".into(),
         _ => format!("-x cl -cl-std=CL{}", options.language),
     });
-    if !dump::is_on() {
+    if options.has(Flag::Lines) && !options.has(Flag::Debug) {
+        line.words("-debug-info-kind=line-tables-only");
+    }
+    if !dump::is_on() && !options.has(Flag::Lines) {
         line.words("-discard-value-names");
     }
     if !options.has(Flag::WarningsAreErrors) {
@@ -87,7 +90,9 @@ pub fn for_clang(request: &Request, source: &[u8], long_atomics: bool) -> Result
     FLAGS.iter().filter(|(flag, _)| options.has(*flag)).for_each(|(_, words)| line.words(words));
     line.describe_device(&request.target, options);
     line.option("-main-file-name", source_name(request));
-    line.0.push([b"-fdebug-compilation-dir=", request.working_directory].concat());
+    // Clang shortens the names of files by what they share with this folder.
+    let folder = if options.has(Flag::Lines) && !options.has(Flag::Debug) { b"." } else { request.working_directory };
+    line.0.push([b"-fdebug-compilation-dir=", folder].concat());
     line.option("-include", EXTENSIONS.as_bytes());
     line.option("-include", PRELUDE.as_bytes());
     if may_mention(request, source, "intel_sub_group") {

@@ -8,6 +8,7 @@ pub(super) const REPLY_LENGTH: Field = bits(24, 20);
 const HAS_HEADER: Field = bit(19);
 const KIND: Field = bits(18, 14);
 const SURFACE: Field = bits(7, 0);
+const IS_SCRATCH: Field = bit(18);
 
 /// The binding table index of local memory.
 pub const LOCAL_MEMORY: u8 = 254;
@@ -152,7 +153,6 @@ impl Request {
     /// Reads or writes 1, 2 or 4 whole registers at an offset, in registers, into the thread's scratch space. The
     /// header is `r0`.
     pub fn scratch(is_write: bool, count: u32, offset: u32) -> Self {
-        const IS_SCRATCH: Field = bit(18);
         const IS_WRITE: Field = bit(17);
         const LOG_COUNT: Field = bits(13, 12);
         const OFFSET: Field = bits(11, 0);
@@ -179,5 +179,32 @@ impl Request {
     pub fn end_of_thread() -> Self {
         const KEEPS_RETURN_BUFFER: Field = bit(4);
         Self { unit: Unit::Spawner, descriptor: KEEPS_RETURN_BUFFER.with(1) }
+    }
+}
+
+impl Message {
+    /// What it does, for `cruller explain`.
+    pub fn purpose(&self) -> String {
+        let descriptor = self.descriptor.unwrap_or(0).into();
+        let is_read = REPLY_LENGTH.get(descriptor) > 0;
+        let verb = if is_read { "reads" } else { "writes" };
+        let memory = match SURFACE.get(descriptor) as u8 {
+            LOCAL_MEMORY => "local memory",
+            STATELESS => "memory by full addresses",
+            _ => "a buffer",
+        };
+        match (self.unit, KIND.get(descriptor)) {
+            (Unit::Sampler, _) => "reads through the sampler".into(),
+            (Unit::Gateway, _) => "signals a barrier".into(),
+            (Unit::DataPort0, _) if IS_SCRATCH.get(descriptor) != 0 => format!("{verb} spilled registers"),
+            (Unit::DataPort0, port0::FENCE) => "waits for earlier writes".into(),
+            (Unit::DataPort0, port0::BYTE_READ | port0::BYTE_WRITE)
+            | (Unit::DataPort1, port1::A64_SCATTERED_READ | port1::A64_SCATTERED_WRITE) => {
+                format!("{verb} {memory} as scattered bytes")
+            }
+            (Unit::DataPort1, port1::ATOMIC | port1::A64_ATOMIC) => format!("is an atomic on {memory}"),
+            (Unit::DataPort1, port1::TYPED_READ | port1::TYPED_WRITE) => format!("{verb} an image"),
+            _ => format!("{verb} {memory}"),
+        }
     }
 }

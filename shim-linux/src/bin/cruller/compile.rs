@@ -19,6 +19,7 @@ use cruller_core::{
 use crate::{
     failure::{Failure, InFile, Result},
     print,
+    sources::Sources,
 };
 
 /// OpenCL's build options, in the forms that a command line can give them.
@@ -83,14 +84,14 @@ pub struct Link {
 }
 
 #[derive(Args)]
-struct TargetName {
+pub struct TargetName {
     /// cpu (this one), a CPU model such as haswell, a Gen platform such as skl, or an NVIDIA one such as sm_80
     #[arg(short, long, default_value = "cpu", value_name = "NAME")]
     target: String,
 }
 
 impl TargetName {
-    fn find(&self) -> Result<Target> {
+    pub fn find(&self) -> Result<Target> {
         target_named(&self.target).ok_or_else(|| {
             let names: Vec<_> = Cpu::models().chain(PLATFORMS.iter().map(|platform| platform.name)).collect();
             Failure::usage(format!("there is no target `{}`; try cpu, {} or sm_80", self.target, names.join(", ")))
@@ -131,7 +132,7 @@ impl Link {
 
 impl Options {
     /// All of them become option text, which a binary records so that it can be rebuilt from its source.
-    fn parse(&self, stage: Stage) -> Result<BuildOptions> {
+    pub fn parse(&self, stage: Stage) -> Result<BuildOptions> {
         let quoted =
             |flag, operand: &str| format!("{flag} \"{}\"", operand.replace("\\ ", "\\\\ ").replace('"', "\\\""));
         let defines = self.defines.iter().map(|definition| quoted("-D", definition));
@@ -143,9 +144,12 @@ impl Options {
 
 /// Builds or compiles a file of any kind, and prints the log.
 pub fn build_file(path: &Path, target: &Target, stage: Stage, options: &Options) -> Result<Binary> {
+    conclude(run_build(path, target, stage, options.parse(stage)?)?).map_err(|failure| failure.about(path.display()))
+}
+
+pub fn run_build(path: &Path, target: &Target, stage: Stage, mut options: BuildOptions) -> Result<Build> {
     const BINARY_STARTS: [&[u8]; 2] = [b"\x7fELF", b"!<arch>"];
 
-    let mut options = options.parse(stage)?;
     let file = fs::read(path).in_file(path)?;
     // Source in UTF-16 has NULs too, but begins with a mark.
     let is_utf16 = file.starts_with(b"\xff\xfe") || file.starts_with(b"\xfe\xff");
@@ -163,14 +167,13 @@ pub fn build_file(path: &Path, target: &Target, stage: Stage, options: &Options)
         options.directives.extend(folder.map(|folder| (Directive::IncludeDirectory, folder)));
         Material::Source(&file, &[])
     };
-    let build = WorkingDirectory::current().build(target, &options, |builder| match stage {
+    Ok(WorkingDirectory::current().build(target, &options, |builder| match stage {
         Stage::Build => builder.build(material, &options),
         _ => builder.compile(material, &options),
-    });
-    conclude(build).map_err(|failure| failure.about(path.display()))
+    }))
 }
 
-fn conclude(build: Build) -> Result<Binary> {
+pub fn conclude(build: Build) -> Result<Binary> {
     eprint!("{}", build.log);
     build.result.map_err(|failure| match failure {
         program::Failure::NoCompiler => "there is no compiler; `cruller doctor` says what to do".into(),
@@ -194,13 +197,17 @@ pub fn ask(action: Action, target: Target, inputs: Vec<Input<'_>>) -> Result<Out
     response.output.ok_or_else(|| response.log.trim_end().into())
 }
 
-/// The assembly text of `code`, with a label at the start of each kernel.
+/// The assembly text of `code`, with a label at the start of each kernel and, under `-g`, its source lines.
 pub fn listing(machine: Machine, code: &DeviceCode) -> Result<String> {
     let target =
         Target { machine, languages: Vec::new(), extensions: Vec::new(), features: Vec::new(), macros: Vec::new() };
-    let input = Input { language: Language::MachineCode, bytes: &code.code };
-    let output = ask(Action::Disassemble, target, vec![input]).map_err(|why| why.about("cannot disassemble"))?;
+    let inputs = [&code.code, &code.debug_object].map(|bytes| Input { language: Language::MachineCode, bytes });
+    let output = ask(Action::Disassemble, target, inputs.into()).map_err(|why| why.about("cannot disassemble"))?;
+    let mut sources = Sources::default();
     let labelled = output.listing.lines().map(|line| {
+        if let Some(place) = line.strip_prefix("// ").filter(|place| Sources::is_place(place)) {
+            return format!("// {}\n", sources.quote(place));
+        }
         let offset = line.split_once(':').and_then(|(offset, _)| u64::from_str_radix(offset.trim(), 16).ok());
         let kernels = code.kernels.iter().filter(|kernel| Some(kernel.entry) == offset);
         kernels.map(|kernel| format!("{}:\n", kernel.name)).collect::<String>() + line + "\n"

@@ -1,13 +1,13 @@
 //! `cruller exec`, and finding the ICD library.
 
 use std::{
-    ffi::OsString,
+    ffi::{OsStr, OsString},
     fs::{self, DirBuilder},
     io::{self, ErrorKind},
     os::unix::{
         ffi::OsStrExt,
         fs::{DirBuilderExt, MetadataExt, PermissionsExt},
-        process::CommandExt,
+        process::{CommandExt, ExitStatusExt},
     },
     path::{Path, PathBuf},
     process::Command,
@@ -32,6 +32,26 @@ pub struct Exec {
 
 impl Exec {
     pub fn run(self) -> Result<()> {
+        Err(self.cannot_start(&self.prepare()?.exec()))
+    }
+
+    /// Runs the application with these variables too, and returns its status as a shell gives it.
+    pub fn run_with(&self, variables: &[(&str, &OsStr)]) -> Result<u8> {
+        const KILLED: i32 = 128;
+        let mut child =
+            self.prepare()?.envs(variables.iter().copied()).spawn().map_err(|why| self.cannot_start(&why))?;
+        // SAFETY: the action is a valid one. Ctrl-C ends the application, and this command then says what it has found.
+        unsafe { libc::signal(libc::SIGINT, libc::SIG_IGN) };
+        let status = child.wait().map_err(|why| format!("cannot wait for the application: {why}"))?;
+        Ok(status.code().unwrap_or_else(|| KILLED + status.signal().unwrap_or(0)) as u8)
+    }
+
+    fn cannot_start(&self, error: &io::Error) -> Failure {
+        let status = if error.kind() == ErrorKind::NotFound { 127 } else { 126 };
+        Failure { message: format!("{}: {error}", self.command[0].display()), status }
+    }
+
+    fn prepare(&self) -> Result<Command> {
         let library = library().ok_or(NO_LIBRARY)?;
         let temporary = std::env::temp_dir();
         let vendors = vendors_folder(&temporary, &library)
@@ -40,9 +60,7 @@ impl Exec {
         let mut command = Command::new(&self.command[0]);
         // A folder in the first variable, with the second unset, is the only choice that means the same to every loader.
         command.args(&self.command[1..]).env("OCL_ICD_VENDORS", vendors).env_remove("OCL_ICD_FILENAMES");
-        let error = command.exec();
-        let status = if error.kind() == ErrorKind::NotFound { 127 } else { 126 };
-        Err(Failure { message: format!("{}: {error}", self.command[0].display()), status })
+        Ok(command)
     }
 }
 

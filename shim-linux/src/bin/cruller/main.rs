@@ -1,24 +1,28 @@
 //! The command `cruller`. It holds the driver itself, so it works with no ICD installed.
 
 mod cache;
+mod check;
 mod cl;
 mod compile;
 mod devices;
 mod doctor;
 mod environment;
 mod exec;
+mod explain;
 mod failure;
 mod inspect;
 mod loader;
 mod manual;
+mod profile;
 mod register;
 mod run;
 mod selftest;
+mod sources;
 
 use std::{io::Write, process::ExitCode};
 
 use clap::Parser;
-use failure::Result;
+use failure::{Failure, Result};
 
 /// Compile, inspect and run OpenCL kernels, and check Cruller's installation
 #[derive(Parser)]
@@ -39,6 +43,12 @@ enum Command {
     Selftest(selftest::Selftest),
     /// Run an application on Cruller, with nothing installed
     Exec(exec::Exec),
+    /// Run an application on the CPU, and report its kernels' stray accesses, races and divergent barriers
+    Check(check::Check),
+    /// Run an application, and list the time that each of its kernels took
+    Profile(profile::Profile),
+    /// Say what the compiler makes of each line of a program
+    Explain(explain::Explain),
     /// Run one kernel on files and numbers, and time it
     Run(run::Run),
     /// Build a program for a device, which need not be present
@@ -66,6 +76,9 @@ fn main() -> ExitCode {
         Command::Unregister(command) => command.unregister(),
         Command::Selftest(command) => command.run(),
         Command::Exec(command) => command.run(),
+        Command::Check(command) => return command.run().map_or_else(Failure::report, ExitCode::from),
+        Command::Profile(command) => return command.run().map_or_else(Failure::report, ExitCode::from),
+        Command::Explain(command) => command.run(),
         Command::Run(command) => command.run(),
         Command::Compile(command) => command.run(),
         Command::Link(command) => command.run(),
@@ -74,7 +87,7 @@ fn main() -> ExitCode {
         Command::Completions { shell } => manual::completions(shell),
         Command::Manual => manual::page(),
     };
-    outcome.map_or_else(failure::Failure::report, |()| ExitCode::SUCCESS)
+    outcome.map_or_else(Failure::report, |()| ExitCode::SUCCESS)
 }
 
 /// Writes to standard output, where a full disk is an error and not a panic.

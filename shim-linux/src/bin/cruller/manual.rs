@@ -8,9 +8,10 @@ use clap_mangen::Man;
 use crate::{Command, failure::Result, print};
 
 pub const EXIT_STATUS: &str = "Exit status: 0 on success, 1 if the work failed or doctor found a problem, 2 for a \
-    wrong command line. exec gives the application's status, or 126 or 127 if that cannot be run or found.";
+    wrong command line. exec, profile and check give the application's status, or 126 or 127 if that cannot be run \
+    or found; check gives 1 if it found a fault.";
 
-const VARIABLES: [(&str, &str); 9] = [
+const VARIABLES: [(&str, &str); 12] = [
     ("CRULLER_DEVICES", "Comma list of cpu, gen and nvidia, in the order to offer them. The default is cpu."),
     ("CRULLER_THREADS", "CPU threads. The default is what the affinity mask and the cgroup quota allow."),
     ("CRULLER_CACHE_DIR", "The cache's folder, or off. The default is $XDG_CACHE_HOME/cruller."),
@@ -19,6 +20,9 @@ const VARIABLES: [(&str, &str); 9] = [
     ("CRULLER_BUILD_TIME_LIMIT, CRULLER_BUILD_MEMORY_LIMIT", "The seconds and the memory, such as 2G, for one build."),
     ("CRULLER_LOG", "If set, says on standard error why a call failed or a device is hidden."),
     ("CRULLER_TRACE", "A file for a timeline of builds and commands, which Perfetto opens."),
+    ("CRULLER_CHECK", "If 1, kernels on the CPU report stray accesses, races and divergent barriers."),
+    ("CRULLER_CHECK_LOG", "A file to which those reports are also appended."),
+    ("CRULLER_PERF", "If 1, perf is told the names of kernels."),
     ("CRULLER_DUMP", "A folder for the IR after each pass, the machine code and decoded batches."),
 ];
 

@@ -11,7 +11,7 @@ use cruller_core::{
 };
 use opencl_sys::{CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, CL_OUT_OF_HOST_MEMORY, CL_OUT_OF_RESOURCES, cl_int};
 
-use super::{AlignedBytes, launch};
+use super::AlignedBytes;
 use crate::{
     device::{Capabilities, Dispatch, LoadedKernel},
     error::{Error, OrFail, Result, ensure, fail},
@@ -139,7 +139,11 @@ enum Event {
     },
 }
 
+/// What runs one launch.
+type Runner<'a> = &'a dyn Fn(&Dispatch<'_>) -> Result<()>;
+
 struct Family<'a> {
+    run_one: Runner<'a>,
     root: &'a Dispatch<'a>,
     limits: &'a Capabilities,
     threads: usize,
@@ -155,7 +159,7 @@ struct Family<'a> {
 }
 
 /// Runs a kernel that enqueues, and all its descendants.
-pub fn run(root: &Dispatch<'_>, limits: &Capabilities, threads: usize) -> Result<()> {
+pub fn run(root: &Dispatch<'_>, limits: &Capabilities, threads: usize, run_one: Runner<'_>) -> Result<()> {
     let header = EnqueueHeader {
         default_queue: root.default_queue,
         max_group_size: limits.max_group_size as u32,
@@ -167,6 +171,7 @@ pub fn run(root: &Dispatch<'_>, limits: &Capabilities, threads: usize) -> Result
     let blocks: BTreeMap<_, _> = blocks.map(|kernel| (block_id(&kernel.signature.name), kernel)).collect();
     let block_limits = blocks.iter().map(|(id, kernel)| block_limits(*id, kernel, limits)).collect();
     let mut family = Family {
+        run_one,
         root,
         limits,
         threads,
@@ -201,12 +206,7 @@ impl Family<'_> {
     fn launch(&self, kernel: &LoadedKernel, launch: Launch, arguments: &[u8], local_memory: u64) -> Result<()> {
         let enqueue_state = self.log.header().expose_provenance() as u64;
         let launch = Launch { enqueue_state, printf_buffer: self.root.launch.printf_buffer, ..launch };
-        launch::run_rest(
-            &Dispatch { kernel, launch, arguments, local_memory, ..*self.root },
-            launch::NO_GROUPS,
-            self.limits,
-            self.threads,
-        )
+        (self.run_one)(&Dispatch { kernel, launch, arguments, local_memory, ..*self.root })
     }
 
     fn launch_block(&self, Request { record, local_sizes, literal, .. }: &Request) -> Result<()> {

@@ -8,7 +8,7 @@ use cruller_core::{
 };
 use opencl_sys::CL_OUT_OF_RESOURCES;
 
-use super::{code_space::Room, debugger::Registration};
+use super::{code_space::Room, debugger::Registration, perf};
 use crate::{
     device::{self, LoadedProgram},
     error::{Error, Result},
@@ -19,7 +19,7 @@ use crate::{
 pub struct Placement {
     // First, so that a debugger forgets the code before it is unmapped.
     _registration: Option<Registration>,
-    _room: Room,
+    _room: Option<Room>,
 }
 
 fn refusal(error: io::Error) -> Error {
@@ -47,6 +47,9 @@ pub(super) fn load(code: &DeviceCode, signatures: &[KernelSignature], max_group_
     let (room, addresses) = place(code)?;
     let kernels = LoadedProgram::kernels_of(code, signatures, |kernel| (addresses.code + kernel.entry, max_group_size));
     let debug_object = load::debug_object(code, &addresses).inspect_err(|error| log!("no symbols: {error}")).ok();
-    let placement = Placement { _registration: debug_object.map(Registration::new), _room: room };
+    let mut placement = Placement { _registration: debug_object.map(Registration::new), _room: Some(room) };
+    if perf::announce(code, addresses.code) {
+        std::mem::forget(placement._room.take());
+    }
     Ok(LoadedProgram { kernels, placement: device::Placement::Cpu { _mapped: placement } })
 }

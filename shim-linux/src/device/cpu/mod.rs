@@ -1,6 +1,7 @@
 //! The host's processor as an OpenCL device.
 
 mod aligned;
+pub mod check;
 mod code_space;
 mod debugger;
 mod describe;
@@ -9,6 +10,7 @@ pub mod fitting;
 mod host_copy;
 mod launch;
 mod load;
+mod perf;
 mod pool;
 mod share;
 mod workspace;
@@ -106,12 +108,13 @@ struct CpuStream {
 
 impl Stream for CpuStream {
     fn dispatch(&mut self, dispatch: &Dispatch<'_>) -> Result<()> {
+        let run = |dispatch: &Dispatch<'_>| launch::run_rest(dispatch, launch::NO_GROUPS, &DESCRIPTION.0, self.threads);
         if dispatch.kernel.code.enqueues {
-            enqueue::run(dispatch, &DESCRIPTION.0, self.threads)
+            enqueue::run(dispatch, &DESCRIPTION.0, self.threads, &run)
         } else if let Some(fitter) = &dispatch.kernel.fitter {
             fitter.run(dispatch, &DESCRIPTION.0, self.threads)
         } else {
-            launch::run_rest(dispatch, launch::NO_GROUPS, &DESCRIPTION.0, self.threads)
+            run(dispatch)
         }
     }
 

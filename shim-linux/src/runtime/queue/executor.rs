@@ -365,7 +365,7 @@ impl Executor {
             launch.printf_buffer = self.bind(&buffer.storage, PrintfBuffer::RANGE, Use::Update, None)?;
         }
         let default_queue = kernel.code.enqueues.then(|| self.context.default_queue(&self.device)).flatten();
-        self.stream.dispatch(&Dispatch {
+        let dispatch = &Dispatch {
             program: &invocation.placed.program,
             kernel,
             launch,
@@ -374,7 +374,10 @@ impl Executor {
             bindings: &self.bindings[first_binding..],
             is_disjoint: &|| whole.is_disjoint(),
             default_queue: default_queue.map_or(0, |queue| queue.handle().addr() as u64),
-        })?;
+        };
+        whole
+            .run_checked(dispatch, &self.context, self.host_threads)
+            .unwrap_or_else(|| self.stream.dispatch(dispatch))?;
         if let Some(buffer) = printf_buffer {
             self.settle()?;
             buffer.flush()?;

@@ -3,7 +3,6 @@
 mod binaries;
 mod built_ins;
 mod cache;
-mod debugger;
 mod fitting;
 mod kernels;
 mod mapping;

@@ -164,7 +164,7 @@ events = [event for event in json.load(open('trace.json')) if event['ph'] == 'X'
 assert all(event['dur'] > 0 for event in events) and events == sorted(events, key=lambda event: event['ts'])
 for event in events: print(event['name'].split()[0], event['tid'], *event['args'].values())";
     let printed = sandbox.execute("python3", &["-c", summary]).success().stdout;
-    assert_eq!(printed, "build 1\nincrement 2 [32, 1, 1] [8, 1, 1]\nread 2 128\n");
+    assert_eq!(printed, "build 1 ['increment'] miss\nincrement 2 [32, 1, 1] [8, 1, 1]\nread 2 128\n");
 }
 
 #[test]

@@ -1,0 +1,13 @@
+// The barrier fences only global memory.
+//! global 16
+//! local 16
+//! arg out: int[16] = 0
+//! expect out = any
+kernel void test(global int *out)
+{
+    int i = get_local_id(0);
+    local int tile[16];
+    tile[i] = i;
+    barrier(CLK_GLOBAL_MEM_FENCE);
+    out[i] = tile[15 - i]; // FAULT data race on local memory
+}
