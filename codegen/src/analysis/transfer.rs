@@ -43,8 +43,7 @@ pub fn guess_of(instruction: Value, shape: &dyn Fn(Value) -> Shape, lanes: u32) 
     if step.is_some_and(|step| step.unsigned_abs() >> step.trailing_zeros().min(63) >= 1 << 20) {
         return None;
     }
-    // A period that is shorter than the lanes' span would fail every time.
-    let spans = |period: u64| step.is_some_and(|step| period / u64::from(lanes) >= step.unsigned_abs());
+    let spans = |period: u64| step.is_some_and(|step| seldom_wraps(step, lanes, period));
     let guess = |signed, stride_shift, fails_rarely| Some(Guess { operand, signed, stride_shift, fails_rarely });
     match opcode {
         LLVMSExt | LLVMZExt => guess(opcode == LLVMSExt, Some(0), bits >= 32),
@@ -87,6 +86,14 @@ pub fn guess_of(instruction: Value, shape: &dyn Fn(Value) -> Shape, lanes: u32) 
         },
         _ => None,
     }
+}
+
+/// Whether most slices lie within one period, if their lanes are `step` apart.
+pub fn seldom_wraps(step: i64, lanes: u32, period: u64) -> bool {
+    /// Unless it holds a whole number of slices, a period must hold this many.
+    const FEWEST_SLICES: u64 = 3;
+    let span = step.unsigned_abs().saturating_mul(lanes.into()).max(1);
+    period / span >= if period.is_multiple_of(span) { 1 } else { FEWEST_SLICES }
 }
 
 /// Whether this is `size - 1`, as programs write the mask of a size that is a power of two.

@@ -3,6 +3,7 @@
 //! An index that is clamped, mirrored or wrapped at an image's edges steps evenly everywhere else. What this finds is
 //! only a hint: the code compares the lanes' addresses before it relies on one, so the rules here may be sloppy.
 
+use super::transfer::seldom_wraps;
 use super::{Cfg, Shape, Stride};
 use crate::ir::{Opcode, Value};
 use rustc_hash::FxHashMap;
@@ -54,8 +55,8 @@ fn follow(value: Value, of: &dyn Fn(Value) -> Option<i64>, lanes: u32) -> Option
     let step = |index| of(value.operand(index));
     let literal = || value.operand(1).as_int();
     let is_within = |period: Option<i64>| {
-        let span = step(0)?.checked_mul(lanes.into())?.checked_abs()?;
-        Some(step(1)? == 0 && period.is_none_or(|period| span <= period))
+        let stride = step(0)?;
+        Some(step(1)? == 0 && period.is_none_or(|period| seldom_wraps(stride, lanes, period.unsigned_abs())))
     };
     match value.opcode()? {
         LLVMLoad => value.metadata(NOTE)?.items().first()?.as_int(),
@@ -64,7 +65,7 @@ fn follow(value: Value, of: &dyn Fn(Value) -> Option<i64>, lanes: u32) -> Option
         LLVMSelect => step(0).and(either([step(1), step(2)].into_iter())),
         LLVMCall => match value.intrinsic()?.strip_prefix("llvm.")? {
             "smin" | "smax" | "umin" | "umax" => either([step(0), step(1)].into_iter()),
-            "abs" | "fabs" | "floor" | "ceil" | "trunc" | "roundeven" | "fptosi.sat" => step(0),
+            "abs" | "fabs" | "floor" | "ceil" | "trunc" | "roundeven" | "lrint" | "fptosi.sat" => step(0),
             _ => None,
         },
         _ if value.operands().all(|operand| of(operand) == Some(0)) => {
