@@ -94,11 +94,11 @@ impl Emitter<'_> {
     }
 
     fn float_to_integer(&self, x: Operand, to: Element, saturate: bool, rounding: Rounding) -> Option<Operand> {
-        let x = match rounding {
-            Rounding::Zero => x,
-            Rounding::Nearest => self.apply("rint", &[x])?,
-            Rounding::Up => self.apply("ceil", &[x])?,
-            Rounding::Down => self.apply("floor", &[x])?,
+        let round = |x| match rounding {
+            Rounding::Zero => Some(x),
+            Rounding::Nearest => self.apply("rint", &[x]),
+            Rounding::Up => self.apply("ceil", &[x]),
+            Rounding::Down => self.apply("floor", &[x]),
         };
         // Out of range, LLVM's casts give poison, where OpenCL C promises some value.
         let cast = |x| {
@@ -106,16 +106,22 @@ impl Emitter<'_> {
             self.convert(wide.with(self.freeze(wide.value)), to)
         };
         if !saturate {
-            return Some(cast(x));
+            return Some(cast(round(x)?));
         }
         let (least, most) = range_of(to);
         let limit = |value: i128| x.ty().const_float(value as f64);
         // This also turns NaN into the least value, which is right for unsigned types.
-        let raised = self.select(self.fcmp(LLVMRealOGT, x.value, limit(least)), x.value, limit(least));
-        let result = if to.bits() <= fraction_bits(x.element.bits()) {
-            cast(x.with(self.select(self.fcmp(LLVMRealOLT, raised, limit(most)), raised, limit(most))))
+        let raised = || self.select(self.fcmp(LLVMRealOGT, x.value, limit(least)), x.value, limit(least));
+        let result = if to.bits() < 32 && self.library.target.overflows_to_least {
+            let lowered = self.select(self.fcmp(LLVMRealOGT, x.value, limit(most)), limit(most), x.value);
+            // The processor clamps integers as it narrows them.
+            self.convert(self.clamp_integer(self.convert(round(x.with(lowered))?, INT), to), to)
+        } else if to.bits() <= fraction_bits(x.element.bits()) {
+            let raised = raised();
+            cast(round(x.with(self.select(self.fcmp(LLVMRealOLT, raised, limit(most)), raised, limit(most))))?)
         } else {
-            let (result, is_over) = (cast(x.with(raised)), self.fcmp(LLVMRealOGE, raised, limit(most + 1)));
+            let raised = round(x.with(raised()))?;
+            let (result, is_over) = (cast(raised), self.fcmp(LLVMRealOGE, raised.value, limit(most + 1)));
             result.with(self.select(is_over, result.ty().const_int(most as i64), result.value))
         };
         let is_nan = || self.fcmp(LLVMRealUNO, x.value, x.value);

@@ -40,6 +40,8 @@ pub struct LibraryTarget {
     pub has_fma: bool,
     /// Whether `llvm.floor`, `ceil`, `trunc` and `roundeven` are instructions.
     pub has_rounding: bool,
+    /// Whether NaN, and any float out of range, converts to the least `int`.
+    pub overflows_to_least: bool,
     /// Whether the build options allow the specification's looser error bounds.
     pub relaxed_math: bool,
     /// Whether the back end has each `Primitive::Native`, about as accurate as a GPU's. All have a rough `rsqrt`.
@@ -63,6 +65,7 @@ impl LibraryTarget {
         let gpu = LibraryTarget {
             has_fma: true,
             has_rounding: true,
+            overflows_to_least: false,
             relaxed_math: options.has(Flag::UnsafeMath),
             has_estimates: true,
             accurate_estimates: &[],
@@ -76,6 +79,7 @@ impl LibraryTarget {
             Machine::Cpu(cpu) => LibraryTarget {
                 has_fma: cpu.features.has("fma"),
                 has_rounding: cpu.features.has("sse4.1"),
+                overflows_to_least: true,
                 has_estimates: false,
                 folds_serially: true,
                 scratch_slots: 4096,

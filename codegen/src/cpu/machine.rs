@@ -111,6 +111,11 @@ impl Machine {
         builder.intrinsic("llvm.readcyclecounter", &[], &[])
     }
 
+    /// A vector of 128 bits that LLVM must have complete, and in a register, at this point.
+    pub fn pinned(&self, builder: &Builder, vector: Value) -> Value {
+        builder.assembly_giving(vector.ty(), "", "=x,0", &[vector])
+    }
+
     /// The hardware's estimate, `rsqrt` or `rcp`, of a float or of each float in a vector.
     pub fn estimate(&self, builder: &Builder, operation: &str, value: Value) -> Value {
         if !value.ty().is_vector() {

@@ -56,8 +56,8 @@ impl Settings {
     }
 
     /// Only whole vectors can fill a register with so few lanes.
-    fn keeps_vectors(&self) -> bool {
-        matches!(self.lanes, Some(1 | 2))
+    fn whole(&self) -> passes::Whole {
+        if matches!(self.lanes, Some(1 | 2)) { passes::Whole::All } else { passes::Whole::None }
     }
 }
 

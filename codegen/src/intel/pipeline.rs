@@ -18,7 +18,7 @@ pub fn passes<'a, 'c>() -> Vec<Pass<Build<'a, 'c>>> {
         required("define", |build| passes::define_all(build.module, &build.preparation)),
         required("inline", |build| passes::inline(build.module, &build.preparation, &Default::default())),
         required("locks", |build| build.each_function(passes::enclose_releases)),
-        required("simplify", |build| passes::simplify_all(build.handle(), &build.preparation, |_| true)),
+        required("simplify", |build| passes::simplify_all(build.handle(), &build.preparation, |_| Default::default())),
         optional("unroll", |build| build.each_function(legalize::unroll)),
         required("long-integers", |build| build.each_function(legalize::lower_long_integers)),
         optional("short-divisions", |build| build.each_function(legalize::try_short_divisions)),

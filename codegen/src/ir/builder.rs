@@ -190,7 +190,11 @@ impl Builder {
 
     /// Inline assembly that has an effect and no result.
     pub fn assembly(&self, text: &str, constraints: &str, arguments: &[Value]) -> Value {
-        let ty = self.context.void().function(&Vec::from_iter(arguments.iter().map(|argument| argument.ty())));
+        self.assembly_giving(self.context.void(), text, constraints, arguments)
+    }
+
+    pub fn assembly_giving(&self, result: Type, text: &str, constraints: &str, arguments: &[Value]) -> Value {
+        let ty = result.function(&Vec::from_iter(arguments.iter().map(|argument| argument.ty())));
         let dialect = inkwell::llvm_sys::LLVMInlineAsmDialect::LLVMInlineAsmDialectATT;
         let [start, rules] = [text, constraints].map(|part| part.as_ptr().cast());
         let code = llvm!(LLVMGetInlineAsm(ty.0, start, text.len(), rules, constraints.len(), 1, 0, dialect, 0));

@@ -52,7 +52,13 @@ pub fn restore(function: Function) {
         let (builder, whole) = (Builder::before(call), call.operand(0));
         let is_truncated = whole.intrinsic().as_deref() == Some("llvm.trunc");
         let number = if is_truncated { whole.operand(0) } else { whole };
-        call.replace(builder.freeze(builder.cast(Opcode::LLVMFPToSI, number, call.ty())));
+        let is_rounded = number.intrinsic().as_deref() == Some("llvm.roundeven");
+        if is_rounded && number.ty().scalar_bits() == 32 && call.ty().scalar_bits() == 32 {
+            // This is what the stand-in really does, and x86 has one instruction for it.
+            call.set_operand(0, number.operand(0));
+        } else {
+            call.replace(builder.freeze(builder.cast(Opcode::LLVMFPToSI, number, call.ty())));
+        }
         if is_truncated && !whole.is_used() {
             whole.erase();
         }

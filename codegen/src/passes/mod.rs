@@ -90,10 +90,24 @@ pub fn inline(module: &Module, preparation: &Preparation, kept: &FxHashSet<Funct
     Ok(())
 }
 
-/// Where it `splits`, arithmetic on vectors becomes arithmetic on their elements. Loads and stores stay whole.
-pub fn simplify_all(module: ir::Module, preparation: &Preparation, splits: impl Fn(Function) -> bool) -> Result<()> {
+/// The vectors on which arithmetic stays whole. On all others it becomes arithmetic on their elements.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Whole {
+    #[default]
+    None,
+    /// Those of up to 32 bits, such as `uchar4`.
+    Words,
+    All,
+}
+
+/// Loads and stores of vectors always stay whole.
+pub fn simplify_all(module: ir::Module, preparation: &Preparation, whole: impl Fn(Function) -> Whole) -> Result<()> {
     for kernel in module.functions().filter(|function| !function.is_declaration()) {
-        let split = if splits(kernel) { "scalarizer," } else { "" };
+        let split = match whole(kernel) {
+            Whole::None => "scalarizer,",
+            Whole::Words => "scalarizer<min-bits=32>,",
+            Whole::All => "",
+        };
         let fold_conversions = || preparation.on_cpu.then(|| conversions::fold_constants(kernel));
         if preparation.optimise {
             let first = format!("sroa,{split}early-cse,{COMBINE},simplifycfg");

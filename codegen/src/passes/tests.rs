@@ -17,7 +17,7 @@ fn prepared(body: &str) -> String {
     let preparation = Preparation::for_gpu(true);
     super::define_all(&module, &preparation).unwrap();
     super::inline(&module, &preparation, &Default::default()).unwrap();
-    super::simplify_all(ir::Module::of(&module), &preparation, |_| true).unwrap();
+    super::simplify_all(ir::Module::of(&module), &preparation, |_| super::Whole::None).unwrap();
     ir::Module::of(&module).listing()
 }
 

@@ -16,7 +16,7 @@ pub fn passes<'a, 'c>() -> Vec<Pass<Build<'a, 'c>>> {
         required("define", |build| passes::define_all(build.module, &build.preparation)),
         required("inline", |build| passes::inline(build.module, &build.preparation, &Default::default())),
         required("locks", enclose_releases),
-        required("simplify", |build| passes::simplify_all(build.handle(), &build.preparation, |_| true)),
+        required("simplify", |build| passes::simplify_all(build.handle(), &build.preparation, |_| Default::default())),
         required("entries", make_entries),
         required("memory", |build| build.each_entry(|entry| memory::lower(entry.function))),
         required("primitives", lower_primitives),

@@ -5,7 +5,7 @@ use crate::ir::{AtomicOp, Value};
 /// The intrinsics that work lane by lane, with how many of their leading arguments are numbers rather than settings.
 const ELEMENTWISE: [(usize, &str); 4] = [
     (1, "sqrt fabs floor ceil trunc roundeven rint nearbyint round is.fpclass canonicalize fptosi.sat fptoui.sat"),
-    (1, "ctlz cttz ctpop bswap bitreverse abs"),
+    (1, "lrint ctlz cttz ctpop bswap bitreverse abs"),
     (
         2,
         "copysign minimum maximum minimumnum maximumnum smin smax umin umax sadd.sat uadd.sat ssub.sat usub.sat scmp ucmp",

@@ -8,6 +8,7 @@ use crate::cpu::analyse::access::{Access, Pattern};
 use crate::cpu::analyse::effort::{TRIPS, delay, is_free, is_slow_float, peak_live};
 use crate::cpu::analyse::forms::Callees;
 use crate::cpu::analyse::operations::reduction_of;
+use crate::cpu::analyse::packing::is_word;
 use crate::cpu::analyse::range_loops::range_stride;
 use crate::cpu::input::is_pure;
 use crate::cpu::machine::Machine;
@@ -175,6 +176,11 @@ impl Model<'_> {
         if self.shapes.usual_stride(access.address).is_none() { Pattern::Scattered } else { access.pattern }
     }
 
+    fn changes_in_a_loop(&self, value: Value) -> bool {
+        let cfg = &self.structure.cfg;
+        value.is_instruction() && cfg.loops.innermost[cfg.number(value.block())].is_some()
+    }
+
     fn is_vector(&self, value: Value) -> bool {
         self.lanes > 1 && self.shapes.of(value) == Shape::Varying
     }
@@ -198,6 +204,7 @@ impl Model<'_> {
     fn transpositions(&self, value: Value) -> f64 {
         let is_packed = |value: Value| self.packed.contains(&value);
         if !value.ty().is_vector()
+            || is_word(value.ty())
             || !self.is_vector(value)
             || value.users().all(|user| is_packed(user) == is_packed(value))
         {
@@ -310,7 +317,8 @@ impl Model<'_> {
                 lanes * (scalar + costs.loop_per_lane)
             }
             None if instruction.is_division() && self.shapes.of(instruction.operand(1)).is_uniform() => {
-                costs.emulation_factor * costs.division_by_constant * registers
+                let reciprocal = if self.changes_in_a_loop(instruction.operand(1)) { costs.division } else { 0.0 };
+                reciprocal + costs.emulation_factor * costs.division_by_constant * registers
             }
             None if instruction.is_division() || (instruction.is(LLVMMul) && instruction.ty().scalar_bits() > 32) => {
                 costs.emulation_factor * scalar * registers

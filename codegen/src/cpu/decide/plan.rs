@@ -219,7 +219,7 @@ impl<'a> Planner<'a> {
         } else {
             analyse(&helpful.intersection(&self.early).copied().collect())
         };
-        let packed = if self.packs { packed_values(&self.structure.cfg, &shapes, lanes) } else { FxHashSet::default() };
+        let packed = packed_values(&self.structure.cfg, &shapes, lanes, self.packs);
         let is_rare = |value| fails_rarely(value, &shapes, lanes);
         let mut lasting = self.lasting(&shapes, |value| is_rare(value) || is_edge(value));
         let has_edges = lasting.iter().filter(|&&value| !is_rare(value)).count() > MOST_CHECKED_ALONE;

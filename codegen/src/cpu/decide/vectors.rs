@@ -5,7 +5,7 @@
 
 use crate::analysis::Cfg;
 use crate::cpu::analyse::effort::{TRIPS, is_free, peak_live};
-use crate::cpu::analyse::packing::can_pack;
+use crate::cpu::analyse::packing::{can_pack, is_word};
 use crate::cpu::input::Input;
 use crate::cpu::machine::Machine;
 use crate::ir::{Function, Opcode, Type, Value, space};
@@ -29,11 +29,16 @@ pub fn is_better_whole(kernel: Function, machine: &Machine) -> bool {
         |ty: Type| f64::from(ty.scalar_bits()) * ty.member_count() as f64 / f64::from(machine.register_bits);
     // Smaller vectors move as one integer.
     let is_wide = |ty: Type| can_pack(ty) && u64::from(ty.scalar_bits()) * ty.member_count() >= 64;
+    if !kernel.instructions().any(|instruction| instruction.data_type().is_vector()) {
+        return false;
+    }
+    let (cfg, varying) = (Cfg::new(kernel), dependents_of_ids(kernel));
+    if computes_in_uneven_loop(&cfg, &varying) {
+        return true;
+    }
     if !kernel.instructions().map(Value::data_type).any(is_wide) {
         return false;
     }
-    let cfg = Cfg::new(kernel);
-    let varying = dependents_of_ids(kernel);
     let instructions: Vec<Value> = cfg.instructions().filter(|instruction| varying.contains(instruction)).collect();
     let demand = peak_live(&instructions, |value| if value.ty().is_vector() { registers(value.ty()) } else { 0.0 });
     let native = f64::from(machine.native_lanes());
@@ -69,6 +74,37 @@ pub fn is_better_whole(kernel: Function, machine: &Machine) -> bool {
             } else {
                 1.0
             }
+}
+
+/// Whether an innermost loop computes on vectors, and each work-item reads its own bound for it from memory. Lanes seldom
+/// pay there, so the kernel's own vectors are the only ones.
+fn computes_in_uneven_loop(cfg: &Cfg, varying: &FxHashSet<Value>) -> bool {
+    let is_innermost = |header: &usize| cfg.loops.is_header(*header) && !cfg.loops.parent.contains(&Some(*header));
+    (0..cfg.blocks.len()).filter(is_innermost).any(|header| {
+        let is_inside = |value: Value| cfg.loops.contains(header, cfg.number(value.block()));
+        let is_own_bound = |bound: Value| varying.contains(&bound) && bound.is(Opcode::LLVMLoad) && !is_inside(bound);
+        let computes = |step: Value| step.ty().is_vector() && step.ty().scalar().is_float() && step.is_phi();
+        let block = cfg.blocks[header];
+        block.terminator().condition().is_some_and(|test| test.is_instruction() && test.operands().any(is_own_bound))
+            && block.instructions().any(computes)
+    })
+}
+
+/// Whether a kernel mostly computes on `uchar4` and the like, so that one instruction can serve all their elements.
+pub fn is_better_in_words(kernel: Function) -> bool {
+    use Opcode::*;
+    let mut balance = 0;
+    for instruction in kernel.instructions().filter(|instruction| instruction.ty().is_vector()) {
+        let narrow = |value: Value| value.ty().scalar_bits() < 32;
+        balance += match instruction.opcode() {
+            // LLVM would leave the wide vectors around these whole too.
+            Some(LLVMICmp | LLVMFCmp) if !narrow(instruction.operand(0)) => return false,
+            Some(LLVMShuffleVector | LLVMInsertElement) if narrow(instruction) => -1,
+            Some(LLVMSelect | LLVMCall) if is_word(instruction.ty()) => 1,
+            _ => i32::from(instruction.is_binary() && is_word(instruction.ty())),
+        };
+    }
+    balance > 0
 }
 
 /// Roughly the instructions that differ between lanes. The kernel is not yet in the form that the analysis needs.

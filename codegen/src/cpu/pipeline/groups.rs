@@ -59,10 +59,9 @@ pub fn plan(program: &mut Program) -> Result<()> {
             Some(lanes) => Freedom::Forced(lanes),
             None => kernel.traversal.unwrap_or_default().freedom(width, kernel.code.has_barriers, frame.size()),
         };
-        let regions = kernel.regions.list.iter();
-        kernel.plans = regions
-            .map(|region| Plan::new(&region.structure, machine, &program.callees, freedom, kernel.keeps_vectors))
-            .collect();
+        let (regions, packs) = (kernel.regions.list.iter(), kernel.whole == passes::Whole::All);
+        kernel.plans =
+            regions.map(|region| Plan::new(&region.structure, machine, &program.callees, freedom, packs)).collect();
 
         let code = &mut kernel.code;
         code.device_data = DeviceData::Cpu(CpuData {

@@ -10,10 +10,10 @@ use crate::cpu::decide::vectors;
 use crate::cpu::rewrite::private::{self};
 use crate::cpu::rewrite::{bind, callees, fit, floats, ids, pauses, planes};
 use crate::ir::{self, Function};
-use crate::passes::{self, CallGraph};
+use crate::passes::{self, CallGraph, Whole};
 use crate::primitive::Primitive;
 use cruller_core::compiler::{Effort, Fitting};
-use rustc_hash::FxHashSet;
+use rustc_hash::FxHashMap;
 
 pub fn settle_floats(program: &mut Program) -> Result<()> {
     program.each_function(|function| floats::settle(function, program.settings.machine.has_fma))
@@ -70,25 +70,31 @@ pub fn fold_group_size(program: &mut Program) -> Result<()> {
 }
 
 pub fn keep_vectors(program: &mut Program) -> Result<()> {
-    for kernel in program.kernels.iter_mut().filter(|kernel| !kernel.keeps_vectors) {
-        kernel.keeps_vectors = vectors::is_better_whole(kernel.function, &program.settings.machine);
+    for kernel in program.kernels.iter_mut().filter(|kernel| kernel.whole == Whole::None) {
+        if vectors::is_better_whole(kernel.function, &program.settings.machine) {
+            kernel.whole = Whole::All;
+        } else if vectors::is_better_in_words(kernel.function) {
+            kernel.whole = Whole::Words;
+        }
     }
     Ok(())
 }
 
 pub fn simplify(program: &mut Program) -> Result<()> {
-    let whole = FxHashSet::from_iter(
-        program.kernels.iter().filter(|kernel| kernel.keeps_vectors).map(|kernel| kernel.function),
-    );
-    let splits = |function| !program.settings.keeps_vectors() && !whole.contains(&function);
-    passes::simplify_all(program.handle(), &program.preparation(), splits)?;
+    let of_kernels = FxHashMap::from_iter(program.kernels.iter().map(|kernel| (kernel.function, kernel.whole)));
+    let whole = |function| of_kernels.get(&function).copied().unwrap_or(program.settings.whole());
+    passes::simplify_all(program.handle(), &program.preparation(), whole)?;
     crate::cpu::retarget(program.module, program.llvm);
     program.kernels.iter_mut().for_each(|kernel| kernel.facts = KernelFacts::of(kernel.function));
     Ok(())
 }
 
 pub fn split_into_planes(program: &mut Program) -> Result<()> {
-    program.kernels.iter().filter(|kernel| !kernel.keeps_vectors).for_each(|kernel| planes::split(kernel.function));
+    program
+        .kernels
+        .iter()
+        .filter(|kernel| kernel.whole != Whole::All)
+        .for_each(|kernel| planes::split(kernel.function));
     Ok(())
 }
 

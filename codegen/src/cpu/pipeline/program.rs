@@ -9,7 +9,7 @@ use crate::cpu::input;
 use crate::cpu::rewrite::private::Frame;
 use crate::cpu::rewrite::regions::Regions;
 use crate::ir::{self, Function};
-use crate::passes::Preparation;
+use crate::passes::{Preparation, Whole};
 use crate::pipeline::Subject;
 use crate::{Error, Result};
 use cruller_core::compiler::Fit;
@@ -36,8 +36,8 @@ pub struct Kernel<'a> {
     pub function: Function,
     /// What it needed before it was bound.
     pub facts: KernelFacts,
-    /// Whether its own vectors stay whole, rather than being split into their elements.
-    pub keeps_vectors: bool,
+    /// Which of its own vectors stay whole, rather than being split into their elements.
+    pub whole: Whole,
     pub frame: Frame,
     pub leading_dimension: usize,
     /// The size of every group if that is known, with the dimension of the lanes first.
@@ -70,7 +70,7 @@ impl<'a> Kernel<'a> {
             signature,
             function: module.function(name).ok_or_else(|| format!("kernel '{name}' has no body"))?,
             facts,
-            keeps_vectors: settings.keeps_vectors(),
+            whole: settings.whole(),
             frame,
             leading_dimension: 0,
             group_size: signature.required_group_size.filter(|_| signature.uniform_groups),

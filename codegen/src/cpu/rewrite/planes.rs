@@ -1,8 +1,9 @@
 //! Turns a `local` array of vectors or structures into one plane for each of their numbers.
 //!
 //! Neighbouring work-items then access plain vectors, with nothing to transpose, and a plane that nobody reads is not
-//! written either.
+//! written either. An array of `uchar4` is a plain vector already.
 
+use crate::cpu::analyse::packing::is_word;
 use crate::cpu::input::is_pure;
 use crate::ir::{Builder, Function, Module, Opcode, Value, space};
 use crate::passes::{Place, variable_size};
@@ -74,6 +75,7 @@ fn split_variable(
         i64::from(access.data_type().scalar_bits()) == 8 * unit && place.offset % unit == 0
     };
     if unit == 0
+        || accesses.iter().all(|(access, _)| is_word(access.data_type()))
         || !(2 * unit..=WIDEST_ELEMENT).contains(&element)
         || element % unit != 0
         || !accesses.iter().all(is_regular)

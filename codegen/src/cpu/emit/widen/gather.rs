@@ -8,6 +8,9 @@ use crate::ir::{Opcode, Type, Value, space};
 /// The most scalar accesses that one instruction is unrolled into.
 const MOST_UNROLLED: i64 = 64;
 const WORD: i64 = 4;
+/// Scalar loads fill registers of this size, with at most so many addresses in hand.
+const PIECE_BITS: u32 = 128;
+const MOST_ADDRESSES: u32 = 8;
 
 impl Widener<'_> {
     pub(super) fn emit_scattered(&self, access: &Access) -> Vec<Value> {
@@ -119,13 +122,22 @@ impl Widener<'_> {
     /// Loads each of `parts`, an offset and a type, in every lane.
     fn load_each(&self, addresses: LaneAddresses, parts: &[(i64, Type)]) -> Vec<Value> {
         let builder = self.builder;
-        let mut vectors = Vec::from_iter(parts.iter().map(|(_, ty)| ty.vector(self.lanes).poison()));
-        for (lane, address) in (0..self.lanes).map(|lane| (lane, addresses(lane))) {
-            for (vector, &(offset, ty)) in vectors.iter_mut().zip(parts) {
-                *vector = builder.with_member(*vector, lane, builder.load(ty, builder.offset_by(address, offset), 1));
-            }
-        }
-        vectors
+        // Left alone, LLVM would work out all addresses before it loads from any, and spill them.
+        let widest = parts.iter().map(|(_, ty)| ty.scalar_bits()).max().unwrap_or(PIECE_BITS);
+        let length = (PIECE_BITS / widest).min(self.lanes).min(MOST_ADDRESSES);
+        let piece = |first: u32| {
+            let addresses = Vec::from_iter((first..first + length).map(&addresses));
+            let part = |&(offset, ty): &(i64, Type)| {
+                let (bits, count) = (builder.context.int(ty.scalar_bits()), PIECE_BITS / ty.scalar_bits());
+                let loads = addresses.iter().map(|&address| builder.load(bits, builder.offset_by(address, offset), 1));
+                let whole = self.machine.pinned(builder, builder.aggregate(bits.vector(count), loads));
+                builder.bitcast(builder.permute(whole, 0..length as i32), ty.vector(length))
+            };
+            Vec::from_iter(parts.iter().map(part))
+        };
+        let pieces = Vec::from_iter((0..self.lanes).step_by(length as usize).map(piece));
+        let whole = |part: usize| builder.concatenate(&Vec::from_iter(pieces.iter().map(|piece| piece[part])));
+        (0..parts.len()).map(whole).collect()
     }
 
     fn gather_instruction(&self, places: &Places, element: Type, alignment: u32) -> Value {

@@ -6,7 +6,7 @@ use crate::ir::{Opcode, Type, Value};
 use crate::primitive::{Estimate, Primitive};
 
 /// The intrinsics that are overloaded on their result as well as on their argument.
-const CHANGING_TYPE: [&str; 4] = ["llvm.fptosi.sat", "llvm.fptoui.sat", "llvm.scmp", "llvm.ucmp"];
+const CHANGING_TYPE: [&str; 5] = ["llvm.lrint", "llvm.fptosi.sat", "llvm.fptoui.sat", "llvm.scmp", "llvm.ucmp"];
 
 impl Widener<'_> {
     /// What `instruction` does, without its flags, on scalars or on vectors of them.
@@ -60,6 +60,11 @@ impl Widener<'_> {
                 let mut leaves = vectors(0);
                 leaves.splice(member_leaves(source, &instruction.member_path()), vectors(1));
                 Some(leaves)
+            }
+            LLVMBitCast if self.packed.contains(&instruction.operand(0)) && !instruction.ty().is_vector() => {
+                Some(vec![
+                    self.builder.bitcast(self.packed(instruction.operand(0)), instruction.ty().vector(self.lanes)),
+                ])
             }
             LLVMBitCast if source.member_count() != instruction.ty().member_count() => {
                 self.regroup_bits(source, vectors(0), instruction.ty())
@@ -205,7 +210,7 @@ impl Widener<'_> {
     }
 
     /// A bit cast between types whose elements differ in size.
-    fn regroup_bits(&self, from: Type, elements: Vec<Value>, to: Type) -> Option<Vec<Value>> {
+    pub(super) fn regroup_bits(&self, from: Type, elements: Vec<Value>, to: Type) -> Option<Vec<Value>> {
         let builder = self.builder;
         let (from_bits, to_bits) = (from.scalar_bits(), to.scalar_bits());
         if from_bits.max(to_bits) % from_bits.min(to_bits) != 0 {

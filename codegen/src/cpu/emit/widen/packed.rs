@@ -6,6 +6,7 @@
 use super::{Emitted, Widener};
 use crate::analysis::Stride;
 use crate::cpu::analyse::access::{Access, is_of_quads};
+use crate::cpu::analyse::packing::is_word;
 use crate::ir::{Opcode, Type, Value};
 
 impl Widener<'_> {
@@ -34,6 +35,11 @@ impl Widener<'_> {
             return packed;
         }
         let (elements, lanes) = (self.vectors(value), self.lanes as i32);
+        if is_word(value.ty())
+            && let Some(words) = self.regroup_bits(value.ty(), elements.clone(), builder.context.int(32))
+        {
+            return builder.bitcast(words[0], self.packed_type(value.ty()));
+        }
         if elements.iter().all(|&element| element == elements[0]) {
             return self.as_llvm_has_it(self.repeat_lanes(elements[0], count), value.ty());
         }
@@ -59,6 +65,12 @@ impl Widener<'_> {
 
     fn unpack(&self, packed: Value, ty: Type) -> Vec<Value> {
         let (builder, count, lanes) = (self.builder, ty.member_count() as i32, self.lanes as i32);
+        let int = builder.context.int(32);
+        if is_word(ty)
+            && let Some(elements) = self.regroup_bits(int, vec![builder.bitcast(packed, int.vector(self.lanes))], ty)
+        {
+            return elements;
+        }
         if is_of_quads(ty) && lanes >= 4 {
             let row = |first: i32, row: i32| {
                 builder.permute(packed, (0..lanes).map(|at| (at / 4 * 4 + row) * count + first + at % 4))
@@ -74,6 +86,10 @@ impl Widener<'_> {
 
     /// `new` in the lanes of `mask`, and `old` in the others.
     pub(super) fn blend_packed(&self, mask: Value, new: Value, old: Value) -> Value {
+        if u64::from(new.ty().scalar_bits()) * new.ty().member_count() == 32 * u64::from(self.lanes) {
+            let words = |packed| self.builder.bitcast(packed, self.builder.context.int(32).vector(self.lanes));
+            return self.builder.bitcast(self.builder.select(self.predicate(mask), words(new), words(old)), new.ty());
+        }
         let mask = self.repeat_lanes(mask, new.ty().member_count() / u64::from(self.lanes));
         self.builder.select(self.predicate(mask), new, old)
     }
@@ -85,6 +101,9 @@ impl Widener<'_> {
         let (operand, packed) = (|index| instruction.operand(index), |index| self.packed(instruction.operand(index)));
         match instruction.opcode()? {
             LLVMLoad | LLVMStore => self.emit_packed_access(&Access::of(instruction, self.shapes, self.lanes)?),
+            LLVMBitCast if !operand(0).ty().is_vector() => {
+                Some(builder.bitcast(self.vector(operand(0)), self.packed_type(instruction.ty())))
+            }
             LLVMShuffleVector => {
                 let (mask, length) = (instruction.shuffle_mask(), operand(0).ty().member_count() as i32);
                 let source = |lane: i32, element: i32| match mask[element as usize] {
