@@ -8,7 +8,7 @@ mod walk;
 
 pub use program::{Kernel, Program};
 
-use crate::cpu::rewrite::{indices, neighbours, polish};
+use crate::cpu::rewrite::{indices, neighbours, polish, schedule, shorts, windows};
 use crate::passes;
 use crate::passes::retry;
 use crate::pipeline::{Pass, optional, required};
@@ -45,7 +45,9 @@ pub fn passes<'a, 'c>() -> Vec<Pass<Program<'a, 'c>>> {
         optional("majority", groups::respell_majorities),
         optional("neighbours", |program| program.each_region_with_shapes(neighbours::merge)),
         optional("small-vectors", |program| program.each_region_with_shapes(neighbours::pack_small_vectors)),
+        optional("windows", |program| program.each_region_with_shapes(windows::compare_differences)),
         optional("wide-indices", groups::widen_indices),
+        optional("shorts", |program| program.each_region_with_shapes(shorts::narrow)),
         optional("chains", groups::regroup_chains),
         required("plan", groups::plan),
         required("explain", tools::explain),
@@ -57,6 +59,7 @@ pub fn passes<'a, 'c>() -> Vec<Pass<Program<'a, 'c>>> {
         required("emit", groups::emit),
         required("tidy", |program| program.each_entry(polish::tidy)),
         optional("hoist", |program| program.each_entry(polish::hoist)),
+        optional("late-loads", |program| program.each_function(schedule::delay_loads)),
         optional("early-constants", |program| program.each_function(polish::hide_early_constants)),
         required("variable-slots", tools::describe_variables),
         required("short-blocks", |program| program.each_function(polish::shorten_blocks)),

@@ -19,3 +19,6 @@ pub mod polish;
 pub mod prefetch;
 pub mod private;
 pub mod regions;
+pub mod schedule;
+pub mod shorts;
+pub mod windows;
