@@ -143,12 +143,12 @@ pub fn request<'a>(action: Action, target: &str, options: &str, inputs: Vec<Inpu
     let machine = machine.or_else(|| Some(Machine::Nvidia { sm: target.strip_prefix("sm_")?.parse().ok()? }));
     let target = Target {
         machine: machine.ok_or_else(|| format!("there is no target called '{target}'"))?,
-        languages: [(1, 0), (1, 1), (1, 2), (2, 0), (3, 0)]
+        languages: [(1, 0), (1, 1), (1, 2), (2, 0), (3, 0), (3, 1)]
             .map(|(major, minor)| LanguageVersion { major, minor })
             .into(),
         extensions: EXTENSIONS.split_whitespace().map(String::from).collect(),
         features: FEATURES.split_whitespace().map(|feature| format!("__opencl_c_{feature}")).collect(),
-        macros: ["__OPENCL_VERSION__=300", "__IMAGE_SUPPORT__"].map(String::from).into(),
+        macros: ["__OPENCL_VERSION__=310", "__IMAGE_SUPPORT__"].map(String::from).into(),
     };
     Ok(Request {
         action,

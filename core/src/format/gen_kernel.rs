@@ -73,7 +73,8 @@ pub(super) fn append_code(segment: &mut Vec<u8>, instructions: &[u8]) -> Result<
 /// Whether kernels built with these options need whole work-groups.
 pub(super) fn needs_uniform_groups(options: &[u8]) -> bool {
     let has = |option: &[u8]| options.split(u8::is_ascii_whitespace).any(|word| word == option);
-    has(b"-cl-uniform-work-group-size") || !(has(b"-cl-std=CL2.0") || has(b"-cl-std=CL3.0"))
+    has(b"-cl-uniform-work-group-size")
+        || ![b"-cl-std=CL2.0", b"-cl-std=CL3.0", b"-cl-std=CL3.1"].iter().any(|option| has(*option))
 }
 
 pub(super) fn number(text: &[u8]) -> Option<u32> {

@@ -90,7 +90,8 @@ fn languages(device: &Device, name: cl_device_info) -> Family {
             answer(versions.map(|version| ("OpenCL C", version)).collect::<Vec<Versioned>>())
         }
         CL_DEVICE_OPENCL_C_FEATURES => {
-            answer(Vec::from_iter(limits.features.iter().map(|name| (*name, NUMERIC_VERSION))))
+            // OpenCL C 3.1 has added no feature, and changed none.
+            answer(Vec::from_iter(limits.features.iter().map(|name| (*name, make_version(3, 0, 0)))))
         }
         CL_DEVICE_IL_VERSION => answer(spirv_names.collect::<Vec<_>>().join(" ")),
         CL_DEVICE_ILS_WITH_VERSION => {

@@ -62,7 +62,6 @@ fn argument_value(
         }
         ArgumentKind::Pointer(AddressSpace::Local) => {
             ensure(value.is_null(), CL_INVALID_ARG_VALUE, "a local argument takes a size and no value")?;
-            ensure(size > 0, CL_INVALID_ARG_SIZE, "a local argument's size is 0")?;
             within_limit(size)?;
             Ok(ArgumentValue::Local(size as u64))
         }

@@ -158,14 +158,15 @@ impl Capabilities {
     /// The versions of OpenCL C that the device compiles. 2.0 needs all that 3.0 made optional.
     pub fn languages(&self) -> Vec<LanguageVersion> {
         let has_all_of_2 = self.has_device_enqueue() && self.has_pipes() && self.non_uniform_groups;
-        let versions =
-            [(1, 0), (1, 1), (1, 2), (2, 0), (3, 0)].into_iter().filter(|version| version.0 != 2 || has_all_of_2);
+        let versions = [(1, 0), (1, 1), (1, 2), (2, 0), (3, 0), (3, 1)]
+            .into_iter()
+            .filter(|version| version.0 != 2 || has_all_of_2);
         versions.map(|(major, minor)| LanguageVersion { major, minor }).collect()
     }
 
     /// What the compiler needs to know about a device with these capabilities.
     pub fn target(&self, machine: Machine) -> Target {
-        let mut macros = vec!["__OPENCL_VERSION__=300".to_owned()];
+        let mut macros = vec!["__OPENCL_VERSION__=310".to_owned()];
         macros.extend(self.images.as_ref().map(|_| "__IMAGE_SUPPORT__=1".into()));
         if self.max_variable_size() > 0 {
             macros.push(format!("CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE={}", self.max_variable_size()));

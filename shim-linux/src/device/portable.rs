@@ -47,6 +47,8 @@ const FEATURES: &[&str] = &[
     "__opencl_c_generic_address_space",
     "__opencl_c_images",
     "__opencl_c_int64",
+    "__opencl_c_integer_dot_product_input_4x8bit",
+    "__opencl_c_integer_dot_product_input_4x8bit_packed",
     "__opencl_c_program_scope_global_variables",
     "__opencl_c_subgroups",
     "__opencl_c_work_group_collective_functions",
@@ -72,8 +74,6 @@ const LLVM_FEATURES: &[&str] = &[
     "__opencl_c_ext_fp64_local_atomic_add",
     "__opencl_c_ext_fp64_local_atomic_min_max",
     "__opencl_c_fp64",
-    "__opencl_c_integer_dot_product_input_4x8bit",
-    "__opencl_c_integer_dot_product_input_4x8bit_packed",
     "__opencl_c_kernel_clock_scope_device",
     "__opencl_c_kernel_clock_scope_sub_group",
     "__opencl_c_kernel_clock_scope_work_group",
@@ -96,6 +96,7 @@ impl Capabilities {
                 ("cl_khr_command_buffer", make_version(0, 9, 8)),
                 ("cl_khr_command_buffer_mutable_dispatch", make_version(0, 9, 5)),
                 ("cl_ext_buffer_device_address", make_version(1, 0, 2)),
+                ("cl_khr_integer_dot_product", make_version(2, 0, 0)),
             ],
             spirv_versions: (0..=4).map(|minor| make_version(1, minor, 0)).collect(),
             max_group_counts: [u32::MAX.into(); 3],
@@ -118,8 +119,7 @@ impl Capabilities {
 
     /// What it provides where LLVM generates the code and images are sampled in software.
     pub fn for_llvm_targets() -> Self {
-        let mut common = Self::for_all_targets().with(LLVM_EXTENSIONS, LLVM_FEATURES);
-        common.extensions.push(("cl_khr_integer_dot_product", make_version(2, 0, 0)));
+        let common = Self::for_all_targets().with(LLVM_EXTENSIONS, LLVM_FEATURES);
         Self { double: common.single, ..common }
     }
 

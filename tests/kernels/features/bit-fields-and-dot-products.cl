@@ -1,7 +1,7 @@
 // Each of these built-ins is an instruction of its own in SPIR-V.
 //! options -cl-std=CL3.0
 //! needs cl_khr_extended_bit_ops cl_khr_integer_dot_product
-//! may-skip gen ocloc
+//! may-skip ocloc
 //! global 37
 //! arg in: uint[37] = uint(i * 2654435761 + 12345)
 //! arg inserted: uint[37]

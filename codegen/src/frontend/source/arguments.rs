@@ -76,6 +76,8 @@ pub fn for_clang(request: &Request, source: &[u8], long_atomics: bool) -> Result
     line.words(&match options.language.major {
         2 if options.has(Flag::Cxx) => "-x clcpp -cl-std=CLC++1.0".into(),
         _ if options.has(Flag::Cxx) => "-x clcpp -cl-std=CLC++2021".into(),
+        // Clang does not know 3.1, which adds only functions that their extensions' macros bring anyway.
+        3 if options.language.minor == 1 => "-x cl -cl-std=CL3.0 -D __cruller_opencl_c_3_1".into(),
         _ => format!("-x cl -cl-std=CL{}", options.language),
     });
     if options.has(Flag::Lines) && !options.has(Flag::Debug) {

@@ -2,6 +2,13 @@
 #pragma clang system_header
 #include "opencl-c-base.h"
 
+// Clang's header tests for exactly 300, so this comes after it.
+#define CL_VERSION_3_1 310
+#ifdef __cruller_opencl_c_3_1
+#undef __OPENCL_C_VERSION__
+#define __OPENCL_C_VERSION__ 310
+#endif
+
 // Code generators forget this where only a value in between is a `half`.
 #ifdef cl_khr_fp16
 #pragma OPENCL EXTENSION cl_khr_fp16 : enable

@@ -100,7 +100,7 @@ fn what_other_drivers_accept_is_accepted() {
         int never_defined(void);
         int never_called(void) { return never_defined() + never_called(); }
         kernel void k(global int *out) { global float *same = out; *same = twice(1); printf(\"done\"); }";
-    for version in ["1.0", "1.1", "1.2", "2.0", "3.0"] {
+    for version in ["1.0", "1.1", "1.2", "2.0", "3.0", "3.1"] {
         listing(&source_request(source, &format!("-cl-std=CL{version}")));
     }
     assert_refused(&source_request(source, "-Werror"), &["incompatible pointer types"]);

@@ -247,3 +247,8 @@ fn lanes_that_return_before_a_barrier_hold_up_no_later_shuffle() {
         assert!(cl.read::<i32>(&buffer).into_iter().eq((0..64).map(|i| if i % 4 > 1 { 1 } else { i ^ 1 })));
     });
 }
+
+on_mock_and_gpu!(the_device_has_what_3_1_requires, || {
+    gpu();
+    crate::runtime::version::assert_has_what_3_1_requires();
+});

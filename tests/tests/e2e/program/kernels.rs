@@ -29,7 +29,7 @@ fn a_wrong_argument_is_refused_and_a_clone_keeps_its_own() {
     assert_eq!(kernel.set(1, &1i64), Err(CL_INVALID_ARG_SIZE));
     assert_eq!(kernel.set(1, &Local(4)), Err(CL_INVALID_ARG_VALUE));
     assert_eq!(kernel.set(2, &1), Err(CL_INVALID_ARG_VALUE));
-    assert_eq!(kernel.set(2, &Local(0)), Err(CL_INVALID_ARG_SIZE));
+    assert_eq!(kernel.set(2, &Local(0)), Ok(()));
     assert_eq!(cl.enqueue(&kernel, &[], &[1], &[]), Err(CL_INVALID_KERNEL_ARGS));
 
     cl.run(&kernel, &[&out, &7, &Local(4)], &[1], &[]);

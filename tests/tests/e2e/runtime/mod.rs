@@ -16,6 +16,7 @@ mod runtimes;
 mod shortage;
 mod soak;
 mod valgrind;
+pub mod version;
 mod waiting;
 
 use std::ffi::{CString, c_void};
