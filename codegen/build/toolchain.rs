@@ -7,7 +7,7 @@ const PACKAGES: &str = "g++, llvm-22-dev, clang-22, libclang-22-dev, libclang-cp
 /// The parts of clang that the glue needs, for a static link.
 const CLANG_LIBRARIES: &str = "CodeGen Frontend Options Serialization Parse Sema APINotes Edit \
     AnalysisLifetimeSafety Analysis ASTMatchers AST Lex Support Basic";
-const LLVM_COMPONENTS: &str = "x86 nvptx passes irreader linker bitwriter mcdisassembler option coverage \
+const LLVM_COMPONENTS: &str = "x86 aarch64 nvptx passes irreader linker bitwriter mcdisassembler option coverage \
     frontendopenmp frontendhlsl frontenddriver frontendoffloading windowsdriver executionengine";
 
 /// An installation of LLVM and clang.

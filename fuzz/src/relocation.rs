@@ -74,6 +74,14 @@ fn expected_image(code: &DeviceCode, base: u64) -> Option<Vec<u8>> {
             RelocationKind::AbsoluteLow32 => &address[..4],
             RelocationKind::AbsoluteHigh32 => &address[4..8],
             RelocationKind::Relative32 => &i32::try_from(place - slot as i128).ok()?.to_le_bytes(),
+            RelocationKind::RelativePage => {
+                let page = |offset: i128| (i128::from(base) + offset).div_euclid(4096);
+                let is_aligned = (u128::from(base) + start(target)) % 4096 == 0;
+                let pages = Some(page(place) - page(slot as i128)).filter(|_| is_aligned)?;
+                let pages = i32::try_from(pages * 4096).ok()? / 4096;
+                let old = i32::from_le_bytes(*image.get(usize::try_from(slot).ok()?..)?.first_chunk()?);
+                &(old & !0x60ff_ffe0 | (pages & 3) << 29 | (pages >> 2 & 0x7ffff) << 5).to_le_bytes()
+            }
         };
         if u128::from(relocation.offset) + bytes.len() as u128 > sizes[home] {
             return None;

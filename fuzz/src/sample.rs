@@ -29,12 +29,12 @@ fn offset(input: &mut Unstructured) -> Result<u64> {
 }
 
 fn relocation(input: &mut Unstructured) -> Result<Relocation> {
-    use RelocationKind::{Absolute64, AbsoluteHigh32, AbsoluteLow32, Relative32};
+    use RelocationKind::{Absolute64, AbsoluteHigh32, AbsoluteLow32, Relative32, RelativePage};
 
     Ok(Relocation {
         segment: *input.choose(&SEGMENTS)?,
         offset: offset(input)?,
-        kind: *input.choose(&[Absolute64, AbsoluteLow32, AbsoluteHigh32, Relative32])?,
+        kind: *input.choose(&[Absolute64, AbsoluteLow32, AbsoluteHigh32, Relative32, RelativePage])?,
         target: *input.choose(&SEGMENTS)?,
         addend: offset(input)?.wrapping_sub(8).cast_signed(),
     })

@@ -3,12 +3,13 @@
 
 import json
 import os
+import platform
 import subprocess
 import sys
 from collections import defaultdict
 from pathlib import Path
 
-HOST = "x86_64-unknown-linux-gnu"
+HOST = f"{platform.machine()}-unknown-linux-gnu"
 NOTICE_NAMES = ("LICENSE", "LICENCE", "COPYING", "COPYRIGHT", "NOTICE", "UNLICENSE")
 PREAMBLE = """\
 Cruller is offered under the MIT licence or the Apache licence, version 2.0, at your choice.

@@ -112,7 +112,9 @@ impl Sandbox {
     /// Runs `function` as the whole of a new process, however that ends.
     pub fn try_run(&self, function: fn()) -> Finished {
         let this = std::env::current_exe().expect("the running program has a path");
-        self.finish(self.command(this).env(CHILD_VARIABLE, child_token(function)))
+        // A program of another architecture cannot start itself.
+        let words = Vec::from_iter(std::env::var_os("CRULLER_TEST_EMULATOR").into_iter().chain([this.into()]));
+        self.finish(self.command(&words[0]).args(&words[1..]).env(CHILD_VARIABLE, child_token(function)))
     }
 
     /// Runs a program, however that ends.

@@ -77,8 +77,8 @@ impl LibraryTarget {
         };
         match machine {
             Machine::Cpu(cpu) => LibraryTarget {
-                has_fma: cpu.features.has("fma"),
-                has_rounding: cpu.features.has("sse4.1"),
+                has_fma: cpu.has_fma(),
+                has_rounding: cpu.has_rounding(),
                 overflows_to_least: true,
                 has_estimates: false,
                 folds_serially: true,

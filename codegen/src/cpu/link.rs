@@ -1,9 +1,10 @@
 //! Joins LLVM's ELF objects into the three segments of a [`DeviceCode`].
 
+use super::architecture::{Architecture, Field, Fixup};
 use crate::{Error, Result};
-use cruller_core::program::{DeviceCode, Relocation, RelocationKind, Segment};
+use cruller_core::program::{DeviceCode, Relocation, Segment};
 use object::read::elf::ElfFile64;
-use object::{LittleEndian, Object, ObjectSection, ObjectSymbol, RelocationFlags, RelocationTarget, SectionKind, elf};
+use object::{LittleEndian, Object, ObjectSection, ObjectSymbol, RelocationFlags, RelocationTarget, SectionKind};
 use rustc_hash::FxHashMap;
 
 type File<'a> = ElfFile64<'a, LittleEndian>;
@@ -25,7 +26,7 @@ pub fn has_imports(object: &[u8]) -> bool {
 }
 
 /// Fills the segments and relocations of `code`, and the entries of its kernels.
-pub fn link(objects: &[Vec<u8>], code: &mut DeviceCode) -> Result<()> {
+pub fn link(objects: &[Vec<u8>], architecture: &dyn Architecture, code: &mut DeviceCode) -> Result<()> {
     let mut placed = Vec::new();
     for object in objects {
         placed.push(Placed { file: File::parse(&object[..]).map_err(unreadable)?, sections: FxHashMap::default() });
@@ -40,7 +41,7 @@ pub fn link(objects: &[Vec<u8>], code: &mut DeviceCode) -> Result<()> {
         exports.extend(defined.filter_map(|symbol| Some((symbol.name().ok()?, object.place_of(&symbol)?))));
     }
     let find = |name: &str| exports.get(name).copied().ok_or_else(|| Error::new(format!("undefined symbol '{name}'")));
-    placed.iter().try_for_each(|object| object.relocate(&find, code))?;
+    placed.iter().try_for_each(|object| object.relocate(&find, architecture, code))?;
     for kernel in &mut code.kernels {
         kernel.entry = find(&kernel.name)?.1;
     }
@@ -81,31 +82,47 @@ impl<'a> Placed<'a> {
         Some((*segment, start + symbol.address()))
     }
 
-    fn relocate(&self, find: &dyn Fn(&str) -> Result<Place>, code: &mut DeviceCode) -> Result<()> {
+    fn relocate(
+        &self,
+        find: &dyn Fn(&str) -> Result<Place>,
+        architecture: &dyn Architecture,
+        code: &mut DeviceCode,
+    ) -> Result<()> {
         for section in self.file.sections() {
             let Some(&(segment, start)) = self.sections.get(&section.index().0) else { continue };
             for (offset, relocation) in section.relocations() {
-                let (kind, symbol) = match (relocation.flags(), relocation.target()) {
-                    (RelocationFlags::Elf { r_type: elf::R_X86_64_64 }, RelocationTarget::Symbol(symbol)) => {
-                        (RelocationKind::Absolute64, symbol)
-                    }
-                    (
-                        RelocationFlags::Elf { r_type: elf::R_X86_64_PC32 | elf::R_X86_64_PLT32 },
-                        RelocationTarget::Symbol(symbol),
-                    ) => (RelocationKind::Relative32, symbol),
-                    (flags, _) => {
-                        return Err(Error::new(format!(
-                            "the code needs a relocation that is not supported: {flags:?}"
-                        )));
-                    }
+                let fixup = match relocation.flags() {
+                    RelocationFlags::Elf { r_type } => architecture.fixup(r_type),
+                    _ => None,
+                };
+                let (Some(fixup), RelocationTarget::Symbol(symbol)) = (fixup, relocation.target()) else {
+                    return Err(
+                        format!("the code needs a relocation that is not supported: {:?}", relocation.flags()).into()
+                    );
                 };
                 let symbol = self.file.symbol_by_index(symbol).map_err(unreadable)?;
                 let (target, address) =
                     self.place_of(&symbol).map_or_else(|| find(symbol.name().map_err(unreadable)?), Ok)?;
-                let addend = address as i64 + relocation.addend();
-                code.relocations.push(Relocation { segment, offset: start + offset, kind, target, addend });
+                let (offset, addend) = (start + offset, address as i64 + relocation.addend());
+                match fixup {
+                    Fixup::AtLoad(kind) => code.relocations.push(Relocation { segment, offset, kind, target, addend }),
+                    Fixup::Distance(field) if code.code.len() >> (field.width + field.scale - 1) > 0 => {
+                        return Err(Error::new("the code is too large for its calls to reach"));
+                    }
+                    Fixup::Distance(field) => fill(&mut code.code, offset, &field, addend - offset as i64)?,
+                    Fixup::PageOffset(field) => fill(&mut code.code, offset, &field, addend & 0xfff)?,
+                }
             }
         }
         Ok(())
     }
+}
+
+/// Puts `value` into the empty field of the instruction at `offset`.
+fn fill(code: &mut [u8], offset: u64, &Field { start, width, scale }: &Field, value: i64) -> Result<()> {
+    let instruction = code.get_mut(offset as usize..).and_then(<[u8]>::first_chunk_mut);
+    let instruction = instruction.ok_or_else(|| Error::new("LLVM wrote a relocation outside the code"))?;
+    let bits = (value >> scale) as u32 & ((1 << width) - 1);
+    *instruction = (u32::from_le_bytes(*instruction) | bits << start).to_le_bytes();
+    Ok(())
 }

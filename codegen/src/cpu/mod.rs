@@ -1,9 +1,10 @@
-//! The x86-64 back end: work-items become SIMD lanes.
+//! The CPU back end: work-items become SIMD lanes.
 //!
 //! [`pipeline`] lists the passes. They [`analyse`] a kernel, [`rewrite`] its scalar code and [`decide`] how to run it, and
 //! then [`emit`] it inside loops over the group. LLVM selects the instructions, and [`link`] lays them out.
 
 mod analyse;
+pub mod architecture;
 mod check;
 mod costs;
 mod debugger;
@@ -117,7 +118,7 @@ pub fn compile(
     if objects.iter().any(|object| link::has_imports(object)) {
         objects.push(compile_support(&settings)?);
     }
-    link::link(&objects, &mut code)?;
+    link::link(&objects, settings.machine.architecture(), &mut code)?;
     if is_debugged {
         code.debug_object = objects.swap_remove(0);
     }
@@ -174,7 +175,8 @@ fn compile_part(module: &Module, kernels: &[&KernelSignature], settings: &Settin
     let (llvm, handle) = (settings.machine.for_llvm(settings.optimise)?, ir::Module::of(module));
     retarget(module, &llvm);
     // While 64 bits count as a native width, the optimiser moves `int` arithmetic there, which doubles its lanes' cost.
-    let layout = module.get_data_layout().as_str().to_string_lossy().replace("n8:16:32:64", "n8:16:32");
+    let widths = settings.machine.architecture().native_widths();
+    let layout = module.get_data_layout().as_str().to_string_lossy().replace(widths, widths.trim_end_matches(":64"));
     module.set_data_layout(&TargetData::create(&layout).get_data_layout());
     let wanted: rustc_hash::FxHashSet<&str> = kernels.iter().map(|kernel| kernel.name.as_str()).collect();
     for function in handle.definitions() {

@@ -213,6 +213,19 @@ impl Value {
         }
     }
 
+    /// Makes a relaxed read-modify-write acquire and release.
+    pub fn order_unless_ordered(self) {
+        use Ordering::{LLVMAtomicOrderingAcquire, LLVMAtomicOrderingAcquireRelease, LLVMAtomicOrderingMonotonic};
+        if !self.is(Opcode::LLVMAtomicCmpXchg) {
+            if self.ordering() == LLVMAtomicOrderingMonotonic {
+                self.set_ordering(LLVMAtomicOrderingAcquireRelease);
+            }
+        } else if llvm!(LLVMGetCmpXchgSuccessOrdering(self.0)) == LLVMAtomicOrderingMonotonic {
+            llvm!(LLVMSetCmpXchgSuccessOrdering(self.0, LLVMAtomicOrderingAcquireRelease));
+            llvm!(LLVMSetCmpXchgFailureOrdering(self.0, LLVMAtomicOrderingAcquire));
+        }
+    }
+
     /// Limits an atomic access or a fence to the threads of one of the target's scopes.
     pub fn set_scope(self, scope: &str) {
         let id = llvm!(LLVMGetSyncScopeID(self.ty().context().0, scope.as_ptr().cast(), scope.len()));

@@ -6,7 +6,7 @@ pub mod binding;
 mod bulk_memory;
 mod calls;
 mod classes;
-mod conversions;
+pub mod conversions;
 pub mod copy;
 mod ids;
 mod locks;

@@ -15,6 +15,8 @@ const ARGUMENTS: &[&CStr] = &[
     c"-x86-machine-combiner=false",
     c"-grow-region-complexity-budget=1000",
     c"-split-threshold-for-reg-with-hint=0",
+    // Unoptimised AArch64 code would go through a second instruction selector, which takes no other address spaces.
+    c"-aarch64-enable-global-isel-at-O=-1",
     // Arguments on the stack are then part of the caller's frame, whose size we must know.
     c"-no-x86-call-frame-opt",
     // `long long` has 128 bits, and there is no run-time library to divide or convert it.

@@ -5,4 +5,4 @@ pub mod wire;
 
 pub use request::{Action, FileUse, Header, Input, Language, Output, Request, Response, Specialization, digest};
 
-pub use crate::types::{Cpu, CpuFeatures, Effort, Fit, Fitting, Known, Machine, Target};
+pub use crate::types::{Architecture, Cpu, CpuFeatures, Effort, Fit, Fitting, Known, Machine, Target};

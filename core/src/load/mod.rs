@@ -95,21 +95,36 @@ pub fn place(code: &DeviceCode, segment: Segment, addresses: &Addresses, destina
 }
 
 fn relocate(relocation: &Relocation, addresses: &Addresses, segment: &mut [u8]) -> Result<()> {
+    let width = if relocation.kind == RelocationKind::Absolute64 { 8 } else { 4 };
+    let slot = usize::try_from(relocation.offset).ok().and_then(|offset| segment.get_mut(offset..)?.get_mut(..width));
+    let slot = slot.ok_or(Error::Malformed("a relocation's slot lies outside its segment"))?;
     let address = addresses.of(relocation.target).wrapping_add_signed(relocation.addend);
-    let (value, width) = match relocation.kind {
-        RelocationKind::Absolute64 => (address, 8),
-        RelocationKind::AbsoluteLow32 => (address, 4),
-        RelocationKind::AbsoluteHigh32 => (address >> 32, 4),
-        RelocationKind::Relative32 => {
-            let distance = address.wrapping_sub(addresses.of(relocation.segment).wrapping_add(relocation.offset));
-            if i32::try_from(distance.cast_signed()).is_err() {
-                return Err(Error::Unsupported("a relocation's target is more than 2 GiB from its slot"));
+    let place = addresses.of(relocation.segment).wrapping_add(relocation.offset);
+    let near = |distance: u64| {
+        i32::try_from(distance.cast_signed())
+            .map_err(|_| Error::Unsupported("a relocation's target is more than 2 GiB from its slot"))
+    };
+    let value = match relocation.kind {
+        RelocationKind::Absolute64 | RelocationKind::AbsoluteLow32 => address,
+        RelocationKind::AbsoluteHigh32 => address >> 32,
+        RelocationKind::Relative32 => near(address.wrapping_sub(place))? as u64,
+        RelocationKind::RelativePage => {
+            const PAGE: u64 = 4096;
+            if !addresses.of(relocation.target).is_multiple_of(PAGE) {
+                return Err(Error::Unsupported("AArch64 code needs segments that start at multiples of 4 KiB"));
             }
-            (distance, 4)
+            let pages = near((address & !(PAGE - 1)).wrapping_sub(place & !(PAGE - 1)))? >> PAGE.ilog2();
+            let instruction = slot.first_chunk().copied().map_or(0, u32::from_le_bytes);
+            with_page_distance(instruction, pages.cast_unsigned()).into()
         }
     };
-    let slot = usize::try_from(relocation.offset).ok().and_then(|offset| segment.get_mut(offset..)?.get_mut(..width));
-    slot.ok_or(Error::Malformed("a relocation's slot lies outside its segment"))?
-        .copy_from_slice(&value.to_le_bytes()[..width]);
+    slot.copy_from_slice(&value.to_le_bytes()[..width]);
     Ok(())
+}
+
+/// `ADRP` has the distance's low 2 bits at bit 29, and its other 19 at bit 5.
+fn with_page_distance(instruction: u32, pages: u32) -> u32 {
+    const LOW: u32 = 0x3 << 29;
+    const HIGH: u32 = 0x7ffff << 5;
+    instruction & !(LOW | HIGH) | pages << 29 & LOW | pages >> 2 << 5 & HIGH
 }

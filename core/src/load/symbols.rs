@@ -16,7 +16,8 @@ const STRINGS: u64 = 3;
 const SECTION_NAMES: &[u8] = b"\0.text\0.symtab\0.strtab\0";
 
 const ET_REL: u64 = 1;
-const EM_X86_64: u64 = 62;
+/// `EM_AARCH64` or `EM_X86_64`: the code is placed for the processor that this runs on.
+const MACHINE: u64 = if cfg!(target_arch = "aarch64") { 183 } else { 62 };
 const SHT_SYMTAB: u64 = 2;
 const SHT_NOBITS: u64 = 8;
 const SHF_ALLOC_AND_EXECINSTR: u64 = 6;
@@ -31,7 +32,7 @@ pub(super) fn object(code: &DeviceCode, address: u64) -> Result<Vec<u8>> {
     let strings_size = kernels.iter().fold(SECTION_NAMES.len(), |size, kernel| size + kernel.name.len() + 1) as u64;
 
     let mut file = Vec::new();
-    file_header(&mut file, ET_REL, EM_X86_64, HEADER_SIZE, SECTIONS)?;
+    file_header(&mut file, ET_REL, MACHINE, HEADER_SIZE, SECTIONS)?;
     for section in [
         [0; 10],
         [1, SHT_NOBITS, SHF_ALLOC_AND_EXECINSTR, address, symbols, code_size, 0, 0, 1, 0],

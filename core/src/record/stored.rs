@@ -14,7 +14,7 @@ variants!(ArgumentKind {
     0 => Value, 1 => Pointer(space), 2 => Image(kind, access), 3 => Sampler, 4 => Pipe(access), 5 => Queue
 });
 variants!(Segment { 0 => Code, 1 => Constants, 2 => Variables });
-variants!(RelocationKind { 0 => Absolute64, 1 => AbsoluteLow32, 2 => AbsoluteHigh32, 3 => Relative32 });
+variants!(RelocationKind { 0 => Absolute64, 1 => AbsoluteLow32, 2 => AbsoluteHigh32, 3 => Relative32, 4 => RelativePage });
 
 stored_as! {
     [] LanguageVersion: |version| u16::from_be_bytes([version.major, version.minor]),
@@ -110,7 +110,7 @@ record!(StoredMachine<'a> { family, model, level });
 impl Encode for Machine {
     fn encode(&self, out: &mut Vec<u8>) -> Result<()> {
         let (family, model, level) = match *self {
-            Self::Cpu(cpu) => ("x86-64", cpu.model, cpu.features.0),
+            Self::Cpu(cpu) => (cpu.architecture().name(), cpu.model, cpu.features.0),
             Self::Gen(platform) => ("gen", platform.name, 0),
             Self::Nvidia { sm } => ("nvidia", "", sm.into()),
             Self::Other(name) => ("other", name, 0),
@@ -124,9 +124,11 @@ impl Decode<'_> for Machine {
         let StoredMachine { family, model, level } = StoredMachine::decode(input)?;
         let model = str::from_utf8(model).unwrap_or_default();
         let known = match family {
-            b"x86-64" => {
-                let model = Cpu::named(model).map_or("x86-64", |cpu| cpu.model);
-                Some(Self::Cpu(Cpu { model, features: CpuFeatures(level) }))
+            b"x86-64" | b"aarch64" => {
+                let cpu = Cpu { model: "", features: CpuFeatures(level) };
+                let model = Cpu::named(model).filter(|named| named.architecture() == cpu.architecture());
+                let model = model.map_or(cpu.architecture().name(), |named| named.model);
+                (cpu.architecture().name().as_bytes() == family).then_some(Self::Cpu(Cpu { model, ..cpu }))
             }
             b"gen" => Platform::named(model).map(Self::Gen),
             b"nvidia" => level.try_into().ok().map(|sm| Self::Nvidia { sm }),

@@ -27,6 +27,9 @@ pub enum RelocationKind {
     AbsoluteHigh32,
     /// The signed 32-bit distance from the slot.
     Relative32,
+    /// The distance from the slot in pages of 4 KiB, inside AArch64's `ADRP`. The code holds the offset within the page
+    /// already, so the target segment must start on such a page.
+    RelativePage,
 }
 
 /// A slot that receives the address of `target`, plus `addend`.

@@ -6,6 +6,7 @@ mod machine;
 mod options;
 pub mod payload;
 mod platform;
+mod processor;
 mod signature;
 
-pub use {code::*, effort::*, machine::*, options::*, platform::*, signature::*};
+pub use {code::*, effort::*, machine::*, options::*, platform::*, processor::*, signature::*};

@@ -97,7 +97,7 @@ impl WorkingDirectory {
         if let (Machine::Cpu(_), Some(cpu)) = (target.machine, options.cpu) {
             let target = target.to_mut();
             target.machine = Machine::Cpu(cpu);
-            target.macros.retain(|name| cpu.features.has("fma") || !name.starts_with("FP_FAST_FMA"));
+            target.macros.retain(|name| cpu.has_fma() || !name.starts_with("FP_FAST_FMA"));
         }
         job(Builder { compiler: &CachingCompiler, target: &target, working_directory: &self.0 })
     }

@@ -18,7 +18,7 @@ use std::{
     time::Duration,
 };
 
-use super::{spawn::Spawn, thread};
+use super::{architecture::AUDIT_ARCH, spawn::Spawn, thread};
 
 /// How long a child that we may not kill has to end by itself.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -140,14 +140,13 @@ extern "C" fn keep(job: *mut c_void) -> c_int {
 
 /// The keeper stays root when the application gives that up, yet the application can still write its stack.
 fn allow_only_waiting() {
-    const AUDIT_ARCH_X86_64: u32 = 0xc000_003e;
     let step = |code: u32, k, jt, jf| libc::sock_filter { code: code as u16, k, jt, jf };
     let load = |offset: usize| step(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, offset as u32, 0, 0);
     let skip = |value, if_equal, if_not| step(libc::BPF_JMP | libc::BPF_JEQ | libc::BPF_K, value, if_equal, if_not);
     let answer = |verdict| step(libc::BPF_RET | libc::BPF_K, verdict, 0, 0);
     let mut steps = [
         load(offset_of!(libc::seccomp_data, arch)),
-        skip(AUDIT_ARCH_X86_64, 0, 4),
+        skip(AUDIT_ARCH, 0, 4),
         load(offset_of!(libc::seccomp_data, nr)),
         skip(libc::SYS_futex as u32, 3, 0),
         skip(libc::SYS_wait4 as u32, 2, 0),

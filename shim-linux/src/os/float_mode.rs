@@ -2,7 +2,7 @@
 
 use std::{ffi::c_int, hint::black_box, ptr};
 
-/// glibc's `fenv_t` on x86-64: the state of the x87 unit, whose rounding `printf` follows, and MXCSR.
+/// Room for glibc's `fenv_t`. x86-64's is the largest: the state of the x87 unit, whose rounding `printf` follows, and MXCSR.
 type Environment = [u32; 8];
 
 /// `FE_DFL_ENV`: rounding to nearest, with denormals, and every exception masked.

@@ -1,5 +1,6 @@
 //! What the driver needs from Linux, wrapped so that it stays a well-behaved guest in its host process.
 
+pub mod architecture;
 mod child;
 pub mod clock;
 pub mod environment;
@@ -20,5 +21,5 @@ pub mod thread;
 pub use child::Child;
 pub use float_mode::in_default_float_mode;
 pub use lock::{ForkSafeLock, Lock};
-pub use pages::{PAGE_SIZE, Pages, is_mapped};
+pub use pages::{PAGE_SIZE, Pages, is_mapped, page_size};
 pub use signals::without_signals;

@@ -11,14 +11,22 @@ use std::{
 
 use super::without_signals;
 
+/// The smallest page of any system, which is also that of the GPUs.
 pub const PAGE_SIZE: usize = 4096;
+
+/// The unit in which this system maps and protects memory. On AArch64 it may be 16 or 64 KiB.
+pub fn page_size() -> usize {
+    // SAFETY: `sysconf` takes any name.
+    (unsafe { libc::sysconf(libc::_SC_PAGESIZE) }) as usize
+}
 
 const CODE: libc::c_int = libc::PROT_READ | libc::PROT_EXEC;
 
-/// Whether the process has anything at the page that starts at `page`.
-pub fn is_mapped(page: u64) -> bool {
+/// Whether the process has anything at the page of `address`.
+pub fn is_mapped(address: u64) -> bool {
+    let page = address as usize & !(page_size() - 1);
     // SAFETY: the call only looks at the address, and writes one byte for the one page.
-    unsafe { libc::mincore(ptr::without_provenance_mut(page as usize), PAGE_SIZE, &mut 0) == 0 }
+    unsafe { libc::mincore(ptr::without_provenance_mut(page), 1, &mut 0) == 0 }
 }
 
 /// Zeroed, private, writable pages, which take up memory only once touched.
@@ -36,7 +44,7 @@ unsafe impl Sync for Pages {}
 impl Pages {
     /// Maps at least `size` bytes.
     pub fn new(size: usize) -> io::Result<Self> {
-        let size = size.max(1).checked_next_multiple_of(PAGE_SIZE).ok_or(io::ErrorKind::OutOfMemory)?;
+        let size = size.max(1).checked_next_multiple_of(page_size()).ok_or(io::ErrorKind::OutOfMemory)?;
         let (protection, flags) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
         // SAFETY: a new mapping at an address of the kernel's choice disturbs nothing.
         let start = unsafe { libc::mmap(ptr::null_mut(), size, protection, flags, -1, 0) };

@@ -296,7 +296,7 @@ impl Job {
     fn build_for(&self, number: usize) -> Result<Build> {
         let (target, options) = (self.program.devices[number].backend.target(), &self.options);
         if let (Machine::Cpu(host), Some(named)) = (target.machine, options.cpu)
-            && !host.features.contains(named.features)
+            && !host.runs(&named)
         {
             let reason = format_args!("-cruller-cpu: this processor lacks instructions of {}", named.model);
             return Ok(Build::failed(Failure::Program, options.text(), reason));

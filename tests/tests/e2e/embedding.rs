@@ -47,11 +47,19 @@ static STACK_TOP: AtomicU64 = AtomicU64::new(0);
 /// Passes its arguments to `ENTRY`, on the stack below `STACK_TOP`.
 #[unsafe(naked)]
 extern "C" fn on_other_stack() {
+    #[cfg(target_arch = "aarch64")]
+    naked_asm!(
+        "stp x29, x30, [sp, -16]!; mov x29, sp; adrp x9, {top}; ldr x9, [x9, :lo12:{top}]; mov sp, x9",
+        "adrp x9, {entry}; ldr x9, [x9, :lo12:{entry}]; blr x9; mov sp, x29; ldp x29, x30, [sp], 16; ret",
+        top = sym STACK_TOP,
+        entry = sym ENTRY,
+    );
+    #[cfg(target_arch = "x86_64")]
     naked_asm!(
         "push rbp; mov rbp, rsp; mov rsp, [rip + {top}]; call [rip + {entry}]; mov rsp, rbp; pop rbp; ret",
         top = sym STACK_TOP,
         entry = sym ENTRY,
-    )
+    );
 }
 
 /// The stack that the kernel `k` states, and what it has used.

@@ -1,4 +1,4 @@
-//! The passes that take some kernels from the shared IR to x86-64 code.
+//! The passes that take some kernels from the shared IR to a processor's code.
 
 mod groups;
 mod item;

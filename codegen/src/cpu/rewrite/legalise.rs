@@ -1,4 +1,4 @@
-//! Gives scalar atomics, estimates and clocks their x86 form, once lanes have been made.
+//! Gives scalar atomics, estimates and clocks their processor's form, once lanes have been made.
 
 use crate::cpu::machine::Machine;
 use crate::ir::{AtomicOp, Builder, Function, Opcode, Value, space};
@@ -15,13 +15,13 @@ pub fn finish(entry: Function, machine: &Machine) {
             (_, Some(Primitive::Native(Estimate::Rsqrt))) => Some(estimate("rsqrt")),
             (_, Some(Primitive::Native(Estimate::Recip))) => Some(estimate("rcp")),
             (_, Some(Primitive::DeviceClock | Primitive::GroupClock)) => {
-                Some(machine.read_clock(&Builder::before(instruction)))
+                Some(machine.architecture().read_clock(&Builder::before(instruction)))
             }
             (Some(Opcode::LLVMCall), _) => {
                 instruction.set_call_convention(inkwell::llvm_sys::LLVMCallConv::LLVMCCallConv as u32);
                 None
             }
-            _ => None,
+            _ => machine.architecture().mend(instruction),
         };
         replacement.inspect(|&replacement| instruction.replace(replacement));
     }

@@ -93,6 +93,7 @@ pub fn write_icd_file(file: &Path, library: &Path) -> io::Result<()> {
 /// The ICD library that was built or installed with this command.
 pub fn library() -> Option<PathBuf> {
     let command = std::env::current_exe().ok()?;
-    let places = [".", "../lib", "../lib64", "../lib/x86_64-linux-gnu"].into_iter();
+    let debians = format!("../lib/{}-linux-gnu", std::env::consts::ARCH);
+    let places = [".", "../lib", "../lib64", &debians].into_iter();
     places.filter_map(|folder| command.with_file_name(folder).join(LIBRARY).canonicalize().ok()).next()
 }

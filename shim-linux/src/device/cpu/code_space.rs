@@ -9,7 +9,7 @@ use std::{
     sync::{Arc, Weak},
 };
 
-use crate::os::{Lock, PAGE_SIZE, Pages, fork::PerProcess};
+use crate::os::{Lock, Pages, fork::PerProcess, page_size};
 
 const BLOCK_SIZE: usize = 1 << 20;
 
@@ -32,7 +32,7 @@ pub struct Room {
 
 impl Room {
     pub fn new(sealed_size: usize, variables_size: usize) -> io::Result<Self> {
-        let whole_pages = |size: usize| size.checked_next_multiple_of(PAGE_SIZE).ok_or(io::ErrorKind::OutOfMemory);
+        let whole_pages = |size: usize| size.checked_next_multiple_of(page_size()).ok_or(io::ErrorKind::OutOfMemory);
         let (sealed_size, variables_size) = (whole_pages(sealed_size)?, whole_pages(variables_size)?);
         let size = sealed_size.checked_add(variables_size).ok_or(io::ErrorKind::OutOfMemory)?;
         let mut open = OPEN.get().lock();

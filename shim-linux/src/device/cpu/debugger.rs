@@ -36,7 +36,7 @@ std::arch::global_asm!(
     ".hidden __jit_debug_register_code",
     ".type __jit_debug_register_code, @function",
     "__jit_debug_register_code: ret",
-    ".size __jit_debug_register_code, 1",
+    ".size __jit_debug_register_code, . - __jit_debug_register_code",
     ".popsection",
     ".pushsection .data.__jit_debug_descriptor, \"aw\", @progbits",
     ".balign 8",

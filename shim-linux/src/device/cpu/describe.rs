@@ -1,7 +1,6 @@
 //! What the CPU device reports about itself.
 
 use std::{
-    arch::x86_64::__cpuid,
     fs,
     io::{BufRead, BufReader},
 };
@@ -12,7 +11,7 @@ use opencl_sys::*;
 use super::thread_count;
 use crate::{
     device::{Capabilities, ImageLimits},
-    os::{PAGE_SIZE, clock, limits},
+    os::{PAGE_SIZE, architecture, clock, limits, page_size},
 };
 
 const EXTENSIONS: &[&str] = &["cl_khr_device_enqueue_local_arg_types", "cl_intel_unified_shared_memory"];
@@ -23,17 +22,16 @@ const MAX_GROUP_SIZE: usize = 4096;
 
 pub fn capabilities(processor: Cpu) -> Capabilities {
     let common = Capabilities::for_llvm_targets().with(EXTENSIONS, FEATURES);
-    let (vendor, vendor_id) = vendor();
-    let widths = [("avx512f", 64), ("avx", 32)];
-    let vector_size = widths.iter().find(|width| processor.features.has(width.0)).map_or(16, |width| width.1);
+    let (vendor, vendor_id) = architecture::vendor();
+    let vector_size = processor.vector_size();
     // Applications size their buffers by these, and the host needs room too.
     let quarter = (memory_size() / 4 / PAGE_SIZE as u64 * PAGE_SIZE as u64).max(common.max_allocation);
     let (global_memory, max_allocation) = (3 * quarter, quarter);
     let mut uuid = *b"Cruller CPU \0\0\0\0";
-    uuid[12..].copy_from_slice(&__cpuid(1).eax.to_be_bytes());
+    uuid[12..].copy_from_slice(&architecture::signature().to_be_bytes());
 
     Capabilities {
-        name: brand().unwrap_or_else(|| processor.model.into()),
+        name: architecture::brand().unwrap_or_else(|| processor.model.into()),
         vendor,
         vendor_id,
         uuid,
@@ -49,7 +47,7 @@ pub fn capabilities(processor: Cpu) -> Capabilities {
 
         single: common.single & !CL_FP_FMA
             | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT
-            | if processor.features.has("fma") { CL_FP_FMA } else { 0 },
+            | if processor.has_fma() { CL_FP_FMA } else { 0 },
         global_memory,
         max_allocation,
         cache_size: [libc::_SC_LEVEL3_CACHE_SIZE, libc::_SC_LEVEL2_CACHE_SIZE]
@@ -78,34 +76,8 @@ fn setting(name: libc::c_int) -> Option<u64> {
 
 /// The least of the machine's memory and the limits on this process.
 pub fn memory_size() -> u64 {
-    let physical = setting(libc::_SC_PHYS_PAGES).map_or(1 << 30, |pages| pages * PAGE_SIZE as u64);
+    let physical = setting(libc::_SC_PHYS_PAGES).map_or(1 << 30, |pages| pages * page_size() as u64);
     physical.min(limits::memory())
-}
-
-fn text(registers: impl IntoIterator<Item = u32>) -> String {
-    let bytes: Vec<u8> = registers.into_iter().flat_map(u32::to_le_bytes).take_while(|byte| *byte != 0).collect();
-    String::from_utf8_lossy(&bytes).trim().into()
-}
-
-/// The vendor's name and PCI id.
-fn vendor() -> (String, u32) {
-    let leaf = __cpuid(0);
-    let name = text([leaf.ebx, leaf.edx, leaf.ecx]);
-    let id = match name.as_str() {
-        "GenuineIntel" => 0x8086,
-        "AuthenticAMD" => 0x1022,
-        "HygonGenuine" => 0x1d94,
-        "CentaurHauls" => 0x1106,
-        _ => 0,
-    };
-    (name, id)
-}
-
-fn brand() -> Option<String> {
-    const HIGHEST_EXTENDED_LEAF: u32 = 0x8000_0000;
-    const BRAND_LEAVES: [u32; 3] = [0x8000_0002, 0x8000_0003, 0x8000_0004];
-    let leaves = (__cpuid(HIGHEST_EXTENDED_LEAF).eax >= BRAND_LEAVES[2]).then(|| BRAND_LEAVES.map(__cpuid))?;
-    Some(text(leaves.iter().flat_map(|leaf| [leaf.eax, leaf.ebx, leaf.ecx, leaf.edx]))).filter(|name| !name.is_empty())
 }
 
 /// In MHz. A virtual machine has no `cpufreq`, and gives only the current frequency.

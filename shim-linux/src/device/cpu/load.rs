@@ -13,7 +13,7 @@ use crate::{
     device::{self, LoadedProgram},
     error::{Error, Result},
     log::log,
-    os::PAGE_SIZE,
+    os::{PAGE_SIZE, architecture},
 };
 
 pub struct Placement {
@@ -40,6 +40,8 @@ fn place(code: &DeviceCode) -> Result<(Room, Addresses)> {
         load::place(code, segment, &addresses, bytes)?;
     }
     room.block.make_executable(room.sealed.clone()).map_err(refusal)?;
+    // SAFETY: the code was placed there, and nothing writes it any more.
+    architecture::publish_code(unsafe { std::slice::from_raw_parts(starts[0], code.code.len()) });
     Ok((room, addresses))
 }
 

@@ -1,22 +1,18 @@
 //! What a thread needs to run kernels: enough stack, local memory, an arena and the right floating-point mode.
 
-use std::arch::asm;
-
 use cruller_core::abi::cpu_memory_layout;
 use opencl_sys::CL_OUT_OF_RESOURCES;
 
 use crate::{
     device::HostMemory,
     error::{Error, Result},
-    os::{Lock, PAGE_SIZE, fork::PerProcess, stack},
+    os::{Lock, PAGE_SIZE, architecture, fork::PerProcess, stack},
 };
 
 /// Ample for a kernel's spilled registers, and a signal's handler on top. Its private variables are in the arena.
 const STACK_NEEDED: usize = 768 << 10;
 /// More local memory and arena than this is given back after the launch.
 const KEPT_MEMORY: usize = 32 << 20;
-/// MXCSR with every exception masked, rounding to nearest, and denormals on.
-const KERNEL_MODE: u32 = 0x1f80;
 
 #[derive(Default)]
 pub struct Workspace {
@@ -55,9 +51,9 @@ impl Workspace {
             None => HostMemory::new(size, PAGE_SIZE).map_err(|error| Error::new(CL_OUT_OF_RESOURCES, error.reason))?,
         };
         let [local_memory, arena] = [local_memory, arena].map(|offset| memory.start().wrapping_add(offset));
-        let callers_mode = swap_mode(KERNEL_MODE);
+        let callers_mode = architecture::enter_kernels();
         work(Scratch { local_memory, arena });
-        swap_mode(callers_mode);
+        architecture::leave_kernels(callers_mode);
         self.memory = Some(memory).filter(|memory| memory.size() <= KEPT_MEMORY);
         Ok(())
     }
@@ -67,12 +63,4 @@ impl Workspace {
 /// thread scans from its stack pointer to the end of the stack that it knows.
 pub fn has_stack_for_kernels() -> bool {
     stack::room() >= STACK_NEEDED
-}
-
-/// Sets this thread's MXCSR, and returns the old value.
-fn swap_mode(mode: u32) -> u32 {
-    let mut old = 0u32;
-    // SAFETY: both operands are live words, and `mode` is the default mode or one that this function returned.
-    unsafe { asm!("stmxcsr [{}]", "ldmxcsr [{}]", in(reg) &raw mut old, in(reg) &raw const mode, options(nostack)) };
-    old
 }

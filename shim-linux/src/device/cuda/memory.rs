@@ -18,7 +18,7 @@ use crate::{
         memory::{Owner, must_clear_used_memory},
     },
     error::{Error, Result},
-    os::PAGE_SIZE,
+    os::page_size,
 };
 
 struct DeviceCopy {
@@ -87,7 +87,7 @@ impl Allocation for DeviceCopy {
 }
 
 pub fn pinned(gpu: &'static Gpu, size: usize, alignment: usize) -> Result<HostMemory> {
-    let padded = (size + alignment - 1).next_multiple_of(PAGE_SIZE);
+    let padded = (size + alignment - 1).next_multiple_of(page_size());
     let block = Block::new(gpu.enter()?.pinned(padded)?, padded);
     let start = host_pointer(block.address.next_multiple_of(alignment as u64));
     // SAFETY: the block has this size from `start` on, and nothing else refers to it.
@@ -126,7 +126,7 @@ impl Drop for SharedBlock {
 }
 
 pub fn shared(gpu: &'static Gpu, size: usize, alignment: usize) -> Result<HostMemory> {
-    let (pages, alignment) = (size.next_multiple_of(PAGE_SIZE), alignment.max(PAGE_SIZE));
+    let (pages, alignment) = (size.next_multiple_of(page_size()), alignment.max(page_size()));
     let block = gpu.enter()?.device_block(pages + alignment)?;
     let shared = SharedBlock { start: block.address.next_multiple_of(alignment as u64), size: pages, _block: block };
     let mapped = shared.map_on_host(libc::PROT_READ | libc::PROT_WRITE);

@@ -1,7 +1,6 @@
 //! GEM objects: memory with a handle, an address on the GPU and a mapping on the host.
 
 use std::{
-    arch::x86_64::{_mm_clflush, _mm_mfence},
     collections::HashMap,
     io,
     ops::Range,
@@ -24,7 +23,7 @@ use super::{
 use crate::{
     device::memory::must_clear_used_memory,
     error::{Error, Result},
-    os::{Lock, PAGE_SIZE},
+    os::{Lock, PAGE_SIZE, architecture},
 };
 
 pub const CACHE_LINE: usize = 64;
@@ -287,16 +286,9 @@ impl Object {
         if !self.needs_flushes() || range.start >= end {
             return;
         }
-        // SAFETY: every line is within the mapping, and flushing changes no contents.
-        unsafe {
-            _mm_mfence();
-            for offset in (range.start / CACHE_LINE * CACHE_LINE..end).step_by(CACHE_LINE) {
-                _mm_clflush(self.start().add(offset));
-            }
-            // On Atom processors a fence alone does not wait for flushes, but a second flush of the last line does.
-            _mm_clflush(self.start().add(end - 1));
-            _mm_mfence();
-        }
+        let lines = (range.start / CACHE_LINE * CACHE_LINE..end).step_by(CACHE_LINE);
+        // SAFETY: every line is within the mapping.
+        unsafe { architecture::flush_data(lines.map(|offset| self.start().wrapping_add(offset).cast_const())) };
     }
 }
 

@@ -38,7 +38,7 @@ fn digits_are_rounded_to_nearest_whatever_the_callers_mode() {
     unsafe extern "C" {
         safe fn fesetround(mode: i32) -> i32;
     }
-    const UPWARD: i32 = 0x800;
+    const UPWARD: i32 = if cfg!(target_arch = "aarch64") { 1 << 22 } else { 0x800 };
     for sandbox in on_cpu_and_gpu() {
         let child = sandbox.run(|| {
             let cl = Cl::new();

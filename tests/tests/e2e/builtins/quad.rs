@@ -1,12 +1,18 @@
 //! The C library's 128-bit math functions, as a reference for `float` and `double`.
 
-use std::arch::{asm, x86_64::__m128i};
+use std::arch::asm;
 use std::ffi::{CString, c_int};
+use std::mem::transmute;
 
 unsafe extern "C" {
     safe fn scalbn(x: f64, exponent: c_int) -> f64;
     safe fn ilogb(x: f64) -> c_int;
 }
+
+#[cfg(target_arch = "x86_64")]
+type Register = std::arch::x86_64::__m128i;
+#[cfg(target_arch = "aarch64")]
+type Register = std::arch::aarch64::uint64x2_t;
 
 const FRACTION_BITS: i32 = 112;
 const BIAS: i32 = 16383;
@@ -42,10 +48,15 @@ impl Quad {
         let address = unsafe { libc::dlsym(libc::dlopen(c"libm.so.6".as_ptr(), libc::RTLD_NOW), symbol.as_ptr()) };
         assert!(!address.is_null(), "the C library has no {symbol:?}");
         move |arguments| {
-            let [mut x, y, z]: [__m128i; 3] = arguments.map(|argument| bytemuck::cast(Quad::from(argument).0));
             // SAFETY: the ABI passes and returns `_Float128` in these registers. Stable Rust has no such type.
-            unsafe { asm!("call {}", in(reg) address, inout("xmm0") x, in("xmm1") y, in("xmm2") z, clobber_abi("C")) };
-            Quad(bytemuck::cast(x))
+            unsafe {
+                let [mut x, y, z]: [Register; 3] = transmute(arguments.map(|argument| Quad::from(argument).0));
+                #[cfg(target_arch = "x86_64")]
+                asm!("call {}", in(reg) address, inout("xmm0") x, in("xmm1") y, in("xmm2") z, clobber_abi("C"));
+                #[cfg(target_arch = "aarch64")]
+                asm!("blr {}", in(reg) address, inout("v0") x, in("v1") y, in("v2") z, clobber_abi("C"));
+                Quad(transmute::<Register, u128>(x))
+            }
         }
     }
 

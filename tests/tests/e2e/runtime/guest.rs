@@ -286,6 +286,23 @@ fn a_trickle_of_work_keeps_few_of_the_threads_that_a_burst_needed() {
     });
 }
 
+/// Denormals flushed, and rounding towards zero.
+#[cfg(target_arch = "aarch64")]
+const ODD_MODE: u64 = 1 << 24 | 3 << 22;
+
+#[cfg(target_arch = "aarch64")]
+fn swap_floating_point_mode(mode: u64) -> u64 {
+    let old;
+    // SAFETY: the test does no arithmetic while its odd mode is set.
+    unsafe { asm!("mrs {}, fpcr", "msr fpcr, {}", out(reg) old, in(reg) mode) };
+    old
+}
+
+/// Denormals flushed, rounding towards zero, and a trap on division by zero.
+#[cfg(target_arch = "x86_64")]
+const ODD_MODE: u32 = 0x8040 | 0x6000 | (0x1f80 & !0x200);
+
+#[cfg(target_arch = "x86_64")]
 fn swap_floating_point_mode(mode: u32) -> u32 {
     let mut old = 0u32;
     // SAFETY: both operands are live words, and the test does no arithmetic while its odd mode is set.
@@ -296,8 +313,6 @@ fn swap_floating_point_mode(mode: u32) -> u32 {
 #[test]
 fn kernels_neither_see_nor_change_the_hosts_floating_point_mode() {
     threaded().run(|| {
-        /// Denormals flushed, rounding towards zero, and a trap on division by zero.
-        const ODD_MODE: u32 = 0x8040 | 0x6000 | (0x1f80 & !0x200);
         let source =
             "kernel void divide(global float2 *pairs) { pairs[get_global_id(0)].x /= pairs[get_global_id(0)].y; }";
         let cl = Cl::new();

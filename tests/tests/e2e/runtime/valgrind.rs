@@ -10,8 +10,11 @@ const ERRORS_FOR_INCREASES: [usize; 2] = [0, 1];
 
 fn request(code: usize, [first, second]: [usize; 2]) {
     let words = [code, first, second, 0, 0, 0];
-    // SAFETY: on a processor the rotations add up to two whole turns. Valgrind reads `words` and answers in RDX.
+    // SAFETY: on a processor the rotations add up to two whole turns. Valgrind reads `words` and answers in a register.
     unsafe {
+        #[cfg(target_arch = "aarch64")]
+        asm!("ror x12, x12, 3", "ror x12, x12, 13", "ror x12, x12, 51", "ror x12, x12, 61", "orr x10, x10, x10", in("x4") &words, out("x3") _);
+        #[cfg(target_arch = "x86_64")]
         asm!("rol rdi, 3", "rol rdi, 13", "rol rdi, 61", "rol rdi, 51", "xchg rbx, rbx", in("rax") &words, out("rdx") _);
     }
 }

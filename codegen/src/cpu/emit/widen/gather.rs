@@ -25,16 +25,12 @@ impl Widener<'_> {
     /// lanes read the same few words in another order.
     fn exchange(&self, access: &Access) -> Option<Vec<Value>> {
         const WINDOW: i32 = 8;
+        let permute = self.machine.permute?;
         let is_words = access.size == WORD && access.count == 1 && access.address.ty().address_space() == space::LOCAL;
         let sources =
             |value: &Value| value.operands().last().filter(|_| value.is_cast() || value.is(Opcode::LLVMGetElementPtr));
         let is_exchange = std::iter::successors(Some(access.address), sources).any(|index| index.is(Opcode::LLVMXor));
-        if !is_words
-            || !is_exchange
-            || !self.machine.has_permute
-            || self.lanes < WINDOW as u32
-            || !self.mask.get().is_full()
-        {
+        if !is_words || !is_exchange || self.lanes < WINDOW as u32 || !self.mask.get().is_full() {
             return None;
         }
         let Places::Indexed { base, indices, scale: WORD } = self.places(access.address) else { return None };
@@ -44,7 +40,7 @@ impl Widener<'_> {
         let piece = |first: i32| {
             let (words, start) = (indices.ty().scalar().vector(WINDOW as u32), builder.extract(windows, first as u32));
             let window = builder.load(words, builder.gep(words.scalar(), base, &[start]), 1);
-            builder.intrinsic("llvm.x86.avx2.permd", &[], &[window, builder.permute(indices, first..first + WINDOW)])
+            builder.intrinsic(permute, &[], &[window, builder.permute(indices, first..first + WINDOW)])
         };
         let permuted = || {
             let pieces = Vec::from_iter(lanes.step_by(WINDOW as usize).map(piece));
