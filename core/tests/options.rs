@@ -79,3 +79,13 @@ fn a_refusal_names_the_option() {
         assert!(message.contains(expected), "{text}: {message}");
     }
 }
+
+#[test]
+fn intels_options_are_passed_over_with_their_operands() {
+    let options = parse(
+        "-cl-intel-greater-than-4GB-buffer-required -igc_opts 'A=1,B=0' -cl-intel-reqd-eu-thread-count 4 \
+         -cl-load-cache-default=4 -cl-take-global-address -DA",
+    );
+    assert_eq!(options.directives, [(Directive::Define, b"A".to_vec())]);
+    assert!(BuildOptions::parse(b"-igc_opts", Stage::Build).is_err());
+}

@@ -70,7 +70,7 @@ const LIMITS: [&str; 9] = [
 const CXX_VERSIONS: [(&str, u8); 3] = [("CLC++", 2), ("CLC++1.0", 2), ("CLC++2021", 3)];
 
 /// Hints, and options of other drivers that applications pass to all. None changes what a program means.
-const IGNORED: [&str; 14] = [
+const IGNORED: [&str; 18] = [
     "-cl-strict-aliasing",
     "-fstrict-aliasing",
     "-fno-strict-aliasing",
@@ -85,8 +85,15 @@ const IGNORED: [&str; 14] = [
     "-O5",
     "-fbin-amdil",
     "-fno-bin-amdil",
+    "-cl-take-global-address",
+    "-cl-match-sincospi",
+    "-cl-opt-large-register-file",
+    "-cl-allow-zebin",
 ];
-const IGNORED_PREFIXES: [&str; 3] = ["-cl-nv-", "-cl-intel-", "-ze-"];
+const IGNORED_PREFIXES: [&str; 5] =
+    ["-cl-nv-", "-cl-intel-", "-ze-", "-cl-load-cache-default=", "-cl-store-cache-default="];
+/// Intel's options of that kind whose operand is the next word.
+const IGNORED_WITH_OPERAND: [&str; 3] = ["-igc_opts", "-cl-intel-reqd-eu-thread-count", "-cl-intel-num-thread-per-eu"];
 
 /// Why option text was refused.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -214,6 +221,8 @@ impl BuildOptions {
             if !matches!(&operand(joined)?[..], b"spir" | b"spirv" | b"cl" | b"clc") {
                 return Err(refuse("takes 'cl' or 'spir'"));
             }
+        } else if IGNORED_WITH_OPERAND.iter().any(|name| name.as_bytes() == word) {
+            operand(&[])?;
         } else if !is_ignored(word) {
             return Err(refuse("is unknown"));
         }
