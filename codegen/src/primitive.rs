@@ -28,6 +28,18 @@ pub enum Estimate {
     Recip,
 }
 
+/// How [`Primitive::Reduce`] combines values.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reduction {
+    Add,
+    Min,
+    Max,
+}
+
+impl Reduction {
+    pub const ALL: [Self; 3] = [Self::Add, Self::Min, Self::Max];
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Primitive {
     /// A query, with its dimension.
@@ -38,10 +50,18 @@ pub enum Primitive {
     /// The address of the [`Hooks`](cruller_core::check::Hooks) of checked code.
     CheckHooks,
     SubGroupSize,
+    SubGroupId,
+    /// A work-item's place in its sub-group.
+    SubGroupLane,
     Barrier,
     Shuffle,
     Ballot,
+    /// Of a 32-bit number, over the lanes that are on.
+    Reduce,
     SubGroupBarrier,
+    /// The block functions of `cl_intel_subgroups`, for any type.
+    BlockRead,
+    BlockWrite,
     /// Gives back its Boolean argument, at a place that all lanes of a loop pass in each round.
     Rejoin,
     AddressSpace,
@@ -101,10 +121,15 @@ const TABLE: &[Row] = {
         ("enqueue_state", EnqueueState, Pure, Group),
         ("check_hooks", CheckHooks, Pure, Group),
         ("sub_group_size", SubGroupSize, Pure, Group),
+        ("sub_group_id", SubGroupId, Pure, SubGroup),
+        ("sub_group_lane", SubGroupLane, Pure, Item),
         ("barrier", Barrier, Convergent, Group),
         ("sub_group_shuffle", Shuffle, Convergent, Item),
         ("sub_group_ballot", Ballot, Convergent, SubGroup),
+        ("sub_group_reduce", Reduce, Convergent, SubGroup),
         ("sub_group_barrier", SubGroupBarrier, Convergent, Group),
+        ("block_read", BlockRead, Convergent, Item),
+        ("block_write", BlockWrite, Convergent, Item),
         ("rejoin", Rejoin, Convergent, Group),
         ("address_space", AddressSpace, Pure, Group),
         ("native_exp2", Native(Exp2), Pure, Group),
@@ -137,8 +162,10 @@ const TABLE: &[Row] = {
 const GROUP_SIZE_BOUND: i64 = 1 << 16;
 
 impl Primitive {
+    /// What follows a dot tells the declarations for different types apart.
     pub fn named(name: &str) -> Option<Primitive> {
-        TABLE.iter().find(|row| row.0 == name).map(|row| row.1)
+        let stem = name.split('.').next()?;
+        TABLE.iter().find(|row| row.0 == stem).map(|row| row.1)
     }
 
     pub fn called_by(instruction: Value) -> Option<Primitive> {
@@ -164,14 +191,20 @@ impl Primitive {
     }
 
     pub fn is_across_sub_group(self) -> bool {
-        matches!(self, Primitive::Shuffle | Primitive::Ballot | Primitive::SubGroupBarrier)
+        use Primitive::*;
+        matches!(self, Shuffle | Ballot | Reduce | SubGroupBarrier | BlockRead | BlockWrite)
     }
 
     /// Calls it, and tells the optimiser what it does.
     pub fn call(self, builder: &Builder, arguments: &[Value], result: Type) -> Value {
         let &(name, _, effect, _) = self.row();
         let types = Vec::from_iter(arguments.iter().map(|argument| argument.ty()));
-        let function = builder.module.declare(&format!("{PREFIX}{name}"), result.function(&types));
+        let (ty, mut symbol) = (result.function(&types), format!("{PREFIX}{name}"));
+        if let Primitive::Reduce | Primitive::BlockRead | Primitive::BlockWrite = self {
+            let is_free = |symbol: &String| builder.module.function(symbol).is_none_or(|known| known.ty() == ty);
+            symbol = (0..).map(|number| format!("{symbol}.{number}")).find(is_free).unwrap_or_default();
+        }
+        let function = builder.module.declare(&symbol, ty);
         let attributes: &[&str] = match effect {
             Effect::Pure => &["memory", "nosync", "speculatable"],
             Effect::Guarded => &["memory", "nosync"],

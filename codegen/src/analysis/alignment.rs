@@ -49,7 +49,7 @@ impl LowZeros {
                 let scaled = terms.into_iter().map(|(index, scale)| self.of(index) + scale.trailing_zeros());
                 scaled.fold(of(0).min(constant.trailing_zeros()), u32::min)
             }
-            Some(LLVMPHI | LLVMAdd | LLVMSub | LLVMOr | LLVMXor) => {
+            Some(LLVMPHI | LLVMAdd | LLVMSub | LLVMOr | LLVMXor | LLVMURem | LLVMSRem) => {
                 value.operands().map(|operand| self.of(operand)).min().unwrap_or(0)
             }
             Some(LLVMSelect) => of(1).min(of(2)),

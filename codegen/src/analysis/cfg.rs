@@ -45,6 +45,11 @@ impl Cfg {
         self.numbers[&block]
     }
 
+    /// `None` for a block that cannot be reached.
+    pub fn find(&self, block: Block) -> Option<usize> {
+        self.numbers.get(&block).copied()
+    }
+
     pub fn instructions_in_loops(&self) -> impl Iterator<Item = Value> {
         let in_loops = self.blocks.iter().zip(&self.loops.innermost).filter(|(_, around)| around.is_some());
         in_loops.flat_map(|(block, _)| block.instructions())

@@ -64,6 +64,21 @@ impl Emitter<'_> {
         })
     }
 
+    /// The functions of halves that need not take the long way through floats.
+    pub(super) fn native_half(&self, call: Call) -> Option<Value> {
+        let target = &self.library.target;
+        call.arguments.first().filter(|first| first.element == HALF && target.has_half_arithmetic)?;
+        match (call.name, call.arguments) {
+            ("fma", [_, _, _]) => self.arithmetic(call),
+            // A float's estimate has twice the digits that a half needs.
+            ("exp" | "exp2" | "exp10", &[x]) if target.has_estimates => {
+                let estimate = self.apply(&format!("native_{}", call.name), &[self.convert(x, FLOAT)])?;
+                Some(self.convert(estimate, HALF).value)
+            }
+            _ => None,
+        }
+    }
+
     pub(super) fn arithmetic(&self, call: Call) -> Option<Value> {
         let first = *call.arguments.first()?;
         if call.arguments.iter().any(|argument| argument.ty().is_pointer()) {
@@ -93,17 +108,21 @@ impl Emitter<'_> {
         let less = |left, right| self.fcmp(FloatPredicate::LLVMRealOLT, left, right);
         let unless_nan =
             |takes_y, x, y| self.select(self.or(takes_y, self.fcmp(FloatPredicate::LLVMRealUNO, x, x)), y, x);
+        let is_emulated = element == HALF && !target.has_half_arithmetic;
         let intrinsic = match (name, values) {
             ("mad", [_, _, _]) => "llvm.fmuladd",
+            // These two are undefined for a NaN.
+            ("min", [_, _]) if target.has_clamping => "llvm.minnum",
+            ("max", [_, _]) if target.has_clamping => "llvm.maxnum",
             ("min", &[x, y]) => return Some(self.select(less(y, x), y, x)),
             ("max", &[x, y]) => return Some(self.select(less(x, y), y, x)),
             // LLVM would narrow `minnum` of widened halves, and on x86 then call the C library for it.
-            ("fmin", &[x, y]) if element == HALF => return Some(unless_nan(less(y, x), x, y)),
-            ("fmax", &[x, y]) if element == HALF => return Some(unless_nan(less(x, y), x, y)),
-            ("clamp", &[x, low, high]) if element == HALF => {
+            ("fmin", &[x, y]) if is_emulated => return Some(unless_nan(less(y, x), x, y)),
+            ("fmax", &[x, y]) if is_emulated => return Some(unless_nan(less(x, y), x, y)),
+            ("clamp", &[x, low, high]) if is_emulated => {
                 return self.float_arithmetic("fmin", HALF, &[self.float_arithmetic("fmax", HALF, &[x, low])?, high]);
             }
-            _ if element == HALF => return None,
+            _ if is_emulated => return None,
             ("clamp", &[x, low, high]) => {
                 return Some(self.math("llvm.minnum", &[self.math("llvm.maxnum", &[x, low]), high]));
             }

@@ -108,6 +108,11 @@ impl Emitter<'_> {
         if !saturate {
             return Some(cast(round(x)?));
         }
+        if self.library.target.has_clamping && x.element == FLOAT && to.bits() <= 32 {
+            let name = if to.is_signed() { "llvm.fptosi.sat" } else { "llvm.fptoui.sat" };
+            let ty = x.ty().with_scalar(self.type_of(to));
+            return Some(Operand::new(self.intrinsic(name, &[ty, x.ty()], &[round(x)?.value]), to));
+        }
         let (least, most) = range_of(to);
         let limit = |value: i128| x.ty().const_float(value as f64);
         // This also turns NaN into the least value, which is right for unsigned types.

@@ -97,6 +97,8 @@ impl<'a> Emitter<'a> {
         let families = [
             Self::native,
             Self::accurate_estimate,
+            Self::native_half,
+            Self::place_in_thread,
             Self::library_function,
             Self::work_item,
             Self::host_call,

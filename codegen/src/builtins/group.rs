@@ -4,6 +4,7 @@ use super::conversion::range_of;
 use super::emitter::{Call, Emitter, Operand, lanes_of};
 use super::signature::{Element, INT, UINT, ULONG};
 use crate::ir::{FloatPredicate, Linkage, Opcode, Value, space};
+use crate::primitive::{Primitive, Reduction};
 
 /// In the order of `enum operation` and `enum extent` in `opencl/group.h`.
 const OPERATIONS: [&str; 7] = ["add", "mul", "min", "max", "and", "or", "xor"];
@@ -128,6 +129,19 @@ impl Emitter<'_> {
             _ => x.ty().zero(),
         };
         let widen = |value| self.convert(x.with(value), x.element.with_bits(x.element.bits().max(32)));
+        let reduction = [("add", Reduction::Add), ("min", Reduction::Min), ("max", Reduction::Max)];
+        let is_whole_sub_group = function != "fold_work_group" && call.arguments.len() == 1;
+        if let Some((_, reduction)) = reduction.into_iter().find(|entry| entry.0 == operation)
+            && self.library.target.threads_are_sub_groups
+            && is_whole_sub_group
+            && EXTENTS[extent as usize] == "reduce_"
+            && x.element.bits() <= 32
+        {
+            let (wide, is_signed) = (widen(x.value), x.element.is_signed());
+            let arguments = [wide, widen(identity), self.uint(reduction as u32), self.uint(is_signed.into())];
+            let total = Primitive::Reduce.call(self, &arguments.map(|argument| argument.value), wide.ty());
+            return Some(self.convert(wide.with(total), x.element).value);
+        }
         let mut arguments = vec![widen(x.value), widen(identity), self.uint(code as u32), self.uint(extent)];
         if function == "fold_active_lanes" {
             arguments.push(call.arguments.get(1).copied().unwrap_or_else(|| self.uint(u32::BITS)));
@@ -145,16 +159,31 @@ impl Emitter<'_> {
         };
         let ty = data.map_or(call.result, Value::ty);
         let (lane, width) = (self.query("get_sub_group_local_id")?, self.query("get_max_sub_group_size")?);
+        if self.library.target.threads_are_sub_groups {
+            let place = match place {
+                [image, corner] => [image.value, corner.value],
+                [base] => [base.value, self.gep(ty.scalar(), base.value, &[lane])],
+                _ => return None,
+            };
+            let primitive = if is_read { Primitive::BlockRead } else { Primitive::BlockWrite };
+            return Some(primitive.call(self, &[&place[..], data.as_slice()].concat(), call.result));
+        }
+        let size = self.uint(ty.scalar_bits() / 8);
         let data = data.map(|data| self.leaves(data));
         let access = |row: u32| {
             let element = data.as_ref().map(|data| data[row as usize]);
             match (place, element) {
-                (&[image, corner], None) if ty.scalar_bits() == 32 => {
-                    self.builtin("read_block_word", &[image, corner, self.uint(row)], ty.scalar())
+                (&[image, corner], None) => {
+                    let arguments = [image, corner, self.uint(row), size];
+                    Some(self.resize(
+                        self.builtin("read_block_element", &arguments, self.context.int(64))?,
+                        ty.scalar(),
+                        false,
+                    ))
                 }
-                (&[image, corner], Some(word)) => {
-                    let word = Operand::new(word, UINT.with_bits(ty.scalar_bits()));
-                    self.builtin("write_block_word", &[image, corner, self.uint(row), word], call.result)
+                (&[image, corner], Some(element)) => {
+                    let element = Operand::new(self.resize(element, self.context.int(64), false), ULONG);
+                    self.builtin("write_block_element", &[image, corner, self.uint(row), size, element], call.result)
                 }
                 ([base], _) => {
                     let index = self.add(lane, self.mul(width, self.uint(row).value));

@@ -42,6 +42,12 @@ pub struct LibraryTarget {
     pub has_rounding: bool,
     /// Whether NaN, and any float out of range, converts to the least `int`.
     pub overflows_to_least: bool,
+    /// Whether `llvm.fma` and the other intrinsics that are instructions take halves too.
+    pub has_half_arithmetic: bool,
+    /// Whether `llvm.minnum`, `llvm.maxnum` and the saturating conversions of floats are one instruction each.
+    pub has_clamping: bool,
+    /// Whether a sub-group is a hardware thread, which knows its lanes, reduces them and moves blocks of memory.
+    pub threads_are_sub_groups: bool,
     /// Whether the build options allow the specification's looser error bounds.
     pub relaxed_math: bool,
     /// Whether the back end has each `Primitive::Native`, about as accurate as a GPU's. All have a rough `rsqrt`.
@@ -66,6 +72,9 @@ impl LibraryTarget {
             has_fma: true,
             has_rounding: true,
             overflows_to_least: false,
+            has_half_arithmetic: false,
+            has_clamping: false,
+            threads_are_sub_groups: false,
             relaxed_math: options.has(Flag::UnsafeMath),
             has_estimates: true,
             accurate_estimates: &[],
@@ -86,7 +95,10 @@ impl LibraryTarget {
                 can_call_host: true,
                 ..gpu
             },
-            Machine::Gen(_) => LibraryTarget {
+            Machine::Gen(platform) => LibraryTarget {
+                has_half_arithmetic: platform.features.half_arithmetic,
+                has_clamping: true,
+                threads_are_sub_groups: true,
                 scratch_slots: cruller_core::intel::MAX_GROUP_SIZE / 8,
                 accurate_estimates: &[Estimate::Exp2, Estimate::Rsqrt],
                 hardware_images: true,

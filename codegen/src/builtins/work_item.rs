@@ -17,6 +17,16 @@ const BY_DIMENSION: [(&str, Query, i64); 8] = [
 ];
 
 impl Emitter<'_> {
+    /// Where a sub-group is a thread, the back end knows what the library would work out from the local ids.
+    pub(super) fn place_in_thread(&self, call: Call) -> Option<Value> {
+        let primitive = match (call.name, call.arguments) {
+            ("get_sub_group_id", []) => Primitive::SubGroupId,
+            ("get_sub_group_local_id", []) => Primitive::SubGroupLane,
+            _ => return None,
+        };
+        self.library.target.threads_are_sub_groups.then(|| primitive.call(self, &[], self.context.int(32)))
+    }
+
     pub(super) fn work_item(&self, call: Call) -> Option<Value> {
         let (int, void) = (self.context.int(32), self.context.void());
         let values: Vec<Value> = call.arguments.iter().map(|argument| argument.value).collect();

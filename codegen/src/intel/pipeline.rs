@@ -9,7 +9,7 @@ use crate::passes::{self, Preparation, Segments};
 use crate::pipeline::{Pass, Subject, optional, required, routine};
 use crate::primitive::Primitive;
 use crate::{Error, Result, ir};
-use cruller_core::intel::{KERNEL_ALIGNMENT, Platform, payload::Payload};
+use cruller_core::intel::{Features, KERNEL_ALIGNMENT, Platform, payload::Payload};
 use cruller_core::program::{BuildOptions, DeviceCode, DeviceData, Flag, KernelCode, KernelSignature};
 
 pub fn passes<'a, 'c>() -> Vec<Pass<Build<'a, 'c>>> {
@@ -17,25 +17,31 @@ pub fn passes<'a, 'c>() -> Vec<Pass<Build<'a, 'c>>> {
         // LLVM IR.
         required("define", |build| passes::define_all(build.module, &build.preparation)),
         required("inline", |build| passes::inline(build.module, &build.preparation, &Default::default())),
+        required("sub-groups", fix_widths),
+        required("shuffled-values", |build| build.each_function(legalize::pin_shuffled_values)),
         required("locks", |build| build.each_function(passes::enclose_releases)),
         required("simplify", |build| passes::simplify_all(build.handle(), &build.preparation, |_| Default::default())),
         optional("unroll", |build| build.each_function(legalize::unroll)),
+        optional("short-loops", |build| build.each_function(legalize::unroll_in_part)),
+        optional("short-branches", |build| build.each_function(legalize::speculate_shuffles)),
         required("long-integers", |build| build.each_function(legalize::lower_long_integers)),
         optional("short-divisions", |build| build.each_function(legalize::try_short_divisions)),
-        required("class-tests", |build| {
-            build.handle().definitions().for_each(passes::lower_class_tests);
-            Ok(())
-        }),
+        required("class-tests", |build| build.each_function(legalize::lower_class_tests)),
         required("structure", |build| build.each_function(|kernel| passes::structure(kernel, None))),
         // The machine IR, which is the same for every width.
         required("select", select),
         required("dead-code", |build| build.each_kernel(|function, _| ssa::remove_dead_code(function))),
+        required("shuffles", |build| build.each_kernel(|function, _| ssa::copy_at_definitions(function))),
         routine("number-values", |build| build.each_kernel(ssa::number_values)),
+        required("uniformity", |build| build.with_features(ssa::classify)),
         required("accesses", |build| build.each_kernel(|function, _| ssa::merge_accesses(function))),
-        required("uniformity", classify),
+        optional("dot-products", |build| build.with_features(ssa::fuse_dot_products)),
+        required("tidy", |build| build.each_kernel(|function, _| ssa::remove_dead_code(function))),
+        optional("sums", |build| build.each_kernel(ssa::regroup_sums)),
         routine("hoist", |build| build.each_kernel(|code, nesting| ssa::hoist_invariants(code, nesting, false))),
         routine("renumber-values", |build| build.each_kernel(ssa::number_values)),
         routine("conditions", |build| build.each_kernel(ssa::fuse_conditions)),
+        routine("operands", |build| build.with_features(ssa::narrow_operands)),
         required("sweep", |build| build.each_kernel(|function, _| ssa::remove_dead_code(function))),
         // Hardware instructions.
         required("registers", allocate_registers),
@@ -52,8 +58,10 @@ pub fn compile(
     log: &mut String,
 ) -> Result<DeviceCode> {
     let optimise = !options.has(Flag::OptDisable);
-    let (preparation, (kernels, locations, remarks, code)) = (Preparation::for_gpu(optimise), Default::default());
-    let mut build = Build { module, signatures, options, platform, preparation, kernels, locations, remarks, code };
+    let (preparation, (widths, kernels, locations, remarks, code)) =
+        (Preparation::for_gpu(optimise), Default::default());
+    let mut build =
+        Build { module, signatures, options, platform, preparation, widths, kernels, locations, remarks, code };
     *log += &crate::pipeline::run(&passes(), &mut build, optimise)?;
     Ok(build.code)
 }
@@ -64,6 +72,8 @@ pub struct Build<'a, 'c> {
     options: &'a BuildOptions,
     platform: &'static Platform,
     preparation: Preparation<'a>,
+    /// For each signature, the lanes that its kernel must have.
+    widths: Vec<Option<u32>>,
     /// Empty until instructions are selected.
     kernels: Vec<Kernel<'a>>,
     locations: Locations,
@@ -109,6 +119,21 @@ impl Build<'_, '_> {
         self.kernels.iter_mut().for_each(|kernel| rewrite(&mut kernel.function, &kernel.nesting));
         Ok(())
     }
+
+    fn with_features(&mut self, rewrite: impl Fn(&mut Function, &Features)) -> Result<()> {
+        let features = &self.platform.features;
+        self.each_kernel(|function, _| rewrite(function, features))
+    }
+
+    fn body_of(&self, KernelSignature { name, .. }: &KernelSignature) -> Result<ir::Function> {
+        self.handle().function(name).ok_or_else(|| format!("kernel '{name}' has no body").into())
+    }
+}
+
+fn fix_widths(build: &mut Build) -> Result<()> {
+    let fix = |signature| width::fix(build.body_of(signature)?, signature).map_err(in_kernel(&signature.name));
+    build.widths = build.signatures.iter().map(fix).collect::<Result<_>>()?;
+    Ok(())
 }
 
 fn in_kernel(name: &str) -> impl Fn(Error) -> Error {
@@ -118,10 +143,9 @@ fn in_kernel(name: &str) -> impl Fn(Error) -> Error {
 fn select(build: &mut Build) -> Result<()> {
     let segments = Segments::lay_out(build.handle(), &mut build.code)?;
     let context = Context { platform: build.platform, options: build.options, segments: &segments };
-    for signature @ KernelSignature { name, .. } in build.signatures {
-        let kernel = build.handle().function(name).ok_or_else(|| format!("kernel '{name}' has no body"))?;
-        let facts = KernelFacts::of(kernel);
-        let width = width::fixed(&facts, signature).map_err(in_kernel(name))?.unwrap_or(width::DEFAULT_SUB_GROUP_SIZE);
+    for (signature @ KernelSignature { name, .. }, width) in build.signatures.iter().zip(&build.widths) {
+        let kernel = build.body_of(signature)?;
+        let (facts, width) = (KernelFacts::of(kernel), width.unwrap_or(width::DEFAULT_SUB_GROUP_SIZE));
         let (function, needs) =
             select::select(kernel, signature, width, &context, &mut build.locations).map_err(in_kernel(name))?;
         build.kernels.push(Kernel {
@@ -136,20 +160,15 @@ fn select(build: &mut Build) -> Result<()> {
     Ok(())
 }
 
-fn classify(build: &mut Build) -> Result<()> {
-    let features = &build.platform.features;
-    build.each_kernel(|function, _| ssa::classify(function, features))
-}
-
-fn allocate_registers(Build { platform, options, kernels, remarks, code, .. }: &mut Build) -> Result<()> {
-    for Kernel { signature, function, nesting, facts, needs, program } in kernels {
+fn allocate_registers(Build { platform, options, widths, kernels, remarks, code, .. }: &mut Build) -> Result<()> {
+    for (Kernel { signature, function, nesting, facts, needs, program }, fixed) in kernels.iter_mut().zip(widths) {
         let (name, context) = (&signature.name, in_kernel(&signature.name));
         if !platform.features.fp64 && function.instructions().any(|instruction| instruction.ty == isa::Type::F64) {
             return Err(context(
                 format!("it uses double precision, which {} does not have", platform.code_name).into(),
             ));
         }
-        let chosen = width::fixed(facts, signature)?.or(options.lanes.map(|lanes| lanes.clamp(8, 32)));
+        let chosen = fixed.or(options.lanes.map(|lanes| lanes.clamp(8, 32)));
         let widths = chosen.map_or_else(|| width::worthwhile(function, nesting, signature), |width| vec![width]);
         let (allocated, payload, spills) =
             width::first_that_fits(function, nesting, &widths, platform).map_err(context)?;
@@ -163,8 +182,8 @@ fn allocate_registers(Build { platform, options, kernels, remarks, code, .. }: &
             lanes,
             sub_group_size: lanes,
             local_size: needs.local_size,
-            private_size: needs.private_size + u64::from(spills / lanes),
-            arena_fixed: u64::from(spills) + needs.private_in_scratch() * u64::from(lanes),
+            private_size: needs.frames.size + u64::from(spills / lanes),
+            arena_fixed: u64::from(spills) + needs.frames.scratch_bytes(lanes),
             has_barriers: facts.has_barriers(),
             prints: facts.calls(Primitive::PrintfBuffer),
             device_data: DeviceData::Gen(Payload { surfaces, samplers, ..payload }),

@@ -1,8 +1,8 @@
 //! Gen12's dependency annotations: the hardware no longer tracks which registers are still being read or written.
 //!
 //! Most instructions finish in order, and are awaited by their distance. Sends and `math` do not; each takes one of
-//! 16 tokens. A wait for a token is always an unmasked `sync`, since the hardware drops an instruction whose lanes are
-//! all off together with its wait.
+//! 16 tokens. The hardware drops an instruction whose lanes are all off together with its wait. So an instruction waits
+//! for a token itself only if it is sure to run whenever the token was taken; otherwise an unmasked `sync` does.
 
 use super::flow::{Segment, successors};
 use super::isa::{Dependency, Detail, File, GRF_COUNT, Instruction, Opcode, Place, Token, Wait, arf, registers_of};
@@ -51,10 +51,21 @@ fn wait(dependency: Dependency) -> Instruction {
     Instruction { dependency, ..Instruction::bare(Opcode::Sync, 1, Detail::Sync(Wait::Nothing)).unmasked() }
 }
 
+/// Whether an instruction is sure to run if an earlier one of its segment did, or if no such one is known, at all.
+fn runs_after(instruction: &Instruction, earlier: Option<&Instruction>) -> bool {
+    let end = |instruction: &Instruction| instruction.first_lane + instruction.lanes;
+    let has_its_lanes = |earlier: &Instruction| {
+        !earlier.ignores_mask && instruction.first_lane <= earlier.first_lane && end(earlier) <= end(instruction)
+    };
+    instruction.predicate.is_none() && (instruction.ignores_mask || earlier.is_some_and(has_its_lanes))
+}
+
 /// Annotates a segment for the state that it starts in, and leaves the state that it ends in.
 fn annotate_segment(segment: &Segment, state: &mut State) -> Segment {
     let (mut out, mut now) = (Vec::new(), 0);
     let mut must_wait = false;
+    // For each token, the only instruction that may hold it, if that is in this segment.
+    let mut holders = [None; TOKENS as usize];
     for mut instruction in segment.iter().copied() {
         let written = instruction.written().map_or(0..0, tracked);
         let (mut latest, mut results, mut sources) = (LONG_AGO, 0, 0);
@@ -65,14 +76,6 @@ fn annotate_segment(segment: &Segment, state: &mut State) -> Segment {
         for register in &state[written.clone()] {
             sources |= register.readers;
             latest = latest.max(if instruction.is_out_of_order() { register.read_at } else { LONG_AGO });
-        }
-        for token in (0..TOKENS).filter(|token| (results | sources) >> token & 1 != 0) {
-            let awaited =
-                if results >> token & 1 != 0 { Token::AwaitResult(token) } else { Token::AwaitSources(token) };
-            out.push(Instruction {
-                location: instruction.location,
-                ..wait(Dependency { distance: 0, token: Some(awaited) })
-            });
         }
         if results | sources != 0 {
             for register in state.iter_mut() {
@@ -87,7 +90,23 @@ fn annotate_segment(segment: &Segment, state: &mut State) -> Segment {
         must_wait = changes_mode || reads_indirectly(&instruction);
         instruction.dependency.distance =
             if distance > PIPELINE_DEPTH { 0 } else { distance.min(LONGEST_DISTANCE) as u8 };
+        for token in (0..TOKENS).filter(|token| (results | sources) >> token & 1 != 0) {
+            let is_result = results >> token & 1 != 0;
+            let awaited = if is_result { Token::AwaitResult(token) } else { Token::AwaitSources(token) };
+            let Dependency { distance, token: own } = instruction.dependency;
+            let has_room = instruction.detail == Detail::None && own.is_none() && (is_result || distance == 0);
+            if has_room && runs_after(&instruction, holders[usize::from(token)].as_ref()) {
+                instruction.dependency.token = Some(awaited);
+            } else {
+                out.push(Instruction {
+                    location: instruction.location,
+                    ..wait(Dependency { distance: 0, token: Some(awaited) })
+                });
+            }
+        }
         if let Some(Token::Take(token)) = instruction.dependency.token {
+            let is_held = state.iter().any(|register| (register.writers | register.readers) >> token & 1 != 0);
+            holders[usize::from(token)] = (!is_held).then_some(instruction);
             read_registers(&instruction).for_each(|register| state[register].readers |= 1 << token);
             state[written].iter_mut().for_each(|register| register.writers |= 1 << token);
         } else if instruction.detail == Detail::None {

@@ -4,11 +4,11 @@ use std::ffi::c_void;
 use std::{cell::RefCell, mem::ManuallyDrop, ptr::null_mut};
 
 use inkwell::llvm_sys::prelude::{LLVMDiagnosticInfoRef, LLVMMetadataRef};
-use inkwell::llvm_sys::{LLVMCallConv, LLVMDiagnosticHandler, LLVMDiagnosticSeverity, linker};
+use inkwell::llvm_sys::{LLVMCallConv, LLVMDiagnosticHandler, LLVMDiagnosticSeverity, debuginfo, linker};
 
 use super::function::WHOLE_FUNCTION;
 use super::instruction::attribute_kind;
-use super::{Context, Function, Module, Opcode, Type, Value, array, borrowed_text, c_string, owned_text};
+use super::{Block, Context, Function, Module, Opcode, Type, Value, array, borrowed_text, c_string, owned_text};
 
 /// The calling convention of kernels.
 pub const KERNEL_CONVENTION: u32 = LLVMCallConv::LLVMSPIRKERNELCallConv as u32;
@@ -20,6 +20,37 @@ impl Context {
     pub fn text(self, text: &str) -> Value {
         let string = llvm!(LLVMMDStringInContext2(self.0, text.as_ptr().cast(), text.len()));
         Value(llvm!(LLVMMetadataAsValue(self.0, string)))
+    }
+}
+
+const LOOP_HINTS: &str = "llvm.loop";
+const UNROLL_HINT: &str = "llvm.loop.unroll.";
+
+impl Block {
+    /// For a loop's latch, what is wished of unrolling: `full`, `count`, `disable` and so on.
+    pub fn unroll_hints(self) -> impl Iterator<Item = String> {
+        let hints = self.terminator().metadata(LOOP_HINTS).map(Value::items).unwrap_or_default();
+        let names = hints.into_iter().filter_map(|hint| hint.items().first()?.as_text());
+        names.filter_map(|name| Some(name.strip_prefix(UNROLL_HINT)?.to_owned()))
+    }
+
+    /// Replaces all hints of the loop whose latch this is.
+    pub fn set_unroll_hint(self, wish: &str, number: Option<i64>) {
+        let context = self.function().module().context();
+        let node =
+            |items: &mut [LLVMMetadataRef]| llvm!(LLVMMDNodeInContext2(context.0, items.as_mut_ptr(), items.len()));
+        let items = [Some(context.text(&format!("{UNROLL_HINT}{wish}"))), number.map(|number| context.i32(number))];
+        let hint =
+            node(&mut Vec::from_iter(items.into_iter().flatten().map(|item| llvm!(LLVMValueAsMetadata(item.0)))));
+        // A loop's node starts with itself.
+        // SAFETY: the context is live, and the placeholder is used no further once it has been replaced.
+        let hints = unsafe {
+            let itself = debuginfo::LLVMTemporaryMDNode(context.0, null_mut(), 0);
+            let hints = node(&mut [itself, hint]);
+            debuginfo::LLVMMetadataReplaceAllUsesWith(itself, hints);
+            hints
+        };
+        self.terminator().set_metadata(LOOP_HINTS, Some(Value(llvm!(LLVMMetadataAsValue(context.0, hints)))));
     }
 }
 

@@ -108,11 +108,7 @@ impl CallGraph {
 
 /// Each instruction, with how many copies of it the loops around it ask for.
 fn unrolled(function: Function) -> Vec<(Value, u64)> {
-    let asks = |block: &crate::ir::Block| {
-        let settings = block.terminator().metadata("llvm.loop").map(Value::items).unwrap_or_default();
-        let mut names = settings.into_iter().skip(1).filter_map(|setting| setting.items().first()?.as_text());
-        names.any(|name| name.starts_with("llvm.loop.unroll") && !name.ends_with("disable"))
-    };
+    let asks = |block: &crate::ir::Block| block.unroll_hints().any(|hint| !hint.ends_with("disable"));
     if !function.blocks().any(|block| asks(&block)) {
         return function.instructions().map(|instruction| (instruction, 1)).collect();
     }

@@ -28,6 +28,12 @@ pub struct Features {
     pub split_send: bool,
     /// Whether three-source instructions use the Align1 form, not Align16.
     pub align1_ternary: bool,
+    /// Whether a source after the first can be a byte.
+    pub second_source_bytes: bool,
+    /// Whether halves are added, multiplied and compared as they are, and not as floats.
+    pub half_arithmetic: bool,
+    /// Whether `dp4a` exists, which adds four products of bytes.
+    pub dot_product: bool,
     /// Whether `rol` and `ror` exist.
     pub rotate: bool,
     /// Whether instructions must name their dependencies.
@@ -164,6 +170,9 @@ const GEN8: Features = Features {
     restricted_64_bit_regions: false,
     split_send: false,
     align1_ternary: false,
+    second_source_bytes: true,
+    half_arithmetic: false,
+    dot_product: false,
     rotate: false,
     software_scoreboard: false,
     fused_units: false,
@@ -183,6 +192,7 @@ const GEN8: Features = Features {
 };
 const GEN9: Features = Features {
     split_send: true,
+    half_arithmetic: true,
     wide_flat_messages: true,
     typed_header: false,
     samples_level_zero: true,
@@ -196,6 +206,7 @@ const GEN11: Features = Features {
     int64: false,
     dword_multiply: false,
     align1_ternary: true,
+    second_source_bytes: false,
     rotate: true,
     float_divide: false,
     goto_jumps_when_set: true,
@@ -207,6 +218,7 @@ const GEN11: Features = Features {
     ..GEN9
 };
 const GEN12: Features = Features {
+    dot_product: true,
     software_scoreboard: true,
     fused_units: true,
     keeps_stale_operands: true,

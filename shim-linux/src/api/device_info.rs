@@ -260,7 +260,7 @@ fn extensions(limits: &Capabilities, name: cl_device_info) -> Family {
         | opencl_sys::CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED_KHR
             if has("cl_khr_integer_dot_product") =>
         {
-            answer([false; 6])
+            answer([limits.fast_dot_products; 6])
         }
         SINGLE_FP_ATOMIC_CAPABILITIES if has("cl_ext_float_atomics") => float_atomics(limits, "fp32"),
         DOUBLE_FP_ATOMIC_CAPABILITIES if has("cl_ext_float_atomics") => float_atomics(limits, "fp64"),

@@ -105,6 +105,8 @@ pub struct Capabilities {
     pub double: cl_device_fp_config,
     pub atomics: cl_device_atomic_capabilities,
     pub fences: cl_device_atomic_capabilities,
+    /// Whether a dot product of four bytes is one instruction.
+    pub fast_dot_products: bool,
 
     pub global_memory: u64,
     pub max_allocation: u64,

@@ -36,6 +36,10 @@ const EXTENSIONS: &[&str] = &[
     "cl_khr_subgroup_shuffle",
     "cl_khr_subgroup_shuffle_relative",
     "cl_intel_required_subgroup_size",
+    "cl_intel_subgroups",
+    "cl_intel_subgroups_char",
+    "cl_intel_subgroups_long",
+    "cl_intel_subgroups_short",
 ];
 
 const FEATURES: &[&str] = &[
@@ -61,7 +65,6 @@ const LLVM_EXTENSIONS: &[&str] = &[
     "cl_khr_kernel_clock",
     "cl_khr_srgb_image_writes",
     "cl_ext_float_atomics",
-    "cl_intel_subgroups",
 ];
 
 const LLVM_FEATURES: &[&str] = &[

@@ -19,7 +19,7 @@ bench-gen: build $(VENV)/ready ## count Gen instructions and messages beside Int
 	@$(NEED) intel-opencl-icd
 	PYTHONPATH=tests/bench:tests/gensim $(PYTHON) -m gen.compilers $(OUT) $(TARGET)/beignet
 
-bench-gen-counts: build $(VENV)/ready ## the same for other kinds of kernel and for OpenVINO, beside Intel's driver
+bench-gen-counts: build $(VENV)/ready ## the same for other kinds of kernel and for neural networks, beside Intel's driver
 	@$(NEED) intel-opencl-icd
-	$(VENV)/bin/pip install --quiet --disable-pip-version-check openvino==2025.3.0
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check openvino==2025.3.0 opencv-python-headless==4.10.0.84
 	$(BENCH) gen.counts $(OUT)

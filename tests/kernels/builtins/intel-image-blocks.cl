@@ -1,6 +1,6 @@
 // The corner's first coordinate counts bytes. Reads past an edge repeat it, and writes past one are dropped.
 //! needs cl_intel_subgroups cl_intel_required_subgroup_size images
-//! may-skip gen clang llvm-spirv
+//! may-skip clang llvm-spirv
 //! global 8
 //! local 8
 //! arg from: image R UNSIGNED_INT32 6x2 = i + 1

@@ -1,6 +1,6 @@
 // Block reads and writes are strided by the sub-group's size, and shifts carry on into a second value.
 //! needs cl_intel_subgroups cl_intel_required_subgroup_size
-//! may-skip gen clang llvm-spirv
+//! may-skip clang llvm-spirv
 //! global 8
 //! local 8
 //! arg in: uint[16] = i * i

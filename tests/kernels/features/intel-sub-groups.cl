@@ -1,6 +1,6 @@
 // A block read spreads consecutive words over the lanes, and a shuffle down continues into its second operand.
 //! needs cl_intel_subgroups cl_intel_required_subgroup_size
-//! may-skip gen clang llvm-spirv
+//! may-skip clang llvm-spirv
 //! global 16
 //! local 16
 //! arg in: uint[32] = i * i

@@ -1,5 +1,5 @@
 // A word is read at each byte of a private array, through a pointer that claims to be aligned.
-//! only cpu
+//! only cpu gen
 //! global 64
 //! arg out: uint[64]
 //! arg length: int = 12

@@ -14,13 +14,7 @@ size_t OVERLOAD get_global_linear_id(void)
     return (global_index(2) * get_global_size(1) + global_index(1)) * get_global_size(0) + global_index(0);
 }
 
-// A sub-group's full size is a power of two.
-HELPER uint whole_sub_groups(uint work_items) { return work_items >> ctz(get_max_sub_group_size()); }
 HELPER uint sub_groups_for(uint work_items) { return whole_sub_groups(work_items + get_max_sub_group_size() - 1); }
-
-uint OVERLOAD get_sub_group_id(void) { return whole_sub_groups(get_local_linear_id()); }
-
-uint OVERLOAD get_sub_group_local_id(void) { return (uint)get_local_linear_id() & (get_max_sub_group_size() - 1); }
 
 uint OVERLOAD get_num_sub_groups(void) { return sub_groups_for(work_group_size()); }
 

@@ -21,6 +21,9 @@ HELPER uint work_group_size(void)
     return (uint)get_local_size(0) * (uint)get_local_size(1) * (uint)get_local_size(2);
 }
 
+// A sub-group's full size is a power of two.
+HELPER uint whole_sub_groups(uint work_items) { return work_items >> ctz(get_max_sub_group_size()); }
+
 HELPER uint active_lanes(void) { return ballot_word(1); }
 
 // For a count from 1 to MOST_LANES.

@@ -73,11 +73,22 @@
 
 // Each sub-group posts its total, and one work-item turns the totals into running ones.
 #define FOLD_WORK_GROUP(type)                                                               \
+    HELPER type total_of(type x, uint operation)                                            \
+    {                                                                                       \
+        switch (operation) {                                                                \
+        case ADD: return sub_group_reduce_add(x);                                           \
+        case MINIMUM: return sub_group_reduce_min(x);                                       \
+        case MAXIMUM: return sub_group_reduce_max(x);                                       \
+        default: return scan_sub_group(x, operation);                                       \
+        }                                                                                   \
+    }                                                                                       \
+                                                                                            \
     type OVERLOAD fold_work_group(type x, type identity, uint operation, uint extent)       \
     {                                                                                       \
         local type *totals = (local type *)work_group_scratch();                            \
         uint id = get_sub_group_id(), count = get_num_sub_groups();                         \
-        type inclusive = scan_sub_group(x, operation);                                      \
+        type inclusive = extent == REDUCE ? total_of(x, operation)                          \
+                                          : scan_sub_group(x, operation);                   \
         type within = extent == REDUCE ? identity : from_scan(inclusive, identity, extent); \
         if (get_sub_group_local_id() == get_sub_group_size() - 1)                           \
             totals[id] = inclusive;                                                         \

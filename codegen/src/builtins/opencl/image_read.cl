@@ -274,14 +274,15 @@ float4 OVERLOAD sample_pixel(image picture, uint dimensions, uint is_array, uint
 }
 
 // cl_intel_subgroups: `corner.x` counts bytes. Past an edge, the edge's pixels repeat.
-uint OVERLOAD read_block_word(image picture, int2 corner, uint row)
+ulong OVERLOAD read_block_element(image picture, int2 corner, uint row, uint bytes)
 {
-    int pixel_size = descriptor_pixel_size(picture), start = corner.x + 4 * get_sub_group_local_id();
+    int pixel_size = descriptor_pixel_size(picture), start = corner.x + bytes * get_sub_group_local_id();
     struct place size = size_of(picture, 2, false);
-    uint word = 0;
-    for (int byte = start + 3; byte >= start; byte--) {
+    ulong element = 0;
+    for (int index = bytes - 1; index >= 0; index--) {
+        int byte = start + index;
         struct place at = {byte >> ctz(pixel_size), corner.y + row};
-        word = word << 8 | address_of(picture, nearest_inside(at, size))[byte & (pixel_size - 1)];
+        element = element << 8 | address_of(picture, nearest_inside(at, size))[byte & (pixel_size - 1)];
     }
-    return word;
+    return element;
 }

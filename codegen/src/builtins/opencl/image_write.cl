@@ -103,12 +103,12 @@ WRITE_PIXEL(int)
 WRITE_PIXEL(uint)
 
 // cl_intel_subgroups: `corner.x` counts bytes.
-void OVERLOAD write_block_word(image picture, int2 corner, uint row, uint word)
+void OVERLOAD write_block_element(image picture, int2 corner, uint row, uint bytes, ulong element)
 {
-    int pixel_size = descriptor_pixel_size(picture), start = corner.x + 4 * get_sub_group_local_id();
-    for (int byte = start; byte < start + 4; byte++, word >>= 8) {
+    int pixel_size = descriptor_pixel_size(picture), start = corner.x + bytes * get_sub_group_local_id();
+    for (int byte = start; byte < start + (int)bytes; byte++, element >>= 8) {
         struct place at = {byte >> ctz(pixel_size), corner.y + row};
         if (is_inside(at, size_of(picture, 2, false)))
-            address_of(picture, at)[byte & (pixel_size - 1)] = word;
+            address_of(picture, at)[byte & (pixel_size - 1)] = element;
     }
 }

@@ -2,12 +2,9 @@
 
 use super::view::{Home, Span, View};
 use super::{Expander, template};
-use crate::intel::isa::{
-    Condition, Detail, File, GRF, Instruction, Math, Opcode, Operand, Place, Predicate, Region, Type, arf,
-};
-use crate::intel::ssa::{self, Comparison, Operation, Source};
+use crate::intel::isa::{Detail, File, GRF, Instruction, Math, Opcode, Operand, Place, Predicate, Region, Type};
+use crate::intel::ssa::{self, Comparison, Operation};
 
-const SIGN_BIT: u32 = 1 << 31;
 /// The lanes that the accumulator, the integer divider and mixed-precision conversions take at once.
 const NARROW: u32 = 8;
 /// The doubles that a macro instruction takes at once.
@@ -99,9 +96,12 @@ impl<'a> Expander<'a> {
                 self.multiply_by_words(span, result, left, right)
             }
             (Operation::Plain(Opcode::Mad), _) if is_uniform && !self.features.align1_ternary => {
-                self.emit(Opcode::Mad, Span::unmasked(4), result, &sources)
+                self.emit(Opcode::Mad, Span::unmasked(16 / ty.size().min(4)), result, &sources)
             }
             (Operation::Plain(opcode), _) => self.emit(opcode, span, result, &sources),
+            (Operation::Saturated(opcode), _) => {
+                self.emit_like(Instruction { saturates: true, ..template(opcode) }, span, result, &sources)
+            }
             (Operation::Math(function @ (Math::DivideMacro | Math::SqrtMacro)), _) => {
                 self.run_macro(function, span, result, sources)
             }
@@ -135,7 +135,13 @@ impl<'a> Expander<'a> {
             }
             (Operation::Compare(condition), &[left, _]) => {
                 let compare = template(Opcode::Cmp).testing(self.flags.borrow(), condition);
-                self.emit_like(compare, span, result.retyped(left.ty()), &sources);
+                if left.ty() == Type::F16 {
+                    let words = self.new_home(2, is_uniform);
+                    self.emit_like(compare, span, words.view(Type::F16), &sources);
+                    self.emit(Opcode::Mov, span, result.retyped(Type::I32), &[words.view(Type::I16)]);
+                } else {
+                    self.emit_like(compare, span, result.retyped(left.ty()), &sources);
+                }
             }
             (Operation::Select, _) => {
                 let guard = instruction.test.as_ref().map(|test| self.predicate(test, is_uniform));
@@ -145,19 +151,11 @@ impl<'a> Expander<'a> {
             }
             (Operation::Pack, _) => (0..)
                 .zip(sources)
-                .for_each(|(part, word)| self.emit(Opcode::Mov, span, result.part(Type::U32, part), &[word])),
+                .for_each(|(index, part)| self.emit(Opcode::Mov, span, result.part(part.ty(), index), &[part])),
             (Operation::SpillSize, _) => {
                 self.emit(Opcode::Mov, span, result, &[View::fixed(Operand::at(Place::SpillSize, ty, Region::SCALAR))])
             }
             (Operation::LaneIndex, _) => self.lane_indices(span, result),
-            (Operation::Shuffle, &[source, _]) if source.home.is_some_and(|home| home.lane_bytes == 0) => {
-                self.emit(Opcode::Mov, span, result, &[source])
-            }
-            (Operation::Shuffle, &[_, lane]) => {
-                let source = self.with_idle_lanes_cleared(instruction.sources[0]);
-                self.shuffle(span, result, source, lane)
-            }
-            (Operation::Ballot, _) => self.ballot(result, instruction.sources[0]),
             (operation, _) => unreachable!("{operation:?} is no arithmetic"),
         }
     }
@@ -165,14 +163,15 @@ impl<'a> Expander<'a> {
     fn convert(&mut self, span: Span, result: View, source: View) {
         match (source.ty(), result.ty()) {
             // Logic leaves a NaN's bits as they are.
-            (Type::F32, Type::F32) => {
+            (from @ (Type::F32 | Type::F16), to) if from == to => {
+                let (sign, bits) = (to.sign_bit(), Type::of_size(to.size()));
                 let (opcode, mask) = match (source.operand.is_absolute, source.operand.is_negated) {
-                    (true, false) => (Opcode::And, !SIGN_BIT),
-                    (true, true) => (Opcode::Or, SIGN_BIT),
-                    (false, is_negated) => (Opcode::Xor, if is_negated { SIGN_BIT } else { 0 }),
+                    (true, false) => (Opcode::And, sign - 1),
+                    (true, true) => (Opcode::Or, sign),
+                    (false, is_negated) => (Opcode::Xor, if is_negated { sign } else { 0 }),
                 };
-                let sources = [source.modified(false, false).retyped(Type::U32), View::immediate(mask, Type::U32)];
-                self.emit(opcode, span, result.retyped(Type::U32), &sources);
+                let sources = [source.modified(false, false).retyped(bits), View::immediate(mask, bits)];
+                self.emit(opcode, span, result.retyped(bits), &sources);
             }
             (Type::F16, Type::F32) => {
                 span.pieces(NARROW).for_each(|piece| self.emit(Opcode::Mov, piece, result, &[source]))
@@ -235,51 +234,5 @@ impl<'a> Expander<'a> {
         for piece in span.pieces(8) {
             self.emit(Opcode::Add, piece, result, &[first_eight, View::immediate(piece.first, Type::U32)]);
         }
-    }
-
-    /// A shuffle may name a lane that is off, whose part of a register holds whatever was last there. It reads a copy
-    /// with zero in those lanes, which the block's later shuffles share.
-    fn with_idle_lanes_cleared(&mut self, source: Source) -> u32 {
-        if let Some(&register) = self.shuffled.get(&source) {
-            return register;
-        }
-        let register = self.program.new_register(4 * self.program.lanes);
-        let (copy, original) = (Home::packed(File::Virtual(register), 4).view(Type::U32), self.view(source));
-        self.emit(Opcode::Mov, Span::unmasked(self.program.lanes), copy, &[View::immediate(0, Type::U32)]);
-        self.emit(Opcode::Mov, self.span(false), copy, &[original]);
-        self.shuffled.insert(source, register);
-        register
-    }
-
-    /// Reads through `a0`. Every channel gets an address within the source, as some parts read even the idle ones'.
-    fn shuffle(&mut self, span: Span, result: View, register: u32, lane: View) {
-        let lanes = self.program.lanes;
-        if let Place::Immediate(lane) = lane.operand.place {
-            let element = Home::scalar(File::Virtual(register), 4 * (lane as u32 % lanes));
-            return self.emit(Opcode::Mov, span, result, &[element.view(Type::U32)]);
-        }
-        let offsets = self.new_home(2, span == Span::SCALAR).view(Type::U16);
-        let word = |number| View::immediate(number, Type::U16);
-        self.emit(Opcode::Mov, Span::unmasked(span.lanes), offsets, &[word(0)]);
-        self.emit(Opcode::And, span, offsets, &[lane.retyped(Type::U16), word(lanes - 1)]);
-        self.emit(Opcode::Shl, span, offsets, &[offsets, word(2)]);
-        let start = View::fixed(Operand::at(Place::AddressOf(register), Type::U16, Region::SCALAR));
-        let region = if span.lanes == 1 { Region::SCALAR } else { Region::GATHER };
-        let gathered = View::fixed(Operand::at(Place::Within { register, size: 4 * lanes }, Type::U32, region));
-        for piece in span.pieces(result.widest()) {
-            let addresses = Home::reused(File::Architecture(arf::ADDRESS), 2, piece.lanes).view(Type::U16);
-            self.emit(Opcode::Add, Span { ignores_mask: true, ..piece }, addresses, &[offsets, start]);
-            self.emit(Opcode::Mov, piece, result, &[gathered]);
-        }
-    }
-
-    fn ballot(&mut self, result: View, source: Source) {
-        let flag = self.flags.borrow();
-        let bits = View::fixed(flag.operand(Type::U32));
-        self.emit(Opcode::Mov, Span::SCALAR, bits, &[View::immediate(0, Type::U32)]);
-        let comparison =
-            Comparison { condition: Condition::NotEqual, operands: [source, Source::ZERO], is_alternative: false };
-        self.compare(&[comparison], flag, self.span(false));
-        self.emit(Opcode::Mov, Span::SCALAR, result, &[bits]);
     }
 }

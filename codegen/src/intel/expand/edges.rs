@@ -22,7 +22,11 @@ impl Expander<'_> {
         let phis = self.function.blocks[to].phis.iter();
         let inputs = phis
             .flat_map(|phi| phi.inputs.iter().filter(move |input| input.0 == from).map(|input| (phi.result, input.1)));
-        let moves = inputs.map(|(result, source)| Move { to: self.home(result), from: self.view(source) });
+        let values = &self.function.values;
+        let moves = inputs.map(|(result, source)| {
+            let from = self.view(source.view(Type::of_size(values[result.index()].size)));
+            Move { to: self.home(result), from }
+        });
         moves.filter(|step| step.from.home != Some(step.to)).collect()
     }
 
@@ -71,8 +75,7 @@ impl Expander<'_> {
             match moves.iter().position(|step| moves.iter().all(|other| other.from.home != Some(step.to))) {
                 Some(free) => {
                     let step = moves.remove(free);
-                    let ty = if step.from.ty() == Type::F64 { Type::F64 } else { Type::U32 };
-                    self.emit_like(mov, self.span(step.is_scalar()), step.to.view(ty), &[step.from.retyped(ty)]);
+                    self.emit_like(mov, self.span(step.is_scalar()), step.to.view(step.from.ty()), &[step.from]);
                 }
                 None => moves[0].from = self.copied(first.from, self.span(first.is_scalar())),
             }

@@ -2,7 +2,7 @@
 
 use super::view::{Home, Span, View};
 use super::{Expander, template};
-use crate::intel::isa::{Flag, Opcode, Predicate};
+use crate::intel::isa::{Flag, Opcode, Predicate, Type};
 use crate::intel::ssa::{Block, Comparison, Test};
 use rustc_hash::FxHashMap;
 
@@ -64,7 +64,10 @@ impl<'a> Expander<'a> {
             let sources: [View; 2] = comparison.operands.map(|operand| self.view(operand));
             let mut instruction = template(Opcode::Cmp).testing(flag, comparison.condition);
             instruction.predicate = (index > 0).then(|| Predicate::when(!comparison.is_alternative));
-            self.emit_like(instruction, span, Home::NULL.view(sources[0].ty()), &sources);
+            let widest =
+                if sources[1].ty().size() > sources[0].ty().size() { sources[1].ty() } else { sources[0].ty() };
+            let ty = if widest.size() == 1 { Type::I16 } else { widest };
+            self.emit_like(instruction, span, Home::NULL.view(ty), &sources);
         }
     }
 }

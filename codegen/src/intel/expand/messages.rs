@@ -1,5 +1,6 @@
 //! Sends. Their payloads are planned before a block is expanded, so that values are computed right into them.
 
+use super::rows::RowsPlan;
 use super::view::{Home, Span, View};
 use super::{Expander, template};
 use crate::intel::isa::message::{Addressing, LOCAL_MEMORY, Request};
@@ -34,6 +35,11 @@ pub struct Plan {
     reply: Option<Home>,
 }
 
+pub enum Planned {
+    ByLane(Plan),
+    Rows(RowsPlan),
+}
+
 /// A send of a request, from whole registers.
 pub fn send(
     request: Request,
@@ -49,7 +55,7 @@ pub fn send(
     Instruction { detail, ..Instruction::new(opcode, lanes, destination, &[payloads[0].0, second]) }
 }
 
-fn whole(home: Home, lane: u32) -> Operand {
+pub fn whole(home: Home, lane: u32) -> Operand {
     Operand::strided(home.file, home.byte_of(lane), Type::U32, 1)
 }
 
@@ -60,17 +66,25 @@ fn row_bytes(width: u32) -> u32 {
 
 impl<'a> Expander<'a> {
     /// A plan for each of the block's messages but fences and barriers, in order.
-    pub(super) fn plan_messages(&mut self, block: &Block) -> Vec<Plan> {
+    pub(super) fn plan_messages(&mut self, block: &Block) -> Vec<Planned> {
         let mut computed = FxHashSet::default();
         let mut plans = Vec::new();
         for instruction in &block.instructions {
             match instruction.operation {
                 Operation::Fence { .. } | Operation::Barrier => {}
-                operation if operation.is_message() => plans.push(self.plan(instruction, &computed)),
+                Operation::Rows(rows) => plans.push(Planned::Rows(self.plan_rows(instruction, rows, &computed))),
+                operation if operation.is_message() => plans.push(Planned::ByLane(self.plan(instruction, &computed))),
+                Operation::ClearIdle => self.settled.extend(&instruction.results),
+                Operation::Shuffle => self.place_shuffle(instruction),
                 _ => computed.extend(&instruction.results),
             }
         }
         plans
+    }
+
+    /// Whether a value is still free to be computed right into a payload.
+    pub(super) fn can_move_in(&self, value: ssa::Value, computed: &FxHashSet<ssa::Value>) -> bool {
+        computed.contains(&value) && self.homes[value.index()].is_none()
     }
 
     fn is_scalar_message(&self, instruction: &ssa::Instruction) -> bool {
@@ -167,12 +181,8 @@ impl<'a> Expander<'a> {
                 true => Home { byte: 4 * index, lane_bytes: 8, chunk_lanes: plan.width.max(8), ..start },
                 false => Home { byte: header + index * row, ..start },
             };
-            let can_move_in = |value: &ssa::Value| {
-                computed.contains(value)
-                    && self.homes[value.index()].is_none()
-                    && self.is_uniform(*value) == (plan.width == 1)
-            };
-            match source.value().filter(|value| !is_address_half && can_move_in(value)) {
+            let fits = |&value: &ssa::Value| !is_address_half && self.is_uniform(value) == (plan.width == 1);
+            match source.value().filter(|value| fits(value) && self.can_move_in(*value, computed)) {
                 Some(value) => self.homes[value.index()] = Some(home.normalized()),
                 None => copies.push((home.normalized().view(Type::U32), source)),
             }
@@ -258,17 +268,18 @@ impl<'a> Expander<'a> {
         }
     }
 
+    pub(super) fn copy_thread_header(&mut self, to: Home) {
+        let [to, header] =
+            [to, Home::scalar(File::General, 0)].map(|home| Home { lane_bytes: 4, ..home }.view(Type::U32));
+        self.emit(Opcode::Mov, Span::unmasked(8), to, &[header]);
+    }
+
     pub(super) fn end_thread(&mut self) {
         if self.features.fence_before_end {
             self.fence(true, true);
         }
         let last = Home { byte: (GRF_COUNT - 1) * GRF, ..Home::packed(File::General, 4) };
-        self.emit(
-            Opcode::Mov,
-            Span::unmasked(8),
-            last.view(Type::U32),
-            &[Home::packed(File::General, 4).view(Type::U32)],
-        );
+        self.copy_thread_header(last);
         self.push(send(Request::end_of_thread(), 8, None, &[(whole(last, 0), 1)], self.features).unmasked());
     }
 }

@@ -1,10 +1,12 @@
 //! Leaves SSA form: gives each value a virtual register, and turns each operation into the hardware instructions that
 //! it takes at one SIMD width.
 
+mod across;
 mod arithmetic;
 mod edges;
 mod flags;
 mod messages;
+mod rows;
 mod view;
 mod webs;
 
@@ -14,8 +16,9 @@ use super::ssa::{self, Function, Nesting, Operation, Source, Term, Value};
 use cruller_core::intel::payload::{self, Payload, Slot};
 use cruller_core::intel::{Features, Platform};
 use flags::Flags;
+use messages::Planned;
 pub use messages::{THREAD_HEADER, send};
-use rustc_hash::FxHashMap;
+use rustc_hash::FxHashSet;
 use std::collections::BTreeMap;
 use view::{Home, Span, View};
 
@@ -31,7 +34,7 @@ pub fn expand(function: &Function, nesting: &Nesting, lanes: u32, platform: &Pla
         program: Program { lanes, blocks: Vec::new(), registers: Vec::new() },
         homes: vec![None; function.values.len()],
         flags: Flags::default(),
-        shuffled: FxHashMap::default(),
+        settled: FxHashSet::default(),
         out: Vec::new(),
         location: 0,
     };
@@ -51,8 +54,8 @@ struct Expander<'a> {
     program: Program,
     homes: Vec<Option<Home>>,
     flags: Flags<'a>,
-    /// For each source that this block has shuffled, the virtual register with its copy.
-    shuffled: FxHashMap<Source, u32>,
+    /// The values that keep a register to themselves, so that one of their lanes can serve as a scalar where it lies.
+    settled: FxHashSet<Value>,
     out: Vec<Instruction>,
     location: u32,
 }
@@ -114,7 +117,7 @@ impl<'a> Expander<'a> {
         for instruction in self.function.instructions() {
             let bytes = match instruction.operation {
                 // A three-source instruction writes four dwords.
-                Operation::Plain(Opcode::Mad) => 16,
+                Operation::Plain(opcode) if opcode.is_ternary() => 16,
                 // The result must lie where the first product lies in the accumulator.
                 Operation::MultiplyHigh => GRF,
                 _ => continue,
@@ -137,19 +140,22 @@ impl<'a> Expander<'a> {
     fn block(&mut self, index: usize) {
         let block = &self.function.blocks[index];
         self.flags.start_block(block);
-        self.shuffled.clear();
+        let cleared = self.place_cleared(block);
         let mut plans = self.plan_messages(block).into_iter();
         self.enter(index);
         for instruction in &block.instructions {
             self.location = instruction.location;
+            instruction.results.iter().filter(|result| cleared.contains(result)).for_each(|&result| self.clear(result));
             match instruction.operation {
                 Operation::Fence { local, global } => self.fence(local, global),
                 Operation::Barrier => self.barrier(),
-                operation if operation.is_message() => {
-                    plans.next().into_iter().for_each(|plan| self.message(instruction, &plan))
-                }
+                operation if operation.is_message() => plans.next().into_iter().for_each(|planned| match planned {
+                    Planned::ByLane(plan) => self.message(instruction, &plan),
+                    Planned::Rows(plan) => self.transfer_rows(instruction, &plan),
+                }),
                 operation if operation.is_given() => {}
-                _ => self.compute(instruction),
+                operation if operation.is_pure() => self.compute(instruction),
+                _ => self.across_lanes(instruction),
             }
         }
         let branch = self.leave(index);

@@ -108,6 +108,11 @@ impl View {
         }
     }
 
+    /// One lane's element, as a scalar.
+    pub fn in_lane(self, lane: u32) -> Self {
+        Self { home: self.home.map(|home| Home::scalar(home.file, home.byte_of(lane))), ..self }
+    }
+
     pub fn retyped(self, ty: Type) -> Self {
         self.part(ty, 0)
     }

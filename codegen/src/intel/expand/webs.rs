@@ -1,6 +1,7 @@
 //! Finds the values that can share a register with a phi, so that the copies on its edges vanish.
 
-use crate::intel::ssa::{Function, Nesting, Value};
+use crate::intel::isa::Type;
+use crate::intel::ssa::{Function, Nesting, Operation, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// A block, and a position in it. Phis are at 0, and instructions count from 1.
@@ -46,11 +47,13 @@ fn lives(function: &Function, nesting: &Nesting) -> FxHashMap<Value, Life> {
         for (position, instruction) in (1..).zip(&block.instructions) {
             for &result in &instruction.results {
                 let is_scalar_reply = instruction.operation.is_message() && function.values[result.index()].is_uniform;
-                define(
-                    result,
-                    position,
-                    instruction.operation.is_given() || instruction.results.len() > 1 || is_scalar_reply,
+                // A packing would overwrite its own sources, and lanes of the others may be read as scalars.
+                let is_placed = matches!(
+                    instruction.operation,
+                    Operation::Pack | Operation::ClearIdle | Operation::Shuffle | Operation::Rows(_)
                 );
+                let is_placed = is_placed && instruction.ty != Type::F64 || instruction.operation.is_given();
+                define(result, position, is_placed || instruction.results.len() > 1 || is_scalar_reply);
             }
             uses.extend(instruction.inputs().map(|value| (value, (index, position))));
         }
@@ -91,6 +94,7 @@ pub fn find(function: &Function, nesting: &Nesting) -> Vec<Vec<Value>> {
         let is_uniform = |value: Value| function.values[value.index()].is_uniform;
         let joining = other.map_or(std::slice::from_ref(&input), |other| &webs[other]);
         let can_join = match (is_uniform(result), is_uniform(input)) {
+            _ if function.values[result.index()].size != function.values[input.index()].size => false,
             _ if life.is_pinned || other == Some(own) => false,
             (false, false) => joining.iter().all(|new| webs[own].iter().all(|old| !lives[new].overlaps(&lives[old]))),
             // A scalar is overwritten for the waiting lanes too, so one lane's view is not enough. A loop's counter

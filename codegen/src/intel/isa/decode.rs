@@ -220,10 +220,12 @@ impl Decoder {
             operand(align16::REGISTER, align16::DWORD, align16::DESTINATION_TYPE, 1, align16::WRITE_MASK)?;
         for (fields, source) in align16::SOURCES.iter().zip(&mut instruction.sources) {
             let stride = u8::from(!self.has(fields.replicates));
+            let aligned = operand(fields.register, fields.dword, align16::SOURCE_TYPE, stride, fields.swizzle)?;
             *source = Operand {
+                place: Place::Direct(File::General, aligned.byte() + 2 * self.get(fields.is_upper)),
                 is_negated: self.has(fields.negate),
                 is_absolute: self.has(fields.absolute),
-                ..operand(fields.register, fields.dword, align16::SOURCE_TYPE, stride, fields.swizzle)?
+                ..aligned
             };
         }
         // Intel's compiler spells a scalar operation as four channels, of which it writes one.

@@ -260,6 +260,7 @@ impl Encoder<'_> {
             let (_, number, byte) = locate(source)?;
             word |= fields.register.with(number)
                 | fields.dword.with(byte / 4)
+                | fields.is_upper.with(byte / 2)
                 | fields.swizzle.with(if is_macro { extra_bits(source) } else { align16::IDENTITY_SWIZZLE })
                 | fields.replicates.with(source.is_scalar().into())
                 | fields.negate.with(source.is_negated.into())

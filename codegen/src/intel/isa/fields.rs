@@ -228,6 +228,8 @@ pub mod align16 {
     pub struct Source {
         pub register: Field,
         pub dword: Field,
+        /// From Gen9 on, whether a half is the upper one of its dword.
+        pub is_upper: Field,
         pub swizzle: Field,
         pub replicates: Field,
         pub negate: Field,
@@ -239,6 +241,7 @@ pub mod align16 {
         Source {
             register: bits(base + 19, base + 12),
             dword: bits(base + 11, base + 9),
+            is_upper: bit(base + 20),
             swizzle: bits(base + 8, base + 1),
             replicates: bit(base),
             negate: bit(modifiers + 1),

@@ -17,10 +17,35 @@ pub const STATELESS: u8 = 255;
 /// Bytes of scratch space that block messages reach.
 pub const SCRATCH_REACH: u32 = 4096 * super::GRF;
 
+/// A block of a buffer has a power of two of bytes between these. The offset of a write counts the smallest.
+pub const BLOCK_UNIT: u32 = 16;
+pub const LONGEST_BLOCK: u32 = 128;
+/// A block of an image has up to this many rows of up to this many bytes.
+pub const MOST_IMAGE_ROWS: u32 = 8;
+pub const WIDEST_IMAGE_ROW: u32 = 32;
+
+/// The dwords of a block message's header.
+#[derive(Clone, Copy)]
+pub enum BlockHeader {
+    /// In bytes.
+    X = 0,
+    Y = 1,
+    /// The offset in a buffer, or the [`extent`](Self::extent) in an image.
+    OffsetOrExtent = 2,
+}
+
+impl BlockHeader {
+    pub fn extent(bytes: u32, rows: u32) -> u32 {
+        (rows - 1) << 16 | (bytes - 1)
+    }
+}
+
 /// The kinds of message that data port 0 takes.
 mod port0 {
+    pub const UNALIGNED_BLOCK_READ: u32 = 0x01;
     pub const BYTE_READ: u32 = 0x04;
     pub const FENCE: u32 = 0x07;
+    pub const BLOCK_WRITE: u32 = 0x08;
     pub const BYTE_WRITE: u32 = 0x0c;
 }
 
@@ -28,8 +53,10 @@ mod port0 {
 mod port1 {
     pub const UNTYPED_READ: u32 = 0x01;
     pub const ATOMIC: u32 = 0x02;
+    pub const MEDIA_BLOCK_READ: u32 = 0x04;
     pub const TYPED_READ: u32 = 0x05;
     pub const UNTYPED_WRITE: u32 = 0x09;
+    pub const MEDIA_BLOCK_WRITE: u32 = 0x0a;
     pub const TYPED_WRITE: u32 = 0x0d;
     pub const A64_SCATTERED_READ: u32 = 0x10;
     pub const A64_UNTYPED_READ: u32 = 0x11;
@@ -128,6 +155,21 @@ impl Request {
         };
         let controls = OPERATION.with(operation as u32) | nesting | REPLIES.with(replies.into());
         Self::data_port(Unit::DataPort1, kind, addressing, controls)
+    }
+
+    /// Reads consecutive bytes of a buffer from a multiple of 4, or writes them to a multiple of [`BLOCK_UNIT`].
+    pub fn block(surface: u8, is_write: bool, bytes: u32) -> Self {
+        const SIZE: Field = bits(10, 8);
+        // Sizes 0 and 1 are the two halves of a register.
+        let size = if bytes == BLOCK_UNIT { 0 } else { (bytes / BLOCK_UNIT).ilog2() + 1 };
+        let kind = if is_write { port0::BLOCK_WRITE } else { port0::UNALIGNED_BLOCK_READ };
+        Self::data_port(Unit::DataPort0, kind, Addressing::Surface(surface), HAS_HEADER.with(1) | SIZE.with(size))
+    }
+
+    /// Reads or writes a rectangle of an image's bytes.
+    pub fn image_block(surface: u8, is_write: bool) -> Self {
+        let kind = if is_write { port1::MEDIA_BLOCK_WRITE } else { port1::MEDIA_BLOCK_READ };
+        Self::data_port(Unit::DataPort1, kind, Addressing::Surface(surface), HAS_HEADER.with(1))
     }
 
     /// Reads or writes a pixel for each of eight lanes.

@@ -61,8 +61,8 @@ coded! {
         Wait = 48 "wait", Send = 49 "send", Sends = 51 "sends", Math = 56 "math", Add = 64 "add", Mul = 65 "mul",
         Avg = 66 "avg", Frc = 67 "frc", Rndu = 68 "rndu", Rndd = 69 "rndd", Rnde = 70 "rnde", Rndz = 71 "rndz",
         Mac = 72 "mac", Mach = 73 "mach", Lzd = 74 "lzd", Fbh = 75 "fbh", Fbl = 76 "fbl", Cbit = 77 "cbit",
-        Addc = 78 "addc", Subb = 79 "subb", Mad = 91 "mad", Lrp = 92 "lrp", Madm = 93 "madm", Nop = 126 "nop",
-        Sync = 128 "sync",
+        Addc = 78 "addc", Subb = 79 "subb", Dp4a = 88 "dp4a", Mad = 91 "mad", Lrp = 92 "lrp", Madm = 93 "madm",
+        Nop = 126 "nop", Sync = 128 "sync",
     }
 }
 
@@ -74,6 +74,7 @@ impl Opcode {
         let is_gen12 = generation >= Generation::Gen12;
         match self {
             Self::Sync => is_gen12.then_some(1),
+            Self::Dp4a if !is_gen12 => None,
             Self::Rol | Self::Ror if generation < Generation::Gen11 => None,
             Self::Sends if generation == Generation::Gen8 => None,
             Self::Sends | Self::Wait if is_gen12 => None,
@@ -86,7 +87,7 @@ impl Opcode {
     }
 
     pub fn is_ternary(self) -> bool {
-        matches!(self, Self::Csel | Self::Bfe | Self::Bfi2 | Self::Mad | Self::Lrp | Self::Madm)
+        matches!(self, Self::Csel | Self::Bfe | Self::Bfi2 | Self::Dp4a | Self::Mad | Self::Lrp | Self::Madm)
     }
 
     pub fn is_send(self) -> bool {

@@ -51,6 +51,16 @@ impl Type {
         matches!(self, Self::I8 | Self::I16 | Self::I32 | Self::I64 | Self::I4x8)
     }
 
+    /// The type in which a value with this many bytes for each lane is copied.
+    pub fn of_size(size: u32) -> Self {
+        if size == 8 { Self::F64 } else { Self::integer(8 * size, false) }
+    }
+
+    /// For a type of up to 32 bits.
+    pub fn sign_bit(self) -> u32 {
+        1 << (8 * self.size() - 1)
+    }
+
     /// The 8-, 16- or 32-bit integer type.
     pub fn integer(bits: u32, is_signed: bool) -> Self {
         let pair = match bits {

@@ -81,7 +81,7 @@ fn arithmetic_forms() -> Vec<Instruction> {
             _ => &[U32],
         };
         for &ty in types.iter().filter(|ty| opcode != Mad || ty.is_float()) {
-            let scalar = Operand::scalar(File::General, 127 * GRF + 24, ty);
+            let scalar = Operand::scalar(File::General, 128 * GRF - ty.size(), ty);
             let modified = Operand { is_absolute: !opcode.is_logic(), is_negated: true, ..packed(64, ty) };
             let immediates = [5, 0xfff, 0x1000, 0x3f80_0000, u32::MAX]
                 .map(|bits| Operand::immediate(if ty.size() == 2 && bits > 0xffff { bits >> 16 } else { bits }, ty));
@@ -146,6 +146,8 @@ fn control_forms(platform: &Platform) -> Vec<Instruction> {
         Request::atomic(Addressing::Surface(254), Atomic::CompareExchange, true, 16),
         Request::sampler(Sampling::Load, 7, 15, 16),
         Request::scratch(true, 4, 4095),
+        Request::block(5, false, 128),
+        Request::image_block(6, true),
     ];
     let payloads = [(register(100, Type::U32, 1), 2), (register(50, Type::U32, 1), 8)];
     for request in requests {

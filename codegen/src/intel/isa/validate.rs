@@ -4,7 +4,7 @@
 use super::{
     Detail, File, GRF, GRF_COUNT, Instruction, Math, Message, Opcode, Operand, Place, Region, Type, registers_of,
 };
-use cruller_core::intel::{Features, Generation, Platform};
+use cruller_core::intel::{Features, Platform};
 use std::iter::once;
 
 type Verdict = Result<(), &'static str>;
@@ -96,7 +96,7 @@ fn types(instruction: &Instruction, platform: &Platform) -> Verdict {
         "at most eight halves widen at once",
     )?;
     require(
-        platform.generation < Generation::Gen11 || sources.iter().skip(1).all(|source| source.ty.size() > 1),
+        platform.features.second_source_bytes || sources.iter().skip(1).all(|source| source.ty.size() > 1),
         "only the first source can be a byte",
     )
 }
@@ -190,7 +190,7 @@ fn operation(instruction: &Instruction, features: &Features) -> Verdict {
         Mul if !is_float => {
             let sizes = [sources[0].ty.size(), sources[1].ty.size()];
             require(features.dword_multiply || sizes != [4, 4], "this device cannot multiply two dwords")?;
-            require(sizes[0] >= sizes[1], "the wider factor must come first")?;
+            require(sizes[0] == 4 || sizes[1] < 4, "a dword factor must come first")?;
             require(sizes[0] == sizes[1] || !has_modifier, "factors of different sizes take no modifiers")
         }
         Math => math(instruction, features),
@@ -232,9 +232,10 @@ fn ternary(instruction: &Instruction, features: &Features) -> Verdict {
             "three-source vectors are aligned to 16 bytes",
         )?;
         require(
-            features.align1_ternary || !operand.is_scalar() || operand.ty.size() == 4,
-            "only dwords can be replicated",
+            features.align1_ternary || !operand.is_scalar() || operand.ty.size() < 8,
+            "a double cannot be replicated",
         )?;
+        require(features.half_arithmetic || operand.ty != Type::F16, "this device has no three-source halves")?;
     }
     require(instruction.destination.byte().is_multiple_of(16), "a three-source destination is aligned to 16 bytes")?;
     require(features.align1_ternary || instruction.lanes >= 4, "an Align16 instruction has at least four channels")

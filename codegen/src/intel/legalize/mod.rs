@@ -1,24 +1,14 @@
 //! What is done to a module, after the passes that all targets share, before instructions are selected.
 
 mod long;
+mod shuffles;
+mod unroll;
 
-use crate::analysis::Cfg;
+pub use shuffles::{pin_shuffled_values, speculate_shuffles};
+pub use unroll::{unroll, unroll_in_part};
+
 use crate::ir::{self, Builder, Opcode};
 use crate::{Result, passes};
-
-/// Unrolling pays more on a GPU than LLVM assumes: neighbouring accesses become one message, and a private array
-/// whose indices become constants leaves scratch memory.
-const UNROLL: &str = "loop-unroll<O3;no-partial;no-runtime;no-peeling>,sroa,scalarizer,early-cse<memssa>,\
-    instcombine<no-verify-fixpoint>,simplifycfg";
-
-pub fn unroll(kernel: ir::Function) -> Result<()> {
-    if Cfg::new(kernel).loops.innermost.iter().any(Option::is_some) {
-        passes::run_on(kernel, UNROLL, None)?;
-        // Unrolling by a pragma's count leaves assumptions about the iterations that remain.
-        passes::remove_hints(kernel);
-    }
-    Ok(())
-}
 
 pub fn lower_long_integers(kernel: ir::Function) -> Result<()> {
     if kernel.instructions().map(ir::Value::data_type).any(|ty| ty.is_vector() && ty.scalar_bits() > 64) {
@@ -26,6 +16,11 @@ pub fn lower_long_integers(kernel: ir::Function) -> Result<()> {
         passes::run_on(kernel, "scalarizer<load-store>", None)?;
     }
     Vec::from_iter(kernel.instructions()).into_iter().for_each(long::simplify);
+    Ok(())
+}
+
+pub fn lower_class_tests(kernel: ir::Function) -> Result<()> {
+    passes::lower_class_tests(kernel);
     Ok(())
 }
 

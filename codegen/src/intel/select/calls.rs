@@ -2,7 +2,7 @@
 
 use super::elements::Element;
 use super::{Selector, unsupported};
-use crate::intel::isa::{Math, Type};
+use crate::intel::isa::{Math, Opcode, Type};
 use crate::intel::ssa::{Operation, Source, Wide};
 use crate::ir::{self, space};
 use crate::primitive::{Estimate, Primitive, Query};
@@ -34,14 +34,27 @@ impl Selector<'_> {
         let primitive = Primitive::called_by(call).ok_or_else(|| unsupported(call))?;
         if let Primitive::Image(_) | Primitive::ImageSample | Primitive::ImageLoad | Primitive::ImageStore = primitive {
             return self.image_call(call, primitive);
+        } else if let Primitive::BlockRead | Primitive::BlockWrite = primitive {
+            return self.block_access(call, primitive == Primitive::BlockWrite);
+        } else if primitive == Primitive::Reduce {
+            return self.reduction(call);
         }
         let arguments = call.arguments().map(|argument| self.scalar(argument)).collect::<Result<Vec<_>>>()?;
         Ok(self.primitive(primitive, &arguments)?.into_iter().collect())
     }
 
     fn intrinsic(&mut self, call: ir::Value, name: &str) -> Result<Vec<Element>> {
+        if name == "fake.use" {
+            return Ok(Vec::new());
+        }
         let ty = call.arguments().next().ok_or_else(|| unsupported(call))?.ty().scalar();
         let results = self.each_element(call, call.arguments(), |selector, operands| match ty.float_bits() {
+            Some(bits) if name.starts_with("fpto") => Some(vec![selector.saturated_integer(
+                bits,
+                call.ty().scalar_bits(),
+                name == "fptosi.sat",
+                operands[0],
+            )?]),
             Some(bits) => Some(vec![selector.float_intrinsic(name, bits, operands)?]),
             None => selector.integer_intrinsic(name, ty.int_bits().filter(|&bits| bits <= 64)?, operands),
         })?;
@@ -57,11 +70,12 @@ impl Selector<'_> {
             Primitive::Range(query, dimension) => self.query(query, dimension as u32).into(),
             Primitive::WorkDim => self.payload(Slot::WorkDim, 4, 0).into(),
             Primitive::PrintfBuffer => self.wide_payload(Slot::Address(Memory::Printf)).into(),
-            Primitive::SubGroupSize => Source::constant(self.sub_group_size).into(),
-            Primitive::Shuffle => {
-                let sources = [self.build.in_register(arguments[0].low), arguments[1].low];
-                self.build.emit(Operation::Shuffle, Type::U32, &sources).into()
+            Primitive::SubGroupId => {
+                let first = self.first_local_id();
+                self.build.shift_by(Opcode::Shr, first, self.sub_group_size.ilog2()).into()
             }
+            Primitive::SubGroupLane => self.build.emit(Operation::LaneIndex, Type::U32, &[]).into(),
+            Primitive::Shuffle => self.shuffle(arguments[0].low, arguments[1].low).into(),
             Primitive::Ballot => {
                 let source = self.build.in_register(arguments[0].low);
                 self.build.emit(Operation::Ballot, Type::U32, &[source]).into()

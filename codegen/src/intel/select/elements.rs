@@ -73,7 +73,8 @@ fn word_count(ty: ir::Type) -> usize {
 
 impl Selector<'_> {
     pub(super) fn fresh_element(&mut self, ty: ir::Type) -> Element {
-        let size = if is_double(ty) { 8 } else { 4 };
+        let is_packed = ty.float_bits() == Some(16);
+        let size = if is_double(ty) || is_packed { ty.scalar_bits() / 8 } else { 4 };
         let [low, high, offset] =
             std::array::from_fn(|word| if word < word_count(ty) { self.build.new_value(size) } else { Source::ZERO });
         Element { low, high, offset }
@@ -130,9 +131,16 @@ impl Selector<'_> {
     /// The inverse of [`unpack`](Self::unpack). Padding is zero, and the bits after the last byte are arbitrary.
     pub(super) fn pack(&mut self, ty: ir::Type, elements: &[Element]) -> Vec<Source> {
         let end = 8 * self.module.store_size_of(ty) as u32;
+        if let (true, bits @ (8 | 16)) = (ty.is_vector(), ty.scalar_bits()) {
+            let parts = Vec::from_iter(elements.iter().map(|element| element.low.view(Type::integer(bits, false))));
+            return parts.chunks(32 / bits as usize).map(|parts| self.build.join(parts)).collect();
+        }
         let mut dwords = vec![Source::ZERO; end.div_ceil(32) as usize];
         for (leaf, element) in leaves(self.module, ty).into_iter().zip(elements) {
-            let wide = if is_double(leaf.ty) { self.build.unpack(element.low) } else { element.wide() };
+            let wide = match is_double(leaf.ty) {
+                true => self.build.unpack(element.low),
+                false => Wide { low: self.build.as_dword(element.low), ..element.wide() },
+            };
             for (start, word) in (0..leaf.ty.scalar_bits()).step_by(32).zip([wide.low, wide.high]) {
                 let (position, bits) = (leaf.position + start, (leaf.ty.scalar_bits() - start).min(32));
                 let (index, shift) = (position as usize / 32, position % 32);

@@ -1,16 +1,16 @@
-//! Floating-point arithmetic and conversions. Halves are computed as floats, which are wide enough that rounding
-//! twice changes nothing.
+//! Floating-point arithmetic and conversions. What the hardware cannot do on halves is done on floats, which are wide
+//! enough that rounding twice changes nothing.
 
 use super::Selector;
 use super::elements::Element;
 use crate::intel::isa::{Condition, Math, Opcode as Gen, Type};
-use crate::intel::ssa::{Source, Wide};
+use crate::intel::ssa::{Operation, Source, Wide};
 use crate::ir::{self, FloatPredicate, Opcode};
 use cruller_core::program::Flag;
 use inkwell::llvm_sys::{LLVMFastMathAllowContract, LLVMFastMathAllowReciprocal, LLVMFastMathApproxFunc};
 
 const SIGN_BIT: u32 = 1 << 31;
-const HALF_SIGN_BIT: u32 = 1 << 15;
+const HALF_INFINITY: u32 = 0x7c00;
 
 /// The type that floats of this width are computed in.
 fn working_type(bits: u32) -> Type {
@@ -18,8 +18,23 @@ fn working_type(bits: u32) -> Type {
 }
 
 impl Selector<'_> {
-    fn working(&mut self, bits: u32, element: Element) -> Source {
-        if bits == 16 { self.build.convert(Type::F32, Type::F16, element.low) } else { element.low }
+    /// The type that an operation is done in. A basic one has an instruction for halves, on some generations.
+    fn type_for(&self, bits: u32, is_basic: bool) -> Type {
+        let has_halves = self.context.platform.features.half_arithmetic;
+        if bits == 16 && is_basic && has_halves { Type::F16 } else { working_type(bits) }
+    }
+
+    fn working(&mut self, ty: Type, bits: u32, element: Element) -> Source {
+        if bits == 16 && ty == Type::F32 { self.build.convert(ty, Type::F16, element.low) } else { element.low }
+    }
+
+    /// A conversion that saturates, and gives 0 for a NaN.
+    pub(super) fn saturated_integer(&mut self, bits: u32, to: u32, is_signed: bool, float: Element) -> Option<Element> {
+        (bits <= 32 && matches!(to, 8 | 16 | 32)).then(|| {
+            let source = self.working(Type::F32, bits, float);
+            let source = self.build.in_register(source).view(Type::F32);
+            self.build.emit(Operation::Saturated(Gen::Mov), Type::integer(to, is_signed), &[source]).into()
+        })
     }
 
     pub(super) fn rounded(&mut self, bits: u32, result: Source) -> Element {
@@ -38,10 +53,10 @@ impl Selector<'_> {
             let result = self.integer_to_float(working_type(result_bits), bits, opcode == LLVMSIToFP, operands[0]);
             return Some(self.rounded(result_bits, result));
         } else if opcode == LLVMFNeg && bits == 16 {
-            return Some(self.build.xor(operands[0].low, Source::constant(HALF_SIGN_BIT)).into());
+            return Some(self.build.negate(Type::F16, operands[0].low).into());
         }
-        let ty = working_type(bits);
-        let sources: Vec<_> = operands.iter().map(|&operand| self.working(bits, operand)).collect();
+        let ty = self.type_for(bits, matches!(opcode, LLVMFAdd | LLVMFSub | LLVMFMul | LLVMFCmp));
+        let sources: Vec<_> = operands.iter().map(|&operand| self.working(ty, bits, operand)).collect();
         let result = match (opcode, &sources[..]) {
             (LLVMFNeg, &[source]) => self.build.negate(ty, source),
             (LLVMFAdd, &[left, right]) => self.sum(value, ty, left, right),
@@ -63,7 +78,7 @@ impl Selector<'_> {
             (LLVMFPExt | LLVMFPTrunc, &[source]) => self.build.convert(working_type(result_bits), ty, source),
             _ => return None,
         };
-        Some(self.rounded(result_bits, result))
+        Some(if ty == Type::F16 { result.into() } else { self.rounded(result_bits, result) })
     }
 
     /// An addition, which takes in a multiplication if both allow it.
@@ -71,7 +86,7 @@ impl Selector<'_> {
         let may_contract = |value: ir::Value| value.fast_math_flags() & LLVMFastMathAllowContract != 0;
         let addends = if addition.is(Opcode::LLVMFAdd) { &[(0, right), (1, left)][..] } else { &[(0, right)] };
         for &(index, addend) in
-            addends.iter().filter(|_| may_contract(addition) && addition.ty().float_bits() > Some(16))
+            addends.iter().filter(|_| may_contract(addition) && addition.ty().float_bits() == Some(8 * ty.size()))
         {
             let product = addition.operand(index);
             if product.is(Opcode::LLVMFMul)
@@ -157,7 +172,8 @@ impl Selector<'_> {
     fn float_comparison(&mut self, predicate: FloatPredicate, ty: Type, left: Source, right: Source) -> Source {
         use FloatPredicate::*;
         let mut compare = |condition, left, right| self.build.compare(condition, ty, left, right);
-        let is_number = |source: Source| source.bits().is_some_and(|bits| !f32::from_bits(bits).is_nan());
+        let infinity = if ty == Type::F16 { HALF_INFINITY } else { f32::INFINITY.to_bits() };
+        let is_number = |source: Source| source.bits().is_some_and(|bits| bits & (ty.sign_bit() - 1) <= infinity);
         let (first, second) = match predicate {
             LLVMRealPredicateFalse | LLVMRealPredicateTrue => (Source::ZERO, Source::ZERO),
             LLVMRealOEQ => (compare(Condition::Equal, left, right), Source::ZERO),
@@ -246,6 +262,7 @@ impl Selector<'_> {
 
     fn copy_sign(&mut self, bits: u32, magnitude: Source, sign: Source) -> Source {
         if bits < 64 {
+            let [sign, magnitude] = [sign, magnitude].map(|float| self.build.as_dword(float));
             return self.build.blend(1 << (bits - 1), sign, magnitude);
         }
         let (magnitude, sign) = (self.build.unpack(magnitude), self.build.unpack(sign));
@@ -277,15 +294,14 @@ impl Selector<'_> {
 
     /// `name` lacks its `llvm.`.
     pub(super) fn float_intrinsic(&mut self, name: &str, bits: u32, operands: &[Element]) -> Option<Element> {
-        let ty = working_type(bits);
+        let ty =
+            self.type_for(bits, matches!(name, "fma" | "fmuladd" | "minnum" | "minimumnum" | "maxnum" | "maximumnum"));
         match (name, operands) {
-            ("fabs", [source]) if bits == 16 => {
-                return Some(self.build.and(source.low, Source::constant(HALF_SIGN_BIT - 1)).into());
-            }
+            ("fabs", [source]) if bits == 16 => return Some(self.build.absolute(Type::F16, source.low).into()),
             ("copysign", [magnitude, sign]) => return Some(self.copy_sign(bits, magnitude.low, sign.low).into()),
             _ => {}
         }
-        let sources: Vec<_> = operands.iter().map(|&operand| self.working(bits, operand)).collect();
+        let sources: Vec<_> = operands.iter().map(|&operand| self.working(ty, bits, operand)).collect();
         let mut round = |opcode| {
             if bits == 64 { self.round_double(opcode, sources[0]) } else { self.build.unary(opcode, ty, sources[0]) }
         };
@@ -296,7 +312,7 @@ impl Selector<'_> {
             ("roundeven" | "rint" | "nearbyint", _) => round(Gen::Rnde),
             ("fabs", &[source]) => self.build.absolute(ty, source),
             ("sqrt", &[source]) => self.square_root(bits, source),
-            ("fma", &[left, right, addend]) if bits == 16 => self.half_fma(left, right, addend),
+            ("fma", &[left, right, addend]) if (bits, ty) == (16, Type::F32) => self.half_fma(left, right, addend),
             ("fma" | "fmuladd", &[left, right, addend]) => self.build.fused_multiply_add(ty, left, right, addend),
             ("minnum" | "minimumnum", &[left, right]) => self.build.minimum(ty, left, right),
             ("maxnum" | "maximumnum", &[left, right]) => self.build.maximum(ty, left, right),
@@ -306,6 +322,6 @@ impl Selector<'_> {
             }
             _ => return None,
         };
-        Some(self.rounded(bits, result))
+        Some(if ty == Type::F16 { result.into() } else { self.rounded(bits, result) })
     }
 }

@@ -20,6 +20,10 @@ impl Selector<'_> {
         self.kernel.parameters().position(is_it).map(|index| index as u32)
     }
 
+    pub(super) fn image_argument(&self, image: Source) -> Result<u32> {
+        self.argument_behind(image).ok_or_else(|| Error::new("an image must be a kernel argument"))
+    }
+
     fn sampler_index(&mut self, bits: Source) -> Result<u8> {
         let source =
             bits.bits().map(SamplerSource::Literal).or_else(|| self.argument_behind(bits).map(SamplerSource::Argument));
@@ -37,7 +41,7 @@ impl Selector<'_> {
     pub(super) fn image_call(&mut self, call: ir::Value, primitive: Primitive) -> Result<Vec<Element>> {
         let arguments = call.arguments().map(|argument| self.elements(argument)).collect::<Result<Vec<_>>>()?;
         let words: Vec<_> = arguments.concat().iter().map(|element| element.low).collect();
-        let image = self.argument_behind(words[0]).ok_or_else(|| Error::new("an image must be a kernel argument"))?;
+        let image = self.image_argument(words[0])?;
         if let Primitive::Image(property) = primitive {
             return Ok(vec![self.payload(Slot::Image(image, property), 4, 0).into()]);
         }

@@ -3,8 +3,8 @@
 use super::Selector;
 use super::elements::Element;
 use super::origins::Origin;
-use crate::intel::isa::{Condition, Math, Opcode as Gen, Type};
-use crate::intel::ssa::{Source, Wide};
+use crate::intel::isa::{Condition, Opcode as Gen, Type};
+use crate::intel::ssa::{Operation, Source, Wide};
 use crate::ir::{self, IntPredicate, Opcode};
 
 const ONE: Source = Source::constant(1);
@@ -103,7 +103,10 @@ impl Selector<'_> {
             (_, true) => self.build.wide_multiply(left, right),
             (Opcode::LLVMAdd, false) => Wide::zero_extended(self.build.add(left.low, right.low)),
             (Opcode::LLVMSub, false) => Wide::zero_extended(self.build.subtract(left.low, right.low)),
-            (_, false) => Wide::zero_extended(self.build.multiply(left.low, right.low)),
+            (_, false) => {
+                let factor = if bits <= 16 { self.build.extend(right.low, 16, false) } else { right.low };
+                Wide::zero_extended(self.build.multiply(left.low, factor))
+            }
         }
     }
 
@@ -155,16 +158,7 @@ impl Selector<'_> {
     /// The quotient and the remainder of operands that are already widened.
     fn divide(&mut self, bits: u32, is_signed: bool, dividend: Wide, divisor: Wide) -> [Wide; 2] {
         if bits <= 32 {
-            let ty = Type::integer(32, is_signed);
-            let Some(quotient) =
-                divisor.low.bits().and_then(|constant| self.divide_by_constant(ty, dividend.low, constant))
-            else {
-                let operands = [dividend.low, divisor.low];
-                return [Math::Quotient, Math::Remainder]
-                    .map(|function| Wide::zero_extended(self.build.math(function, ty, &operands)));
-            };
-            let taken = self.build.multiply(quotient, divisor.low);
-            return [quotient, self.build.subtract(dividend.low, taken)].map(Wide::zero_extended);
+            return self.build.divide(Type::integer(32, is_signed), dividend.low, divisor.low).map(Wide::zero_extended);
         }
         let signs =
             [dividend, divisor].map(|operand| if is_signed { self.build.sign(operand.high) } else { Source::ZERO });
@@ -172,16 +166,6 @@ impl Selector<'_> {
         let [quotient, remainder] = self.build.wide_divide(magnitudes[0], magnitudes[1]);
         let quotient_sign = self.build.xor(signs[0], signs[1]);
         [self.build.wide_with_sign(quotient, quotient_sign), self.build.wide_with_sign(remainder, signs[0])]
-    }
-
-    /// The hardware's division takes dozens of cycles, so a signed one by a power of two becomes shifts.
-    fn divide_by_constant(&mut self, ty: Type, dividend: Source, divisor: u32) -> Option<Source> {
-        (ty.is_signed() && divisor.is_power_of_two() && divisor as i32 > 1).then(|| {
-            let sign = self.build.sign(dividend);
-            let rounding = self.build.and(sign, Source::constant(divisor - 1));
-            let rounded = self.build.add(dividend, rounding);
-            self.build.shift_by(Gen::Asr, rounded, divisor.ilog2())
-        })
     }
 
     /// `name` lacks its `llvm.`. Most intrinsics have one result; those that report an overflow have two.
@@ -325,6 +309,14 @@ impl Selector<'_> {
             _ => return None,
         };
         let [left, right] = operands.map(|operand| self.widen(operand, bits, is_signed));
+        // Negating a source could itself overflow at 32 bits.
+        if let ("sat", Opcode::LLVMAdd, 8 | 16 | 32) | ("sat", Opcode::LLVMSub, 8 | 16) = (outcome, opcode, bits) {
+            let exact = Type::integer(32, is_signed || bits < 32);
+            let [left, right] = [left, right].map(|operand| self.build.in_register(operand.low).view(exact));
+            let sources = [left, if opcode == Opcode::LLVMSub { right.negated() } else { right }];
+            let sum = self.build.emit(Operation::Saturated(Gen::Add), Type::integer(bits, is_signed), &sources);
+            return Some(vec![sum.into()]);
+        }
         let result = self.ring(opcode, 64, left, right);
         let overflows = match (opcode, is_signed) {
             (Opcode::LLVMMul, _) if bits > 32 => self.product_overflows(bits, is_signed, [left, right], result),

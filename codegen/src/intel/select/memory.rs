@@ -7,7 +7,7 @@ use super::elements::Element;
 use super::origins::Origin;
 use super::{Selector, unsupported};
 use crate::intel::isa::message::{Addressing, Atomic, LOCAL_MEMORY};
-use crate::intel::isa::{Condition, Opcode as Gen, Type};
+use crate::intel::isa::{Condition, Type};
 use crate::intel::ssa::{Access, AccessKind, Operation, Source, Wide};
 use crate::ir::{self, AtomicOp, Opcode, Ordering, space};
 use crate::{Error, Result};
@@ -15,15 +15,19 @@ use cruller_core::intel::payload::{self, MAX_SURFACES, Surface, SurfaceSource};
 
 /// High words that no 48-bit address has.
 pub const LOCAL_TAG: u32 = 0x4000_0000;
-const PRIVATE_TAG: u32 = 0x2000_0000;
+pub const PRIVATE_TAG: u32 = 0x2000_0000;
 
 /// One way in which an access may have to go.
-struct Route {
-    addressing: Addressing,
-    address: Vec<Source>,
-    displacement: i32,
+pub struct Route {
+    pub addressing: Addressing,
+    pub address: Vec<Source>,
+    pub displacement: i32,
+    /// Of the address with its displacement.
+    pub alignment: u32,
+    /// Whether the address is an offset into each lane's own frame.
+    pub is_private: bool,
     /// For a generic pointer, whether it points into this memory.
-    applies: Option<Source>,
+    pub applies: Option<Source>,
 }
 
 /// The offset and the size of each message that moves `size` bytes.
@@ -52,7 +56,7 @@ fn peel_constants(module: ir::Module, mut pointer: ir::Value) -> (ir::Value, i32
 }
 
 /// Whether all that happens to a structure argument is that fixed parts of it are read.
-fn is_only_read(module: ir::Module, pointer: ir::Value, root: ir::Value) -> bool {
+pub fn is_only_read(module: ir::Module, pointer: ir::Value, root: ir::Value) -> bool {
     pointer.users().all(|user| {
         user.is(Opcode::LLVMLoad) || peel_constants(module, user).0 == root && is_only_read(module, user, root)
     })
@@ -87,55 +91,6 @@ impl Selector<'_> {
         })
     }
 
-    /// Gives each lane a frame in the thread's private memory, for the variables that stay in memory and for the
-    /// structure arguments that are changed or indexed.
-    pub(super) fn place_private_variables(&mut self) -> Result<()> {
-        let (mut variables, mut alignment) = (Vec::new(), 4);
-        let mut place = |variable, ty, count: u64, stated: u32, argument| {
-            let own = u64::from(stated.max(self.module.alignment_of(ty)).max(4));
-            let offset = self.needs.private_size.next_multiple_of(own);
-            self.needs.private_size = offset + self.module.size_of(ty).saturating_mul(count).min(u32::MAX.into());
-            alignment = own.max(alignment);
-            variables.push((variable, offset as u32, argument));
-        };
-        for (index, parameter) in (0..).zip(self.kernel.parameters()) {
-            if let Some(ty) =
-                self.kernel.by_value_type(index).filter(|_| !is_only_read(self.module, parameter, parameter))
-            {
-                place(parameter, ty, 1, self.kernel.parameter_alignment(index).unwrap_or(0), Some(index));
-            }
-        }
-        for variable in self.kernel.instructions().filter(|instruction| instruction.is(Opcode::LLVMAlloca)) {
-            let count =
-                variable.operand(0).as_uint().ok_or_else(|| Error::new("a private array must have a fixed size"))?;
-            place(variable, variable.allocated_type(), count, variable.alignment(), None);
-        }
-        self.needs.private_size = self.needs.private_size.next_multiple_of(alignment);
-        let (frame, surface) = (self.frame(), self.private_surface()?);
-        for (variable, offset, argument) in variables {
-            let low = self.build.add(frame, Source::constant(offset));
-            self.values.insert(variable, vec![Wide { low, high: Source::constant(PRIVATE_TAG) }.into()]);
-            let route = [Route {
-                addressing: Addressing::Surface(surface),
-                address: vec![frame],
-                displacement: offset as i32,
-                applies: None,
-            }];
-            for (offset, dword) in
-                (0..).step_by(4).zip(argument.map(|index| self.argument_dwords(index)).unwrap_or_default())
-            {
-                self.access(&route, offset, AccessKind::Dwords, false, &[dword], None);
-            }
-        }
-        Ok(())
-    }
-
-    fn frame(&mut self) -> Source {
-        let (frames, lane) = (self.thread_memory(), self.build.emit(Operation::LaneIndex, Type::U32, &[]));
-        let own = self.build.multiply(lane, Source::constant(self.needs.private_size as u32));
-        self.build.add(frames, own)
-    }
-
     pub(super) fn element_pointer(&mut self, gep: ir::Value) -> Result<Element> {
         let base = self.scalar(gep.operand(0))?;
         let origin = self.origins.of(gep);
@@ -147,7 +102,7 @@ impl Selector<'_> {
         for (index, scale) in terms {
             let element = self.scalar(index)?;
             let index = self.widen(element, index.ty().scalar_bits(), true);
-            let (varying, fixed) = self.build.split_constant(index.low);
+            let (varying, fixed) = self.build.gather_constants(index.low);
             let step = self.build.multiply(varying, Source::constant(scale as u32));
             (offset, tail) = (self.build.add(offset, step), tail.wrapping_add(fixed.wrapping_mul(scale as u32)));
             if !is_offset {
@@ -168,12 +123,18 @@ impl Selector<'_> {
             .map(|tag| self.build.compare(Condition::Equal, Type::U32, pointer.high, Source::constant(tag)))
     }
 
-    fn routes(&mut self, pointer: ir::Value) -> Result<Vec<Route>> {
+    pub(super) fn routes(&mut self, pointer: ir::Value, alignment: u32) -> Result<Vec<Route>> {
         let origin = self.origins.of(pointer).unwrap_or(Origin::Global);
         let (base, displacement) = peel_constants(self.module, pointer);
         let base = self.scalar(base)?;
-        let flat =
-            |applies| Route { addressing: Addressing::Flat, address: vec![base.low, base.high], displacement, applies };
+        let flat = |applies| Route {
+            addressing: Addressing::Flat,
+            address: vec![base.low, base.high],
+            displacement,
+            alignment,
+            is_private: false,
+            applies,
+        };
         let surface = origin.surface().map(|source| self.surface_index(source)).transpose()?;
         let (private, tags) = (self.private_surface()?, self.tags(base));
         let by_offset = |index, offset, applies| {
@@ -182,6 +143,8 @@ impl Selector<'_> {
                 addressing: Addressing::Surface(index),
                 address: vec![varying],
                 displacement: displacement.wrapping_add(fixed as i32),
+                alignment,
+                is_private: index == private,
                 applies,
             }
         };
@@ -192,7 +155,7 @@ impl Selector<'_> {
             (_, Origin::Anywhere) => {
                 let mut routes = vec![by_offset(LOCAL_MEMORY, base.low, Some(tags[0]))];
                 // Without private variables there is no scratch space to send to.
-                routes.extend((self.needs.private_size > 0).then(|| by_offset(private, base.low, Some(tags[1]))));
+                routes.extend((self.needs.frames.size > 0).then(|| by_offset(private, base.low, Some(tags[1]))));
                 let is_tagged = self.build.or(tags[0], tags[1]);
                 routes.push(flat(Some(self.build.not(is_tagged))));
                 routes
@@ -202,7 +165,7 @@ impl Selector<'_> {
     }
 
     /// Sends one message along each route, and gives the reply of the route that applies.
-    fn access(
+    pub(super) fn access(
         &mut self,
         routes: &[Route],
         offset: u32,
@@ -214,10 +177,15 @@ impl Selector<'_> {
         let mut result = None;
         for route in routes {
             let is_write = !data.is_empty() || matches!(kind, AccessKind::Atomic(_));
-            let displacement = route.displacement.wrapping_add(offset as i32);
+            let (mut address, mut displacement) =
+                (route.address.clone(), offset.wrapping_add_signed(route.displacement));
+            if route.is_private {
+                (address[0], displacement) = self.private_address(route, offset);
+            }
+            let displacement = displacement as i32;
             let access = Access { kind, addressing: route.addressing, is_write, is_volatile, displacement };
             let test = route.applies.map(|applies| self.build.test(applies));
-            let sources = [&route.address, data].concat();
+            let sources = [&address, data].concat();
             let replies = self.build.append(Operation::Access(access), Type::U32, reply.as_slice(), &sources, test);
             result = match (replies.first(), route.applies, result) {
                 (Some(&reply), Some(applies), Some(earlier)) => Some(self.build.select(applies, reply, earlier)),
@@ -263,49 +231,39 @@ impl Selector<'_> {
                 .collect();
             return Ok(self.unpack(load.ty(), &dwords));
         }
-        let routes = self.routes(pointer)?;
+        let routes = self.routes(pointer, load.alignment())?;
+        Ok(self.ordered(load, |selector| selector.read(&routes, 0, load.ty(), !load.is_plain_access())))
+    }
+
+    /// Reads a value that lies `start` bytes on from where the routes lead.
+    pub(super) fn read(&mut self, routes: &[Route], start: u32, ty: ir::Type, is_volatile: bool) -> Vec<Element> {
         let mut dwords = Vec::new();
-        self.ordered(load, |selector| {
-            for (offset, length) in pieces(size) {
-                let piece = selector.access(
-                    &routes,
-                    offset,
-                    plain_kind(length, load.alignment()),
-                    !load.is_plain_access(),
-                    &[],
-                    Some(4),
-                );
-                let dword = match dwords.pop_if(|_| offset % 4 != 0) {
-                    Some(lower) => {
-                        let upper = selector.build.shift_by(Gen::Shl, piece, 16);
-                        selector.build.blend(0xffff, lower, upper)
-                    }
-                    None => piece,
-                };
-                dwords.push(dword);
-            }
-        });
-        Ok(self.unpack(load.ty(), &dwords))
+        for (offset, length) in pieces(self.module.store_size_of(ty) as u32) {
+            let kind = plain_kind(length, routes[0].alignment);
+            let piece = self.access(routes, start + offset, kind, is_volatile, &[], Some(4));
+            let dword = match dwords.pop_if(|_| offset % 4 != 0) {
+                Some(lower) => self.build.join(&[lower, piece].map(|word: Source| word.view(Type::U16))),
+                None => piece,
+            };
+            dwords.push(dword);
+        }
+        self.unpack(ty, &dwords)
     }
 
     pub(super) fn store(&mut self, store: ir::Value) -> Result<()> {
-        let (value, routes) = (store.operand(0), self.routes(store.operand(1))?);
-        let (elements, size) = (self.elements(value)?, self.module.store_size_of(value.ty()) as u32);
-        let dwords = self.pack(value.ty(), &elements);
-        self.ordered(store, |selector| {
-            for (offset, length) in pieces(size) {
-                let piece = selector.bits_at(&dwords, 8 * offset, 8 * length);
-                selector.access(
-                    &routes,
-                    offset,
-                    plain_kind(length, store.alignment()),
-                    !store.is_plain_access(),
-                    &[piece],
-                    None,
-                );
-            }
-        });
+        let (value, routes) = (store.operand(0), self.routes(store.operand(1), store.alignment())?);
+        let elements = self.elements(value)?;
+        self.ordered(store, |selector| selector.write(&routes, 0, value.ty(), &elements, !store.is_plain_access()));
         Ok(())
+    }
+
+    pub(super) fn write(&mut self, routes: &[Route], start: u32, ty: ir::Type, value: &[Element], is_volatile: bool) {
+        let dwords = self.pack(ty, value);
+        for (offset, length) in pieces(self.module.store_size_of(ty) as u32) {
+            let (piece, kind) =
+                (self.bits_at(&dwords, 8 * offset, 8 * length), plain_kind(length, routes[0].alignment));
+            self.access(routes, start + offset, kind, is_volatile, &[piece], None);
+        }
     }
 
     pub(super) fn atomic(&mut self, atomic: ir::Value) -> Result<Vec<Element>> {
@@ -324,7 +282,7 @@ impl Selector<'_> {
             },
         };
         data.retain(|_| !matches!(operation, Atomic::Increment | Atomic::Decrement));
-        let routes = self.routes(atomic.operand(0))?;
+        let routes = self.routes(atomic.operand(0), 4)?;
         let old = self.ordered(atomic, |selector| {
             selector.access(&routes, 0, AccessKind::Atomic(operation), true, &data, Some(4))
         });

@@ -8,6 +8,8 @@ mod integer;
 mod long;
 mod memory;
 mod origins;
+mod private;
+mod sub_groups;
 mod thread_memory;
 
 use super::debug::Locations;
@@ -23,7 +25,8 @@ use cruller_core::program::{ArgumentKind, BuildOptions, KernelSignature};
 use elements::{Element, leaves};
 use memory::LOCAL_TAG;
 use origins::Origins;
-use rustc_hash::FxHashMap;
+use private::Frames;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::mem::take;
 
 /// What all kernels of a program are compiled against.
@@ -39,8 +42,7 @@ pub struct Needs {
     pub surfaces: Vec<Surface>,
     pub samplers: Vec<Sampler>,
     pub local_size: u64,
-    /// Bytes for each work-item.
-    pub private_size: u64,
+    pub frames: Frames,
 }
 
 /// Translates a kernel whose loops are simplified and closed.
@@ -62,6 +64,8 @@ pub fn select(
         origins: Origins::new(kernel, &order, signature, context.segments),
         values: FxHashMap::default(),
         local_offsets: FxHashMap::default(),
+        frame: Source::ZERO,
+        rows: FxHashSet::default(),
         needs: Needs::default(),
     };
     selector.parameters()?;
@@ -97,6 +101,10 @@ struct Selector<'a> {
     /// The scalars that each parameter and instruction is made of.
     values: FxHashMap<ir::Value, Vec<Element>>,
     local_offsets: FxHashMap<ir::Value, u32>,
+    /// Where each lane's private memory starts.
+    frame: Source,
+    /// The results of block reads, which are set in all lanes.
+    rows: FxHashSet<ssa::Value>,
     needs: Needs,
 }
 
@@ -240,6 +248,12 @@ impl Selector<'_> {
             }
             LLVMGetElementPtr => Ok(vec![self.element_pointer(value)?]),
             LLVMFreeze | LLVMAddrSpaceCast => self.elements(value.operand(0)),
+            LLVMBitCast if value.ty().scalar_bits() == 16 && value.operand(0).ty().scalar_bits() == 16 => {
+                let is_half = value.ty().scalar().is_float();
+                self.each_element(value, value.operands(), |Selector { build, .. }, word| {
+                    Some(vec![if is_half { build.as_half(word[0].low) } else { build.as_dword(word[0].low) }.into()])
+                })
+            }
             LLVMBitCast => {
                 let elements = self.elements(value.operand(0))?;
                 let dwords = self.pack(value.operand(0).ty(), &elements);

@@ -1,12 +1,11 @@
 //! Where the private memory of a thread's lanes lies: after the spills in its scratch space or, if it is too large for
 //! that, in a buffer that the work-group is given.
 
-use super::{Needs, Selector};
+use super::{Frames, Selector};
 use crate::Result;
 use crate::intel::isa::Type;
 use crate::intel::isa::message::{SCRATCH_REACH, STATELESS};
 use crate::intel::ssa::{Operation, Source};
-use crate::primitive::Query;
 use cruller_core::intel::payload::SurfaceSource;
 use cruller_core::intel::{MAX_PRIVATE_SIZE, MAX_SCRATCH_SIZE};
 
@@ -17,25 +16,25 @@ const MOST_IN_SCRATCH: u64 = (MAX_SCRATCH_SIZE - SCRATCH_REACH) as u64 / 32;
 const SCRATCH_DWORD: u8 = 5;
 const SCRATCH_OFFSET_MASK: u32 = !0x3ff;
 
-impl Needs {
+impl Frames {
     fn has_group_memory(&self) -> bool {
-        self.private_size > MOST_IN_SCRATCH
+        self.size > MOST_IN_SCRATCH
     }
 
     /// Bytes of scratch space for each work-item's variables.
-    pub fn private_in_scratch(&self) -> u64 {
-        if self.has_group_memory() { 0 } else { self.private_size }
+    pub fn size_in_scratch(&self) -> u64 {
+        if self.has_group_memory() { 0 } else { self.size }
     }
 }
 
 impl Selector<'_> {
     /// The binding table index of private memory.
     pub(super) fn private_surface(&mut self) -> Result<u8> {
-        let size = self.needs.private_size;
+        let size = self.needs.frames.size;
         if size > MAX_PRIVATE_SIZE.into() {
             Err(format!("its private memory exceeds the {} MiB that a work-item can have", MAX_PRIVATE_SIZE >> 20)
                 .into())
-        } else if self.needs.has_group_memory() {
+        } else if self.needs.frames.has_group_memory() {
             self.surface_index(SurfaceSource::GroupMemory)
         } else if size > 0 && !self.context.platform.features.plain_stateless_messages {
             self.surface_index(SurfaceSource::Scratch)
@@ -46,20 +45,13 @@ impl Selector<'_> {
 
     /// The offset in that surface at which the thread's part starts.
     pub(super) fn thread_memory(&mut self) -> Source {
-        if !self.needs.has_group_memory() {
+        if !self.needs.frames.has_group_memory() {
             let [header, spills] = [Operation::ThreadHeader(SCRATCH_DWORD), Operation::SpillSize]
                 .map(|operation| self.build.emit(operation, Type::U32, &[]));
             let scratch = self.build.and(header, Source::constant(SCRATCH_OFFSET_MASK));
             return self.build.add(scratch, spills);
         }
-        let mut item = self.query(Query::LocalId, 2).low;
-        for dimension in [1, 0] {
-            let [size, id] = [Query::LocalSize, Query::LocalId].map(|query| self.query(query, dimension).low);
-            let before = self.build.multiply(item, size);
-            item = self.build.add(before, id);
-        }
-        let lane = self.build.emit(Operation::LaneIndex, Type::U32, &[]);
-        let first_item = self.build.subtract(item, lane);
-        self.build.multiply(first_item, Source::constant(self.needs.private_size as u32))
+        let first_item = self.first_local_id();
+        self.build.multiply(first_item, Source::constant(self.needs.frames.size as u32))
     }
 }

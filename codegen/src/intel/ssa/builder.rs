@@ -2,11 +2,13 @@
 //!
 //! A source that goes in or comes out is a whole value or a constant, with no modifier.
 
+use super::sums::linear_terms;
 use super::{Instruction, Operation, Source, Term, Test, Value, ValueFacts};
 use crate::intel::isa::{Condition, Math, Opcode, Type};
 use rustc_hash::FxHashMap;
 
-const SIGN_BIT: u32 = 1 << 31;
+/// How far into a sum its constants are sought.
+const SUM_DEPTH: u32 = 4;
 
 pub struct Builder {
     pub values: Vec<ValueFacts>,
@@ -15,20 +17,49 @@ pub struct Builder {
     pub location: u32,
     /// How the values that have one or two sources came about, for looking through them.
     definitions: FxHashMap<Value, (Operation, Type, [Source; 2])>,
+    /// How many low bits may be set, for the values in which that is not all.
+    pub(super) known_bits: FxHashMap<Value, u32>,
 }
 
 impl Builder {
     pub fn new(values: Vec<ValueFacts>) -> Self {
-        Self { values, instructions: Vec::new(), location: 0, definitions: FxHashMap::default() }
+        let (definitions, known_bits) = Default::default();
+        Self { values, instructions: Vec::new(), location: 0, definitions, known_bits }
     }
 
     pub fn new_value(&mut self, size: u32) -> Source {
         self.values.push(ValueFacts { size, is_uniform: false });
-        let ty = if size == 8 { Type::F64 } else { Type::U32 };
-        Source::new(Term::Value(Value(self.values.len() as u32 - 1)), ty)
+        Source::new(Term::Value(Value(self.values.len() as u32 - 1)), Type::of_size(size))
     }
 
-    /// Appends an instruction as it is, with results of these sizes.
+    /// The bytes for each lane of the value behind a source.
+    pub fn size_of(&self, source: Source) -> u32 {
+        source.value().map_or(4, |value| self.values[value.index()].size)
+    }
+
+    pub fn is_uniform(&self, source: Source) -> bool {
+        source.value().is_none_or(|value| self.values[value.index()].is_uniform)
+    }
+
+    /// Notes how a value comes about, for what is built later.
+    pub fn learn(&mut self, instruction: &Instruction) {
+        let Instruction { operation, ty, results, sources, test, .. } = instruction;
+        let (&[result], None, true) = (&results[..], test, operation.is_pure()) else { return };
+        if let [first] | [first, _] = sources[..] {
+            self.definitions.insert(result, (*operation, *ty, [first, sources[sources.len() - 1]]));
+        }
+        if let bits @ ..32 = self.bits_of_result(*operation, *ty, sources) {
+            self.known_bits.insert(result, bits);
+        }
+    }
+
+    pub fn push(&mut self, instruction: Instruction) {
+        self.learn(&instruction);
+        self.instructions.push(instruction);
+    }
+
+    /// Appends an instruction as it is, with results of these sizes. They count as uniform if its sources are, which is
+    /// right for the arithmetic that passes add after [`classify`](super::classify).
     pub fn append(
         &mut self,
         operation: Operation,
@@ -38,7 +69,9 @@ impl Builder {
         test: Option<Test>,
     ) -> Vec<Source> {
         let results: Vec<_> = sizes.iter().map(|&size| self.new_value(size)).collect();
-        self.instructions.push(Instruction {
+        let is_uniform = sources.iter().all(|&source| self.is_uniform(source));
+        self.values.iter_mut().rev().take(sizes.len()).for_each(|facts| facts.is_uniform = is_uniform);
+        self.push(Instruction {
             operation,
             ty,
             results: results.iter().filter_map(|result| result.value()).collect(),
@@ -51,16 +84,26 @@ impl Builder {
 
     /// Appends an instruction that has one result.
     pub fn emit(&mut self, operation: Operation, ty: Type, sources: &[Source]) -> Source {
-        let result = self.append(operation, ty, &[ty.size().max(4)], sources, None)[0];
-        if let (Some(value), [first] | [first, _]) = (result.value(), sources) {
-            self.definitions.insert(value, (operation, ty, [*first, sources[sources.len() - 1]]));
-        }
-        result
+        // What a float converts to stays in a dword.
+        let is_packed = ty == Type::F16 && sources[0].ty == ty;
+        self.append(operation, ty, &[if is_packed { 2 } else { ty.size().max(4) }], sources, None)[0]
+    }
+
+    /// Appends an operation that copies lanes of the whole value behind `source`.
+    pub fn copy(&mut self, operation: Operation, source: Source, rest: &[Source]) -> Source {
+        let size = self.size_of(source);
+        let whole = Source::new(source.term, Type::of_size(size));
+        self.append(operation, whole.ty, &[size], &[&[whole], rest].concat(), None)[0]
+    }
+
+    /// The operation that defines `source`, its result type, and its first and last sources.
+    pub fn definition(&self, source: Source) -> Option<(Operation, Type, [Source; 2])> {
+        self.definitions.get(&source.value()?).copied()
     }
 
     /// The sources of the instruction that defines `source`, if it has this operation and result type.
     pub fn made_by(&self, source: Source, operation: Operation, ty: Type) -> Option<[Source; 2]> {
-        let definition = self.definitions.get(&source.value()?)?;
+        let definition = self.definition(source)?;
         ((definition.0, definition.1) == (operation, ty)).then_some(definition.2)
     }
 
@@ -98,14 +141,9 @@ impl Builder {
     fn typed(&self, source: Source, ty: Type) -> Source {
         match self.made_by(source, Operation::Plain(Opcode::Mov), ty) {
             Some([inner, _]) if ty.is_float() && inner.ty == ty => inner,
+            _ if ty == Type::F16 => self.traced(source.view(ty)),
             _ => source.view(ty),
         }
-    }
-
-    /// The 16-bit source that this one extends, which an addition or a multiplication can read directly.
-    fn as_word(&self, source: Source) -> Option<Source> {
-        let [inner, _] = self.made_by(source, Operation::Plain(Opcode::Mov), Type::I32)?;
-        matches!(inner.ty, Type::U16 | Type::I16).then_some(inner)
     }
 
     /// Splits a sum into what varies and a constant.
@@ -119,20 +157,49 @@ impl Builder {
         }
     }
 
+    /// As [`split_constant`](Self::split_constant), but for constants anywhere in a sum, which is built again without.
+    pub fn gather_constants(&mut self, source: Source) -> (Source, u32) {
+        self.gather_within(source, SUM_DEPTH)
+    }
+
+    fn gather_within(&mut self, source: Source, depth: u32) -> (Source, u32) {
+        let definition = self.definition(source).filter(|_| depth > 0);
+        let Some(terms) = definition.and_then(|(operation, ty, sources)| linear_terms(operation, ty, sources)) else {
+            return self.split_constant(source);
+        };
+        let parts = Vec::from_iter(terms.into_iter().map(|(term, scale)| (self.gather_within(term, depth - 1), scale)));
+        match parts.iter().fold(0u32, |sum, &((_, fixed), scale)| sum.wrapping_add(fixed.wrapping_mul(scale))) {
+            0 => (source, 0),
+            fixed => (
+                parts.into_iter().fold(Source::ZERO, |sum, ((rest, _), scale)| self.add_scaled(sum, rest, scale)),
+                fixed,
+            ),
+        }
+    }
+
+    /// `sum + term * scale`.
+    pub fn add_scaled(&mut self, sum: Source, term: Source, scale: u32) -> Source {
+        let is_subtracted = (scale as i32) < 0 && scale.wrapping_neg().is_power_of_two();
+        let scaled = self.multiply(term, Source::constant(if is_subtracted { scale.wrapping_neg() } else { scale }));
+        if is_subtracted { self.subtract(sum, scaled) } else { self.add(sum, scaled) }
+    }
+
+    /// Adds what was a source of another addition, and so may be negated.
+    pub(super) fn add_term(&mut self, sum: Source, term: Source) -> Source {
+        let plain = Source::new(term.term, Type::U32);
+        if term.is_negated { self.subtract(sum, plain) } else { self.add(sum, plain) }
+    }
+
     pub fn add(&mut self, left: Source, right: Source) -> Source {
         let [mut left, mut right] = constant_last(left, right);
         if let Some(bits) = right.bits() {
             let (rest, earlier) = self.split_constant(left);
             (left, right) = (rest, Source::constant(bits.wrapping_add(earlier)));
         }
-        let sources = match (self.as_word(left), self.as_word(right)) {
-            _ if left == Source::ZERO => return right,
-            _ if right == Source::ZERO => return left,
-            (_, Some(word)) => [left.view(Type::I32), word],
-            (Some(word), _) if right.bits().is_none() => [right.view(Type::I32), word],
-            _ => [left.view(Type::I32), right.view(Type::I32)],
-        };
-        self.emit(Operation::Plain(Opcode::Add), Type::I32, &sources)
+        match (left, right) {
+            (Source::ZERO, other) | (other, Source::ZERO) => other,
+            _ => self.emit(Operation::Plain(Opcode::Add), Type::I32, &[left.view(Type::I32), right.view(Type::I32)]),
+        }
     }
 
     pub fn subtract(&mut self, left: Source, right: Source) -> Source {
@@ -167,6 +234,7 @@ impl Builder {
     pub fn multiply_high(&mut self, ty: Type, left: Source, right: Source) -> Source {
         match constant_last(left, right) {
             [_, Source::ZERO] => Source::ZERO,
+            _ if self.significant_bits(left) + self.significant_bits(right) < 32 => Source::ZERO,
             [left, right] => self.commutative(Operation::MultiplyHigh, ty, left, right),
         }
     }
@@ -176,8 +244,8 @@ impl Builder {
         match (left.bits(), right.bits()) {
             (Some(left), Some(right)) => Source::constant(left & right),
             (_, Some(0)) => right,
-            (_, Some(u32::MAX)) => left,
-            (_, Some(0xffff)) => self.extend(left, 16, false),
+            (_, Some(mask)) if mask.trailing_ones() >= self.significant_bits(left) => left,
+            (_, Some(mask @ (0xff | 0xffff))) => self.extend(left, mask.trailing_ones(), false),
             _ => self.commutative(Operation::Plain(Opcode::And), Type::U32, left, right),
         }
     }
@@ -203,7 +271,7 @@ impl Builder {
     }
 
     pub fn not(&mut self, source: Source) -> Source {
-        match (source.bits(), source.value().and_then(|value| self.definitions.get(&value).copied())) {
+        match (source.bits(), self.definition(source)) {
             (Some(bits), _) => Source::constant(!bits),
             (_, Some((Operation::Plain(Opcode::Not), _, [inner, _]))) => inner,
             (_, Some((Operation::Compare(condition), ty, operands)))
@@ -230,6 +298,10 @@ impl Builder {
                 Opcode::Asr => (bits as i32 >> count) as u32,
                 _ => bits.rotate_left(count),
             }),
+            (_, Some(count @ (16 | 24))) if matches!(opcode, Opcode::Shr | Opcode::Asr) => {
+                let bits = 32 - count;
+                self.widened(source.part(Type::integer(bits, ty.is_signed()), (count / bits) as u8))
+            }
             _ => self.binary(Operation::Plain(opcode), ty, [source.view(ty), count.view(ty)]),
         }
     }
@@ -240,42 +312,7 @@ impl Builder {
 
     /// All ones if the source is negative, and otherwise 0.
     pub fn sign(&mut self, source: Source) -> Source {
-        if self.as_word(source).is_some_and(|word| word.ty == Type::U16) {
-            Source::ZERO
-        } else {
-            self.shift_by(Opcode::Asr, source, 31)
-        }
-    }
-
-    /// Gives an integer of up to 32 bits the bits above it.
-    pub fn extend(&mut self, source: Source, bits: u32, is_signed: bool) -> Source {
-        let narrow = Type::integer(bits, is_signed);
-        let is_extended = |[inner, _]: [Source; 2]| inner.ty == narrow || inner.ty == Type::U8 && bits > 8;
-        match bits {
-            32.. => source,
-            1 if is_signed => source,
-            8 | 16 if self.made_by(source, Operation::Plain(Opcode::Mov), Type::I32).is_some_and(is_extended) => source,
-            8 | 16 if source.bits().is_none() => {
-                let narrow = self.narrow_part(source, narrow);
-                self.emit(Operation::Plain(Opcode::Mov), Type::I32, &[narrow])
-            }
-            _ if is_signed => {
-                let raised = self.shift_by(Opcode::Shl, source, 32 - bits);
-                self.shift_by(Opcode::Asr, raised, 32 - bits)
-            }
-            _ => self.and(source, Source::constant((1 << bits) - 1)),
-        }
-    }
-
-    /// The low element of a source. A shift that brought it there becomes the choice of another part.
-    fn narrow_part(&self, source: Source, ty: Type) -> Source {
-        let bits = ty.size() * 8;
-        match self.made_by(source, Operation::Plain(Opcode::Shr), Type::U32) {
-            Some([whole, Source { term: Term::Constant(count), .. }]) if count % bits == 0 => {
-                whole.part(ty, (count / bits) as u8)
-            }
-            _ => source.view(ty),
-        }
+        if self.significant_bits(source) < 32 { Source::ZERO } else { self.shift_by(Opcode::Asr, source, 31) }
     }
 
     pub fn compare(&mut self, condition: Condition, ty: Type, left: Source, right: Source) -> Source {
@@ -308,8 +345,10 @@ impl Builder {
         }
         let test = Test { is_inverted: if_true.bits().is_some() && if_false.bits().is_none(), ..self.test(boolean) };
         let [first, second] = constant_last(if_true, if_false);
-        let sources = [self.in_register(first), second];
-        self.append(Operation::Select, first.ty, &[first.ty.size()], &sources, Some(test))[0]
+        // Either of two halves may be packed.
+        let ty = Type::of_size(if first.ty == Type::F64 { 8 } else { self.size_of(first).min(self.size_of(second)) });
+        let sources = [self.in_register(first), second].map(|source| source.view(ty));
+        self.append(Operation::Select, ty, &[ty.size()], &sources, Some(test))[0]
     }
 
     pub fn minimum(&mut self, ty: Type, left: Source, right: Source) -> Source {
@@ -332,7 +371,7 @@ impl Builder {
     /// Converts between 32-bit integers and floats of any size, or between floats.
     pub fn convert(&mut self, to: Type, from: Type, source: Source) -> Source {
         let source = self.in_register(source);
-        let source = if from == Type::F16 { self.narrow_part(source, from) } else { source.view(from) };
+        let source = if from == Type::F16 { self.traced(source.view(from)) } else { source.view(from) };
         self.emit(Operation::Plain(Opcode::Mov), to, &[source])
     }
 
@@ -362,9 +401,19 @@ impl Builder {
         let sources = [addend, left, right].map(|source| {
             let source = self.typed(source, ty);
             // A three-source instruction can replicate a dword to all lanes, but not a double.
-            if ty == Type::F64 { self.broadcast(source) } else { self.in_register(source) }
+            let source = if ty == Type::F64 { self.broadcast(source) } else { self.in_register(source) };
+            if ty == Type::F16 { self.packed(source) } else { source }
         });
         self.emit(Operation::Plain(Opcode::Mad), ty, &sources)
+    }
+
+    /// A three-source instruction takes halves only side by side.
+    fn packed(&mut self, half: Source) -> Source {
+        if self.size_of(half) == 2 {
+            return half;
+        }
+        let plain = Source { is_negated: false, is_absolute: false, ..half };
+        Source { term: self.emit(Operation::Plain(Opcode::Mov), Type::F16, &[plain]).term, part: 0, ..half }
     }
 
     fn broadcast(&mut self, source: Source) -> Source {
@@ -376,7 +425,7 @@ impl Builder {
 
     pub fn negate(&mut self, ty: Type, source: Source) -> Source {
         match source.bits() {
-            Some(bits) => Source::constant(bits ^ SIGN_BIT),
+            Some(bits) => Source::constant(bits ^ ty.sign_bit()),
             None => self.emit(Operation::Plain(Opcode::Mov), ty, &[self.typed(source, ty).negated()]),
         }
     }

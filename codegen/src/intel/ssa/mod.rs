@@ -1,35 +1,47 @@
 //! The machine IR: Gen operations on values in SSA form, before a SIMD width is chosen.
 //!
 //! A value has a dword for each lane, or a qword if it is a double. 64-bit integers are pairs of values, so a half
-//! that nothing needs is simply dead code. A narrower integer, or a half, has arbitrary bits above it. A Boolean is 0
-//! or all ones.
+//! that nothing needs is simply dead code. A narrower integer has arbitrary bits above it, and so may a half. The
+//! result of arithmetic on halves has only a word for each lane, and a row of a block may have a byte. A Boolean is 0 or
+//! all ones.
 //!
 //! The passes keep three properties of the control flow. Blocks are in the order in which they are laid out, and only
 //! a loop's single latch jumps backwards. A loop's blocks are neighbours. A value leaves its loop only through a phi.
 
 mod builder;
 mod conditions;
+mod division;
+mod dots;
 mod hoist;
 mod merge;
+mod narrow;
 mod nesting;
+mod operands;
 mod schedule;
+mod shuffles;
 mod simplify;
+mod sums;
 mod uniformity;
 mod wide;
 
 pub use builder::Builder;
 pub use conditions::fuse_conditions;
+pub use dots::fuse_dot_products;
 pub use hoist::hoist_invariants;
 pub use merge::merge_accesses;
 pub use nesting::Nesting;
+pub use operands::narrow_operands;
 pub use schedule::schedule;
+pub use shuffles::copy_at_definitions;
 pub use simplify::{number_values, remove_dead_code};
+pub use sums::regroup_sums;
 pub use uniformity::classify;
 pub use wide::Wide;
 
 use super::isa::message::{Addressing, Atomic, Sampling};
 use super::isa::{Condition, Math, Opcode, Type};
 use cruller_core::intel::payload;
+use rustc_hash::FxHashSet;
 use std::fmt;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -101,6 +113,17 @@ impl Source {
     pub fn bits(self) -> Option<u32> {
         if let Term::Constant(bits) = self.term { Some(bits) } else { None }
     }
+
+    fn substitute(&mut self, replacements: &[Option<Term>]) {
+        while let Some(term) = self.value().and_then(|value| *replacements.get(value.index())?) {
+            self.term = term;
+        }
+    }
+
+    /// A constant as a dword, with its sign if it is a signed word.
+    pub fn integer(self) -> Option<u32> {
+        self.bits().map(|bits| if self.ty == Type::I16 { bits as i16 as u32 } else { bits })
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -161,10 +184,33 @@ impl Access {
     }
 }
 
+/// A block message. Each result, or each source after the first two, is a row with an element for each lane; uniform
+/// results have one element.
+///
+/// The first two sources are uniform. They are the corner in an image. In a buffer their sum is the offset: in bytes
+/// for a read, and in units of a block for a write.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Rows {
+    pub surface: u8,
+    /// Bytes in an element.
+    pub size: u8,
+    pub is_write: bool,
+    pub is_image: bool,
+}
+
+impl Rows {
+    /// The values that make up a row: a 64-bit element is a low and a high dword.
+    pub fn parts(self) -> usize {
+        self.size.div_ceil(4).into()
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Operation {
     /// One instruction, or for a multiplication or a conversion what stands in for it.
     Plain(Opcode),
+    /// One whose result is brought into the range of its type.
+    Saturated(Opcode),
     /// A double division or square root also takes the constants that its macro needs.
     Math(Math),
     /// The upper half of a 64-bit product.
@@ -174,7 +220,7 @@ pub enum Operation {
     Compare(Condition),
     /// The first source where the test holds, the second elsewhere.
     Select,
-    /// A qword from its low and high dwords.
+    /// A value whose parts are the sources, from the lowest on.
     Pack,
     /// A copy that has an element for each lane, even if its source is uniform.
     Broadcast,
@@ -189,12 +235,18 @@ pub enum Operation {
     LaneIndex,
     /// Where private memory starts in the thread's scratch space.
     SpillSize,
-    /// The first source, in the lane that the second names.
+    /// A copy with zero in the lanes that are off.
+    ClearIdle,
+    /// The first source as another lane has it. The second is that lane if it is a constant, and otherwise the offset
+    /// of that lane's element.
     Shuffle,
+    /// The first source of all active lanes, combined by an instruction whose identity is the second.
+    Reduce(Opcode, Option<Condition>),
     /// A bit for each active lane in which the source is not zero.
     Ballot,
     /// Happens only in the lanes where the test, if there is one, holds.
     Access(Access),
+    Rows(Rows),
     Sample {
         sampling: Sampling,
         surface: u8,
@@ -218,18 +270,18 @@ impl Operation {
     pub fn has_effect(self) -> bool {
         match self {
             Self::Access(access) => access.is_write || access.is_volatile,
-            Self::Pixels { is_write, .. } => is_write,
+            Self::Pixels { is_write, .. } | Self::Rows(Rows { is_write, .. }) => is_write,
             _ => matches!(self, Self::Fence { .. } | Self::Barrier),
         }
     }
 
     pub fn is_message(self) -> bool {
-        self.has_effect() || matches!(self, Self::Access(_) | Self::Sample { .. } | Self::Pixels { .. })
+        self.has_effect() || matches!(self, Self::Access(_) | Self::Rows(_) | Self::Sample { .. } | Self::Pixels { .. })
     }
 
     /// Whether each lane's result depends only on that lane's sources.
     pub fn is_pure(self) -> bool {
-        !self.is_message() && !matches!(self, Self::Shuffle | Self::Ballot)
+        !self.is_message() && !matches!(self, Self::ClearIdle | Self::Shuffle | Self::Reduce(..) | Self::Ballot)
     }
 
     /// Whether the result is in a register when the thread starts.
@@ -314,21 +366,46 @@ impl Function {
         self.blocks[block].test.as_ref().is_some_and(|test| !self.is_uniform_test(test))
     }
 
-    /// Whether some lanes may go round a loop more often than others.
-    pub fn has_divergent_loop(&self, nesting: &Nesting) -> bool {
-        let leaves_loop = |block: usize| {
-            self.blocks[block].successors.iter().any(|&target| nesting.loop_left(block, target).is_some())
-        };
-        (0..self.blocks.len()).any(|block| self.diverges_at(block) && leaves_loop(block))
+    /// How often each value is read.
+    fn use_counts(&self) -> Vec<u32> {
+        let mut counts = vec![0; self.values.len()];
+        for block in &self.blocks {
+            let phis = block.phis.iter().flat_map(|phi| &phi.inputs).filter_map(|(_, source)| source.value());
+            let inputs = block.instructions.iter().flat_map(Instruction::inputs);
+            phis.chain(inputs).chain(block.test_inputs()).for_each(|value| counts[value.index()] += 1);
+        }
+        counts
+    }
+
+    /// The values that are read once, by an instruction of some kind.
+    fn used_only_by(&self, is_of_kind: impl Fn(&Instruction) -> bool) -> FxHashSet<Value> {
+        let counts = self.use_counts();
+        let inputs = self.instructions().filter(|user| is_of_kind(user)).flat_map(Instruction::inputs);
+        inputs.filter(|input| counts[input.index()] == 1).collect()
+    }
+
+    /// Offers each instruction to `replace`, which may build something to stand for its result.
+    fn rewrite(&mut self, mut replace: impl FnMut(&mut Builder, &Instruction) -> Option<Source>) {
+        let mut replacements = vec![None; self.values.len()];
+        let mut builder = Builder::new(std::mem::take(&mut self.values));
+        for block in &mut self.blocks {
+            for mut instruction in std::mem::take(&mut block.instructions) {
+                instruction.sources_mut().for_each(|source| source.substitute(&replacements));
+                builder.location = instruction.location;
+                match replace(&mut builder, &instruction) {
+                    Some(new) => replacements[instruction.results[0].index()] = Some(new.term),
+                    None => builder.push(instruction),
+                }
+            }
+            block.instructions = std::mem::take(&mut builder.instructions);
+        }
+        self.values = builder.values;
+        self.substitute(&replacements);
     }
 
     /// Replaces each value that has an entry.
     fn substitute(&mut self, replacements: &[Option<Term>]) {
-        for source in self.blocks.iter_mut().flat_map(Block::sources_mut) {
-            while let Some(term) = source.value().and_then(|value| replacements[value.index()]) {
-                source.term = term;
-            }
-        }
+        self.blocks.iter_mut().flat_map(Block::sources_mut).for_each(|source| source.substitute(replacements));
     }
 }
 

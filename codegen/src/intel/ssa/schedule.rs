@@ -8,12 +8,7 @@ const WINDOW: usize = 40;
 
 /// Bytes for each lane that a block's own values may fill before reads stop going early.
 pub fn schedule(function: &mut Function, budget: u32) {
-    let mut uses_left = vec![0u32; function.values.len()];
-    for block in &function.blocks {
-        let phis = block.phis.iter().flat_map(|phi| &phi.inputs).filter_map(|(_, source)| source.value());
-        let inputs = block.instructions.iter().flat_map(Instruction::inputs);
-        phis.chain(inputs).chain(block.test_inputs()).for_each(|value| uses_left[value.index()] += 1);
-    }
+    let uses_left = function.use_counts();
     let mut scheduler = Scheduler { values: &function.values, uses_left, definers: vec![None; function.values.len()] };
     for block in &mut function.blocks {
         let order = scheduler.order(&block.instructions, budget as i32);

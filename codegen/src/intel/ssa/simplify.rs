@@ -1,27 +1,32 @@
 //! Removes what is computed twice, and what is not needed at all.
 
-use super::{AccessKind, Block, Function, Instruction, Nesting, Operation, Phi, Source, Term, Test, Value};
+use super::{AccessKind, Block, Function, Instruction, Nesting, Operation, Phi, Source, Term, Test, Value, ValueFacts};
 use crate::intel::isa::{Opcode, Type};
 use rustc_hash::FxHashMap;
 
-/// Replaces each pure instruction by an equal one that comes before it on every path.
+/// Replaces each instruction but a message by an equal one that comes before it on every path.
 pub fn number_values(function: &mut Function, nesting: &Nesting) {
     type Key = (Operation, Type, Vec<Source>, Option<Test>);
     let mut known: FxHashMap<Key, Vec<(usize, Value)>> = FxHashMap::default();
     let mut replacements = vec![None; function.values.len()];
     for (index, block) in function.blocks.iter_mut().enumerate() {
-        settle_constant_phis(block);
+        settle_constant_phis(block, &function.values);
         block.instructions.retain_mut(|instruction| {
-            for source in instruction.sources_mut() {
-                source.term = source.value().and_then(|value| replacements[value.index()]).unwrap_or(source.term);
-            }
-            if !instruction.operation.is_pure() {
+            instruction.sources_mut().for_each(|source| source.substitute(&replacements));
+            if instruction.operation.is_message() {
                 return true;
             }
             let key = (instruction.operation, instruction.ty, instruction.sources.clone(), instruction.test.clone());
             let (equals, result) = (known.entry(key).or_default(), instruction.results[0]);
             let is_given = instruction.operation.is_given();
-            match equals.iter().rev().find(|&&(home, _)| is_given || nesting.reaches(home, index)) {
+            // What looks across the lanes depends on which are on, and that holds for a block.
+            let is_pure = instruction.operation.is_pure();
+            // The many addresses that differ by a constant are cheaper to make again than to keep.
+            let is_step = instruction.operation == Operation::Plain(Opcode::Add)
+                && instruction.sources[1].bits().is_some()
+                && nesting.loops_around(index).is_empty();
+            let serves = |home| is_given || home == index || is_pure && !is_step && nesting.reaches(home, index);
+            match equals.iter().rev().find(|&&(home, _)| serves(home)) {
                 Some(&(_, equal)) => replacements[result.index()] = Some(Term::Value(equal)),
                 None => equals.push((index, result)),
             }
@@ -33,7 +38,7 @@ pub fn number_values(function: &mut Function, nesting: &Nesting) {
 }
 
 /// A phi of one constant, such as the high word of a small number or of a local pointer, becomes a scalar move.
-fn settle_constant_phis(block: &mut Block) {
+fn settle_constant_phis(block: &mut Block, values: &[ValueFacts]) {
     let mut moves = Vec::new();
     block.phis.retain(|phi| {
         let mut inputs =
@@ -44,7 +49,8 @@ fn settle_constant_phis(block: &mut Block) {
             return true;
         };
         let (operation, results) = (Operation::Plain(Opcode::Mov), vec![phi.result]);
-        moves.push(Instruction { operation, ty: Type::U32, results, sources: vec![constant], test: None, location: 0 });
+        let ty = Type::of_size(values[phi.result.index()].size);
+        moves.push(Instruction { operation, ty, results, sources: vec![constant.view(ty)], test: None, location: 0 });
         false
     });
     block.instructions.splice(..0, moves);

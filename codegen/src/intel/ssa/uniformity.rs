@@ -4,35 +4,50 @@
 //! whichever lanes are on, so a phi can be scalar only if the branches that choose its input are scalar too, and some
 //! operations have no scalar form.
 
-use super::{AccessKind, Block, Function, Instruction, Operation};
+use super::{AccessKind, Block, Function, Instruction, Operation, Source};
 use crate::intel::isa::message::Addressing;
 use cruller_core::intel::{Features, payload};
 use std::collections::BTreeMap;
 
+/// The lanes that a value is to be the same in.
+#[derive(Clone, Copy, PartialEq)]
+enum Scope {
+    Thread,
+    Group,
+}
+
 pub fn classify(function: &mut Function, features: &Features) {
+    let mut mixes_lanes = vec![false; function.blocks.len()];
+    if features.fused_units {
+        // Two threads of a group then run each block that either wants, and with it the scalar copies that feed a phi.
+        // That spoils a phi where they meet again. It does not spoil a loop's counter, since a thread runs the latch
+        // in vain only when all its lanes have left the loop.
+        propagate(function, features, Scope::Group, &mut mixes_lanes);
+    }
+    propagate(function, features, Scope::Thread, &mut mixes_lanes);
+    remove_needless_copies(function);
+}
+
+fn propagate(function: &mut Function, features: &Features, scope: Scope, mixes_lanes: &mut [bool]) {
     function.values.iter_mut().for_each(|facts| facts.is_uniform = true);
-    // Fused units may run a block that no lane wants, and with it the scalar copies that feed a phi.
-    let mut mixes_lanes = vec![features.fused_units; function.blocks.len()];
     let mut has_diverged = vec![false; function.blocks.len()];
     let mut changed = true;
     while std::mem::take(&mut changed) {
         for index in 0..function.blocks.len() {
             let Function { blocks, values } = &mut *function;
             for phi in &blocks[index].phis {
-                let varies = |(_, source): &(_, super::Source)| {
-                    source.value().is_some_and(|value| !values[value.index()].is_uniform)
-                };
+                let varies =
+                    |(_, source): &(_, Source)| source.value().is_some_and(|value| !values[value.index()].is_uniform);
                 if mixes_lanes[index] || phi.inputs.iter().any(varies) {
                     changed |= std::mem::take(&mut values[phi.result.index()].is_uniform);
                 }
             }
             for instruction in &blocks[index].instructions {
-                let follows_inputs = match instruction.operation {
-                    Operation::Ballot => true,
-                    Operation::Shuffle => instruction
-                        .sources
-                        .iter()
-                        .any(|source| source.value().is_none_or(|value| values[value.index()].is_uniform)),
+                let is_uniform = |source: &Source| source.value().is_none_or(|value| values[value.index()].is_uniform);
+                let follows_inputs = match (instruction.operation, scope) {
+                    (Operation::Ballot | Operation::Reduce(..), _) => scope == Scope::Thread,
+                    (Operation::Shuffle, Scope::Thread) => instruction.sources.iter().any(is_uniform),
+                    (Operation::Access(access), Scope::Group) if access.is_volatile => false,
                     _ => instruction.inputs().all(|value| values[value.index()].is_uniform),
                 };
                 if !follows_inputs || !has_scalar_form(instruction, features) {
@@ -42,12 +57,11 @@ pub fn classify(function: &mut Function, features: &Features) {
                 }
             }
             if function.diverges_at(index) && !std::mem::replace(&mut has_diverged[index], true) {
-                mark_meetings(index, &function.blocks, &mut mixes_lanes);
+                mark_meetings(index, &function.blocks, mixes_lanes);
                 changed = true;
             }
         }
     }
-    remove_needless_broadcasts(function);
 }
 
 fn has_scalar_form(instruction: &Instruction, features: &Features) -> bool {
@@ -58,7 +72,8 @@ fn has_scalar_form(instruction: &Instruction, features: &Features) -> bool {
             let is_safe = !features.fused_units || access.addressing != Addressing::Flat;
             is_safe && instruction.test.is_none() && !matches!(access.kind, AccessKind::Atomic(_))
         }
-        Operation::LaneIndex | Operation::Broadcast | Operation::Sample { .. } | Operation::Pixels { .. } => false,
+        Operation::LaneIndex | Operation::Broadcast => false,
+        Operation::Rows(_) | Operation::Sample { .. } | Operation::Pixels { .. } => false,
         _ => true,
     }
 }
@@ -100,10 +115,15 @@ fn mark_meetings(branch: usize, blocks: &[Block], mixes_lanes: &mut [bool]) {
     }
 }
 
-fn remove_needless_broadcasts(function: &mut Function) {
+fn remove_needless_copies(function: &mut Function) {
     let mut replacements = vec![None; function.values.len()];
     for instruction in function.instructions() {
-        if instruction.operation == Operation::Broadcast && !function.is_uniform(&instruction.sources[0]) {
+        let is_needless = match instruction.operation {
+            Operation::Broadcast => !function.is_uniform(&instruction.sources[0]),
+            Operation::ClearIdle | Operation::Shuffle => function.is_uniform(&instruction.sources[0]),
+            _ => false,
+        };
+        if is_needless {
             replacements[instruction.results[0].index()] = Some(instruction.sources[0].term);
         }
     }

@@ -62,6 +62,7 @@ impl Builder {
     fn is_sign_extended(&self, wide: Wide) -> bool {
         match wide.bits() {
             Some(bits) => i32::try_from(bits as i64).is_ok(),
+            None if wide.high == Source::ZERO => self.significant_bits(wide.low) < 32,
             None => {
                 let sign = [wide.low, Source::constant(31)].map(|source| source.view(Type::I32));
                 self.made_by(wide.high, Operation::Plain(Opcode::Asr), Type::I32) == Some(sign)
@@ -158,9 +159,7 @@ impl Builder {
     /// 2 of the true value. The quotient that it yields is then at most 2 too small.
     pub fn wide_divide(&mut self, dividend: Wide, divisor: Wide) -> [Wide; 2] {
         if dividend.high == Source::ZERO && divisor.high == Source::ZERO {
-            let operands = [dividend.low, divisor.low];
-            return [Math::Quotient, Math::Remainder]
-                .map(|function| Wide::zero_extended(self.math(function, Type::U32, &operands)));
+            return self.divide(Type::U32, dividend.low, divisor.low).map(Wide::zero_extended);
         }
         let reciprocal = match divisor.bits() {
             Some(bits @ 1..) => Wide::constant(u64::MAX / bits),

@@ -3,8 +3,8 @@
 use cruller_core::{
     compiler::{Machine, Target},
     intel::{
-        self, Generation, LOCAL_MEMORY_SIZE, MAX_BUFFER_PIXELS, MAX_BUFFER_SIZE, MAX_GROUP_SIZE, MAX_IMAGE_DEPTH,
-        MAX_IMAGE_SIDE, MAX_PRIVATE_SIZE, Platform, payload::MAX_SAMPLERS,
+        self, LOCAL_MEMORY_SIZE, MAX_BUFFER_PIXELS, MAX_BUFFER_SIZE, MAX_GROUP_SIZE, MAX_IMAGE_DEPTH, MAX_IMAGE_SIDE,
+        MAX_PRIVATE_SIZE, Platform, payload::MAX_SAMPLERS,
     },
 };
 use opencl_sys::*;
@@ -48,6 +48,7 @@ fn of_platform(platform: &Platform) -> Capabilities {
         max_group_size: MAX_GROUP_SIZE as usize,
         max_item_sizes: [MAX_GROUP_SIZE as usize; 3],
         preferred_group_multiple: 32,
+        fast_dot_products: platform.features.dot_product,
         sub_group_sizes: vec![8, 16, 32],
         max_allocation: MAX_BUFFER_SIZE,
         local_memory: LOCAL_MEMORY_SIZE.into(),
@@ -73,7 +74,7 @@ pub fn target(platform: &'static Platform) -> Target {
 fn attributes(card: &Card) -> impl Iterator<Item = (cl_device_info, Vec<u8>)> {
     let (platform, topology) = (card.gpu.platform, card.topology);
     let [architecture, release, revision] = platform.ip_version;
-    let features = if platform.generation >= Generation::Gen12 { CL_DEVICE_FEATURE_FLAG_DP4A_INTEL } else { 0 };
+    let features = if platform.features.dot_product { CL_DEVICE_FEATURE_FLAG_DP4A_INTEL } else { 0 };
     let numbers = [
         // Applications take it apart as Intel's driver packs it, which is not as a `cl_version`.
         (CL_DEVICE_IP_VERSION_INTEL, architecture << 22 | release << 14 | revision),
