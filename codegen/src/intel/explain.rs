@@ -5,11 +5,10 @@ use super::machine::Program;
 use crate::remarks::Remarks;
 use cruller_core::program::KernelCode;
 
-pub fn remarks(code: &KernelCode, program: &Program, private_size: u64, locations: &Locations) -> Vec<String> {
+pub fn remarks(code: &KernelCode, program: &Program, spills: u64, locations: &Locations) -> Vec<String> {
     let instructions = || program.blocks.iter().flat_map(|block| &block.instructions);
     let messages = || instructions().filter_map(|instruction| Some((instruction.location, instruction.message()?)));
     let (name, lanes) = (&code.name, code.lanes);
-    let spills = code.arena_fixed - private_size * u64::from(lanes);
     let mut lines = vec![format!(
         "kernel '{name}' runs at SIMD{lanes}, has {} instructions and {} messages, and spills {spills} bytes for each thread",
         instructions().count(),

@@ -195,9 +195,8 @@ fn allocate_registers(Build { platform, options, widths, kernels, remarks, code,
 
 fn explain(Build { options, kernels, locations, remarks, code, .. }: &mut Build) -> Result<()> {
     for (kernel, code) in kernels.iter().zip(&code.kernels).filter(|_| options.has(Flag::Explain)) {
-        remarks.extend(
-            kernel.program.iter().flat_map(|it| explain::remarks(code, it, kernel.needs.private_size, locations)),
-        );
+        let spills = code.arena_fixed - kernel.needs.frames.scratch_bytes(code.lanes);
+        remarks.extend(kernel.program.iter().flat_map(|it| explain::remarks(code, it, spills, locations)));
     }
     Ok(())
 }
