@@ -3,7 +3,7 @@
 .PHONY: test-gensim gensim-yardstick gensim-piglit gensim-beignet gensim-speed
 
 TESTS += test-gensim
-TEST_PACKAGES += libigc-tools intel-opencl-icd
+TEST_PACKAGES += libigc-tools intel-opencl-icd libva-dev libdrm-dev
 
 INTEL_ICD := /etc/OpenCL/vendors/intel.icd
 # Intel's compiler is slow, and its driver keeps the results in this folder if it exists.

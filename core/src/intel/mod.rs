@@ -6,6 +6,7 @@ mod commands;
 mod part;
 pub(crate) mod sampler;
 mod surface;
+mod tiling;
 mod work;
 
 pub use bare::{BareDevice, Launched, Ring, segment_range};
@@ -15,6 +16,7 @@ pub use part::{Part, Wait};
 pub use surface::{
     ImageFormat, MAX_BUFFER_PIXELS, MAX_BUFFER_SIZE, MAX_IMAGE_DEPTH, MAX_IMAGE_SIDE, image_formats, image_layout,
 };
+pub use tiling::Tiling;
 pub use work::{Resources, Work, scratch_per_thread};
 
 pub use crate::types::{

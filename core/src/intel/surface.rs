@@ -2,7 +2,7 @@
 
 use core::ops::Range;
 
-use super::{Generation, Platform};
+use super::{Generation, Platform, Tiling};
 use crate::abi::ImageDescriptor;
 use crate::types::ImageKind;
 use crate::{Error, Result};
@@ -151,11 +151,12 @@ pub(super) fn sampled_buffer(platform: &Platform, bytes: Range<u64>) -> SurfaceS
     }
 }
 
-/// An image in linear memory, whose pitches are as [`image_layout`] has them.
+/// An image whose pitches are as [`image_layout`] has them. Only one without slices may be tiled.
 pub(super) fn image(
     platform: &Platform,
     kind: ImageKind,
     image: &ImageDescriptor,
+    tiling: Tiling,
     cache_control: u32,
 ) -> Result<SurfaceState> {
     const IS_ARRAY: u32 = 1 << 28;
@@ -174,24 +175,29 @@ pub(super) fn image(
     let sizes =
         [(image.width, max_width), (image.height, MAX_IMAGE_SIDE), (slices, MAX_IMAGE_DEPTH), (image.pixel_size, 16)];
     let pixel_size = u64::from(image.pixel_size);
+    let is_in_whole_tiles = slices == 1
+        && image.data.is_multiple_of(Tiling::TILE_SIZE as u64)
+        && image.row_pitch.is_multiple_of(tiling.pitch_unit() as u64);
     if sizes.iter().any(|&(size, most)| !(1..=most).contains(&size))
         || !image.data.is_multiple_of(pixel_size)
         || image.row_pitch < u64::from(image.width) * pixel_size
         || image_layout(*image) != *image
+        || (tiling != Tiling::Linear && !is_in_whole_tiles)
     {
         return Err(Error::Unsupported("the GPU cannot take an image of this size or layout"));
     }
     if kind == ImageKind::LineBuffer {
         return Ok(entries(format.code.into(), image.data, image.width, image.pixel_size, cache_control));
     }
-    let pitch = if image.height == 1 && slices == 1 { u64::from(image.width) * pixel_size } else { image.row_pitch };
+    let has_no_pitch = image.height == 1 && slices == 1 && tiling == Tiling::Linear;
+    let pitch = if has_no_pitch { u64::from(image.width) * pixel_size } else { image.row_pitch };
     let slice_distance = match kind {
         _ if slices == 1 => u64::from(image.height).next_multiple_of(ROW_ALIGNMENT),
         ImageKind::LineArray if platform.generation >= Generation::Gen9 => image.slice_pitch / pixel_size,
         _ => image.slice_pitch / pitch,
     };
     let mut state = blank(surface_type, format.code.into(), image.data, cache_control);
-    state[0] |= array;
+    state[0] |= array | (tiling as u32) << 12;
     state[1] |= (slice_distance / 4) as u32;
     state[2] = (image.height - 1) << 16 | (image.width - 1);
     state[3] = (slices - 1) << 21 | (pitch as u32 - 1);
@@ -225,7 +231,8 @@ mod tests {
     #[test]
     fn a_line_array_counts_pixels_from_gen9_on_and_rows_before() {
         let lines = image_layout(rgba8(5, 1, 2));
-        let distance = |name| image(Platform::named(name).unwrap(), ImageKind::LineArray, &lines, 0).unwrap()[1] * 4;
+        let state = |name| image(Platform::named(name).unwrap(), ImageKind::LineArray, &lines, Tiling::Linear, 0);
+        let distance = |name| state(name).unwrap()[1] * 4;
         assert_eq!((distance("bdw"), distance("skl")), (4, 256));
     }
 

@@ -6,7 +6,7 @@ use super::commands::SCRATCH_OFFSET;
 use super::payload::{ImageProperty, Memory, Payload, REGISTER_SIZE, SamplerSource, Slot, SurfaceSource, Value};
 use super::sampler::{Addressing, SamplerBits};
 use super::surface::{self, SurfaceState};
-use super::{Generation, Gpu, LOCAL_MEMORY_SIZE, MAX_BUFFER_SIZE, MAX_SCRATCH_SIZE, Part, Platform};
+use super::{Generation, Gpu, LOCAL_MEMORY_SIZE, MAX_BUFFER_SIZE, MAX_SCRATCH_SIZE, Part, Platform, Tiling};
 use crate::abi::ImageDescriptor;
 use crate::launch::Span;
 use crate::types::{ArgumentKind, KernelCode, KernelSignature};
@@ -21,6 +21,11 @@ pub trait Resources {
 
     /// An image argument, laid out as [`image_layout`](super::image_layout) says.
     fn image(&self, argument: u32) -> Option<ImageDescriptor>;
+
+    /// The order of that image's bytes.
+    fn tiling(&self, _argument: u32) -> Tiling {
+        Tiling::Linear
+    }
 
     /// Memory that is not an argument; empty if there is none.
     fn memory(&self, memory: Memory) -> Range<u64>;
@@ -181,7 +186,8 @@ impl Work<'_> {
             }
             SurfaceSource::Image(argument) => match self.signature.arguments.get(argument as usize).map(|it| it.kind) {
                 Some(ArgumentKind::Image(kind, _)) => {
-                    surface::image(platform, kind, &self.image(argument)?, caching(argument))
+                    let tiling = self.resources.tiling(argument);
+                    surface::image(platform, kind, &self.image(argument)?, tiling, caching(argument))
                 }
                 _ => Err(NO_SUCH_ARGUMENT),
             },

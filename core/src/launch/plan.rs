@@ -1,7 +1,7 @@
 //! Checking a range, and choosing its work-group size where the caller leaves that open.
 
 use crate::abi::Launch;
-use crate::types::{KernelCode, KernelSignature};
+use crate::types::{ArgumentKind, ImageKind, KernelCode, KernelSignature};
 use crate::{Error, Result};
 
 /// The part of a range that is wrong.
@@ -171,6 +171,8 @@ impl Planner<'_> {
         /// Kernels whose work-items cooperate tend to be written for GPUs, and to assume groups no larger than this.
         const COOPERATIVE_LIMIT: usize = 256;
         const GROUPS_PER_UNIT: usize = 8;
+        /// A Gen GPU's images are tiled, so its threads touch the fewest cache lines if they cover several rows.
+        const TILE_WIDTH: usize = 8;
         let Self { signature, kernel, limits, .. } = self;
         if let Some(required) = signature.required_group_size {
             return required.map(|size| size as usize);
@@ -188,7 +190,13 @@ impl Planner<'_> {
         let lanes = kernel.lanes.max(1) as usize;
         let budget =
             (items / (limits.compute_units.max(1) as usize).saturating_mul(GROUPS_PER_UNIT)).max(lanes).min(most);
-        divide(global, budget, lanes, limits.max_item_sizes)
+        let has_plane =
+            || signature.arguments.iter().any(|it| matches!(it.kind, ArgumentKind::Image(ImageKind::Plane, _)));
+        let mut sides = limits.max_item_sizes;
+        if kernel.payload().is_ok() && global[1] > 1 && has_plane() {
+            sides[0] = sides[0].min(TILE_WIDTH.max(budget / global[1]));
+        }
+        divide(global, budget, lanes, sides)
     }
 }
 

@@ -2,8 +2,8 @@
 
 use std::ffi::CString;
 
-use super::{device::devices_of_type, prelude::*};
-use crate::runtime::{Context, Device, Platform};
+use super::{device::devices_of_type, media, prelude::*};
+use crate::runtime::{CL_CONTEXT_VA_API_DISPLAY_INTEL, Context, Device, Platform};
 
 type Notify = Option<unsafe extern "C" fn(*const c_char, *const c_void, usize, *mut c_void)>;
 
@@ -23,6 +23,7 @@ fn create(
             CL_CONTEXT_INTEROP_USER_SYNC => {
                 ensure(matches!(value, 0 | 1), CL_INVALID_PROPERTY, "CL_CONTEXT_INTEROP_USER_SYNC is not a cl_bool")?;
             }
+            CL_CONTEXT_VA_API_DISPLAY_INTEL => {}
             _ => return fail(CL_INVALID_PROPERTY, format!("unknown property {name:#x}")),
         }
     }
@@ -34,7 +35,8 @@ fn create(
             unsafe { notify(message.as_ptr(), std::ptr::null(), 0, user_data.get()) };
         }) as _
     });
-    Ok(Context::create(devices()?, properties, listener))
+    let context = Context::create(devices()?, properties, listener);
+    media::check_display(&context).map(|()| context)
 }
 
 #[apply(entry_point)]

@@ -35,10 +35,20 @@ fn clGetDeviceIDs(
     count: Out<cl_uint>,
 ) -> Result<()> {
     platform.optional()?;
+    list_devices(capacity, devices, count, || devices_of_type(device_type))
+}
+
+/// Answers a call that finds devices.
+pub fn list_devices(
+    capacity: cl_uint,
+    devices: Out<cl_device_id>,
+    count: Out<cl_uint>,
+    find: impl FnOnce() -> Result<Vec<Shared<Device>>>,
+) -> Result<()> {
     ensure(devices.is_null() || capacity > 0, CL_INVALID_VALUE, "num_entries is 0")?;
     ensure(!devices.is_null() || !count.is_null(), CL_INVALID_VALUE, "there is nowhere to write")?;
     count.write(0);
-    let found = devices_of_type(device_type)?;
+    let found = find()?;
     devices.write_each(found.iter().take(capacity as usize).map(|device| device.handle()));
     count.write(found.len() as cl_uint);
     Ok(())

@@ -19,6 +19,7 @@ use super::{
     kernel_info::*,
     launch::*,
     map::*,
+    media::*,
     memory::*,
     mutable_dispatch::*,
     platform::{clGetPlatformIDs as clIcdGetPlatformIDsKHR, *},
@@ -96,6 +97,8 @@ pub fn extension_function(wanted: &[u8]) -> Option<*mut c_void> {
         clMemBlockingFreeINTEL, clGetMemAllocInfoINTEL, clSetKernelArgMemPointerINTEL, clEnqueueMemFillINTEL,
         clEnqueueMemsetINTEL, clEnqueueMemcpyINTEL, clEnqueueMigrateMemINTEL, clEnqueueMemAdviseINTEL,
         clEnqueueAcquireExternalMemObjectsKHR, clEnqueueReleaseExternalMemObjectsKHR, clGetMemObjectFdIntel,
+        clGetDeviceIDsFromVA_APIMediaAdapterINTEL, clCreateFromVA_APIMediaSurfaceINTEL,
+        clEnqueueAcquireVA_APIMediaSurfacesINTEL, clEnqueueReleaseVA_APIMediaSurfacesINTEL,
         clUpdateMutableCommandsKHR, clGetMutableCommandInfoKHR, clSetKernelArgDevicePointerEXT,
     };
     functions.into_iter().find(|(name, _)| name.as_bytes() == wanted).map(|(_, address)| address)

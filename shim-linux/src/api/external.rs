@@ -7,7 +7,7 @@ use std::{
 
 use super::{enqueue::Submission, prelude::*, region::object};
 use crate::device::Owner;
-use crate::runtime::{Action, Context, Memory, Queue, Use, Visit};
+use crate::runtime::{Action, Context, Memory, Queue, Use};
 
 const DMA_BUF: cl_mem_properties = CL_EXTERNAL_MEMORY_HANDLE_DMA_BUF_KHR as cl_mem_properties;
 const EXTENSION: &str = "cl_khr_external_memory_dma_buf";
@@ -68,8 +68,7 @@ pub fn has_fixed_addresses(properties: &[cl_mem_properties]) -> Result<Option<bo
 pub fn dma_buf(context: &Context, properties: &[cl_mem_properties]) -> Result<Option<RawFd>> {
     let Properties { dma_buf, devices, .. } = parse(properties)?;
     ensure(dma_buf.is_some() || devices.is_none(), CL_INVALID_PROPERTY, "there are devices but no dma-buf")?;
-    let can_import = context.capabilities().any(|device| device.has_extension(EXTENSION));
-    ensure(dma_buf.is_none() || can_import, CL_INVALID_PROPERTY, "no device of the context imports dma-bufs")?;
+    dma_buf.map(|_| context.importer()).transpose()?;
     let is_importer = |&handle: &cl_mem_properties| {
         let mut devices = context.devices.iter();
         devices.any(|device| device.handle().addr() as u64 == handle && device.capabilities().has_extension(EXTENSION))
@@ -79,9 +78,8 @@ pub fn dma_buf(context: &Context, properties: &[cl_mem_properties]) -> Result<Op
     Ok(dma_buf)
 }
 
-/// Hands imported objects over. The dma-buf is their host's side, so that is what must be current.
 fn hand_over(queue: &Queue, objects: &[Handle<Memory>], usage: Use) -> Result<Action> {
-    let visit = |&memory| {
+    let imported = |&memory| {
         let memory = object(queue, memory).or_else(|error| match error.code {
             CL_INVALID_CONTEXT => fail(CL_INVALID_COMMAND_QUEUE, error.reason),
             _ => Err(error),
@@ -90,9 +88,9 @@ fn hand_over(queue: &Queue, objects: &[Handle<Memory>], usage: Use) -> Result<Ac
         ensure(parsed.dma_buf.is_some(), CL_INVALID_MEM_OBJECT, "the object was not made from a dma-buf")?;
         let is_listed = parsed.devices.is_none_or(|devices| devices.contains(&(queue.device.handle().addr() as u64)));
         ensure(is_listed, CL_INVALID_COMMAND_QUEUE, "the object was not imported for the queue's device")?;
-        Ok(Visit::whole(memory, usage))
+        Ok(memory)
     };
-    Ok(Action::OnHost(objects.iter().map(visit).collect::<Result<_>>()?, None))
+    Ok(Action::HandOver(objects.iter().map(imported).collect::<Result<_>>()?, usage))
 }
 
 #[apply(entry_point)]
@@ -127,6 +125,9 @@ fn clGetMemObjectFdIntel(context: Handle<Context>, memory: Handle<Memory>, descr
     let Owner::Gen(owner) = memory.storage.host().owner() else {
         return fail(CL_INVALID_MEM_OBJECT, "the object is in the host's memory, not a Gen GPU's");
     };
-    descriptor.write(owner.export()?.into_raw_fd());
+    ensure(memory.media.get().is_none(), CL_INVALID_MEM_OBJECT, "the object is part of a VA-API surface")?;
+    let dma_buf = owner.export()?;
+    memory.storage.untile()?;
+    descriptor.write(dma_buf.into_raw_fd());
     Ok(())
 }

@@ -3,18 +3,19 @@
 use cruller_core::{abi::ImageDescriptor, program::ImageKind};
 
 use super::{
+    media,
     memory::{check_flags, is_allocatable, request, view_request},
     prelude::*,
 };
 use crate::runtime::{Context, Image, Memory, MemoryKind, pixel_size};
 
 /// An image of `kind` with no padding. Sizes that its kind does not have are ignored.
-fn packed_image(
+pub fn packed_image(
     kind: ImageKind,
-    format: In<cl_image_format>,
+    format: Option<cl_image_format>,
     [width, height, depth, layers]: [usize; 4],
 ) -> Result<Image> {
-    let format = format.read().or_fail(CL_INVALID_IMAGE_FORMAT_DESCRIPTOR, "image_format is null")?;
+    let format = format.or_fail(CL_INVALID_IMAGE_FORMAT_DESCRIPTOR, "image_format is null")?;
     let (channel_order, channel_type) = (format.image_channel_order, format.image_channel_data_type);
     let pixel_size = pixel_size([channel_order, channel_type]);
     let pixel_size = pixel_size.or_fail(CL_INVALID_IMAGE_FORMAT_DESCRIPTOR, "OpenCL has no such image format")? as u32;
@@ -32,7 +33,7 @@ fn packed_image(
 }
 
 /// `image` with the application's pitches, where 0 means no padding; none if they are too small or uneven.
-fn with_pitches(mut image: Image, [row_pitch, slice_pitch]: [usize; 2]) -> Option<Image> {
+pub fn with_pitches(mut image: Image, [row_pitch, slice_pitch]: [usize; 2]) -> Option<Image> {
     let ImageDescriptor { row_pitch: least_row, height, pixel_size, .. } = image.descriptor;
     let row = if row_pitch == 0 { least_row } else { row_pitch as u64 };
     let least_slice = row.checked_mul(height.into())?;
@@ -44,7 +45,7 @@ fn with_pitches(mut image: Image, [row_pitch, slice_pitch]: [usize; 2]) -> Optio
 }
 
 /// Checks that some device takes the image.
-fn check_support(context: &Context, image: &Image, flags: cl_mem_flags) -> Result<()> {
+pub fn check_support(context: &Context, image: &Image, flags: cl_mem_flags) -> Result<()> {
     let verdicts = context.capabilities().map(|device| image.check_support(device, flags));
     // The most telling refusal is that of a device which has images.
     let rank = |verdict: &Result<()>| verdict.as_ref().err().map(|error| error.code == CL_INVALID_OPERATION);
@@ -131,7 +132,7 @@ fn create(
     ensure(is_plain, INVALID, "images have no mipmaps or samples")?;
     let sizes =
         [description.image_width, description.image_height, description.image_depth, description.image_array_size];
-    let image = packed_image(kind, format, sizes)?;
+    let image = packed_image(kind, format.read(), sizes)?;
 
     let Some(parent) = parent.optional().or_else(|error| fail(INVALID, error.reason))? else {
         ensure(kind != ImageKind::LineBuffer, INVALID, "the image needs a buffer")?;
@@ -189,7 +190,8 @@ fn clCreateImage2D(
     row_pitch: usize,
     host: Out<c_void>,
 ) -> Result<Shared<Memory>> {
-    let (context, image) = (with_images(context)?, packed_image(ImageKind::Plane, format, [width, height, 1, 1])?);
+    let (context, image) =
+        (with_images(context)?, packed_image(ImageKind::Plane, format.read(), [width, height, 1, 1])?);
     create_own(context, Vec::new(), flags, image, (host, [row_pitch, 0]), CL_INVALID_IMAGE_SIZE)
 }
 
@@ -205,7 +207,8 @@ fn clCreateImage3D(
     slice_pitch: usize,
     host: Out<c_void>,
 ) -> Result<Shared<Memory>> {
-    let (context, image) = (with_images(context)?, packed_image(ImageKind::Volume, format, [width, height, depth, 1])?);
+    let (context, image) =
+        (with_images(context)?, packed_image(ImageKind::Volume, format.read(), [width, height, depth, 1])?);
     ensure(depth > 1, CL_INVALID_IMAGE_SIZE, "clCreateImage3D needs a depth above 1")?;
     create_own(context, Vec::new(), flags, image, (host, [row_pitch, slice_pitch]), CL_INVALID_IMAGE_SIZE)
 }
@@ -255,6 +258,7 @@ fn clGetImageInfo(memory: Handle<Memory>, name: cl_image_info) -> Result<Answer>
         CL_IMAGE_ARRAY_SIZE => or_zero(image.is_array(), depth),
         CL_IMAGE_BUFFER => answer(memory.parent.as_ref().filter(|parent| parent.is_buffer())),
         CL_IMAGE_NUM_MIP_LEVELS | CL_IMAGE_NUM_SAMPLES => answer(0u32),
+        media::CL_IMAGE_VA_API_PLANE_INTEL => answer(media::plane_of(&memory)?.plane),
         _ => unknown_query(name),
     }
 }

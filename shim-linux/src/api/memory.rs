@@ -4,7 +4,7 @@ use cruller_core::abi::{BLOCK_ALIGNMENT, PIPE_PACKETS_OFFSET};
 
 use super::{
     context::{Destructor, destructor},
-    external,
+    external, media,
     prelude::*,
 };
 use crate::{
@@ -187,6 +187,7 @@ fn clGetMemObjectInfo(memory: Handle<Memory>, name: cl_mem_info) -> Result<Answe
         CL_MEM_ASSOCIATED_MEMOBJECT => answer(memory.parent.as_ref()),
         CL_MEM_OFFSET => answer(memory.parent.as_ref().map_or(0, |parent| memory.offset - parent.offset)),
         CL_MEM_USES_SVM_POINTER => answer(memory.context.shared_memory.find(host.addr()).is_some()),
+        media::CL_MEM_VA_API_MEDIA_SURFACE_INTEL => answer(media::plane_of(&memory)?.surface_address),
         CL_MEM_PROPERTIES => answer(&memory.properties),
         CL_MEM_DEVICE_ADDRESS_EXT => answer(
             memory

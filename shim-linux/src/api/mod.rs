@@ -18,6 +18,7 @@ mod kernel;
 mod kernel_info;
 mod launch;
 mod map;
+mod media;
 mod memory;
 mod mutable_dispatch;
 mod platform;

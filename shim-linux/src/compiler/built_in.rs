@@ -42,9 +42,9 @@ pub fn names(target: &Target) -> Vec<String> {
     kernels(target).into_iter().filter(|_| super::is_available()).map(|(name, _)| name).collect()
 }
 
-/// Builds those of `wanted` that `target` has.
-pub fn build(target: &Target, wanted: &[&str]) -> Build {
-    let mut source = MACROS.to_owned();
+/// Builds those of `wanted` that `target` has, together with the source `more`.
+pub fn build(target: &Target, wanted: &[&str], more: &str) -> Build {
+    let mut source = [MACROS, more].concat();
     source
         .extend(kernels(target).into_iter().filter(|(name, _)| wanted.contains(&name.as_str())).map(|kernel| kernel.1));
     let mut options = BuildOptions::default();

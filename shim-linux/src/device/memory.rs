@@ -6,6 +6,7 @@
 use std::{
     alloc::{self, Layout},
     ops::Range,
+    os::fd::BorrowedFd,
     sync::{
         Arc,
         atomic::{AtomicUsize, Ordering},
@@ -29,6 +30,17 @@ pub struct AllocationRequest<'a> {
     pub image: Option<ImageDescriptor>,
     /// Whether this is shared virtual memory: the device must have it at the host's address.
     pub same_address: bool,
+}
+
+/// What a back end is asked to import.
+pub struct ImportRequest<'a> {
+    pub dma_buf: BorrowedFd<'a>,
+    /// The bytes of it that are wanted, if they are linear.
+    pub range: Range<usize>,
+    /// Their layout, if they are an image.
+    pub image: Option<ImageDescriptor>,
+    /// The DRM format modifier, which says how an image is tiled. Without one, the kernel driver is asked.
+    pub modifier: Option<u64>,
 }
 
 /// A memory object's place on one device.
@@ -84,6 +96,11 @@ pub enum Owner {
     Application,
     /// A Gen GPU's memory, which the host has mapped.
     Gen(Arc<i915::GpuMemory>),
+    /// Pages that stand for an imported image which is tiled, and so of no use to the host as it is.
+    Untiled {
+        _pages: Box<HostMemory>,
+        surface: i915::GpuMemory,
+    },
     Slab(i915::Piece),
     Pinned {
         _block: cuda::Block,

@@ -17,7 +17,7 @@ mod program;
 mod range;
 mod stream;
 
-use std::{os::fd::BorrowedFd, sync::Arc};
+use std::sync::Arc;
 
 pub use capabilities::{Capabilities, ImageFormat, ImageLimits, Versioned};
 use cruller_core::{
@@ -26,8 +26,8 @@ use cruller_core::{
     program::{DeviceCode, KernelSignature},
 };
 pub use layout::{Extent, Layout};
-pub use memory::{Allocation, AllocationRequest, HostMemory, Owner, note_new_context};
-use opencl_sys::{CL_DEVICE_NOT_FOUND, cl_device_type};
+pub use memory::{Allocation, AllocationRequest, HostMemory, ImportRequest, Owner, note_new_context};
+use opencl_sys::{CL_DEVICE_NOT_FOUND, CL_INVALID_PROPERTY, cl_device_type};
 use program::{ANOTHER_DEVICES, Placement};
 pub use program::{LoadedKernel, LoadedProgram};
 pub use stream::{Binding, Dispatch, Place, Priority, Side, Stream, TransferKind};
@@ -76,9 +76,9 @@ pub trait Backend: Send + Sync {
         None
     }
 
-    /// The first `size` bytes of a dma-buf; none if the device does not import.
-    fn import(&self, _buffer: BorrowedFd<'_>, _size: usize) -> Option<Result<HostMemory>> {
-        None
+    /// The host's side of a memory object that is part of a dma-buf.
+    fn import(&self, _request: &ImportRequest<'_>) -> Result<HostMemory> {
+        fail(CL_INVALID_PROPERTY, "the device does not import dma-bufs")
     }
 
     /// Makes a memory object reachable from the device, when a command first needs it there.

@@ -60,6 +60,8 @@ pub trait Stream: Send {
     }
 
     /// Does a read, write or copy that the stream [takes](Stream::takes). The sides do not overlap.
+    ///
+    /// It also gets the reads and writes of tiled images, once no work in flight uses either side, to do at once.
     fn copy(&mut self, _from: &Side<'_>, _to: &Side<'_>, _extent: Extent) -> Result<()> {
         fail(CL_INVALID_OPERATION, "the device does not copy")
     }

@@ -8,6 +8,7 @@ mod float_mode;
 pub mod fork;
 pub mod futex;
 pub mod heap;
+pub mod libva;
 pub mod limits;
 mod lock;
 mod pages;

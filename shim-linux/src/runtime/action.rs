@@ -75,6 +75,8 @@ pub enum Action {
     Unmap(Arc<Mapping>, Base),
     /// Brings memory to the queue's device.
     Migrate(Vec<Visit>),
+    /// Gives imported objects to others, who are to read them, or takes them back as overwritten.
+    HandOver(Vec<Shared<Memory>>, Use),
     /// The actions of a command buffer, in order.
     Sequence(Arc<Vec<Arc<Action>>>),
 }

@@ -5,15 +5,15 @@ use std::sync::{
     atomic::{AtomicBool, Ordering},
 };
 
-use opencl_sys::cl_context_properties;
+use opencl_sys::{CL_INVALID_PROPERTY, cl_context_properties};
 
 use super::{
     AddressedBuffers, Destructors, Device, Object, Pin, Purpose, Queue, Shared, SharedKind, SharedMemory, Storage,
     Unowned, Use, callbacks::Callbacks,
 };
 use crate::{
-    device::{Capabilities, HostMemory, note_new_context},
-    error::{Error, Result},
+    device::{Backend, Capabilities, HostMemory, note_new_context},
+    error::{Error, OrFail, Result},
     log::log,
     os::{Lock, PAGE_SIZE},
 };
@@ -65,6 +65,18 @@ impl Context {
     /// The capabilities of each device.
     pub fn capabilities(&self) -> impl Iterator<Item = &Capabilities> {
         self.devices.iter().map(|device| device.capabilities())
+    }
+
+    /// The value of a property, if it was given.
+    pub fn property(&self, name: cl_context_properties) -> Option<cl_context_properties> {
+        self.properties.as_chunks().0.iter().find(|[given, _]| *given == name).map(|[_, value]| *value)
+    }
+
+    /// The device that imports dma-bufs.
+    pub fn importer(&self) -> Result<&Arc<dyn Backend>> {
+        let mut backends = self.devices.iter().map(|device| &device.backend);
+        let found = backends.find(|backend| backend.capabilities().has_extension("cl_khr_external_memory_dma_buf"));
+        found.or_fail(CL_INVALID_PROPERTY, "no device of the context imports dma-bufs")
     }
 
     pub fn note_memory_callback(&self) {

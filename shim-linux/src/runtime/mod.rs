@@ -30,8 +30,9 @@ pub use invocation::Invocation;
 pub use kernel::{ArgumentValue, ExecutionHint, Kernel};
 pub use launch::KernelLaunch;
 pub use memory::{
-    AddressedBuffers, HostPointer, Image, Mapping, Memory, MemoryKind, MemoryRequest, Pin, Purpose, Reach,
-    SharedAllocation, SharedKind, SharedMemory, SharedUse, Storage, Use, encode_pixel, fix_addresses, pixel_size,
+    AddressedBuffers, CL_CONTEXT_VA_API_DISPLAY_INTEL, HostPointer, Image, Mapping, MediaPlane, Memory, MemoryKind,
+    MemoryRequest, Pin, Purpose, Reach, SharedAllocation, SharedKind, SharedMemory, SharedUse, Storage, Use,
+    encode_pixel, fix_addresses, pixel_size,
 };
 pub use mutable_command::{LaunchSettings, MutableCommand};
 pub use object::{Destructors, Kind, Object, Shared, Unowned};

@@ -160,7 +160,7 @@ impl Program {
             return fail(CL_INVALID_VALUE, format!("no device has a built-in kernel called `{name}`"));
         }
         let build_for = |device: &Shared<Device>| {
-            let built = Built::on(device, built_in::build(device.backend.target(), names), &[]);
+            let built = Built::on(device, built_in::build(device.backend.target(), names, ""), &[]);
             check(&built.build, Stage::Build).map_err(|error| Error::new(CL_OUT_OF_RESOURCES, error.reason))?;
             Ok(Some(built))
         };

@@ -2,7 +2,7 @@
 
 TESTS += test-gen-yardstick
 TEST_PACKAGES += libigc-tools binutils
-.PHONY: test-gen-yardstick bench-gen bench-gen-counts
+.PHONY: test-gen-yardstick gen-apps bench-gen bench-gen-counts
 
 # Gen11 and Gen12 have no doubles.
 YARDSTICK_CASES := $(shell grep -oP "^def \K\w+(?=.rng: Rng, small)" tests/bench/cases/kernels/cases.py)
@@ -14,6 +14,10 @@ test-gen-yardstick: build $(VENV)/ready ## check the yardstick's kernels on each
 	$(call ON_GEN,skl)
 	$(call ON_GEN,icl) --only $(shell echo $(filter-out %_fp64,$(YARDSTICK_CASES)) | tr ' ' ,)
 	$(call ON_GEN,tgl) --only $(shell echo $(filter-out %_fp64,$(YARDSTICK_CASES)) | tr ' ' ,)
+
+gen-apps: build ## run FFmpeg on VA-API surfaces, and darktable, on a simulated Skylake and Tiger Lake
+	@$(NEED) $(PACKAGES_applications) libva-dev libdrm-dev
+	PYTHONPATH=tests/bench /usr/bin/python3 -B -m gen.applications $(OUT)
 
 bench-gen: build $(VENV)/ready ## count Gen instructions and messages beside Intel's driver and Beignet
 	@$(NEED) intel-opencl-icd

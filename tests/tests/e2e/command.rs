@@ -294,6 +294,12 @@ fn doctor_finds_each_problem_and_its_remedy_works() {
     assert_fails(cruller(&healthy().env("CRULLER_COMPILER", "/nowhere"), "doctor"), 1, "unset CRULLER_COMPILER");
     assert_fails(cruller(&healthy().env("CRULLER_CACHE_DIR", "/dev/null/cache"), "doctor"), 1, "cannot be written");
 
+    let photographer = healthy().without_env("XDG_CONFIG_HOME");
+    photographer.write(".config/darktable/darktablerc", "clplatform_other=FALSE\n");
+    let advice = cruller(&photographer, "doctor").success().stdout;
+    photographer.execute("sh", &["-c", advice.split_once("darktable ignores").unwrap().1.split_once("$ ").unwrap().1]);
+    assert!(!cruller(&photographer, "doctor").success().stdout.contains("darktable"));
+
     let with_gpu = cruller(&healthy().gensim("skl", &[]).without_env("CRULLER_DEVICES"), "doctor").success();
     assert!(with_gpu.stdout.contains("export CRULLER_DEVICES=cpu,gen"), "{}", with_gpu.stdout);
 }

@@ -35,7 +35,7 @@ pub fn run() -> Result<()> {
     // SAFETY: the driver has not been used yet.
     unsafe { cl::configure("CRULLER_DEVICES", &format!("{wanted},{ALL_KINDS}")) };
 
-    let findings = loading().into_iter().chain([compiler(), cache_folder()]).chain(devices(&wanted));
+    let findings = loading().into_iter().chain([compiler(), cache_folder()]).chain(devices(&wanted)).chain(darktable());
     let mut problems = 0;
     for finding in findings {
         print(match finding {
@@ -192,6 +192,18 @@ fn devices(wanted: &str) -> Vec<Finding> {
         }
     });
     present.chain(hidden).collect()
+}
+
+/// From version 4.6 on, darktable has a setting for each platform that it knows, and one for the rest.
+fn darktable() -> Option<Finding> {
+    let folder = path_variable("XDG_CONFIG_HOME").or_else(|| Some(path_variable("HOME")?.join(".config")))?;
+    let file = folder.join("darktable/darktablerc");
+    let settings = fs::read_to_string(&file).ok()?;
+    let has = |wanted: &str| settings.lines().any(|line| line.eq_ignore_ascii_case(wanted));
+    (has("clplatform_other=false") && !has("clplatform_cruller=true")).then(|| {
+        let command = format!("sed -i 's/^clplatform_other=.*/clplatform_other=TRUE/' {}", quoted(&file));
+        Note("darktable ignores platforms that it does not know; close it, and turn them on".into(), Some(command))
+    })
 }
 
 fn a_render_node_is_forbidden() -> bool {

@@ -14,7 +14,7 @@ use crate::{
 const ITEMS: u32 = 1024;
 const GROUP: u32 = 64;
 
-/// Every step's code is the body of this kernel. `in[i]` and the pixel at `(i % 32, i / 32)` are [`input`]`(i)`.
+/// Every step's code is the body of this kernel. `in[i]`, and pixel `i` of an image, are [`input`]`(i)`.
 const PROLOGUE: &str = "
     constant uint primes[4] = {2, 3, 5, 7};
     kernel void probe(global uint *out, global const uint *in, local uint *shared IMAGE) {
@@ -29,12 +29,15 @@ struct Step {
     /// An extension without which it is skipped.
     needs: Option<&'static str>,
     code: &'static str,
+    /// The width of its image, if it has one. The results of a step that writes it are its pixels.
+    image_width: Option<usize>,
     launch: fn(&Session, &Kernel) -> Result<()>,
     expected: fn(u32) -> u32,
 }
 
 const fn step(name: &'static str, code: &'static str, expected: fn(u32) -> u32) -> Step {
-    Step { name, needs: None, code, launch: |session, kernel| launch(session, kernel, ITEMS as usize), expected }
+    let launch = |session: &Session, kernel: &Kernel| launch(session, kernel, ITEMS as usize);
+    Step { name, needs: None, code, image_width: None, launch, expected }
 }
 
 fn launch(session: &Session, kernel: &Kernel, items: usize) -> Result<()> {
@@ -124,11 +127,27 @@ const STEPS: &[Step] = &[
         i % 2 * input(i) + 1
     }),
     step("sub-groups", "out[i] = sub_group_shuffle_xor(in[i], 3);", |i| input(i ^ 3)),
-    step(
-        "image reads",
-        "out[i] = read_imageui(image, CLK_ADDRESS_CLAMP | CLK_FILTER_NEAREST, (int2)(i % 32 - 1, i / 32)).x;",
-        |i| if i % 32 == 0 { 0 } else { input(i - 1) },
-    ),
+    // An image this narrow stays linear.
+    Step {
+        image_width: Some(8),
+        ..step(
+            "image reads",
+            "out[i] = read_imageui(image, CLK_ADDRESS_CLAMP | CLK_FILTER_NEAREST, (int2)(i % 8 - 1, i / 8)).x;",
+            |i| if i % 8 == 0 { 0 } else { input(i - 1) },
+        )
+    },
+    Step {
+        image_width: Some(8),
+        ..step("image writes", "write_imageui(image, (int2)(i % 8, i / 8), 3 * i);", |i| 3 * i)
+    },
+    Step {
+        image_width: Some(64),
+        ..step("tiled image reads", "out[i] = read_imageui(image, (int2)(i % 64, i / 64)).x;", input)
+    },
+    Step {
+        image_width: Some(64),
+        ..step("tiled image writes", "write_imageui(image, (int2)(i % 64, i / 64), 3 * i);", |i| 3 * i)
+    },
     Step {
         launch: launch_chain,
         ..step("launches that share a batch", "out[i] += in[i];", |i| CHAIN_LENGTH * input(i))
@@ -156,12 +175,10 @@ fn bytes_of(numbers: impl Iterator<Item = u32>) -> Vec<u8> {
 
 impl Step {
     fn run(&self, session: &Session) -> Result<()> {
-        let has_image = self.code.contains("image");
-        let source = format!(
-            "{}\n{}\n}}",
-            PROLOGUE.replace("IMAGE", if has_image { ", image2d_t image" } else { "" }),
-            self.code
-        );
+        let writes_image = self.code.contains("write_image");
+        let image_size = self.image_width.map(|width| [width, ITEMS as usize / width, 1]);
+        let parameter = if writes_image { ", write_only image2d_t image" } else { ", read_only image2d_t image" };
+        let source = format!("{}\n{}\n}}", PROLOGUE.replace("IMAGE", image_size.map_or("", |_| parameter)), self.code);
         let program =
             session.build(&format!("#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n{source}"), "-cl-std=CL3.0")?;
         let kernel = program.kernel("probe")?;
@@ -171,14 +188,16 @@ impl Step {
             Value::Memory(session.buffer(&inputs)?),
             Value::Local(4 * GROUP as usize),
         ];
-        if has_image {
+        if let Some(size) = image_size {
             let format = cl_image_format { image_channel_order: CL_R, image_channel_data_type: CL_UNSIGNED_INT32 };
-            values.push(Value::Memory(session.image(CL_MEM_OBJECT_IMAGE2D, format, [32, 32, 1], &inputs)?));
+            values.push(Value::Memory(session.image(CL_MEM_OBJECT_IMAGE2D, format, size, &inputs)?));
         }
         values.iter().enumerate().try_for_each(|(index, value)| kernel.set(index, value))?;
         (self.launch)(session, &kernel)?;
-        if let Value::Memory(out) = &values[0] {
-            session.read(out, &mut results)?;
+        match (&values[..], image_size.filter(|_| writes_image)) {
+            ([.., Value::Memory(image)], Some(size)) => session.read_image(image, size, &mut results)?,
+            ([Value::Memory(out), ..], _) => session.read(out, &mut results)?,
+            _ => {}
         }
         let found =
             (0..).zip(results.as_chunks().0).map(|(i, &word)| (i, u32::from_le_bytes(word), (self.expected)(i)));

@@ -1,24 +1,20 @@
 //! One GPU as the runtime drives it.
 
-use std::{os::fd::BorrowedFd, sync::Arc};
+use std::sync::Arc;
 
 use cruller_core::{
     compiler::Target,
     program::{DeviceCode, KernelSignature},
 };
-use opencl_sys::{CL_DEVICE_TYPE_GPU, CL_INVALID_BUFFER_SIZE, cl_device_type};
+use opencl_sys::{CL_DEVICE_TYPE_GPU, cl_device_type};
 
 use super::{
-    card::Card,
-    describe,
-    memory::GpuMemory,
-    object::{Object, sharing_error},
-    program, shared, stream,
+    card::Card, describe, import, memory::GpuMemory, object::Object, program, shared, stream,
     transfer_kernels::TransferKernels,
 };
 use crate::{
-    device::{Allocation, AllocationRequest, Backend, Capabilities, HostMemory, LoadedProgram, Owner, Stream},
-    error::{Result, ensure},
+    device::{Allocation, AllocationRequest, Backend, Capabilities, HostMemory, ImportRequest, LoadedProgram, Stream},
+    error::Result,
 };
 
 pub struct GenDevice {
@@ -40,12 +36,6 @@ impl GenDevice {
     }
 }
 
-/// The first `size` bytes of an object, as the host's side of a memory object.
-fn host_side(object: Arc<Object>, size: usize) -> HostMemory {
-    // SAFETY: the object has at least `size` bytes, and keeps them mapped.
-    unsafe { HostMemory::owned_by(object.start(), size, Owner::Gen(Arc::new(GpuMemory::whole(object.clone(), size)))) }
-}
-
 impl Backend for GenDevice {
     fn device_type(&self) -> cl_device_type {
         CL_DEVICE_TYPE_GPU
@@ -64,20 +54,15 @@ impl Backend for GenDevice {
     }
 
     fn host_memory(&self, size: usize) -> Option<HostMemory> {
-        Object::for_application(&self.card, size).ok().map(|object| host_side(object, size))
+        Object::for_application(&self.card, size).ok().map(|object| GpuMemory::whole(object, size).into_host_side())
     }
 
     fn shared_memory(&self, size: usize, alignment: usize, _has_peers: bool) -> Option<Result<HostMemory>> {
         (self.capabilities.svm != 0).then(|| shared::piece(&self.card, size, alignment)).flatten().map(Ok)
     }
 
-    fn import(&self, buffer: BorrowedFd<'_>, size: usize) -> Option<Result<HostMemory>> {
-        Some(self.card.ensure_own().and_then(|()| {
-            let object =
-                Object::import(&self.card, buffer).map_err(|error| sharing_error("import the dma-buf", &error))?;
-            ensure(size <= object.size(), CL_INVALID_BUFFER_SIZE, "the dma-buf is smaller than the memory object")?;
-            Ok(host_side(object, size))
-        }))
+    fn import(&self, request: &ImportRequest<'_>) -> Result<HostMemory> {
+        import::import(&self.card, request)
     }
 
     fn allocate(&self, request: &AllocationRequest<'_>) -> Result<Arc<dyn Allocation>> {

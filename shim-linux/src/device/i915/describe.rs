@@ -92,7 +92,7 @@ pub fn of_card(card: &Card) -> Capabilities {
     /// The part of a slice's L3 cache that holds data on the smallest parts.
     const CACHE_PER_SLICE: u64 = 256 << 10;
     let mut platform = of_platform(card.gpu.platform)
-        .with(&["cl_intel_device_attribute_query"], &[])
+        .with(&["cl_intel_device_attribute_query", "cl_intel_va_api_media_sharing"], &[])
         .at_pci_address(card.pci_address());
     platform.other_queries.extend(attributes(card));
     if AddressSpace::can_mirror_host(card.address_space_size) {

@@ -4,20 +4,22 @@ use std::{ops::Range, os::fd::OwnedFd, sync::Arc};
 
 use cruller_core::{
     abi::ImageDescriptor,
-    intel::{MAX_BUFFER_SIZE, image_layout},
+    intel::{MAX_BUFFER_SIZE, Tiling, image_layout},
 };
 use opencl_sys::CL_INVALID_MEM_OBJECT;
 
 use super::{
     card::Card,
     object::{CACHE_LINE, Object, sharing_error},
+    tiles::{self, Rectangle},
 };
 use crate::{
-    device::{Allocation, AllocationRequest, HostMemory, Layout, Owner, cpu},
+    device::{Allocation, AllocationRequest, Extent, HostMemory, Layout, Owner, cpu},
     error::{OrFail, Result},
     log::log,
 };
 
+#[derive(Clone)]
 pub struct GpuMemory {
     pub object: Arc<Object>,
     /// The bytes of the object that it is.
@@ -27,6 +29,7 @@ pub struct GpuMemory {
     is_separate: bool,
     /// The host's layout and the GPU's, for an image where they differ.
     layouts: Option<[ImageDescriptor; 2]>,
+    pub tiling: Tiling,
 }
 
 fn slices(image: &ImageDescriptor) -> usize {
@@ -36,7 +39,27 @@ fn slices(image: &ImageDescriptor) -> usize {
 impl GpuMemory {
     /// The first `size` bytes of an object.
     pub fn whole(object: Arc<Object>, size: usize) -> Self {
-        Self { object, range: 0..size, host: None, is_separate: false, layouts: None }
+        Self::part(object, 0..size)
+    }
+
+    /// `range`, which lies within the object.
+    pub fn part(object: Arc<Object>, range: Range<usize>) -> Self {
+        Self { object, range, host: None, is_separate: false, layouts: None, tiling: Tiling::Linear }
+    }
+
+    /// The same bytes as the copy of an image, with the host's layout and its own.
+    pub fn rearranged(self, layouts: [ImageDescriptor; 2], tiling: Tiling) -> Self {
+        Self { is_separate: true, layouts: Some(layouts), tiling, ..self }
+    }
+
+    pub fn into_host_side(self) -> HostMemory {
+        // SAFETY: the object keeps its bytes mapped.
+        unsafe { HostMemory::owned_by(self.start(), self.size(), Owner::Gen(Arc::new(self))) }
+    }
+
+    /// Where the host sees the first byte.
+    fn start(&self) -> *mut u8 {
+        self.object.start().wrapping_add(self.range.start)
     }
 
     pub fn of(allocation: &dyn Allocation) -> Result<&Self> {
@@ -47,6 +70,9 @@ impl GpuMemory {
         let host = request.host;
         if request.same_address {
             return super::shared::place(card, host);
+        }
+        if let Some(tiled) = Self::tiled(card, request)? {
+            return Ok(Arc::new(Self { host: Some(host.clone()), ..tiled }));
         }
         let layouts = request.image.map(|image| [image, image_layout(image)]).filter(|[host, own]| host != own);
         if layouts.is_none() {
@@ -71,6 +97,26 @@ impl GpuMemory {
         Ok(Arc::new(Self { host: Some(host.clone()), is_separate: true, layouts, ..copy }))
     }
 
+    /// The tiles of an image that is to have them. One that others see as well keeps the order that they expect.
+    fn tiled(card: &Arc<Card>, AllocationRequest { host, image, .. }: &AllocationRequest<'_>) -> Result<Option<Self>> {
+        let Some(image) = *image else { return Ok(None) };
+        let own = match host.owner() {
+            Owner::Untiled { surface, .. } if surface.object.belongs_to(card) => return Ok(Some(surface.clone())),
+            Owner::Gen(owner) if owner.object.is_shared() => None,
+            Owner::Application => None,
+            _ => tiles::layout(image),
+        };
+        let Some(own) = own else { return Ok(None) };
+        if let Owner::Gen(owner) = host.owner()
+            && owner.object.needs_flushes()
+        {
+            // The flush before reuse would touch pages that the host has probably never needed.
+            owner.object.forbid_reuse();
+        }
+        let size = own.slice_pitch as usize;
+        Ok(Some(Self::whole(Object::for_application(card, size)?, size).rearranged([image, own], Tiling::Y)))
+    }
+
     pub fn wrap(card: &Arc<Card>, host: &Arc<HostMemory>, same_address: bool) -> Result<Self> {
         // SAFETY: the result keeps `host`, and the runtime keeps the result while batches use it.
         let object = unsafe { Object::wrap(card, host.start(), host.size(), same_address)? };
@@ -80,7 +126,7 @@ impl GpuMemory {
     /// The host's memory, in an object that wraps its pages.
     pub fn within(object: Arc<Object>, host: &Arc<HostMemory>) -> Self {
         let offset = host.start().addr() - object.start().addr();
-        Self { range: offset..offset + host.size(), host: Some(host.clone()), ..Self::whole(object, 0) }
+        Self { host: Some(host.clone()), ..Self::part(object, offset..offset + host.size()) }
     }
 
     /// Its bytes, in the GPU's addresses.
@@ -90,6 +136,15 @@ impl GpuMemory {
 
     pub fn size(&self) -> usize {
         self.range.len()
+    }
+
+    pub fn is_tiled(&self) -> bool {
+        self.tiling != Tiling::Linear
+    }
+
+    /// Whether a batch may still use it.
+    pub fn is_in_use(&self) -> bool {
+        Arc::strong_count(&self.object) > 1
     }
 
     /// Whether a kernel's surface can cover only a part of it.
@@ -104,7 +159,7 @@ impl GpuMemory {
     pub unsafe fn read(&self, range: Range<usize>, target: *mut u8) {
         self.flush(&range);
         // SAFETY: as the caller promises.
-        unsafe { self.object.start().add(self.range.start + range.start).copy_to(target, range.len()) };
+        unsafe { self.start().add(range.start).copy_to(target, range.len()) };
     }
 
     /// A new dma-buf that starts with this memory.
@@ -117,7 +172,12 @@ impl GpuMemory {
     }
 
     fn flush(&self, range: &Range<usize>) {
-        let range = if self.layouts.is_some() { &(0..self.range.len()) } else { range };
+        let range = match self.layouts {
+            // `copy_tiles` flushes for itself.
+            Some(_) if self.is_tiled() => return,
+            Some(_) => &(0..self.range.len()),
+            None => range,
+        };
         self.object.flush(self.range.start + range.start..self.range.start + range.end);
     }
 
@@ -146,6 +206,28 @@ impl GpuMemory {
         }
     }
 
+    /// The byte and the row at an offset that [`translate`](Self::translate) gave, and the GPU's row pitch.
+    pub fn position(&self, offset: usize) -> ([usize; 2], usize) {
+        let row_pitch = self.layouts.map_or(usize::MAX, |[_, own]| own.row_pitch as usize);
+        ([offset % row_pitch, offset / row_pitch], row_pitch)
+    }
+
+    /// Copies a box of a tiled image, which the host's side has at `offset`, to `rows`; or with `to_tiles`, from there.
+    ///
+    /// # Safety
+    /// Both sides hold the box, which has one slice, and nothing else touches it.
+    pub unsafe fn copy_tiles(&self, offset: usize, rows: (*mut u8, Layout), [bytes, count, _]: Extent, to_tiles: bool) {
+        let (origin, row_pitch) = self.position(self.translate(Layout::at(offset)).offset);
+        let rectangle = Rectangle { tiling: self.tiling, row_pitch, origin, size: [bytes, count] };
+        let bands = self.range.start + rectangle.span().start..self.range.start + rectangle.span().end;
+        self.object.flush(bands.clone());
+        // SAFETY: as the caller promises.
+        unsafe { rectangle.copy(self.start(), rows, to_tiles) };
+        if to_tiles {
+            self.object.flush(bands);
+        }
+    }
+
     /// Brings `range` of a separate copy, or of the host's memory, up to date with the other.
     fn migrate(&self, range: &Range<usize>, is_upload: bool) {
         let Some(host) = self.host.as_ref().filter(|_| self.is_separate) else { return };
@@ -160,9 +242,15 @@ impl GpuMemory {
             ),
             None => ([Layout::at(range.start); 2], [range.len(), 1, 1]),
         };
-        let (host, gpu) = ((host.start(), on_host), (self.object.start(), on_gpu));
+        let (host, gpu) = ((host.start(), on_host), (self.start(), on_gpu));
         // SAFETY: the runtime gives a range within the memory, which both sides hold, and has no work running on it.
-        unsafe { if is_upload { cpu::copy(host, gpu, extent, 1) } else { cpu::copy(gpu, host, extent, 1) } }
+        unsafe {
+            match (self.is_tiled(), is_upload) {
+                (true, _) => self.copy_tiles(0, host, extent, is_upload),
+                (false, true) => cpu::copy(host, gpu, extent, 1),
+                (false, false) => cpu::copy(gpu, host, extent, 1),
+            }
+        }
     }
 }
 

@@ -9,6 +9,7 @@ use std::{
     time::Duration,
 };
 
+use cruller_core::intel::Tiling;
 use drm::{Device as _, control::Device as _};
 
 use crate::device::Priority;
@@ -40,6 +41,7 @@ mod uapi {
         Create = 0x1b, true { size: u64, handle: u32, pad: u32 }
         Map = 0x1e, true { handle: u32, pad: u32, offset: u64, size: u64, address: u64, flags: u64 }
         SetDomain = 0x1f, false { handle: u32, read_domains: u32, write_domain: u32 }
+        GetTiling = 0x22, true { handle: u32, mode: u32, swizzles: [u32; 2] }
         MapOffset = 0x24, true { handle: u32, pad: u32, offset: u64, flags: u64, extensions: u64 }
         Execute = 0x29, false {
             objects: u64, count: u32, start: u32, length: u32, unused: [u32; 3], fences: u64, flags: u64, context: u64,
@@ -242,6 +244,16 @@ impl Node {
         // SAFETY: the kernel makes a new mapping, which disturbs nothing.
         Ok(unsafe { self.request(uapi::Map { handle, size: size as u64, flags, ..Default::default() })? }.address
             as *mut u8)
+    }
+
+    /// How an object's owner has told the kernel that it is tiled.
+    pub fn tiling(&self, handle: u32) -> Tiling {
+        // SAFETY: the request holds no address.
+        match unsafe { self.request(uapi::GetTiling { handle, ..Default::default() }) }.map(|answer| answer.mode) {
+            Ok(1) => Tiling::X,
+            Ok(2) => Tiling::Y,
+            _ => Tiling::Linear,
+        }
     }
 
     pub fn close(&self, handle: u32) {

@@ -4,7 +4,7 @@ use std::{ops::Range, sync::Arc};
 
 use cruller_core::{
     abi::ImageDescriptor,
-    intel::{Resources, payload::Memory},
+    intel::{Resources, Tiling, payload::Memory},
     program::{Access, ArgumentKind, KernelSignature},
 };
 
@@ -85,6 +85,10 @@ impl Resources for LaunchMemory<'_> {
 
     fn image(&self, argument: u32) -> Option<ImageDescriptor> {
         self.of_argument(argument).and_then(|(binding, memory)| Some(memory.image(binding.image?)))
+    }
+
+    fn tiling(&self, argument: u32) -> Tiling {
+        self.of_argument(argument).map_or(Tiling::Linear, |binding| binding.1.tiling)
     }
 
     fn memory(&self, memory: Memory) -> Range<u64> {

@@ -26,11 +26,11 @@ use super::{
     pace::Load,
     program::Placement,
     resources::{Gathered, LaunchMemory},
-    transfer::{GpuSide, within_reach},
+    transfer::{GpuSide, in_rows, within_reach},
     transfer_kernels::TransferKernels,
 };
 use crate::{
-    device::{self, Dispatch, Extent, Priority, Side, Stream, TransferKind},
+    device::{self, Dispatch, Extent, Place, Priority, Side, Stream, TransferKind},
     error::{Error, OrFail, Result},
     printf,
 };
@@ -289,7 +289,18 @@ impl Stream for GenStream {
     }
 
     fn copy(&mut self, from: &Side<'_>, to: &Side<'_>, extent: Extent) -> Result<()> {
-        for ([from_layout, to_layout], extent) in within_reach([from.layout, to.layout], extent) {
+        let (layouts @ [from_layout, to_layout], extent) = in_rows([from.layout, to.layout], extent);
+        let by_host = match (from.place, to.place) {
+            (Place::Host(rows), Place::Device(tiles)) => Some((tiles, to_layout, (rows, from_layout), true)),
+            (Place::Device(tiles), Place::Host(rows)) => Some((tiles, from_layout, (rows, to_layout), false)),
+            _ => None,
+        };
+        if let Some((tiles, layout, rows, to_tiles)) = by_host {
+            // SAFETY: the runtime has checked both regions, and has waited for the work that uses them.
+            unsafe { GpuMemory::of(tiles.as_ref())?.copy_tiles(layout.offset, rows, extent, to_tiles) };
+            return Ok(());
+        }
+        for ([from_layout, to_layout], extent) in within_reach(layouts, extent) {
             self.copy_box(&GpuSide::new(from.place, from_layout)?, &GpuSide::new(to.place, to_layout)?, extent)?;
         }
         Ok(())

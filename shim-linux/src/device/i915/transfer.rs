@@ -1,10 +1,10 @@
-//! Copies and fills, as launches of the built-in kernels. Images are linear, so they are boxes of bytes too.
+//! Copies and fills, as launches of the built-in kernels. They see images as boxes of bytes too.
 
 use std::{ops::Range, sync::Arc};
 
 use cruller_core::{
     abi::Launch,
-    intel::MAX_BUFFER_SIZE,
+    intel::{MAX_BUFFER_SIZE, Tiling},
     program::{ArgumentBlock, Value},
 };
 use opencl_sys::{CL_INVALID_OPERATION, CL_OUT_OF_RESOURCES};
@@ -25,6 +25,8 @@ use crate::{
 /// The most bytes from the start of a box to its end, so that one surface covers it with room to spare.
 const REACH: usize = MAX_BUFFER_SIZE as usize / 2;
 
+const TILED_GROUP_WIDTH: usize = 4;
+
 /// Cuts a box until each piece is within [`REACH`] in all of its layouts.
 pub fn within_reach<const N: usize>(layouts: [Layout; N], extent: Extent) -> Vec<([Layout; N], Extent)> {
     if layouts.iter().all(|layout| layout.span(extent).is_none_or(|span| span.len() <= REACH)) {
@@ -39,13 +41,26 @@ pub fn within_reach<const N: usize>(layouts: [Layout; N], extent: Extent) -> Vec
     [within_reach(layouts, first), within_reach(later, second)].concat()
 }
 
-/// One side of a transfer, in the GPU's layout.
+/// The same box with its slices as rows, if each is one row: that is how a 1D array's layers meet a tiled image.
+pub fn in_rows(layouts: [Layout; 2], extent @ [bytes, rows, slices]: Extent) -> ([Layout; 2], Extent) {
+    let swap = |at: Layout| Layout { row_pitch: at.slice_pitch, slice_pitch: at.row_pitch, ..at };
+    if rows == 1 && slices > 1 { (layouts.map(swap), [bytes, slices, 1]) } else { (layouts, extent) }
+}
+
+/// Cuts `count` items into whole groups of `size`, and a group of the rest: the first item, how many, and the group.
+fn whole_and_rest(count: usize, size: usize) -> impl Iterator<Item = [usize; 3]> + Clone {
+    let rest = count % size;
+    [[0, count - rest, size], [count - rest, rest, rest]].into_iter().filter(|part| part[1] > 0)
+}
+
+/// One side of a transfer, in the GPU's layout. For a tiled image, that is as if its padded rows were in order.
 #[derive(Clone)]
 pub struct GpuSide {
     allocation: Arc<dyn Allocation>,
     /// The bytes of the allocation that the kernel is given, and that `layout` counts from.
     window: Range<usize>,
     layout: Layout,
+    tiling: Tiling,
 }
 
 impl GpuSide {
@@ -57,7 +72,12 @@ impl GpuSide {
         let layout = memory.translate(layout);
         let start = if memory.exceeds_a_surface() { layout.offset / PAGE_SIZE * PAGE_SIZE } else { 0 };
         let window = start..memory.size().min(start + MAX_BUFFER_SIZE as usize);
-        Ok(Self { allocation: allocation.clone(), window, layout: Layout { offset: layout.offset - start, ..layout } })
+        let layout = Layout { offset: layout.offset - start, ..layout };
+        Ok(Self { allocation: allocation.clone(), window, layout, tiling: memory.tiling })
+    }
+
+    fn is_tiled(&self) -> bool {
+        self.tiling != Tiling::Linear
     }
 
     fn base(&self) -> u64 {
@@ -83,6 +103,16 @@ impl GpuSide {
         let Layout { offset, row_pitch, slice_pitch } = self.layout;
         [offset, row_pitch, slice_pitch, 0].iter().flat_map(|&field| (field as u64).to_le_bytes()).collect()
     }
+
+    /// The layout as the kernels for tiles take it.
+    fn tiled_layout_bytes(&self) -> Vec<u8> {
+        let ([x, y], row_pitch) = match self.allocation.on_gen() {
+            Some(memory) if self.is_tiled() => memory.position(self.layout.offset),
+            _ => ([self.layout.offset, 0], self.layout.row_pitch),
+        };
+        let shifts = self.tiling.column_width().ilog2() | self.tiling.band_height().ilog2() << 8;
+        [x as u32, y as u32, row_pitch as u32, shifts].iter().flat_map(|field| field.to_le_bytes()).collect()
+    }
 }
 
 impl GenStream {
@@ -106,14 +136,14 @@ impl GenStream {
         let bindings = Vec::from_iter(buffers.iter().enumerate().map(bind));
 
         let ([columns, rows, slices], most) = (items, kernel.max_group_size);
-        let whole = columns / most * most;
-        for (first, count) in [(0, whole), (whole, columns - whole)].into_iter().filter(|part| part.1 > 0) {
-            let width = count.min(most);
-            let height = (1..=most / width).rfind(|&height| rows.is_multiple_of(height)).unwrap_or(1);
+        // In tiles, what is near in memory is the rows below.
+        let widest = if buffers.iter().any(|side| side.is_tiled()) { TILED_GROUP_WIDTH } else { most };
+        let below = |part: [usize; 3]| whole_and_rest(rows, most / part[2]).map(move |rows| (part, rows));
+        for ([x, columns, width], [y, rows, height]) in whole_and_rest(columns, widest).flat_map(below) {
             let launch = Launch {
-                global_offset: [first as u64, 0, 0],
-                global_size: [count, rows, slices].map(|size| size as u64),
-                group_count: [count / width, rows / height, slices].map(|count| count as u64),
+                global_offset: [x as u64, y as u64, 0],
+                global_size: [columns, rows, slices].map(|size| size as u64),
+                group_count: [columns / width, rows / height, slices].map(|count| count as u64),
                 enqueued_local_size: [width as u32, height as u32, 1],
                 work_dim: 3,
                 ..Launch::default()
@@ -140,14 +170,14 @@ impl GenStream {
         for (skipped, bytes) in [(0, head), (head, body), (head + body, bytes - head - body)] {
             let (from, to, extent) = (from.skip(skipped), to.skip(skipped), [bytes, rows, slices]);
             let alignment = from.alignment(extent) | to.alignment(extent) | bytes;
-            if let Some((unit, name)) = COPIES.into_iter().find(|copy| bytes > 0 && alignment.is_multiple_of(copy.0)) {
-                self.launch(
-                    name,
-                    &[&from, &to],
-                    [&from.layout_bytes(), &to.layout_bytes()],
-                    [bytes / unit, rows, slices],
-                )?;
-            }
+            let suits = |copy: &(usize, _, _)| bytes > 0 && alignment.is_multiple_of(copy.0);
+            let Some((unit, linear, tiled)) = COPIES.into_iter().find(suits) else { continue };
+            let (name, layouts) = if from.is_tiled() || to.is_tiled() {
+                (tiled, [&from, &to].map(GpuSide::tiled_layout_bytes))
+            } else {
+                (linear, [&from, &to].map(GpuSide::layout_bytes))
+            };
+            self.launch(name, &[&from, &to], [&layouts[0], &layouts[1]], [bytes / unit, rows, slices])?;
         }
         Ok(())
     }
@@ -155,7 +185,7 @@ impl GenStream {
     pub(super) fn fill_box(&mut self, to: &GpuSide, extent: Extent, pattern: &[u8]) -> Result<()> {
         let [bytes, rows, slices] = extent;
         let repeated = |size: usize| Vec::from_iter(pattern.iter().copied().cycle().take(size));
-        let is_one_row = rows == 1 && slices == 1;
+        let is_one_row = rows == 1 && slices == 1 && !to.is_tiled();
         if is_one_row && WIDEST.is_multiple_of(pattern.len()) && (to.address() | bytes).is_multiple_of(WIDEST) {
             let offset = (to.layout.offset as u64).to_le_bytes();
             return self.launch(FILL, &[to], [&offset, &repeated(WIDEST)], [bytes / WIDEST, 1, 1]);

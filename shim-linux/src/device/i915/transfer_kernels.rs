@@ -12,10 +12,13 @@ use crate::{
 /// The most bytes that a work-item moves.
 pub const WIDEST: usize = 16;
 pub const FILL: &str = "cruller_fill_buffer_16";
-/// Each copy kernel, by the bytes that a work-item moves.
-pub const COPIES: [(usize, &str); 3] =
-    [(WIDEST, "cruller_copy_buffer_rect_16"), (4, "cruller_copy_buffer_rect_4"), (1, "cruller_copy_buffer_rect_1")];
-const NAMES: [&str; 4] = [FILL, COPIES[0].1, COPIES[1].1, COPIES[2].1];
+/// The bytes that a work-item copies, the kernel for linear memory, and the kernel for when either side is tiled.
+pub const COPIES: [(usize, &str, &str); 3] = [
+    (WIDEST, "cruller_copy_buffer_rect_16", "copy_tiles_16"),
+    (4, "cruller_copy_buffer_rect_4", "copy_tiles_4"),
+    (1, "cruller_copy_buffer_rect_1", "copy_tiles_1"),
+];
+const BUILT_IN: [&str; 4] = [FILL, COPIES[0].1, COPIES[1].1, COPIES[2].1];
 
 pub struct TransferKernels {
     card: Arc<Card>,
@@ -36,7 +39,7 @@ impl TransferKernels {
 
     pub fn build_once(&self) {
         self.program.get_or_init(|| {
-            let build = compiler::built_in::build(&target(self.card.gpu.platform), &NAMES);
+            let build = compiler::built_in::build(&target(self.card.gpu.platform), &BUILT_IN, include_str!("tiles.cl"));
             let Some(executable) = build.executable() else {
                 log!("the host does the GPU's copies and fills, since their kernels did not build: {}", build.log);
                 return None;

@@ -4,6 +4,7 @@ mod addressed;
 mod holders;
 mod image;
 mod mapping;
+mod media;
 mod pixel;
 mod residency;
 mod shared;
@@ -18,11 +19,12 @@ use std::{
 
 pub use addressed::{AddressedBuffers, fix_addresses};
 use cruller_core::{
-    abi::{PIPE_PACKETS_OFFSET, PipeHeader},
+    abi::{ImageDescriptor, PIPE_PACKETS_OFFSET, PipeHeader},
     program::{Access, ArgumentKind},
 };
 pub use image::Image;
 pub use mapping::{Mapping, Mappings};
+pub use media::{CL_CONTEXT_VA_API_DISPLAY_INTEL, MediaPlane};
 use opencl_sys::*;
 pub use pixel::{encode_pixel, pixel_size};
 pub use residency::{Reach, SharedUse};
@@ -31,8 +33,8 @@ pub use storage::{Pin, Purpose, Storage, Use};
 
 use super::{Context, Destructors, Device, Object, Shared};
 use crate::{
-    device::{Extent, HostMemory, Layout, Owner, cpu},
-    error::{OrFail, Result, ensure, fail},
+    device::{Extent, HostMemory, ImportRequest, Layout, Owner, cpu},
+    error::{Result, ensure, fail},
 };
 
 /// An address in the application's memory.
@@ -91,6 +93,8 @@ pub struct Memory {
     /// Where the object starts in its storage.
     pub offset: usize,
     pub size: usize,
+    /// Set as soon as it is created, if it is part of a VA-API surface.
+    pub media: OnceLock<MediaPlane>,
 }
 
 impl MemoryRequest {
@@ -104,9 +108,6 @@ impl MemoryRequest {
             // SAFETY: the terms of `HostPointer`.
             return Ok(unsafe { HostMemory::owned_by(pointer.get(), size, Owner::Application) });
         }
-        if let Some(dma_buf) = self.dma_buf {
-            return self.import(dma_buf, size);
-        }
         let is_pinned = self.flags & CL_MEM_ALLOC_HOST_PTR != 0;
         let memory = if is_pinned { self.context.allocate_pinned(size) } else { self.context.allocate(size) }?;
         if let Some(pointer) = self.host {
@@ -116,11 +117,11 @@ impl MemoryRequest {
         Ok(memory)
     }
 
-    fn import(&self, dma_buf: RawFd, size: usize) -> Result<HostMemory> {
+    fn import(&self, dma_buf: RawFd, size: usize, image: Option<ImageDescriptor>) -> Result<HostMemory> {
         // SAFETY: the application hands the descriptor over, and gets it back unless the import works.
         let dma_buf = unsafe { OwnedFd::from_raw_fd(dma_buf) };
-        let imported = self.context.devices.iter().find_map(|device| device.backend.import(dma_buf.as_fd(), size));
-        let imported = imported.or_fail(CL_INVALID_PROPERTY, "no device imports dma-bufs").flatten();
+        let request = ImportRequest { dma_buf: dma_buf.as_fd(), range: 0..size, image, modifier: None };
+        let imported = self.context.importer().and_then(|backend| backend.import(&request));
         imported.inspect_err(|_| _ = dma_buf.into_raw_fd())
     }
 
@@ -146,6 +147,7 @@ impl MemoryRequest {
             offset: range.start,
             size: range.len(),
             mappings: Mappings::default(),
+            media: OnceLock::new(),
             fixed_addresses: OnceLock::new(),
         })
     }
@@ -158,18 +160,36 @@ impl MemoryRequest {
             ensure(fits, CL_INVALID_BUFFER_SIZE, "the buffer is larger than the shared allocation that it uses")?;
             return Ok(self.finish(MemoryKind::Buffer, allocation.storage.clone(), offset..offset + size, None));
         }
-        let storage = self.storage(self.host_memory(size, [Layout::at(0); 2], [size, 1, 1])?, Purpose::Buffer);
+        let memory = match self.dma_buf {
+            Some(dma_buf) => self.import(dma_buf, size, None)?,
+            None => self.host_memory(size, [Layout::at(0); 2], [size, 1, 1])?,
+        };
+        let storage = self.storage(memory, Purpose::Buffer);
         Ok(self.finish(MemoryKind::Buffer, storage, 0..size, None))
     }
 
     /// An image with memory of its own. `image` has the pitches of the application's memory, if there is any.
     pub fn image(self, given: Image) -> Result<Shared<Memory>> {
-        let mut image = if self.borrowed_memory().is_some() || self.dma_buf.is_some() { given } else { given.packed() };
+        if let Some(dma_buf) = self.dma_buf {
+            let memory = self.import(dma_buf, given.size()?, Some(given.descriptor))?;
+            return self.imported_image(given, memory);
+        }
+        let image = if self.borrowed_memory().is_some() { given } else { given.packed() };
         let (size, extent) = (image.size()?, image.extent(image.pixels()));
         let memory = self.host_memory(size, [given.layout([0; 3]), image.layout([0; 3])], extent)?;
+        Ok(self.image_in(image, memory))
+    }
+
+    fn image_in(self, mut image: Image, memory: HostMemory) -> Shared<Memory> {
         image.descriptor.data = memory.start().expose_provenance() as u64;
-        let storage = self.storage(memory, Purpose::Image(image.descriptor));
-        Ok(self.finish(MemoryKind::Image(image), storage, 0..size, None))
+        let (size, storage) = (memory.size(), self.storage(memory, Purpose::Image(image.descriptor)));
+        self.finish(MemoryKind::Image(image), storage, 0..size, None)
+    }
+
+    /// An image whose memory the context's [importer](Context::importer) has given.
+    pub fn imported_image(self, image: Image, memory: HostMemory) -> Result<Shared<Memory>> {
+        let memory = self.image_in(image, memory);
+        memory.hand_over(Use::Overwrite).map(|()| memory)
     }
 
     /// A sub-buffer or an image that shares `range` of `parent`.
@@ -209,8 +229,17 @@ impl Memory {
         if let MemoryKind::Image(image) = &self.kind { Some(image) } else { None }
     }
 
-    /// Checks that one of the context's devices can use the object, as the others may have wider limits.
+    /// Makes the dma-buf behind an imported object ready for others to use, or takes note that they have.
+    pub fn hand_over(&self, usage: Use) -> Result<()> {
+        match self.storage.host().owner() {
+            Owner::Untiled { .. } => self.storage.bring_to(self.context.importer()?, 0..self.size, usage).map(drop),
+            _ => self.storage.bring_to_host(0..self.size, usage),
+        }
+    }
+
+    /// Checks that one of the context's devices can use the object now. The others may have wider limits.
     pub fn check_usable_on(&self, device: &Device) -> Result<()> {
+        self.parent.as_deref().map_or(self, |parent| parent).media.get().map_or(Ok(()), MediaPlane::check_acquired)?;
         match &self.kind {
             MemoryKind::Image(image) if self.context.devices.len() > 1 => {
                 image.check_support(device.capabilities(), self.flags)

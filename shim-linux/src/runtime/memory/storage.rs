@@ -4,6 +4,7 @@ use std::{
     collections::BTreeMap,
     ops::Range,
     sync::{Arc, MutexGuard},
+    time::Duration,
 };
 
 use cruller_core::abi::ImageDescriptor;
@@ -15,7 +16,7 @@ use super::{
     residency::Residency,
 };
 use crate::{
-    device::{Allocation, AllocationRequest, Backend, Extent, HostMemory, Layout},
+    device::{Allocation, AllocationRequest, Backend, Extent, HostMemory, Layout, i915::GpuMemory},
     error::{OrFail, Result},
     os::Lock,
 };
@@ -52,6 +53,10 @@ struct Placement {
     allocation: Arc<dyn Allocation>,
     /// [`HOST`], unless the allocation is a copy.
     place: Places,
+}
+
+fn is_tiled(allocation: &Arc<dyn Allocation>) -> bool {
+    allocation.on_gen().is_some_and(GpuMemory::is_tiled)
 }
 
 struct Copies {
@@ -117,6 +122,31 @@ impl Storage {
             return Ok(self.host.start().expose_provenance() as u64);
         }
         Ok(self.placement(&mut *self.lock_copies()?, backend)?.1.address())
+    }
+
+    /// Whether `backend` keeps the bytes as a tiled image.
+    pub fn is_tiled_on(&self, backend: &Arc<dyn Backend>) -> bool {
+        let placed = || self.placement(&mut *self.lock_copies()?, backend);
+        matches!(self.purpose, Purpose::Image(_)) && placed().is_ok_and(|(_, allocation)| is_tiled(&allocation))
+    }
+
+    /// Gives up tiled copies, after the host's side has been exported. This waits for the commands that use them.
+    pub fn untile(&self) -> Result<()> {
+        loop {
+            let mut copies = self.lock_copies()?;
+            let Some(index) = copies.placements.iter().position(|own| is_tiled(&own.allocation)) else { return Ok(()) };
+            let Placement { backend, allocation, .. } = &copies.placements[index];
+            if Arc::strong_count(allocation) > 1 || allocation.on_gen().is_some_and(GpuMemory::is_in_use) {
+                drop(copies);
+                std::thread::sleep(Duration::from_millis(1));
+                continue;
+            }
+            let (linear, whole) = (self.place_on(backend, index)?, 0..self.host.size());
+            self.bring(&mut copies, HOST, whole.clone(), Use::Update)?;
+            let place = linear.place;
+            copies.placements[index] = linear;
+            self.bring(&mut copies, place, whole, Use::Read)?;
+        }
     }
 
     pub fn is_shared(&self) -> bool {

@@ -61,7 +61,7 @@ impl SharedMemory {
             lists.extend(allocation.map(|allocation| allocation.users.clone()));
         };
         match action {
-            Action::Nothing | Action::Marker | Action::Barrier => {}
+            Action::Nothing | Action::Marker | Action::Barrier | Action::HandOver(..) => {}
             Action::Kernel(launch) if launch.invocation.reach.is_unlimited => lists.push(self.users_of_any.clone()),
             // A native kernel's arguments may hold any pointer.
             Action::OnHost(_, Some(_)) => lists.push(self.users_of_any.clone()),

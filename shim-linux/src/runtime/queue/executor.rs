@@ -234,6 +234,9 @@ impl Executor {
             Action::Migrate(visits) => {
                 visits.iter().try_for_each(|visit| bring(self.own_memory.as_ref(), visit).map(drop))
             }
+            Action::HandOver(objects, usage) => objects.iter().try_for_each(|memory| {
+                self.settle_for(&[memory.storage.host().addresses()]).and_then(|()| memory.hand_over(*usage))
+            }),
             Action::Sequence(actions) => actions.iter().try_for_each(|action| self.perform(action)),
         }
     }
@@ -289,6 +292,12 @@ impl Executor {
             (Base::Host(_), Base::Host(_)) => None,
         };
         let worker = self.choose_worker(kind, [from, to], extent)?;
+        // Going by way of the host's side would copy all of a tiled image, and the region twice.
+        let tiled_on = |backend: &Arc<dyn Backend>| match (from.memory(), to.memory()) {
+            (Some(memory), None) | (None, Some(memory)) => memory.storage.is_tiled_on(backend),
+            _ => false,
+        };
+        let worker = worker.or_else(|| self.own_memory.clone().filter(tiled_on));
         let from = self.locate(worker.as_ref(), from, extent, Use::Read)?;
         let mut to = self.locate(worker.as_ref(), to, extent, Use::Overwrite)?;
         if worker.is_some() {

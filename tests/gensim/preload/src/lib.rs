@@ -111,6 +111,14 @@ redirecting! {
     statx(folder: c_int, path: Text, flags: c_int, mask: c_uint, status: Any) -> c_int, path;
 }
 
+/// libdrm tells a render node by its device number, which the simulator's lacks. libva refuses any other file.
+#[unsafe(export_name = "drmGetNodeTypeFromFd")]
+pub extern "C" fn node_type(descriptor: c_int) -> c_int {
+    const RENDER_NODE: c_int = 2;
+    let node = DEVICE.get().and_then(|device| device.node_of(descriptor));
+    or_errno(node.map(|_| RENDER_NODE).ok_or(Errno(libc::EINVAL)), -1)
+}
+
 /// # Safety
 /// As for the C library's function.
 #[unsafe(no_mangle)]
