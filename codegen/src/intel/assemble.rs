@@ -27,7 +27,8 @@ pub fn assemble(mut segments: Vec<Segment>, platform: &Platform, code: &mut Vec<
         let offset = code.len() as u32;
         if let Detail::Branch { distances, .. } = &mut instruction.detail {
             *distances = distances.map(|segment| starts[segment as usize].wrapping_sub(offset) as i32);
-            word = encode(&instruction)?;
+            word = isa::encode(&instruction, platform.generation)
+                .map_err(|limit| format!("it is too long for {}, where {limit}", platform.code_name))?;
         }
         word.append_to(code);
         rows.push((offset, instruction.location));

@@ -1,4 +1,4 @@
-//! The back end for Intel's Gen8, Gen9, Gen11 and Gen12LP GPUs. `docs/gen-compiler.md` describes it.
+//! The back end for Intel's Gen7, Gen7.5, Gen8, Gen9, Gen11 and Gen12LP GPUs. `docs/gen-compiler.md` describes it.
 
 mod assemble;
 mod debug;

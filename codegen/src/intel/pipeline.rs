@@ -186,7 +186,12 @@ fn allocate_registers(Build { platform, options, widths, kernels, remarks, code,
             arena_fixed: u64::from(spills) + needs.frames.scratch_bytes(lanes),
             has_barriers: facts.has_barriers(),
             prints: facts.calls(Primitive::PrintfBuffer),
-            device_data: DeviceData::Gen(Payload { surfaces, samplers, ..payload }),
+            device_data: DeviceData::Gen(Payload {
+                surfaces,
+                samplers,
+                private_per_thread: needs.frames.slot_bytes(),
+                ..payload
+            }),
             ..KernelCode::default()
         });
     }

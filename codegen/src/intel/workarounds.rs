@@ -23,7 +23,11 @@ pub fn insert(segments: &mut [Segment], features: &Features) {
         before_end.push(unmasked_move(16, accumulator, Operand::immediate(0, Type::F32)));
     }
     for segment in segments {
-        for instruction in std::mem::take(segment) {
+        for mut instruction in std::mem::take(segment) {
+            // WaCMPInstNullDstForcesThreadSwitch.
+            instruction.switches_thread |= features.switches_after_compare
+                && instruction.opcode == Opcode::Cmp
+                && instruction.destination.is_null();
             let located = |added: Instruction| Instruction { location: instruction.location, ..added };
             segment.extend(guard(&instruction, features).map(located));
             if instruction.ends_thread() {

@@ -169,6 +169,7 @@ impl Work<'_> {
                 let size = u64::from(gpu.thread_slots()) * u64::from(scratch_per_thread(self.dispatch.kernel)?);
                 surface::buffer(platform, start.saturating_sub(SCRATCH_OFFSET.into())..start + size, pipeline.cached)
             }
+            SurfaceSource::AddressSpace => surface::buffer(platform, 0..MAX_BUFFER_SIZE, pipeline.cached),
             SurfaceSource::GroupMemory => surface::buffer(platform, self.group_memory(part), pipeline.cached),
             SurfaceSource::Buffer(argument) => {
                 let pointer = self.word_argument(argument)?;

@@ -232,6 +232,8 @@ stored_enum! {
         4 => Scratch,
         /// A raw buffer with [`Payload::group_memory_size`] bytes of [`Memory::Private`] for this work-group alone.
         5 => GroupMemory,
+        /// A raw buffer over all of Gen7's 2 GiB of addresses, which stands in for messages with 64-bit addresses.
+        6 => AddressSpace,
     }
 }
 

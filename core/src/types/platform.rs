@@ -3,6 +3,10 @@
 /// A generation of the instruction set and of the command formats.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Generation {
+    /// Ivy Bridge and Bay Trail.
+    Gen7,
+    /// Gen7.5: Haswell.
+    Gen75,
     /// Broadwell and Braswell.
     Gen8,
     /// Skylake to Comet Lake, Apollo Lake and Gemini Lake.
@@ -30,6 +34,38 @@ pub struct Features {
     pub align1_ternary: bool,
     /// Whether a source after the first can be a byte.
     pub second_source_bytes: bool,
+    /// Whether `hf` operands exist; otherwise halves are converted by instructions of their own.
+    pub half_type: bool,
+    /// Whether floats can be denormal.
+    pub float_denormals: bool,
+    /// Whether `goto` and `join` exist; otherwise lanes part only in nested `if` and `while`.
+    pub goto: bool,
+    /// Whether a three-source instruction can have 16 lanes.
+    pub wide_ternary: bool,
+    /// Whether a destination of two registers needs sources of two, unless they are scalars.
+    pub matched_regions: bool,
+    /// The lanes that can each have an address in `a0`.
+    pub indirect_lanes: u32,
+    /// Whether the `mul` before a `mach` names its second dword whole, although it reads only the low word.
+    pub mach_follows_dwords: bool,
+    /// Whether `mach` finds the accumulator only when it runs as the first eight lanes.
+    pub mach_in_first_quarter: bool,
+    /// Whether a comparison with no destination must switch threads.
+    pub switches_after_compare: bool,
+    /// Whether a comparison of 16 lanes with a destination releases its flag too early.
+    pub releases_flags_early: bool,
+    /// Whether a thread must tell the data port which part of local memory is its group's.
+    pub sets_local_memory_index: bool,
+    /// Whether data port 1 exists; otherwise port 0 and the render cache take its messages.
+    pub second_data_port: bool,
+    /// Whether a scratch message counts its registers less one, and not by their logarithm.
+    pub counts_scratch_registers: bool,
+    /// Whether a barrier message must ask for the notification that ends the wait.
+    pub asks_for_notification: bool,
+    /// The most bytes of scratch space that a thread can have.
+    pub scratch_size: u32,
+    /// Whether there are messages with 64-bit addresses.
+    pub flat_messages: bool,
     /// Whether halves are added, multiplied and compared as they are, and not as floats.
     pub half_arithmetic: bool,
     /// Whether `dp4a` exists, which adds four products of bytes.
@@ -171,6 +207,22 @@ const GEN8: Features = Features {
     split_send: false,
     align1_ternary: false,
     second_source_bytes: true,
+    half_type: true,
+    float_denormals: true,
+    goto: true,
+    wide_ternary: true,
+    matched_regions: false,
+    indirect_lanes: 16,
+    mach_follows_dwords: false,
+    mach_in_first_quarter: false,
+    switches_after_compare: false,
+    releases_flags_early: false,
+    sets_local_memory_index: false,
+    second_data_port: true,
+    counts_scratch_registers: false,
+    asks_for_notification: false,
+    scratch_size: MAX_SCRATCH_SIZE,
+    flat_messages: true,
     half_arithmetic: false,
     dot_product: false,
     rotate: false,
@@ -189,6 +241,34 @@ const GEN8: Features = Features {
     plain_stateless_messages: false,
     separate_local_memory: false,
     barrier_id_mask: 0x0f00_0000,
+};
+// It has doubles, but not the macros that divide them.
+const GEN75: Features = Features {
+    fp64: false,
+    int64: false,
+    dword_multiply: false,
+    half_type: false,
+    float_denormals: false,
+    goto: false,
+    matched_regions: true,
+    indirect_lanes: 8,
+    mach_follows_dwords: true,
+    switches_after_compare: true,
+    sets_local_memory_index: true,
+    counts_scratch_registers: true,
+    asks_for_notification: true,
+    flat_messages: false,
+    reads_flags_before_end: false,
+    ..GEN8
+};
+const GEN7: Features = Features {
+    wide_ternary: false,
+    mach_in_first_quarter: true,
+    releases_flags_early: true,
+    sets_local_memory_index: false,
+    second_data_port: false,
+    scratch_size: 12 << 10,
+    ..GEN75
 };
 const GEN9: Features = Features {
     split_send: true,
@@ -312,6 +392,39 @@ const TIGER_LAKE: Platform = Platform {
 
 /// Every platform, oldest first.
 pub static PLATFORMS: &[Platform] = &[
+    Platform {
+        name: "ivb",
+        aliases: &[],
+        code_name: "Ivy Bridge",
+        generation: Generation::Gen7,
+        features: GEN7,
+        pipeline: GEN8_PIPELINE,
+        product_family: 13,
+        ip_version: [7, 0, 0],
+        pci_ids: &[],
+    },
+    Platform {
+        name: "byt",
+        aliases: &["vlv"],
+        code_name: "Bay Trail",
+        generation: Generation::Gen7,
+        features: GEN7,
+        pipeline: GEN8_PIPELINE,
+        product_family: 15,
+        ip_version: [7, 0, 0],
+        pci_ids: &[],
+    },
+    Platform {
+        name: "hsw",
+        aliases: &[],
+        code_name: "Haswell",
+        generation: Generation::Gen75,
+        features: GEN75,
+        pipeline: GEN8_PIPELINE,
+        product_family: 14,
+        ip_version: [7, 5, 0],
+        pci_ids: &[],
+    },
     Platform {
         name: "bdw",
         aliases: &[],

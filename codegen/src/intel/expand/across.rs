@@ -72,7 +72,7 @@ impl Expander<'_> {
         let start = View::fixed(Operand::at(Place::AddressOf(register), Type::U16, Region::SCALAR));
         let region = if span.lanes == 1 { Region::SCALAR } else { Region::GATHER };
         let gathered = View::fixed(Operand::at(Place::Within { register, size }, source.ty(), region));
-        for piece in span.pieces(result.widest()) {
+        for piece in span.pieces(result.widest().min(self.features.indirect_lanes)) {
             let addresses = Home::reused(File::Architecture(arf::ADDRESS), 2, piece.lanes).view(Type::U16);
             self.emit(Opcode::Add, Span { ignores_mask: true, ..piece }, addresses, &[offsets, start]);
             self.emit(Opcode::Mov, piece, result, &[gathered]);

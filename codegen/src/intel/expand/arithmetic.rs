@@ -111,13 +111,14 @@ impl<'a> Expander<'a> {
             }
             (Operation::MultiplyHigh, &[left, right]) => {
                 for piece in span.pieces(NARROW) {
-                    self.emit(Opcode::Mul, piece, Home::ACCUMULATOR.view(ty), &[left, right.retyped(Type::U16)]);
-                    self.emit_like(
-                        Instruction { writes_accumulator: true, ..template(Opcode::Mach) },
-                        piece,
-                        result,
-                        &sources,
-                    );
+                    if piece.first > 0 && self.features.mach_in_first_quarter {
+                        let high = Home::reused(File::Virtual(self.program.new_register(GRF)), 4, NARROW).view(ty);
+                        let factors = [left, right].map(|factor| factor.starting_at(piece.first));
+                        self.multiply_high(Span::unmasked(NARROW), high, factors);
+                        self.emit(Opcode::Mov, piece, result, &[high]);
+                    } else {
+                        self.multiply_high(piece, result, [left, right]);
+                    }
                 }
             }
             (Operation::Extreme(condition), _) => self.emit_like(
@@ -160,6 +161,17 @@ impl<'a> Expander<'a> {
         }
     }
 
+    fn multiply_high(&mut self, span: Span, result: View, [left, right]: [View; 2]) {
+        let low_word = if self.features.mach_follows_dwords { right } else { right.retyped(Type::U16) };
+        self.emit(Opcode::Mul, span, Home::ACCUMULATOR.view(result.ty()), &[left, low_word]);
+        self.emit_like(
+            Instruction { writes_accumulator: true, ..template(Opcode::Mach) },
+            span,
+            result,
+            &[left, right],
+        );
+    }
+
     fn convert(&mut self, span: Span, result: View, source: View) {
         match (source.ty(), result.ty()) {
             // Logic leaves a NaN's bits as they are.
@@ -172,6 +184,12 @@ impl<'a> Expander<'a> {
                 };
                 let sources = [source.modified(false, false).retyped(bits), View::immediate(mask, bits)];
                 self.emit(opcode, span, result.retyped(bits), &sources);
+            }
+            (Type::F16, Type::F32) if !self.features.half_type => {
+                self.emit(Opcode::F16To32, span, result, &[source.retyped(Type::I16)])
+            }
+            (Type::F32, Type::F16) if !self.features.half_type => {
+                self.emit(Opcode::F32To16, span, result.retyped(Type::I16), &[source])
             }
             (Type::F16, Type::F32) => {
                 span.pieces(NARROW).for_each(|piece| self.emit(Opcode::Mov, piece, result, &[source]))

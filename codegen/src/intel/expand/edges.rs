@@ -2,6 +2,7 @@
 
 use super::view::{Home, View};
 use super::{Expander, template};
+use crate::intel::flow::tests_every_lane;
 use crate::intel::isa::{Flag, Opcode, Predicate, Type};
 use crate::intel::machine::Branch;
 
@@ -54,7 +55,7 @@ impl Expander<'_> {
             edges.push(moves.into_iter().partition::<Vec<_>, _>(Move::is_scalar));
         }
         let is_uniform = !self.function.diverges_at(index);
-        let is_for_scalars = !self.features.fused_units && edges.iter().all(|(_, vectors)| vectors.is_empty());
+        let is_for_scalars = !tests_every_lane(self.features) && edges.iter().all(|(_, vectors)| vectors.is_empty());
         let taken = block.test.as_ref().map(|test| self.predicate(test, is_for_scalars));
         let guards = [taken, taken.map(|(flag, predicate)| (flag, predicate.inverted()))];
         // Vectors go first, since they may read a scalar that the other edge replaces.

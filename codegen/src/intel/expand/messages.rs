@@ -51,7 +51,7 @@ pub fn send(
     let ((destination, reply_length), second) = (reply.unwrap_or((Operand::NULL, 0)), payloads.get(1));
     let opcode = if second.is_some() && !features.software_scoreboard { Opcode::Sends } else { Opcode::Send };
     let (second, second_length) = second.copied().unwrap_or((Operand::NULL, 0));
-    let detail = Detail::Message(request.with_lengths([payloads[0].1, second_length], reply_length));
+    let detail = Detail::Message(request.adapted(features).with_lengths([payloads[0].1, second_length], reply_length));
     Instruction { detail, ..Instruction::new(opcode, lanes, destination, &[payloads[0].0, second]) }
 }
 
@@ -246,7 +246,7 @@ impl<'a> Expander<'a> {
             .for_each(|reply| self.emit(Opcode::Mov, Span::unmasked(8), Home::NULL.view(Type::U32), &[reply]));
     }
 
-    fn accesses(&self, is_it: impl Fn(Addressing) -> bool) -> bool {
+    pub(super) fn accesses(&self, is_it: impl Fn(Addressing) -> bool) -> bool {
         self.function
             .instructions()
             .any(|instruction| matches!(instruction.operation, Operation::Access(access) if is_it(access.addressing)))

@@ -10,6 +10,7 @@ mod rows;
 mod view;
 mod webs;
 
+use super::isa::message::{Addressing, LOCAL_MEMORY};
 use super::isa::{File, GRF, Instruction, Opcode, Operand, Type, arf};
 use super::machine::{self, Program};
 use super::ssa::{self, Function, Nesting, Operation, Source, Term, Value};
@@ -40,9 +41,7 @@ pub fn expand(function: &Function, nesting: &Nesting, lanes: u32, platform: &Pla
     };
     let payload = expander.place_payload();
     expander.place_webs();
-    let control = Operand::scalar(File::Architecture(arf::CONTROL), 0, Type::U32);
-    let mode = Instruction::new(Opcode::Or, 1, control, &[control, Operand::immediate(KEEP_DENORMALS, Type::U16)]);
-    expander.push(Instruction { switches_thread: !platform.features.software_scoreboard, ..mode.unmasked() });
+    expander.set_up_thread();
     (0..function.blocks.len()).for_each(|index| expander.block(index));
     (expander.program, payload)
 }
@@ -61,6 +60,27 @@ struct Expander<'a> {
 }
 
 impl<'a> Expander<'a> {
+    fn set_up_thread(&mut self) {
+        let mut steps = Vec::new();
+        if self.features.float_denormals {
+            let control = Operand::scalar(File::Architecture(arf::CONTROL), 0, Type::U32);
+            steps.push(Instruction::new(
+                Opcode::Or,
+                1,
+                control,
+                &[control, Operand::immediate(KEEP_DENORMALS, Type::U16)],
+            ));
+        }
+        if self.features.sets_local_memory_index && self.accesses(|to| to == Addressing::Surface(LOCAL_MEMORY)) {
+            // The upper word of `r0.0` has the index where the lower word of `sr0.1` needs it.
+            let state = Operand::strided(File::Architecture(arf::STATE), 4, Type::U16, 1);
+            steps.push(Instruction::new(Opcode::Mov, 1, state, &[Operand::scalar(File::General, 2, Type::U16)]));
+        }
+        for step in steps {
+            self.push(Instruction { switches_thread: !self.features.software_scoreboard, ..step.unmasked() });
+        }
+    }
+
     /// Lays out the slots that the kernel reads. Each register is a virtual one of its own, to be reused once read.
     fn place_payload(&mut self) -> Payload {
         let mut given: Vec<_> =
@@ -210,7 +230,8 @@ impl<'a> Expander<'a> {
     fn emit_like(&mut self, template: Instruction, span: Span, destination: View, sources: &[View]) {
         let execution_size = sources.iter().map(|source| source.ty().size()).fold(2, u32::max);
         let widest = sources.iter().fold(destination.widest(), |widest, source| widest.min(source.widest()));
-        for piece in span.pieces(widest.min(2 * GRF / execution_size)) {
+        let is_halved = self.takes_eight_lanes(template.opcode, destination, sources);
+        for piece in span.pieces(widest.min(if is_halved { 8 } else { 2 * GRF / execution_size })) {
             let operands =
                 std::array::from_fn(|index| sources.get(index).map_or(Operand::NULL, |source| source.read(piece)));
             self.push(Instruction {
@@ -222,6 +243,21 @@ impl<'a> Expander<'a> {
                 ..template
             });
         }
+    }
+
+    /// Whether Gen7 lacks the 16-lane form of an instruction.
+    fn takes_eight_lanes(&self, opcode: Opcode, destination: View, sources: &[View]) -> bool {
+        let lane_bytes = |view: &View| view.home.map_or(0, |home| home.lane_bytes);
+        let is_null = destination.home == Some(Home::NULL);
+        let written_bytes = if is_null { destination.ty().size() } else { lane_bytes(&destination) };
+        // The first source alone can be words that become dwords.
+        let is_short = |(index, source): (usize, &View)| match (lane_bytes(source), source.ty().size()) {
+            (2, 2) => index > 0 || destination.ty().size() < 4,
+            (bytes, _) => (1..4).contains(&bytes),
+        };
+        self.features.matched_regions && written_bytes >= 4 && sources.iter().enumerate().any(is_short)
+            || !self.features.wide_ternary && opcode.is_ternary()
+            || self.features.releases_flags_early && opcode == Opcode::Cmp && !is_null
     }
 
     fn emit(&mut self, opcode: Opcode, span: Span, destination: View, sources: &[View]) {

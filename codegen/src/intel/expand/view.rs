@@ -113,6 +113,11 @@ impl View {
         Self { home: self.home.map(|home| Home::scalar(home.file, home.byte_of(lane))), ..self }
     }
 
+    /// The lanes from this one on, as if it were the first.
+    pub fn starting_at(self, lane: u32) -> Self {
+        Self { home: self.home.map(|home| Home { byte: home.byte_of(lane), ..home }), ..self }
+    }
+
     pub fn retyped(self, ty: Type) -> Self {
         self.part(ty, 0)
     }

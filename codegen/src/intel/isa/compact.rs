@@ -39,6 +39,15 @@ const GEN8_BINARY: [Part; 9] = [
     copied(bits(63, 56), &[bits(108, 101)]),
 ];
 
+const GEN7_BINARY: [Part; 9] = {
+    const TYPE_FIELDS: &[Field] = &[bits(63, 61), bits(46, 32)];
+    const CONTROL_FIELDS: &[Field] = &[bits(90, 89), bit(31), bits(23, 8)];
+    let mut parts = GEN8_BINARY;
+    parts[0] = indexed(parts[0].short, &tables::GEN7_TYPES, TYPE_FIELDS);
+    parts[4].long = CONTROL_FIELDS;
+    parts
+};
+
 const GEN11_BINARY: [Part; 9] = {
     let mut parts = GEN8_BINARY;
     parts[0].table = Some(&tables::GEN11_TYPES);
@@ -86,6 +95,8 @@ const GEN12_TERNARY: &[Part] = &[
 
 fn parts(opcode: Opcode, generation: Generation) -> &'static [Part] {
     match (generation, opcode.is_ternary()) {
+        (Generation::Gen7 | Generation::Gen75, false) => &GEN7_BINARY,
+        (Generation::Gen7 | Generation::Gen75, true) => &[],
         (Generation::Gen8 | Generation::Gen9, false) => &GEN8_BINARY,
         (Generation::Gen11, false) => &GEN11_BINARY,
         (Generation::Gen12, false) => GEN12_BINARY,

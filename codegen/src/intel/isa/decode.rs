@@ -73,10 +73,10 @@ impl Decoder {
         let opcode = opcode(self.word, self.generation)?;
         let is_inverted = self.has(layout.inverts_predicate);
         let mut instruction = Instruction {
-            first_lane: self.get(layout.lane_group) * 4,
+            first_lane: gather(layout.lane_group, self.word) as u32 * 4,
             ignores_mask: self.has(layout.ignores_mask),
             predicate: with_code(Lanes::ALL, self.get(layout.predicate)).map(|lanes| Predicate { lanes, is_inverted }),
-            flag: Flag(self.get(layout.flag) as u8),
+            flag: Flag(self.get(layout.flag_of(opcode)) as u8),
             switches_thread: !self.is_gen12() && self.get(fields::THREAD_CONTROL) == fields::SWITCH_THREAD,
             ..Instruction::bare(opcode, 1 << self.get(layout.log_lanes), Detail::None)
         };
@@ -86,7 +86,7 @@ impl Decoder {
         match opcode {
             Opcode::Illegal | Opcode::Nop => {}
             Opcode::Sync => instruction.detail = Detail::Sync(with_code(Wait::ALL, self.get(layout.condition))?),
-            _ if opcode.jump_count() > 0 => instruction.detail = self.branch(opcode),
+            _ if opcode.jump_count(self.generation) > 0 => instruction.detail = self.branch(opcode),
             _ if opcode.is_send() => self.send(&mut instruction)?,
             _ => self.arithmetic(&mut instruction)?,
         }
@@ -109,10 +109,16 @@ impl Decoder {
 
     fn branch(&self, opcode: Opcode) -> Detail {
         let origin = if opcode == Opcode::Jmpi && !self.is_gen12() { self.size } else { 0 };
-        let second = if opcode.jump_count() == 2 { self.get(fields::SECOND_IMMEDIATE) } else { 0 };
+        let is_short =
+            self.generation == Generation::Gen7 || self.generation == Generation::Gen75 && opcode != Opcode::Jmpi;
+        let [first, second] = match is_short {
+            true => fields::SHORT_DISTANCES.map(|field| i32::from(self.get(field) as i16) * fields::DISTANCE_UNIT),
+            false => [fields::IMMEDIATE, fields::SECOND_IMMEDIATE].map(|field| self.get(field) as i32),
+        };
+        let has_second = opcode.jump_count(self.generation) == 2;
         Detail::Branch {
-            distances: [self.get(fields::IMMEDIATE).wrapping_add(origin) as i32, second as i32],
-            is_backward: opcode.jump_count() == 2 && self.has(self.layout.writes_accumulator),
+            distances: [first.wrapping_add_unsigned(origin), if has_second { second } else { 0 }],
+            is_backward: has_second && self.has(self.layout.writes_accumulator),
         }
     }
 
@@ -207,7 +213,7 @@ impl Decoder {
     }
 
     fn ternary_align16(&self, instruction: &mut Instruction) -> Option<()> {
-        let is_macro = instruction.is_macro();
+        let (is_macro, layout) = (instruction.is_macro(), align16::layout(self.generation));
         let operand = |register, dword, ty, stride, channels| {
             let byte = self.get(register) * GRF + self.get(dword) * 4;
             let extra_bits = extra_bits(self.get(channels) & 0xf).filter(|_| is_macro);
@@ -217,10 +223,10 @@ impl Decoder {
             })
         };
         instruction.destination =
-            operand(align16::REGISTER, align16::DWORD, align16::DESTINATION_TYPE, 1, align16::WRITE_MASK)?;
-        for (fields, source) in align16::SOURCES.iter().zip(&mut instruction.sources) {
+            operand(align16::REGISTER, align16::DWORD, layout.destination_type, 1, align16::WRITE_MASK)?;
+        for (fields, source) in layout.sources.iter().zip(&mut instruction.sources) {
             let stride = u8::from(!self.has(fields.replicates));
-            let aligned = operand(fields.register, fields.dword, align16::SOURCE_TYPE, stride, fields.swizzle)?;
+            let aligned = operand(fields.register, fields.dword, layout.source_type, stride, fields.swizzle)?;
             *source = Operand {
                 place: Place::Direct(File::General, aligned.byte() + 2 * self.get(fields.is_upper)),
                 is_negated: self.has(fields.negate),

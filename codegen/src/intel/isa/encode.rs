@@ -107,14 +107,14 @@ impl Encoder<'_> {
         Ok(fields::OPCODE.with(instruction.opcode.code(self.generation).ok_or("the operation does not exist")?)
             | scheduling
             | layout.log_lanes.with(instruction.lanes.ilog2())
-            | layout.lane_group.with(instruction.first_lane / 4)
+            | scatter(layout.lane_group, (instruction.first_lane / 4).into())
             | layout.ignores_mask.with(instruction.ignores_mask.into())
             | instruction.predicate.map_or(0, |predicate| {
                 layout.predicate.with(predicate.lanes as u32)
                     | layout.inverts_predicate.with(predicate.is_inverted.into())
             })
             | layout.condition.with(function)
-            | layout.flag.with(instruction.flag.0.into())
+            | layout.flag_of(instruction.opcode).with(instruction.flag.0.into())
             | layout.saturate.with(instruction.saturates.into())
             | layout.writes_accumulator.with((instruction.writes_accumulator || is_backward).into()))
     }
@@ -202,18 +202,31 @@ impl Encoder<'_> {
     fn branch(&self, [first, second]: [i32; 2]) -> Result<u128> {
         let distance = |bytes: i32| Operand::immediate(bytes as u32, Type::I32);
         let [source0, source1] = &self.layout.sources;
-        let has_second = self.instruction.opcode.jump_count() == 2;
-        let second = if has_second { fields::SECOND_IMMEDIATE.with(second as u32) } else { 0 };
+        let has_second = self.instruction.opcode.jump_count(self.generation) == 2;
+        let second = if has_second { second } else { 0 };
+        let short = |bytes: i32| {
+            i16::try_from(bytes / fields::DISTANCE_UNIT).map_err(|_| "a branch can span at most 256 KiB of code")
+        };
         if self.instruction.opcode == Opcode::Jmpi && !self.is_gen12() {
             // It adds to the address of the next instruction.
             let pointer = Operand::scalar(File::Architecture(arf::INSTRUCTION_POINTER), 0, Type::U32);
-            self.operands(&pointer, &[pointer, distance(first - INSTRUCTION_SIZE as i32)])
+            let bytes = first - INSTRUCTION_SIZE as i32;
+            let step = if self.generation == Generation::Gen7 { short(bytes)?.into() } else { bytes };
+            self.operands(&pointer, &[pointer, distance(step)])
+        } else if self.generation < Generation::Gen8 {
+            let null = Operand { region: Region::SCALAR, ..Operand::NULL.retyped(Type::I32) };
+            let [first_field, second_field] = fields::SHORT_DISTANCES;
+            Ok(self.operands(&null, &[null, distance(0)])?
+                | first_field.with(short(first)? as u32)
+                | second_field.with(short(second)? as u32))
         } else if self.is_gen12() {
             let files = source0.is_immediate.with(1) | source1.is_immediate.with(has_second.into());
-            Ok(files | fields::IMMEDIATE.with(first as u32) | second)
+            Ok(files | fields::IMMEDIATE.with(first as u32) | fields::SECOND_IMMEDIATE.with(second as u32))
         } else {
             let stride = self.layout.destination.horizontal.with(1);
-            Ok(stride | self.source(usize::from(!has_second), &distance(first))? | second)
+            Ok(stride
+                | self.source(usize::from(!has_second), &distance(first))?
+                | fields::SECOND_IMMEDIATE.with(second as u32))
         }
     }
 
@@ -246,17 +259,17 @@ impl Encoder<'_> {
     fn ternary_align16(&self) -> Result<u128> {
         let Instruction { destination, sources, .. } = self.instruction;
         let type_code = |operand: &Operand| code_of(&align16::TYPES, operand.ty, "a type has no three-source encoding");
-        let is_macro = self.instruction.is_macro();
+        let (is_macro, layout) = (self.instruction.is_macro(), align16::layout(self.generation));
         let (_, number, byte) = locate(destination)?;
         let has_halves = sources[0].ty == Type::F16 && self.generation > Generation::Gen8;
         let mut word = fields::ALIGN16.with(1)
             | align16::LATER_SOURCES_ARE_HALVES.with(if has_halves { !0 } else { 0 })
-            | align16::DESTINATION_TYPE.with(type_code(destination)?)
-            | align16::SOURCE_TYPE.with(type_code(&sources[0])?)
+            | layout.destination_type.with(type_code(destination)?)
+            | layout.source_type.with(type_code(&sources[0])?)
             | align16::REGISTER.with(number)
             | align16::DWORD.with(byte / 4)
             | align16::WRITE_MASK.with(if is_macro { extra_bits(destination) } else { align16::ALL_CHANNELS });
-        for (fields, source) in align16::SOURCES.iter().zip(sources) {
+        for (fields, source) in layout.sources.iter().zip(sources) {
             let (_, number, byte) = locate(source)?;
             word |= fields.register.with(number)
                 | fields.dword.with(byte / 4)

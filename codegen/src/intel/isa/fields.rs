@@ -1,6 +1,6 @@
 //! Where each field of an instruction lies, and how types and strides are coded.
 
-use super::Type;
+use super::{Opcode, Type};
 use cruller_core::intel::Generation;
 
 /// Bits `high` down to `low`.
@@ -57,6 +57,10 @@ pub const COMPACTED: Field = bit(29);
 pub const IMMEDIATE: Field = bits(127, 96);
 /// The other half of a 64-bit immediate, and a branch's second distance.
 pub const SECOND_IMMEDIATE: Field = bits(95, 64);
+/// Gen7's two distances of a branch.
+pub const SHORT_DISTANCES: [Field; 2] = [bits(111, 96), bits(127, 112)];
+/// The bytes that they count in, as does the distance of Ivy Bridge's `jmpi`.
+pub const DISTANCE_UNIT: i32 = 8;
 pub const ALIGN16: Field = bit(8);
 pub const THREAD_CONTROL: Field = bits(15, 14);
 pub const SWITCH_THREAD: u32 = 2;
@@ -87,13 +91,14 @@ pub struct SourceFields {
 pub struct Layout {
     pub log_lanes: Field,
     /// The first lane, in fours.
-    pub lane_group: Field,
+    pub lane_group: &'static [Field],
     pub ignores_mask: Field,
     pub predicate: Field,
     pub inverts_predicate: Field,
     /// Also the function of `math` and `sync`, and the unit of a send.
     pub condition: Field,
     pub flag: Field,
+    pub ternary_flag: Field,
     pub saturate: Field,
     /// Also the direction of a `goto`.
     pub writes_accumulator: Field,
@@ -103,12 +108,13 @@ pub struct Layout {
 
 const GEN8: Layout = Layout {
     log_lanes: bits(23, 21),
-    lane_group: bits(13, 11),
+    lane_group: &[bits(13, 11)],
     ignores_mask: bit(34),
     predicate: bits(19, 16),
     inverts_predicate: bit(20),
     condition: bits(27, 24),
     flag: bits(33, 32),
+    ternary_flag: bits(33, 32),
     saturate: bit(31),
     writes_accumulator: bit(28),
     destination: OperandFields {
@@ -159,14 +165,54 @@ const GEN8: Layout = Layout {
     ],
 };
 
+const GEN7: Layout = Layout {
+    lane_group: &[bits(13, 12), bit(47)],
+    ignores_mask: bit(9),
+    flag: bits(90, 89),
+    ternary_flag: bits(34, 33),
+    destination: OperandFields {
+        is_general: bit(32),
+        ty: bits(36, 34),
+        address_word: bits(60, 58),
+        address_offset: &[bits(57, 48)],
+        ..GEN8.destination
+    },
+    sources: [
+        SourceFields {
+            operand: OperandFields {
+                is_general: bit(37),
+                ty: bits(41, 39),
+                address_word: bits(76, 74),
+                address_offset: &[bits(73, 64)],
+                ..GEN8.sources[0].operand
+            },
+            is_immediate: bit(38),
+            ..GEN8.sources[0]
+        },
+        SourceFields {
+            operand: OperandFields {
+                is_general: bit(42),
+                ty: bits(46, 44),
+                address_word: bits(108, 106),
+                address_offset: &[bits(105, 96)],
+                ..GEN8.sources[1].operand
+            },
+            is_immediate: bit(43),
+            ..GEN8.sources[1]
+        },
+    ],
+    ..GEN8
+};
+
 const GEN12: Layout = Layout {
     log_lanes: bits(18, 16),
-    lane_group: bits(21, 19),
+    lane_group: &[bits(21, 19)],
     ignores_mask: bit(31),
     predicate: bits(27, 24),
     inverts_predicate: bit(28),
     condition: bits(95, 92),
     flag: bits(23, 22),
+    ternary_flag: bits(23, 22),
     saturate: bit(34),
     writes_accumulator: bit(33),
     destination: OperandFields {
@@ -218,12 +264,22 @@ const GEN12: Layout = Layout {
 };
 
 pub fn layout(generation: Generation) -> &'static Layout {
-    if generation >= Generation::Gen12 { &GEN12 } else { &GEN8 }
+    match generation {
+        Generation::Gen7 | Generation::Gen75 => &GEN7,
+        Generation::Gen8 | Generation::Gen9 | Generation::Gen11 => &GEN8,
+        Generation::Gen12 => &GEN12,
+    }
 }
 
-/// Three-source instructions of Gen8 and Gen9.
+impl Layout {
+    pub fn flag_of(&self, opcode: Opcode) -> Field {
+        if opcode.is_ternary() { self.ternary_flag } else { self.flag }
+    }
+}
+
+/// Three-source instructions up to Gen9.
 pub mod align16 {
-    use super::{Field, Type, bit, bits};
+    use super::{Field, Generation, Type, bit, bits};
 
     pub struct Source {
         pub register: Field,
@@ -236,8 +292,14 @@ pub mod align16 {
         pub absolute: Field,
     }
 
-    const fn source(index: u32) -> Source {
-        let (base, modifiers) = (64 + 21 * index, 37 + 2 * index);
+    pub struct Layout {
+        pub sources: [Source; 3],
+        pub source_type: Field,
+        pub destination_type: Field,
+    }
+
+    const fn source(index: u32, first_modifier: u32) -> Source {
+        let (base, modifiers) = (64 + 21 * index, first_modifier + 2 * index);
         Source {
             register: bits(base + 19, base + 12),
             dword: bits(base + 11, base + 9),
@@ -249,10 +311,23 @@ pub mod align16 {
         }
     }
 
-    pub const SOURCES: [Source; 3] = [source(0), source(1), source(2)];
-    pub const SOURCE_TYPE: Field = bits(45, 43);
+    const GEN7: Layout = Layout {
+        sources: [source(0, 36), source(1, 36), source(2, 36)],
+        source_type: bits(43, 42),
+        destination_type: bits(45, 44),
+    };
+
+    const GEN8: Layout = Layout {
+        sources: [source(0, 37), source(1, 37), source(2, 37)],
+        source_type: bits(45, 43),
+        destination_type: bits(48, 46),
+    };
+
+    pub fn layout(generation: Generation) -> &'static Layout {
+        if generation >= Generation::Gen8 { &GEN8 } else { &GEN7 }
+    }
+
     pub const LATER_SOURCES_ARE_HALVES: Field = bits(36, 35);
-    pub const DESTINATION_TYPE: Field = bits(48, 46);
     pub const REGISTER: Field = bits(63, 56);
     pub const DWORD: Field = bits(55, 53);
     pub const WRITE_MASK: Field = bits(52, 49);
@@ -401,7 +476,7 @@ pub mod align1 {
     /// `None` for the generations that use Align16.
     pub fn layout(generation: Generation) -> Option<&'static Layout> {
         match generation {
-            Generation::Gen8 | Generation::Gen9 => None,
+            Generation::Gen7 | Generation::Gen75 | Generation::Gen8 | Generation::Gen9 => None,
             Generation::Gen11 => Some(&GEN11),
             Generation::Gen12 => Some(&GEN12),
         }
@@ -458,6 +533,8 @@ pub mod dependency {
 pub fn types(generation: Generation, of_immediates: bool) -> &'static [Type] {
     use Type::*;
     match (generation, of_immediates) {
+        (Generation::Gen7 | Generation::Gen75, false) => &[U32, I32, U16, I16, U8, I8, F64, F32],
+        (Generation::Gen7 | Generation::Gen75, true) => &[U32, I32, U16, I16, U4x8, F8x4, I4x8, F32],
         (Generation::Gen8 | Generation::Gen9, false) => &[U32, I32, U16, I16, U8, I8, F64, F32, U64, I64, F16],
         (Generation::Gen8 | Generation::Gen9, true) => &[U32, I32, U16, I16, U4x8, F8x4, I4x8, F32, U64, I64, F64, F16],
         (Generation::Gen11, false) => &[U32, I32, U16, I16, U8, I8, U64, I64, F16, F32, F64],

@@ -2,6 +2,7 @@
 
 use super::fields::{Field, bit, bits};
 use super::{Message, Unit};
+use cruller_core::intel::Features;
 
 pub(super) const PAYLOAD_LENGTH: Field = bits(28, 25);
 pub(super) const REPLY_LENGTH: Field = bits(24, 20);
@@ -9,6 +10,8 @@ const HAS_HEADER: Field = bit(19);
 const KIND: Field = bits(18, 14);
 const SURFACE: Field = bits(7, 0);
 const IS_SCRATCH: Field = bit(18);
+const SCRATCH_LOG_COUNT: Field = bits(13, 12);
+const SLOT_GROUP: Field = bits(13, 12);
 
 /// The binding table index of local memory.
 pub const LOCAL_MEMORY: u8 = 254;
@@ -44,9 +47,12 @@ impl BlockHeader {
 mod port0 {
     pub const UNALIGNED_BLOCK_READ: u32 = 0x01;
     pub const BYTE_READ: u32 = 0x04;
+    pub const UNTYPED_READ: u32 = 0x05;
+    pub const ATOMIC: u32 = 0x06;
     pub const FENCE: u32 = 0x07;
     pub const BLOCK_WRITE: u32 = 0x08;
     pub const BYTE_WRITE: u32 = 0x0c;
+    pub const UNTYPED_WRITE: u32 = 0x0d;
 }
 
 /// The kinds of message that data port 1 takes.
@@ -108,6 +114,28 @@ pub struct Request {
 }
 
 impl Request {
+    /// The same request, as a GPU with these features takes it.
+    pub fn adapted(self, features: &Features) -> Self {
+        const NOTIFIES: Field = bit(15);
+        let Self { unit, descriptor } = self;
+        let replacing = |field: Field, value| descriptor & !field.with(!0) | field.with(value);
+        let (unit, descriptor) = match unit {
+            Unit::Gateway => (unit, replacing(NOTIFIES, features.asks_for_notification.into())),
+            Unit::DataPort0 if IS_SCRATCH.get(descriptor) != 0 && features.counts_scratch_registers => {
+                (unit, replacing(SCRATCH_LOG_COUNT, (1 << SCRATCH_LOG_COUNT.get(descriptor)) - 1))
+            }
+            Unit::DataPort1 if !features.second_data_port => match KIND.get(descriptor) {
+                port1::UNTYPED_READ => (Unit::DataPort0, replacing(KIND, port0::UNTYPED_READ)),
+                port1::ATOMIC => (Unit::DataPort0, replacing(KIND, port0::ATOMIC)),
+                port1::UNTYPED_WRITE => (Unit::DataPort0, replacing(KIND, port0::UNTYPED_WRITE)),
+                // The render cache has port 1's codes for images, but numbers the low eight slots 0.
+                _ => (Unit::RenderCache, replacing(SLOT_GROUP, 0)),
+            },
+            _ => (unit, descriptor),
+        };
+        Self { unit, descriptor }
+    }
+
     /// The lengths are in registers.
     pub fn with_lengths(self, [first, second]: [u32; 2], reply: u32) -> Message {
         let descriptor = self.descriptor | PAYLOAD_LENGTH.with(first) | REPLY_LENGTH.with(reply);
@@ -174,7 +202,6 @@ impl Request {
 
     /// Reads or writes a pixel for each of eight lanes.
     pub fn pixels(surface: u8, is_write: bool, has_header: bool) -> Self {
-        const SLOT_GROUP: Field = bits(13, 12);
         const LOW_EIGHT: u32 = 1;
         let kind = if is_write { port1::TYPED_WRITE } else { port1::TYPED_READ };
         Self::data_port(
@@ -196,9 +223,8 @@ impl Request {
     /// header is `r0`.
     pub fn scratch(is_write: bool, count: u32, offset: u32) -> Self {
         const IS_WRITE: Field = bit(17);
-        const LOG_COUNT: Field = bits(13, 12);
         const OFFSET: Field = bits(11, 0);
-        let block = IS_WRITE.with(is_write.into()) | LOG_COUNT.with(count.ilog2()) | OFFSET.with(offset);
+        let block = IS_WRITE.with(is_write.into()) | SCRATCH_LOG_COUNT.with(count.ilog2()) | OFFSET.with(offset);
         Self { unit: Unit::DataPort0, descriptor: HAS_HEADER.with(1) | IS_SCRATCH.with(1) | block }
     }
 
@@ -244,8 +270,12 @@ impl Message {
             | (Unit::DataPort1, port1::A64_SCATTERED_READ | port1::A64_SCATTERED_WRITE) => {
                 format!("{verb} {memory} as scattered bytes")
             }
-            (Unit::DataPort1, port1::ATOMIC | port1::A64_ATOMIC) => format!("is an atomic on {memory}"),
-            (Unit::DataPort1, port1::TYPED_READ | port1::TYPED_WRITE) => format!("{verb} an image"),
+            (Unit::DataPort0, port0::ATOMIC) | (Unit::DataPort1, port1::ATOMIC | port1::A64_ATOMIC) => {
+                format!("is an atomic on {memory}")
+            }
+            (Unit::RenderCache, _) | (Unit::DataPort1, port1::TYPED_READ | port1::TYPED_WRITE) => {
+                format!("{verb} an image")
+            }
             _ => format!("{verb} {memory}"),
         }
     }

@@ -55,7 +55,8 @@ coded! {
     Opcode {
         Illegal = 0 "illegal", Mov = 1 "mov", Sel = 2 "sel", Movi = 3 "movi", Not = 4 "not", And = 5 "and",
         Or = 6 "or", Xor = 7 "xor", Shr = 8 "shr", Shl = 9 "shl", Asr = 12 "asr", Ror = 14 "ror", Rol = 15 "rol",
-        Cmp = 16 "cmp", Cmpn = 17 "cmpn", Csel = 18 "csel", Bfrev = 23 "bfrev", Bfe = 24 "bfe", Bfi1 = 25 "bfi1",
+        Cmp = 16 "cmp", Cmpn = 17 "cmpn", Csel = 18 "csel", F32To16 = 19 "f32to16", F16To32 = 20 "f16to32",
+        Bfrev = 23 "bfrev", Bfe = 24 "bfe", Bfi1 = 25 "bfi1",
         Bfi2 = 26 "bfi2", Jmpi = 32 "jmpi", If = 34 "if", Else = 36 "else", Endif = 37 "endif", While = 39 "while",
         Break = 40 "break", Cont = 41 "cont", Halt = 42 "halt", Goto = 46 "goto", Join = 47 "join",
         Wait = 48 "wait", Send = 49 "send", Sends = 51 "sends", Math = 56 "math", Add = 64 "add", Mul = 65 "mul",
@@ -76,7 +77,9 @@ impl Opcode {
             Self::Sync => is_gen12.then_some(1),
             Self::Dp4a if !is_gen12 => None,
             Self::Rol | Self::Ror if generation < Generation::Gen11 => None,
-            Self::Sends if generation == Generation::Gen8 => None,
+            Self::Sends if generation <= Generation::Gen8 => None,
+            Self::Csel | Self::Goto | Self::Join | Self::Madm if generation < Generation::Gen8 => None,
+            Self::F32To16 | Self::F16To32 if generation >= Generation::Gen8 => None,
             Self::Sends | Self::Wait if is_gen12 => None,
             Self::Nop if is_gen12 => Some(MOVED),
             _ if is_gen12 && (Self::Mov as u32..=Self::Bfi2 as u32).contains(&(self as u32)) => {
@@ -99,8 +102,9 @@ impl Opcode {
     }
 
     /// How many jump distances the operation has.
-    pub fn jump_count(self) -> usize {
+    pub fn jump_count(self, generation: Generation) -> usize {
         match self {
+            Self::Else if generation < Generation::Gen8 => 1,
             Self::Jmpi | Self::Endif | Self::While | Self::Join => 1,
             Self::If | Self::Else | Self::Break | Self::Cont | Self::Halt | Self::Goto => 2,
             _ => 0,
@@ -353,6 +357,7 @@ impl Instruction {
         match (self.opcode, self.detail) {
             (_, Detail::Math(function)) => 1 + usize::from(function.is_binary()),
             (_, Detail::Branch { .. }) | (Illegal | Nop | Sync, _) => 0,
+            (F32To16 | F16To32, _) => 1,
             (Mov | Movi | Not | Bfrev | Wait | Frc | Rndu | Rndd | Rnde | Rndz | Lzd | Fbh | Fbl | Cbit, _) => 1,
             (opcode, _) => 2 + usize::from(opcode.is_ternary()),
         }

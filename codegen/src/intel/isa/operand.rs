@@ -8,6 +8,7 @@ pub mod arf {
     pub const ADDRESS: u8 = 0x10;
     pub const ACCUMULATOR: u8 = 0x20;
     pub const FLAG: u8 = 0x30;
+    pub const STATE: u8 = 0x70;
     pub const CONTROL: u8 = 0x80;
     pub const NOTIFICATION: u8 = 0x90;
     pub const INSTRUCTION_POINTER: u8 = 0xa0;

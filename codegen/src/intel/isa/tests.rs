@@ -7,7 +7,7 @@ use cruller_core::intel::Platform;
 use std::process::Command;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-const PLATFORMS: [(&str, &str); 4] = [("bdw", "8"), ("skl", "9"), ("icl", "11"), ("tgl", "12p1")];
+const PLATFORMS: [(&str, &str); 5] = [("hsw", "7p5"), ("bdw", "8"), ("skl", "9"), ("icl", "11"), ("tgl", "12p1")];
 
 fn platform(name: &str) -> &'static Platform {
     Platform::named(name).unwrap()
@@ -72,7 +72,7 @@ fn packed(number: u32, ty: Type) -> Operand {
 fn arithmetic_forms() -> Vec<Instruction> {
     use Type::*;
     let mut forms = Vec::new();
-    for &opcode in Opcode::ALL.iter().filter(|opcode| opcode.jump_count() == 0 && !opcode.is_send()) {
+    for &opcode in Opcode::ALL.iter().filter(|opcode| opcode.jump_count(Generation::Gen8) == 0 && !opcode.is_send()) {
         use Opcode::*;
         let types: &[Type] = match opcode {
             Illegal | Nop | Sync | Wait | Math | Madm | Movi | Lrp | Csel | Bfe | Bfi2 => &[],
@@ -107,8 +107,14 @@ fn arithmetic_forms() -> Vec<Instruction> {
     forms.extend(
         conversions.map(|(ty, stride, source)| Instruction::new(Opcode::Mov, 8, register(1, ty, stride), &[source])),
     );
+    forms.push(Instruction::new(Opcode::F32To16, 16, register(2, I16, 2), &[packed(4, F32)]));
+    forms.push(Instruction::new(Opcode::F16To32, 16, register(2, F32, 1), &[rows(4, I16, [16, 8, 2])]));
+    // Compaction has an entry for each place of a scalar.
+    let scalars = (0..GRF).step_by(4).map(|byte| Operand::scalar(File::General, byte, F32));
+    forms
+        .extend(scalars.map(|scalar| Instruction::new(Opcode::Add, 8, register(2, F32, 1), &[scalar, packed(4, F32)])));
     let gathered = Operand::at(Place::Indirect { word: 0, offset: 0 }, U32, Region::GATHER);
-    forms.push(Instruction::new(Opcode::Mov, 16, register(2, U32, 1), &[gathered]));
+    forms.extend([8, 16].map(|lanes| Instruction::new(Opcode::Mov, lanes, register(2, U32, 1), &[gathered])));
     forms.push(Instruction::new(Opcode::Mov, 8, register(2, U16, 1), &[Operand::immediate(0x7654_3210, U4x8)]));
     forms.push(Instruction::new(Opcode::Mov, 1, Flag(2).operand(U32), &[Flag(0).operand(U32)]).unmasked());
     for &function in &[
@@ -231,6 +237,10 @@ fn the_validator_refuses_what_an_assembler_lets_through() {
         ("skl", Instruction { detail: Detail::Math(Math::Quotient), ..dwords(Opcode::Math, 16) }, "eight lanes"),
         ("skl", end(10, 1), "r112"),
         ("skl", end(127, 0), "must have a payload"),
+        ("hsw", mov(16, register(2, U32, 1), rows(8, U8, [16, 16, 1])), "sources of two"),
+        ("hsw", mov(8, register(2, F32, 1), rows(8, F16, [16, 8, 2])), "no type for halves"),
+        ("ivb", Instruction { first_lane: 8, ..dwords(Opcode::Mach, 8) }, "first lanes"),
+        ("ivb", Instruction::new(Opcode::Mad, 16, register(2, F32, 1), &[packed(4, F32); 3]), "eight lanes"),
         ("tgl", dwords(Opcode::Mul, 8), "two dwords"),
         ("icl", mov(8, register(2, F64, 1), packed(8, F32)), "no doubles"),
         ("bxt", mov(8, register(2, F64, 1), packed(8, F32)), "laid out as its destination"),

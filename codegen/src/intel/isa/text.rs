@@ -28,7 +28,7 @@ pub fn disassemble(code: &[u8], generation: Generation) -> String {
         let line = match decode::decode(rest, generation) {
             Some(instruction) => {
                 if let Detail::Branch { distances, .. } = instruction.detail {
-                    let distances = &distances[..instruction.opcode.jump_count()];
+                    let distances = &distances[..instruction.opcode.jump_count(generation)];
                     targets.extend(distances.iter().map(|&distance| start.wrapping_add_signed(distance)));
                 }
                 Syntax { instruction: &instruction, generation, offset: start }.to_string()
@@ -161,7 +161,8 @@ impl Syntax<'_> {
             Some(accumulator) => format!("{}.mme{accumulator}", whole_register(operand)),
             None => format!("{}.nomme", whole_register(operand)),
         };
-        let negation = if self.instruction.opcode.is_logic() { "~" } else { "-" };
+        let negation =
+            if self.instruction.opcode.is_logic() && self.generation >= Generation::Gen8 { "~" } else { "-" };
         let negation = if operand.is_negated { negation } else { "" };
         format!("{negation}{}{located}:{}", if operand.is_absolute { "(abs)" } else { "" }, type_name(operand.ty))
     }
@@ -231,7 +232,7 @@ impl fmt::Display for Syntax<'_> {
         }
         match instruction.detail {
             Detail::Branch { distances, .. } => {
-                for &distance in &distances[..instruction.opcode.jump_count()] {
+                for &distance in &distances[..instruction.opcode.jump_count(self.generation)] {
                     write!(out, " L{}", self.offset.wrapping_add_signed(distance))?;
                 }
             }

@@ -2,7 +2,8 @@
 //! every instruction that we emit passes through here.
 
 use super::{
-    Detail, File, GRF, GRF_COUNT, Instruction, Math, Message, Opcode, Operand, Place, Region, Type, registers_of,
+    Detail, File, GRF, GRF_COUNT, Instruction, Math, Message, Opcode, Operand, Place, Region, Type, Unit, arf,
+    registers_of,
 };
 use cruller_core::intel::{Features, Platform};
 use std::iter::once;
@@ -27,7 +28,7 @@ pub fn validate(instruction: &Instruction, platform: &Platform) -> Verdict {
         require(bytes.end <= GRF_COUNT * GRF, "an operand must end within the register file")?;
     }
     match instruction.detail {
-        Detail::Message(message) => send(instruction, message),
+        Detail::Message(message) => send(instruction, message, &platform.features),
         Detail::Branch { .. } => require(
             instruction.opcode != Opcode::Jmpi || !platform.features.fused_units,
             "fused units must branch by lane",
@@ -39,6 +40,7 @@ pub fn validate(instruction: &Instruction, platform: &Platform) -> Verdict {
             destination(instruction)?;
             instruction.used_sources().iter().try_for_each(|operand| source(operand, lanes))?;
             operation(instruction, &platform.features)?;
+            matched_regions(instruction, &platform.features)?;
             wide_regions(instruction, &platform.features)
         }
     }
@@ -53,7 +55,8 @@ fn execution_size(instruction: &Instruction) -> u32 {
     instruction.used_sources().iter().map(|source| source.ty.size()).fold(2, u32::max)
 }
 
-fn send(instruction: &Instruction, message: Message) -> Verdict {
+fn send(instruction: &Instruction, message: Message, features: &Features) -> Verdict {
+    require(features.second_data_port || message.unit != Unit::DataPort1, "this device has no data port 1")?;
     require(instruction.lanes <= 16, "a message has at most 16 lanes")?;
     require(message.first_length() > 0, "a message must have a payload")?;
     require(message.reply_length() <= 16, "a reply has at most 16 registers")?;
@@ -76,6 +79,7 @@ fn types(instruction: &Instruction, platform: &Platform) -> Verdict {
     let has = |wanted: &[Type]| operands(instruction).any(|operand| wanted.contains(&operand.ty));
     let (sources, result) = (instruction.used_sources(), instruction.destination.ty);
     require(platform.features.fp64 || !has(&[Type::F64]), "this device has no doubles")?;
+    require(platform.features.half_type || !has(&[Type::F16]), "this device has no type for halves")?;
     require(platform.features.int64 || !has(&[Type::U64, Type::I64]), "this device has no 64-bit integers")?;
     require(
         !(has(&[Type::U64, Type::I64, Type::F64]) && has(&[Type::U8, Type::I8, Type::F16])),
@@ -86,7 +90,7 @@ fn types(instruction: &Instruction, platform: &Platform) -> Verdict {
         "sources must not mix integers and floats",
     )?;
     require(
-        instruction.opcode == Opcode::Mov
+        matches!(instruction.opcode, Opcode::Mov | Opcode::F32To16)
             || !sources[0].ty.is_float()
             || sources.iter().all(|source| source.ty == result),
         "only a move converts a float",
@@ -175,7 +179,16 @@ fn operation(instruction: &Instruction, features: &Features) -> Verdict {
         Not | And | Or | Xor => {
             require(!is_float && sources.iter().all(|s| !s.is_absolute), "logic takes plain integers")
         }
+        F32To16 => require(is_float && instruction.destination.ty == Type::I16, "a float becomes a signed word"),
+        F16To32 => require(
+            sources[0].ty == Type::I16 && instruction.destination.ty == Type::F32,
+            "a signed word becomes a float",
+        ),
         Mach => {
+            require(
+                !features.mach_in_first_quarter || instruction.first_lane == 0,
+                "mach must run as the first lanes",
+            )?;
             require(instruction.destination.byte().is_multiple_of(GRF), "mach must be aligned with the accumulator")
         }
         Shl | Shr | Asr | Lzd => require(!is_float, "the operation takes integers"),
@@ -183,16 +196,26 @@ fn operation(instruction: &Instruction, features: &Features) -> Verdict {
             require(!is_float && !has_modifier, "the operation takes plain integers")
         }
         Rndd | Rnde | Rndu | Rndz | Frc => require(sources[0].ty == Type::F32, "only floats can be rounded"),
-        Cmp => require(instruction.condition.is_some(), "a comparison needs a condition"),
+        Cmp => {
+            let is_safe = !features.releases_flags_early || instruction.lanes <= 8 || instruction.destination.is_null();
+            require(is_safe, "a comparison with a destination has at most eight lanes")?;
+            require(instruction.condition.is_some(), "a comparison needs a condition")
+        }
         Sel => {
             require(instruction.condition.is_some() != instruction.predicate.is_some(), "sel needs one way to choose")
         }
         Mul if !is_float => {
             let sizes = [sources[0].ty.size(), sources[1].ty.size()];
-            require(features.dword_multiply || sizes != [4, 4], "this device cannot multiply two dwords")?;
+            let starts_mach = features.mach_follows_dwords
+                && matches!(instruction.destination.place, Place::Direct(File::Architecture(arf::ACCUMULATOR), _));
+            require(
+                features.dword_multiply || starts_mach || sizes != [4, 4],
+                "this device cannot multiply two dwords",
+            )?;
             require(sizes[0] == 4 || sizes[1] < 4, "a dword factor must come first")?;
             require(sizes[0] == sizes[1] || !has_modifier, "factors of different sizes take no modifiers")
         }
+        Dp4a if has_modifier => Err("a sum of products takes no modifiers"),
         Math => math(instruction, features),
         _ if opcode.is_ternary() => ternary(instruction, features),
         _ => Ok(()),
@@ -237,8 +260,25 @@ fn ternary(instruction: &Instruction, features: &Features) -> Verdict {
         )?;
         require(features.half_arithmetic || operand.ty != Type::F16, "this device has no three-source halves")?;
     }
+    require(features.wide_ternary || instruction.lanes <= 8, "a three-source instruction has at most eight lanes")?;
     require(instruction.destination.byte().is_multiple_of(16), "a three-source destination is aligned to 16 bytes")?;
     require(features.align1_ternary || instruction.lanes >= 4, "an Align16 instruction has at least four channels")
+}
+
+fn matched_regions(instruction: &Instruction, features: &Features) -> Verdict {
+    let Instruction { destination, lanes, .. } = *instruction;
+    for (index, source) in instruction.used_sources().iter().enumerate().filter(|(_, source)| !source.is_scalar()) {
+        if source.region.vertical == Region::OWN_ADDRESS {
+            require(lanes <= features.indirect_lanes, "each lane needs a word of the address register")?;
+        } else if features.matched_regions && destination.span(lanes) > GRF && source.span(lanes) <= GRF {
+            let widens_words = index == 0 && source.ty.size() == 2 && destination.ty.size() == 4;
+            require(
+                widens_words && source.region.stride() == 1,
+                "a destination of two registers needs sources of two",
+            )?;
+        }
+    }
+    Ok(())
 }
 
 /// On low-power parts, no channel of a 64-bit operation may move within its register.

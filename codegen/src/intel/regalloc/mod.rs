@@ -9,7 +9,8 @@ mod spill;
 #[cfg(test)]
 mod tests;
 
-use super::isa::{File, GRF, GRF_COUNT, Instruction, Place};
+use super::flow;
+use super::isa::{File, GRF, Instruction, Place};
 use super::machine::Program;
 use super::ssa::Nesting;
 use crate::{Error, Result};
@@ -174,18 +175,19 @@ fn scan(
 pub fn allocate(program: &mut Program, features: &Features, may_spill: bool) -> Result<Option<u32>> {
     let nesting = program.nesting();
     let file = |registers: u32, cursor| RegisterFile { taken: vec![0; registers as usize], cursor };
+    let available = flow::first_reserved_register(program.lanes, features);
     let mut spiller = Spiller::default();
     let addresses = loop {
         let intervals = intervals(program, &nesting);
         let mut attempts = [Some(0), None].into_iter();
         if let Some((addresses, _)) =
-            attempts.find_map(|cursor| scan(program, &intervals, file(GRF_COUNT, cursor), false))
+            attempts.find_map(|cursor| scan(program, &intervals, file(available, cursor), false))
         {
             break addresses;
         } else if !may_spill {
             return Ok(None);
         }
-        let mut choices = [GRF_COUNT - CARRIER_RESERVE, GRF_COUNT]
+        let mut choices = [available - CARRIER_RESERVE, available]
             .into_iter()
             .filter_map(|count| scan(program, &intervals, file(count, None), true));
         let (_, spilled) = choices

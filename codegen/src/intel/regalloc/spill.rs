@@ -59,7 +59,7 @@ impl Spiller {
             known[index].1 = interval.end;
             fates.insert(register as u32, Fate::Stored { slot: known[index].0, is_shared: interval.leaves_loop });
         }
-        if self.size() > SCRATCH_REACH {
+        if self.size() > SCRATCH_REACH.min(features.scratch_size) {
             return Err(Error::new("the kernel keeps too many values at once for a Gen thread's scratch space"));
         }
         let mut rewriter = Rewriter { program, features, fates, written: FxHashSet::default(), out: Vec::new() };

@@ -1,6 +1,7 @@
 //! Random programs go through the allocator, with the checker as their judge; and the checker is shown to object.
 
 use super::*;
+use crate::intel::isa::GRF_COUNT;
 use crate::intel::isa::{Opcode, Operand, Type};
 use crate::intel::machine::Block;
 use cruller_core::intel::Platform;
@@ -86,7 +87,7 @@ proptest! {
     #![proptest_config(ProptestConfig { cases: 48, failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
-    fn any_program_is_allocated_soundly(statements in prop::collection::vec(statement(), 1..10), name in prop::sample::select(&["bdw", "skl"][..])) {
+    fn any_program_is_allocated_soundly(statements in prop::collection::vec(statement(), 1..10), name in prop::sample::select(&["hsw", "bdw", "skl"][..])) {
         let (mut program, mut visible) = (empty_program(), Vec::new());
         build(&statements, &mut program, &mut visible);
         program.blocks.last_mut().unwrap().instructions.extend(visible.iter().map(|&(register, lanes)| read(register, lanes)));

@@ -127,14 +127,12 @@ impl Selector<'_> {
         let origin = self.origins.of(pointer).unwrap_or(Origin::Global);
         let (base, displacement) = peel_constants(self.module, pointer);
         let base = self.scalar(base)?;
-        let flat = |applies| Route {
-            addressing: Addressing::Flat,
-            address: vec![base.low, base.high],
-            displacement,
-            alignment,
-            is_private: false,
-            applies,
+        let is_untraced = matches!(origin, Origin::Global | Origin::Anywhere);
+        let (addressing, address) = match is_untraced && !self.context.platform.features.flat_messages {
+            true => (Addressing::Surface(self.surface_index(SurfaceSource::AddressSpace)?), vec![base.low]),
+            false => (Addressing::Flat, vec![base.low, base.high]),
         };
+        let flat = |applies| Route { addressing, address, displacement, alignment, is_private: false, applies };
         let surface = origin.surface().map(|source| self.surface_index(source)).transpose()?;
         let (private, tags) = (self.private_surface()?, self.tags(base));
         let by_offset = |index, offset, applies| {

@@ -6,6 +6,7 @@
 use super::Selector;
 use super::memory::{PRIVATE_TAG, Route, is_only_read};
 use super::origins::Origin;
+use super::thread_memory::Storage;
 use crate::intel::isa::message::Addressing;
 use crate::intel::isa::{Opcode as Gen, Type};
 use crate::intel::ssa::{AccessKind, Operation, Source, Wide};
@@ -23,13 +24,15 @@ const WIDEST_GRAIN: u32 = 16;
 pub struct Frames {
     /// Bytes for each work-item.
     pub size: u64,
+    pub(super) storage: Storage,
     /// The bytes of a frame that stay together. `None` if each frame is in one piece.
     grain: Option<u32>,
 }
 
 impl Frames {
-    pub fn scratch_bytes(self, lanes: u32) -> u64 {
-        self.size_in_scratch() * u64::from(self.grain.map_or(lanes, |_| lanes.max(INTERLEAVED_LANES)))
+    /// The bytes that a thread of this many lanes takes.
+    pub(super) fn bytes_for(self, lanes: u32) -> u64 {
+        self.size * u64::from(self.grain.map_or(lanes, |_| lanes.max(INTERLEAVED_LANES)))
     }
 }
 
@@ -56,12 +59,10 @@ impl Selector<'_> {
                 variable.operand(0).as_uint().ok_or_else(|| Error::new("a private array must have a fixed size"))?;
             place(variable, variable.allocated_type(), count, variable.alignment(), None);
         }
-        self.needs.frames.size = size.next_multiple_of(alignment);
-        if self.needs.frames.size_in_scratch() > 0 {
-            let grain = self.grain();
-            self.needs.frames =
-                Frames { size: self.needs.frames.size.next_multiple_of(grain.unwrap_or(1).into()), grain };
-        }
+        let size = size.next_multiple_of(alignment);
+        let storage = Storage::of(size, &self.context.platform.features);
+        let grain = if size > 0 && storage != Storage::GroupMemory { self.grain() } else { None };
+        self.needs.frames = Frames { size: size.next_multiple_of(grain.unwrap_or(1).into()), storage, grain };
         let surface = self.private_surface()?;
         self.frame = self.start_of_frame();
         for (variable, offset, argument) in variables {

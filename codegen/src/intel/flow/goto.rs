@@ -1,16 +1,14 @@
-//! Turns the control flow graph into jumps.
+//! Control flow from Gen8 on.
 //!
-//! The thread always runs the earliest block that any lane wants. `goto` parks the lanes that jump ahead, and the
-//! `join` at their target wakes them. When no lane is left on, both skip to the nearest place where lanes may be
-//! parked. `jmpi` moves the whole thread, and is cheaper, but must not pass such a place.
+//! `goto` parks the lanes that jump ahead, and the `join` at their target wakes them. When no lane is left on, both skip
+//! to the nearest place where lanes may be parked. `jmpi` moves the whole thread, and is cheaper, but must not pass such
+//! a place.
 
-use super::isa::{Detail, Flag, Instruction, Opcode, Operand, Predicate, Type};
-use super::machine::Program;
+use super::{Edge, Layout, Segment, branch, tests_every_lane};
+use crate::intel::isa::{Flag, Instruction, Opcode, Operand, Predicate, Type};
+use crate::intel::machine::Program;
 use cruller_core::intel::Features;
 use std::ops::Range;
-
-/// Straight code in which only the last instruction may be a branch. Its distances are still indices of segments.
-pub type Segment = Vec<Instruction>;
 
 /// Each block becomes four segments: a join, its body with a conditional jump, a join for the lanes that leave a
 /// loop there, and an unconditional jump.
@@ -46,42 +44,17 @@ fn next_parked(jumps: &[Jump], segment: usize) -> Option<usize> {
     jumps.iter().filter_map(Jump::parking).filter(|range| range.contains(&segment)).map(|range| range.end).min()
 }
 
-/// The jumps that the layout needs. Empty blocks are passed over.
 fn plan_jumps(program: &Program, features: &Features) -> Vec<Jump> {
-    let (blocks, nesting) = (&program.blocks, program.nesting());
-    let mut landing: Vec<_> = (0..blocks.len()).collect();
-    for (index, block) in blocks.iter().enumerate().rev() {
-        if let ([], &[next]) = (&block.instructions[..], &block.successors[..]) {
-            landing[index] = if next > index { landing[next] } else { index };
-        }
-    }
-    let kept: Vec<_> = (0..blocks.len()).filter(|&index| landing[index] == index).collect();
-    let mut jumps = Vec::new();
-    for (&index, &next) in kept.iter().zip(&kept[1..]) {
-        let mut jump = |part, target: usize, guard, is_uniform: bool| {
-            let from = SEGMENTS * index + part;
-            let (to, earliest) = match nesting.loop_left(index, target) {
-                _ if target <= index => (SEGMENTS * target + BODY, SEGMENTS * target),
-                left => (SEGMENTS * target, left.map_or(from, |left| SEGMENTS * left.start())),
-            };
-            jumps.push(Jump { from, to, guard, is_uniform, is_by_lane: !is_uniform || features.fused_units, earliest });
+    let nesting = program.nesting();
+    let jump = |Edge { from: block, to: target, guard, is_uniform }| {
+        let from = SEGMENTS * block + if guard.is_some() { BODY } else { LAST_JUMP };
+        let (to, earliest) = match nesting.loop_left(block, target) {
+            _ if target <= block => (SEGMENTS * target + BODY, SEGMENTS * target),
+            left => (SEGMENTS * target, left.map_or(from, |left| SEGMENTS * left.start())),
         };
-        let targets: Vec<_> = blocks[index].successors.iter().map(|&target| landing[target]).collect();
-        let mut otherwise = targets[0];
-        if let (Some(branch), &[first, second]) = (blocks[index].branch, &targets[..])
-            && first != second
-        {
-            let (taken, predicate);
-            (taken, otherwise, predicate) = match first > index && (first == next || second <= index) {
-                true => (second, first, branch.predicate.inverted()),
-                false => (first, second, branch.predicate),
-            };
-            jump(BODY, taken, Some((branch.flag, predicate)), branch.is_uniform);
-        }
-        if otherwise != next {
-            jump(LAST_JUMP, otherwise, None, true);
-        }
-    }
+        Jump { from, to, guard, is_uniform, is_by_lane: !is_uniform || features.fused_units, earliest }
+    };
+    let mut jumps = Vec::from_iter(Layout::of(program).edges.into_iter().map(jump));
     let passes_parked = |jumps: &[Jump], jump: &Jump| {
         !jump.is_by_lane && next_parked(jumps, jump.from).is_some_and(|parked| parked < jump.to)
     };
@@ -95,10 +68,6 @@ fn plan_jumps(program: &Program, features: &Features) -> Vec<Jump> {
         }
     }
     jumps
-}
-
-fn branch(opcode: Opcode, lanes: u32, targets: [usize; 2], is_backward: bool) -> Instruction {
-    Instruction::bare(opcode, lanes, Detail::Branch { distances: targets.map(|target| target as i32), is_backward })
 }
 
 fn set_flag(flag: Flag, bits: u32) -> Instruction {
@@ -116,7 +85,7 @@ pub fn linearize(program: Program, features: &Features) -> Vec<Segment> {
         let location = code.last().map_or(0, |last| last.location);
         let mut instruction = branch(Opcode::Jmpi, 1, [jump.to, 0], false).unmasked();
         if let Some(parking) = jump.parking() {
-            if let Some((flag, _)) = guard.filter(|_| jump.is_uniform && !features.fused_units) {
+            if let Some((flag, _)) = guard.filter(|_| jump.is_uniform && !tests_every_lane(features)) {
                 // The test was made for one lane.
                 code.extend(
                     [(true, u32::MAX), (false, 0)]
@@ -148,13 +117,4 @@ pub fn linearize(program: Program, features: &Features) -> Vec<Segment> {
         }
     }
     segments
-}
-
-/// The segments that may run right after this one.
-pub fn successors(segments: &[Segment], index: usize) -> impl Iterator<Item = usize> {
-    let targets = segments[index].last().into_iter().flat_map(|last| {
-        let Detail::Branch { distances, .. } = last.detail else { return Vec::new() };
-        distances[..last.opcode.jump_count()].iter().map(|&target| target as usize).collect()
-    });
-    targets.chain((index + 1 < segments.len()).then_some(index + 1))
 }
