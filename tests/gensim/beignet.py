@@ -110,7 +110,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("gensim", type=Path, help="the gensim program")
     parser.add_argument("folder", type=Path, help="where to keep the packages")
-    parser.add_argument("--device", nargs="+", default=["bdw", "skl"])
+    parser.add_argument("--device", nargs="+", default=["ivb", "byt", "hsw", "bdw", "skl"])
     parser.add_argument("--match", default="", help="only tests whose name matches this regex")
     parser.add_argument("--every", type=int, default=1, help="only every Nth test")
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))

@@ -38,7 +38,7 @@ gensim-piglit: build test-packages | $(INTEL_CACHE) ## run piglit's kernels with
 	OCL_ICD_VENDORS=$(INTEL_ICD) $(call ON_GENSIM,skl) tests/tools/piglit-tally --match program@execute --timeout 600 \
 	    --need-percent 95
 
-gensim-beignet: build ## run Debian 11's Beignet and its tests on a simulated Broadwell and Skylake
+gensim-beignet: build ## run Debian 11's Beignet and its tests on each simulated GPU from Ivy Bridge to Skylake
 	@$(NEED) libdrm-intel1 libx11-6 libxext6 libxfixes3 libtinfo6
 	tests/gensim/beignet.py $(OUT)/gensim $(TARGET)/beignet
 

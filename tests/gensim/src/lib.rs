@@ -1,4 +1,4 @@
-//! A simulated Intel GPU of generations 8 to 12LP. `docs/gensim.md` is its manual.
+//! A simulated Intel GPU of generations 7 to 12LP. `docs/gensim.md` is its manual.
 //!
 //! [`Device`] stands in for Linux's i915 driver and takes ioctls. [`Machine`] is the bare GPU beneath it, and runs a
 //! batch on memory that the caller owns.

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 pub struct Model {
     pub name: &'static str,
     pub pci_id: u16,
-    /// 8, 9, 11 or 12.
+    /// 7, 8, 9, 11 or 12. Haswell, which is 7.5, counts as 7.
     pub generation: u8,
     pub(crate) revision: u8,
     pub(crate) subslices: u32,
@@ -32,6 +32,18 @@ const SKYLAKE: Model = Model {
     timestamp_hz: 12_000_000,
 };
 
+const IVY_BRIDGE: Model = Model {
+    name: "ivb",
+    pci_id: 0x0162,
+    generation: 7,
+    revision: 9,
+    subslices: 2,
+    eus_per_subslice: 8,
+    threads_per_eu: 8,
+    low_power: false,
+    timestamp_hz: 12_500_000,
+};
+
 const TIGER_LAKE: Model = Model {
     name: "tgl",
     pci_id: 0x9a49,
@@ -44,7 +56,10 @@ const TIGER_LAKE: Model = Model {
 };
 
 impl Model {
-    pub const ALL: [Model; 7] = [
+    pub const ALL: [Model; 10] = [
+        IVY_BRIDGE,
+        Model { name: "byt", pci_id: 0x0f31, subslices: 1, eus_per_subslice: 4, low_power: true, ..IVY_BRIDGE },
+        Model { name: "hsw", pci_id: 0x0412, revision: 6, eus_per_subslice: 10, threads_per_eu: 7, ..IVY_BRIDGE },
         Model { name: "bdw", pci_id: 0x1616, generation: 8, revision: 9, timestamp_hz: 12_500_000, ..SKYLAKE },
         SKYLAKE,
         Model { name: "kbl", pci_id: 0x5916, revision: 2, ..SKYLAKE },
@@ -64,7 +79,25 @@ impl Model {
     ];
 
     pub(crate) fn has_64_bit_types(&self) -> bool {
-        self.generation < 11
+        matches!(self.generation, 8 | 9)
+    }
+
+    pub(crate) fn is_haswell(&self) -> bool {
+        self.name == "hsw"
+    }
+
+    /// Ivy Bridge or Bay Trail.
+    pub(crate) fn precedes_haswell(&self) -> bool {
+        self.generation == 7 && !self.is_haswell()
+    }
+
+    pub(crate) fn address_space_size(&self) -> u64 {
+        if self.generation == 7 { 1 << 31 } else { 1 << 48 }
+    }
+
+    /// Whether bit 6 of a tiled address depends on higher bits, as it does with two channels of memory.
+    pub(crate) fn swizzles_tiles(&self) -> bool {
+        self.generation == 7 && !self.low_power
     }
 
     pub(crate) fn eus(&self) -> u32 {

@@ -28,6 +28,8 @@ pub enum Check {
     Unknown,
     /// A workaround that silicon needs, but that Intel's older drivers do without.
     Errata,
+    /// A batch that Linux's command parser refuses.
+    Parser,
     /// A batch that ran past the watchdog's limit.
     Hang,
 }
@@ -49,6 +51,7 @@ impl Check {
             Check::Flow => "flow",
             Check::Unknown => "unknown",
             Check::Errata => "errata",
+            Check::Parser => "parser",
             Check::Hang => "hang",
         }
     }

@@ -8,7 +8,7 @@ use super::walker::Launch;
 use crate::Model;
 use crate::eu::{Program, Status, TIME_SLICE, Thread, Unit};
 use crate::isa::file::{self, REGISTER};
-use crate::message::{Barrier, Ports};
+use crate::message::{Barrier, LOCAL_MEMORY_INDEX, Ports};
 use crate::report::{Locate, Outcome, require};
 
 const BARRIER_COUNT: u64 = 16;
@@ -99,17 +99,21 @@ impl Launch {
         let (descriptor, front_end) = (&self.descriptor, &self.front_end);
         let channels = self.channels[index];
         thread.start(descriptor.kernel as u32, channels);
-        let scratch_size = 1024 << front_end.scratch_exponent;
+        let scratch_size = front_end.scratch_size;
         let scratch = front_end.scratch_offset + u64::from(slot.id) * scratch_size;
         thread.scratch.assign(scratch, scratch_size);
-        let samplers = descriptor.samplers | front_end.scratch_exponent;
-        let header = [0, x, barrier << 24, samplers, descriptor.binding_table, scratch as u32 | slot.id, y, z];
+        let samplers = descriptor.samplers | front_end.scratch_code;
+        let local_index = if self.model.is_haswell() { LOCAL_MEMORY_INDEX << 24 } else { 0 };
+        let header =
+            [local_index, x, barrier << 24, samplers, descriptor.binding_table, scratch as u32 | slot.id, y, z];
         let registers = &mut thread.registers;
         registers.set_bytes(0, header.map(u32::to_le_bytes).as_flattened());
         let (shared, own) = self.payload.split_at(REGISTER * descriptor.cross_thread);
         let own_size = REGISTER * descriptor.per_thread;
-        registers.set_bytes(REGISTER, &own[index * own_size..][..own_size]);
-        registers.set_bytes(REGISTER + own_size, shared);
+        let own = &own[index * own_size..][..own_size];
+        let (first, second) = if self.has_constants { (shared, own) } else { (own, shared) };
+        registers.set_bytes(REGISTER, first);
+        registers.set_bytes(REGISTER + first.len(), second);
         registers.set_bytes(file::STATE, [slot.position, 0, channels, channels].map(u32::to_le_bytes).as_flattened());
         registers.set_dword(file::CONTROL, descriptor.rounding_mode << 4);
     }
@@ -166,6 +170,10 @@ impl Slot {
         let (global_eu, thread) = (number / model.threads_per_eu, number % model.threads_per_eu);
         let (subslice, eu) = (global_eu / model.eus_per_subslice, global_eu % model.eus_per_subslice);
         match model.generation {
+            // Haswell's ids have gaps: they leave room for sixteen EUs of eight threads.
+            7 if model.is_haswell() => {
+                Slot { id: subslice << 7 | eu << 3 | thread, position: subslice << 12 | eu << 8 | thread }
+            }
             ..11 => Slot { id: number, position: subslice << 12 | eu << 8 | thread },
             // From Gen11 on, ids leave room for eight threads an EU, and EUs are numbered in rows of four.
             _ => Slot { id: global_eu * 8 + thread, position: (global_eu / 4 * 8 + global_eu % 4) << 4 | thread },

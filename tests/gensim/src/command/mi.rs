@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Streamer, check_watchdog};
+use super::{Streamer, check_watchdog, gen7};
 use crate::bits::{Bits, qword};
 use crate::memory::ADDRESS_MASK;
 use crate::report::{Outcome, fail, require};
@@ -37,7 +37,9 @@ impl Streamer<'_> {
 /// The address at `dwords[index]`. Header bit 22 would put it in the global table, which is the kernel's alone.
 fn address(dwords: &[u32], index: usize) -> Outcome<u64> {
     require!(!dwords[0].bit(22), Memory, "an unprivileged batch cannot use the global GTT");
-    Ok(qword(dwords, index) & ADDRESS_MASK & !3)
+    // Gen7's commands end after the low half.
+    let high = dwords.get(index + 1).copied().unwrap_or(0);
+    Ok(qword(&[dwords[index], high], 0) & ADDRESS_MASK & !3)
 }
 
 pub fn batch_buffer_end(streamer: &mut Streamer, _: &[u32]) -> Outcome {
@@ -62,6 +64,9 @@ pub fn load_register_immediate(streamer: &mut Streamer, dwords: &[u32]) -> Outco
     let (pairs, rest) = dwords[1..].as_chunks();
     require!(rest.is_empty(), Unknown, "its last register has no value");
     for &[register, value] in pairs {
+        if register == gen7::L3_CONTROL {
+            streamer.require_stalled()?;
+        }
         streamer.state.registers.insert(streamer.register_offset(register, dwords[0], 19), value);
     }
     Ok(())

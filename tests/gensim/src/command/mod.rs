@@ -1,5 +1,6 @@
 //! The render command streamer: it fetches a batch's commands and carries them out.
 
+mod gen7;
 mod groups;
 mod mi;
 mod names;
@@ -14,6 +15,7 @@ use crate::message::Unflushed;
 use crate::report::{Locate, Outcome, require};
 use crate::{Config, Stats};
 use names::Command;
+pub use names::identify;
 
 /// What a hardware context remembers from one batch to the next.
 #[derive(Default)]

@@ -49,14 +49,15 @@ impl Heap {
 pub struct FrontEnd {
     /// From the general state base.
     pub scratch_offset: u64,
-    /// Each thread has 1 KiB shifted left by this.
-    pub scratch_exponent: u32,
+    /// The size of each thread's scratch space as the command encodes it, and in bytes.
+    pub scratch_code: u32,
+    pub scratch_size: u64,
     pub max_threads: u32,
     pub constant_bytes: u32,
 }
 
 impl Streamer<'_> {
-    fn require_stalled(&self) -> Outcome {
+    pub(super) fn require_stalled(&self) -> Outcome {
         require!(
             !self.walker_running || !self.config.enforces(Check::Flush),
             Flush,
@@ -70,6 +71,13 @@ impl Streamer<'_> {
         Ok(())
     }
 
+    pub(super) fn set_front_end(&mut self, front_end: FrontEnd) -> Outcome {
+        self.require_gpgpu()?;
+        self.require_stalled()?;
+        self.state.pipeline.front_end = Some(front_end);
+        Ok(())
+    }
+
     /// The range of the dynamic heap that a media load command names.
     fn media_load(&self, dwords: &[u32]) -> Outcome<(u64, u32)> {
         self.require_gpgpu()?;
@@ -80,7 +88,8 @@ impl Streamer<'_> {
             "a walker may still be using the old state: a MEDIA_STATE_FLUSH must come first"
         );
         let (length, offset) = (dwords[2].bits(16, 0), dwords[3]);
-        require!(length.is_multiple_of(32) && offset.is_multiple_of(64), State, "its data is not aligned");
+        let alignment = if self.config.model.generation == 7 { 32 } else { 64 };
+        require!(length.is_multiple_of(32) && offset.is_multiple_of(alignment), State, "its data is not aligned");
         Ok((self.state.pipeline.dynamic.locate("dynamic state", offset.into(), length.into())?, length))
     }
 }
@@ -88,7 +97,7 @@ impl Streamer<'_> {
 pub fn select(streamer: &mut Streamer, dwords: &[u32]) -> Outcome {
     const GPGPU: u32 = 2;
     // From Gen9 on, a bit changes only if its mask bit, eight above it, is set.
-    if streamer.config.model.generation == 8 || dwords[0].bits(9, 8) == 0b11 {
+    if streamer.config.model.generation <= 8 || dwords[0].bits(9, 8) == 0b11 {
         let gpgpu = dwords[0].bits(1, 0) == GPGPU;
         if gpgpu != streamer.state.pipeline.gpgpu_selected {
             streamer.require_stalled()?;
@@ -129,18 +138,16 @@ pub fn binding_table_pool(_: &mut Streamer, dwords: &[u32]) -> Outcome {
 
 pub fn front_end_state(streamer: &mut Streamer, dwords: &[u32]) -> Outcome {
     const LARGEST_SCRATCH: u32 = 11;
-    streamer.require_gpgpu()?;
-    streamer.require_stalled()?;
     let front_end = FrontEnd {
         scratch_offset: qword(dwords, 1) & ADDRESS_MASK & !0x3ff,
-        scratch_exponent: dwords[1].bits(3, 0),
+        scratch_code: dwords[1].bits(3, 0),
+        scratch_size: 1024 << dwords[1].bits(3, 0),
         max_threads: dwords[3].bits(31, 16) + 1,
         constant_bytes: 32 * dwords[5].bits(15, 0),
     };
-    require!(front_end.scratch_exponent <= LARGEST_SCRATCH, State, "a thread has at most 2 MiB of scratch space");
+    require!(front_end.scratch_code <= LARGEST_SCRATCH, State, "a thread has at most 2 MiB of scratch space");
     require!(dwords[3].bits(15, 8) != 0, State, "it needs at least one URB entry");
-    streamer.state.pipeline.front_end = Some(front_end);
-    Ok(())
+    streamer.set_front_end(front_end)
 }
 
 pub fn constants_load(streamer: &mut Streamer, dwords: &[u32]) -> Outcome {

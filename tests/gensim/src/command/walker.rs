@@ -4,8 +4,8 @@ use std::io::Write;
 use std::ops::Range;
 use std::time::Instant;
 
-use super::Streamer;
 use super::pipeline::{FrontEnd, State};
+use super::{Streamer, gen7};
 use crate::bits::{Bits, low_lanes, qword};
 use crate::eu::Program;
 use crate::isa::file::REGISTER;
@@ -34,12 +34,14 @@ pub(super) struct Descriptor {
 }
 
 impl Descriptor {
-    fn new(dwords: &[u32; 8], generation: u8) -> Outcome<Self> {
+    fn new(dwords: &[u32; 8], model: &Model) -> Outcome<Self> {
+        let generation = model.generation;
+        let dwords = &if generation == 7 { gen7::widened_descriptor(dwords, model) } else { *dwords };
         require!(!dwords[2].bit(16), Unknown, "the alternate floating-point mode is not simulated");
         require!(!dwords[2].bit(18), Unknown, "single program flow is not simulated");
         let local_size = match (dwords[6].bits(20, 16) as usize, generation) {
             (0, _) => 0,
-            (pages @ (1 | 2 | 4 | 8 | 16), 8) => 4096 * pages,
+            (pages @ (1 | 2 | 4 | 8 | 16), ..9) => 4096 * pages,
             (exponent @ 1..=7, 9..) => 512 << exponent,
             (other, _) => fail!(State, "{other} does not encode a size of local memory on Gen{generation}"),
         };
@@ -69,6 +71,8 @@ pub(super) struct Launch {
     pub groups: [Range<u32>; 3],
     /// The cross-thread registers, then each thread's own.
     pub payload: Vec<u8>,
+    /// Whether that came from `MEDIA_CURBE_LOAD`. Then a thread has the cross-thread registers first, and otherwise last.
+    pub has_constants: bool,
     pub deadline: Option<Instant>,
 }
 
@@ -161,13 +165,19 @@ impl Launch {
         let Some(descriptor) = state.descriptors.get(index) else {
             fail!(State, "no MEDIA_INTERFACE_DESCRIPTOR_LOAD has loaded descriptor {index}");
         };
-        let descriptor = Descriptor::new(descriptor, model.generation)?;
+        let mut descriptor = Descriptor::new(descriptor, &model)?;
+        let has_local_memory =
+            streamer.register(if model.generation == 7 { gen7::L3_CONTROL } else { L3_CONTROL }).bit(0);
+        if model.generation == 7 && !has_local_memory && !streamer.config.enforces(Check::Errata) {
+            // Beignet asks for 4 KiB for every kernel, which is harmless until one uses it.
+            descriptor.local_size = 0;
+        }
         let simd = 8 << dwords[4].bits(31, 30);
         require!(simd <= 32, State, "SIMD size 3 does not exist");
         let channels = thread_channels(dwords, simd);
         let threads = channels.len();
         require!(
-            threads == descriptor.threads,
+            threads == descriptor.threads || model.generation == 7 && !descriptor.has_barrier,
             State,
             "the walker starts {threads} threads a group, but the interface descriptor says {}",
             descriptor.threads
@@ -177,7 +187,7 @@ impl Launch {
             require!(threads <= room as usize, Barrier, "a group of {threads} threads cannot run at once: {room} fit");
         }
         require!(
-            descriptor.local_size == 0 || model.generation >= 11 || streamer.register(L3_CONTROL).bit(0),
+            descriptor.local_size == 0 || model.generation >= 11 || has_local_memory,
             State,
             "the kernel uses local memory, but L3CNTLREG gives it no part of the cache"
         );
@@ -197,7 +207,8 @@ impl Launch {
         };
         let groups = [dwords[5]..ends[0], dwords[8]..ends[1], dwords[11]..ends[2]];
         let payload = read_payload(state, streamer.memory, dwords, &descriptor, threads)?;
-        Ok(Launch { model, descriptor, front_end, simd, channels, groups, payload, deadline: streamer.deadline })
+        let (has_constants, deadline) = (dwords[2].bits(16, 0) == 0, streamer.deadline);
+        Ok(Launch { model, descriptor, front_end, simd, channels, groups, payload, has_constants, deadline })
     }
 
     fn describe(&self) -> String {

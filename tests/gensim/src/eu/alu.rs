@@ -49,7 +49,9 @@ pub fn execute<const N: usize>(
     let operation = Operation::<N> { instruction, accumulator, registers, generation };
     alu.choice = predicate.set;
     if instruction.sources[0].ty.is_float() {
-        float::compute(alu, &operation, FloatMode::of(registers.dword(file::CONTROL))?)?;
+        // Gen7 has no bits that keep denormals.
+        let known_bits = if generation == 7 { 0x3f } else { u32::MAX };
+        float::compute(alu, &operation, FloatMode::of(registers.dword(file::CONTROL) & known_bits)?)?;
     } else {
         integer::compute(alu, &operation)?;
     }

@@ -1,5 +1,6 @@
 //! Sequences of instructions that silicon is known to get wrong now and then. Results are always right here.
 
+use crate::Model;
 use crate::bits::Bits;
 use crate::isa::{Combine, Descriptor, Detail, Instruction, Location, Opcode, Send, Sync, file};
 use crate::report::{Outcome, require};
@@ -79,6 +80,29 @@ impl Traits {
     }
 }
 
+/// Gen7's errata, each of which is about one instruction.
+pub fn check_gen7(instruction: &Instruction, model: &Model) -> Outcome {
+    let Instruction { opcode, exec_size, destination, .. } = instruction;
+    let is_null = destination.location == Location::Null;
+    let compares = matches!(opcode, Opcode::Cmp | Opcode::Cmpn);
+    require!(
+        !compares || !is_null || instruction.switches_thread,
+        Errata,
+        "a comparison with a null destination needs the option Switch (WaCMPInstNullDstForcesThreadSwitch)"
+    );
+    require!(
+        !compares || is_null || *exec_size <= 8 || model.is_haswell(),
+        Errata,
+        "a comparison that writes a register must be at most 8 wide (WaCMPInstFlagDepClearedEarly)"
+    );
+    require!(
+        !matches!(opcode, Opcode::Bfi1 | Opcode::Bfi2) || *exec_size <= 8 || !model.is_haswell(),
+        Errata,
+        "bfi1 and bfi2 must be at most 8 wide (WaForceSIMD8ForBFIInstruction)"
+    );
+    Ok(())
+}
+
 /// What one thread has done that the rules are about.
 #[derive(Default)]
 pub struct History {
@@ -139,7 +163,7 @@ impl History {
 
     fn check_end(&self, generation: u8) -> Outcome {
         require!(
-            generation > 9 || self.unread_flags == 0,
+            !matches!(generation, 8 | 9) || self.unread_flags == 0,
             Errata,
             "the thread ends with a flag that it wrote and has not read (WaClearArfDependenciesBeforeEot)"
         );

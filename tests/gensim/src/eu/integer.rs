@@ -13,8 +13,12 @@ pub fn compute<const N: usize>(alu: &mut Alu, operation: &Operation<N>) -> Outco
     for (source, values) in instruction.used_sources().iter().zip(&mut alu.integers) {
         operation.read_integers(source, values);
         if source.is_modified() {
-            modify(source, instruction.opcode, &mut values[..N]);
+            modify(source, instruction.opcode.is_logic() && operation.generation > 7, &mut values[..N]);
         }
+    }
+    // Gen7's multiplier has only 16 bits for src1.
+    if operation.generation == 7 && instruction.opcode == Opcode::Mul && instruction.sources[1].ty.size() == 4 {
+        alu.integers[1][..N].iter_mut().for_each(|value| *value &= 0xffff);
     }
     let [first, second, third] = &alu.integers;
     match instruction.opcode {
@@ -31,13 +35,13 @@ pub fn compute<const N: usize>(alu: &mut Alu, operation: &Operation<N>) -> Outco
     convert(alu, operation)
 }
 
-fn modify(source: &Operand, opcode: Opcode, values: &mut [i64]) {
+fn modify(source: &Operand, inverts: bool, values: &mut [i64]) {
     for value in values {
         if source.absolute && source.ty.is_signed() {
             *value = value.wrapping_abs();
         }
         if source.negate {
-            *value = if opcode.is_logic() { !*value } else { value.wrapping_neg() };
+            *value = if inverts { !*value } else { value.wrapping_neg() };
         }
     }
 }

@@ -139,7 +139,7 @@ impl Thread {
         let strict = ports.config.enforces(Check::Undefined);
         let resolved;
         let instruction = if step.is_indirect {
-            resolved = self.registers.resolve(instruction, selected, strict)?;
+            resolved = self.registers.resolve(instruction, selected, ports.config)?;
             &resolved
         } else {
             instruction

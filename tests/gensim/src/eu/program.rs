@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::errata::Traits;
+use super::errata::{self, Traits};
 use super::scoreboard::Accesses;
 use crate::isa::{self, Detail, Instruction, Location, Opcode, Operand, Sync, Type, file};
 use crate::memory::Memory;
@@ -94,13 +94,13 @@ impl<'a> Program<'a> {
     }
 
     fn decode(&self, ip: u32) -> Outcome<Instruction> {
-        isa::decode(self.fetch(ip)?, self.config.model.generation)
+        isa::decode(self.fetch(ip)?, &self.config.model)
     }
 
     fn prepare(&self, ip: u32) -> Outcome<Step> {
         let instruction = self.decode(ip)?;
         if self.config.enforces(Check::Operand) {
-            isa::validate(&instruction, &self.config.model)?;
+            isa::validate(&instruction, self.config)?;
         }
         let mut loop_exit = 0;
         if let (Opcode::Break, Detail::Branch { uip, .. }) = (instruction.opcode, instruction.detail) {
@@ -116,6 +116,9 @@ impl<'a> Program<'a> {
                 Errata,
                 "a legal instruction must follow the end of the thread (Wa_16013338947)"
             );
+        }
+        if checks_errata && self.config.model.generation == 7 {
+            errata::check_gen7(&instruction, &self.config.model)?;
         }
         let tracked = self.config.model.generation >= 12 && self.config.enforces(Check::Dependency);
         let indirect = |operand: &Operand| matches!(operand.location, Location::Indirect { .. });

@@ -7,6 +7,7 @@ use super::rounding;
 use crate::bits::{Bits, lanes, low_lanes};
 use crate::isa::{Instruction, Location, Operand, Shape, Type, file};
 use crate::report::{Outcome, require};
+use crate::{Check, Config};
 
 /// Offsets are masked to this, which spares the inner loops their bounds checks.
 const OFFSET_MASK: usize = 0x1fff;
@@ -244,14 +245,15 @@ impl Registers {
     }
 
     /// A copy of the instruction in which indirect operands name the registers that `a0` now points at.
-    pub fn resolve(&self, instruction: &Instruction, enabled: u32, strict: bool) -> Outcome<Instruction> {
+    pub fn resolve(&self, instruction: &Instruction, enabled: u32, config: &Config) -> Outcome<Instruction> {
+        let (strict, words) = (config.enforces(Check::Undefined), if config.model.generation == 7 { 8 } else { 16 });
         let mut resolved = instruction.clone();
         for operand in resolved.sources.iter_mut().chain([&mut resolved.destination]) {
             let Location::Indirect { index, offset, per_row } = operand.location else { continue };
             let mut addresses = [0; 32];
             for lane in lanes(enabled) {
                 let index = if per_row { index + lane / operand.region[1] } else { index };
-                require!(index < 16, Operand, "the region needs a0.{index}, which does not exist");
+                require!(index < words, Operand, "the region needs a0.{index}, which does not exist");
                 let place = file::ADDRESS + 2 * index;
                 require!(!strict || self.undefined.element::<2>(place) == 0, Undefined, "a0.{index} was never written");
                 let row = (self.dword(place).bits(15, 0) as i32 + offset) as u16;

@@ -72,6 +72,8 @@ impl Context {
             NO_ERROR_CAPTURE => settings.no_error_capture = request.value != 0,
             BANNABLE => ensure(request.value != 0, Errno(libc::EPERM))?,
             RECOVERABLE => settings.unrecoverable = request.value == 0,
+            // Both need a scheduler, which Gen7 lacks.
+            PERSISTENCE | PRIORITY if client.config().model.generation == 7 => return Err(ENODEV),
             PERSISTENCE => settings.transient = request.value == 0,
             PRIORITY => {
                 let priority = request.value as i64;
@@ -131,7 +133,7 @@ pub fn get_parameter(client: &Client, request: &mut uapi::ContextParameter, user
     let context = client.file().contexts.get(request.context)?;
     let settings = context.settings();
     request.value = match request.parameter {
-        GTT_SIZE => 1 << 48,
+        GTT_SIZE => client.config().model.address_space_size(),
         NO_ERROR_CAPTURE => settings.no_error_capture.into(),
         BANNABLE => 1,
         PRIORITY => settings.priority as u64,
@@ -170,6 +172,7 @@ pub fn reset_stats(client: &Client, stats: &mut uapi::ResetStats, _: UserPointer
 /// A batch sees just the objects that it lists, so an address space is only a name.
 pub fn create_address_space(client: &Client, request: &mut uapi::AddressSpace, _: UserPointer) -> Answer {
     ensure(request.flags == 0 && request.extensions == 0, EINVAL)?;
+    ensure(client.config().model.generation > 7, ENODEV)?;
     request.id = client.file().address_spaces.insert(());
     Ok(())
 }

@@ -40,12 +40,13 @@ pub fn submit(client: &Client, request: &mut uapi::Execbuffer, user: UserPointer
     client.interruptible()?;
     ensure(!client.device.inject(FaultKind::NoMemoryToSubmit), Errno(libc::ENOMEM))?;
 
-    placement::place(&mut entries, &mut client.file().next_address)?;
+    let model = &client.config().model;
+    client.file().placer.place(&mut entries, model)?;
     let has_moved = |entry: &Entry| entry.request.offset != canonical(entry.address);
     if request.flags & NO_RELOCATIONS == 0 || entries.iter().any(has_moved) {
         for index in 0..entries.len() {
             let wait = |object: &_| _ = client.device.wait_for_object(object, true, None);
-            placement::relocate(&mut entries, index, request.flags & TARGETS_BY_INDEX != 0, user, wait)?;
+            placement::relocate(&mut entries, index, request.flags & TARGETS_BY_INDEX != 0, model, user, wait)?;
         }
     }
     for (index, entry) in entries.iter().enumerate().filter(|(_, entry)| has_moved(entry)) {
@@ -53,9 +54,10 @@ pub fn submit(client: &Client, request: &mut uapi::Execbuffer, user: UserPointer
         place.write(uapi::ExecObject { offset: canonical(entry.address), ..entry.request })?;
     }
 
-    let start = entries[batch].address + start;
+    let commands =
+        entries[batch].address + start..entries[batch].address + if length == 0 { size } else { start + length };
     let objects = entries.into_iter().map(|entry| (entry.object, entry.address, entry.written)).collect();
-    let number = client.device.submit(Batch { context, objects, start });
+    let number = client.device.submit(Batch { context, objects, commands });
     signalled.iter().for_each(|object| object.replace(&client.device, Some(number)));
     if request.flags & FENCE_OUT != 0 {
         request.fence_out = client.device.sync_file(number)?.into_raw_fd();

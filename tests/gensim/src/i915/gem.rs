@@ -141,6 +141,16 @@ pub fn finish(client: &Client, finish: &mut uapi::Handle, _: UserPointer) -> Ans
     client.object(finish.handle).map(drop)
 }
 
+fn swizzle_mode(tiling: Tiling, swizzles: bool) -> u32 {
+    const BIT_9: u32 = 1;
+    const BITS_9_AND_10: u32 = 2;
+    match tiling {
+        Tiling::X if swizzles => BITS_9_AND_10,
+        Tiling::Y if swizzles => BIT_9,
+        _ => 0,
+    }
+}
+
 pub fn set_tiling(client: &Client, request: &mut uapi::SetTiling, _: UserPointer) -> Answer {
     const LARGEST_STRIDE: u32 = 256 * 1024;
     let object = client.object(request.handle)?;
@@ -154,14 +164,15 @@ pub fn set_tiling(client: &Client, request: &mut uapi::SetTiling, _: UserPointer
     }
     object.leave_aperture();
     let mut state = object.state();
-    (state.tiling, state.stride, request.swizzle) = (tiling, request.stride, 0);
+    (state.tiling, state.stride, state.swizzles) = (tiling, request.stride, client.config().model.swizzles_tiles());
+    request.swizzle = swizzle_mode(tiling, state.swizzles);
     Ok(())
 }
 
 pub fn get_tiling(client: &Client, request: &mut uapi::GetTiling, _: UserPointer) -> Answer {
     let tiling = client.object(request.handle)?.state().tiling;
     request.mode = TILINGS.iter().position(|&known| known == tiling).unwrap_or(0) as u32;
-    request.swizzles = [0; 2];
+    request.swizzles = [swizzle_mode(tiling, client.config().model.swizzles_tiles()); 2];
     Ok(())
 }
 

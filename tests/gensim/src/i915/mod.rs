@@ -5,6 +5,7 @@ mod descriptors;
 mod execbuffer;
 mod gem;
 mod object;
+mod parser;
 mod placement;
 mod query;
 mod queue;
@@ -182,8 +183,7 @@ struct File {
     contexts: Handles<Arc<Context>>,
     address_spaces: Handles<()>,
     sync_objects: Handles<Arc<sync::SyncObject>>,
-    /// Where the next object that is not pinned will be tried.
-    next_address: u64,
+    placer: placement::Placer,
 }
 
 /// Like Linux, this gives out the lowest free number from 1, so that a stale handle soon names something else.

@@ -66,6 +66,7 @@ pub struct Object {
 pub struct State {
     pub tiling: Tiling,
     pub stride: u32,
+    pub swizzles: bool,
     pub caching: u32,
     /// The numbers of the last batch that used it, and of the last that said it would write it.
     pub last_use: u64,
@@ -185,7 +186,7 @@ impl Object {
         let Some(rows) = state.rows.as_ref().filter(|_| state.rows_are_current != to_rows) else { return };
         let stride = u64::from(state.stride).max(COLUMN_WIDTH);
         for linear in (0..self.size).step_by(COLUMN_WIDTH as usize) {
-            let tiled = state.tiling.offset(linear % stride, linear / stride, stride);
+            let tiled = state.tiling.offset(linear % stride, linear / stride, stride, state.swizzles);
             if tiled + COLUMN_WIDTH <= self.size {
                 let (row, tile) =
                     (rows.pointer().wrapping_add(linear as usize), self.pointer().wrapping_add(tiled as usize));

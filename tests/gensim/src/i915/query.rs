@@ -33,6 +33,10 @@ pub fn capability(_: &Client, request: &mut uapi::Capability, _: UserPointer) ->
 pub fn parameter(client: &Client, request: &mut uapi::GetParameter, user: UserPointer) -> Answer {
     let model = client.config().model;
     let value = match request.parameter {
+        33 | 34 | 46 | 47 if model.precedes_haswell() => return Err(ENODEV), // Nothing counts its EUs
+        18 | 35 if model.generation == 7 => 1, // HAS_ALIASING_PPGTT: shared; HAS_GPU_RESET: whole
+        28 if model.generation == 7 => 10,     // CMD_PARSER_VERSION
+        41 if model.generation == 7 => 0,      // HAS_SCHEDULER
         1..=3 | 14 | 42 => return Err(ENODEV), // From before GEM, and the video firmware's status
         4 => model.pci_id.into(),              // CHIPSET_ID
         6 => 32,                               // NUM_FENCES_AVAIL
@@ -54,8 +58,9 @@ pub fn parameter(client: &Client, request: &mut uapi::GetParameter, user: UserPo
     user.at(request.value).write::<u32>(value)
 }
 
-pub fn aperture(_: &Client, aperture: &mut uapi::Aperture, _: UserPointer) -> Answer {
-    (aperture.size, aperture.available) = (1 << 32, 1 << 32);
+pub fn aperture(client: &Client, aperture: &mut uapi::Aperture, _: UserPointer) -> Answer {
+    let size = client.config().model.address_space_size().min(1 << 32);
+    (aperture.size, aperture.available) = (size, size);
     Ok(())
 }
 
@@ -90,6 +95,7 @@ fn answer(model: &Model, item: &uapi::QueryItem, user: UserPointer) -> Answer<i3
     // Both lists have one entry, of class 0 and instance 0: the render engine, and system memory.
     let list = |entry_size: usize| [&1u32.to_le_bytes()[..], &vec![0; 12 + entry_size]].concat();
     let bytes = match item.id {
+        TOPOLOGY if model.precedes_haswell() => return Err(ENODEV),
         TOPOLOGY => topology(model),
         ENGINES => list(ENGINE_SIZE),
         MEMORY_REGIONS => {

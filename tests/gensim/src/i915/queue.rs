@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::io::{PipeReader, PipeWriter, Write};
+use std::ops::Range;
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, PoisonError};
@@ -10,7 +11,7 @@ use std::time::{Duration, Instant};
 use super::context::Context;
 use super::descriptors::Referent;
 use super::object::Object;
-use super::{Answer, Device, Errno, lock};
+use super::{Answer, Device, Errno, lock, parser};
 use crate::config::FaultKind;
 use crate::memory::Memory;
 use crate::report::{Outcome, require};
@@ -20,14 +21,14 @@ use crate::{Check, Violation, command};
 const LATENESS: Duration = Duration::from_millis(2);
 /// Linux cancels a batch that has not ended this long after it was submitted.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(20);
-/// It resets a GPU that does not yield within this time, and Gen8 yields only between batches.
+/// It resets a GPU that does not yield within this time, and Gen7 and Gen8 yield only between batches.
 const PREEMPTION_TIMEOUT: Duration = Duration::from_millis(640);
 
 pub struct Batch {
     pub context: Arc<Context>,
     /// Each with its GPU address, and whether the batch said that it writes it.
     pub objects: Vec<(Arc<Object>, u64, bool)>,
-    pub start: u64,
+    pub commands: Range<u64>,
 }
 
 #[derive(Default)]
@@ -117,14 +118,15 @@ impl Device {
         let waited: Duration = queue.unseen_times.iter().map(|&(_, time)| time).sum();
         require!(waited <= REQUEST_TIMEOUT, Hang, "the batch ends {waited:?} after its submission, and is cancelled");
         let yields = self.0.config.model.generation > 8 || time <= PREEMPTION_TIMEOUT;
-        require!(yields, Hang, "the batch takes {time:?}, and Gen8 cannot preempt it");
+        require!(yields, Hang, "the batch takes {time:?}, and this GPU cannot preempt it");
         Ok(())
     }
 
     /// Returns the time that the batch's instructions count as.
     fn run(&self, batch: &Batch) -> Outcome<Duration> {
+        let model = &self.0.config.model;
         require!(
-            batch.context.settings().transient || !self.0.config.enforces(Check::Errata),
+            batch.context.settings().transient || model.generation == 7 || !self.0.config.enforces(Check::Errata),
             Errata,
             "the context is persistent, so its batches would run on after the process has ended"
         );
@@ -135,9 +137,12 @@ impl Device {
         let bindings = batch.objects.iter().map(|(object, address, _)| object.bind(*address)).collect();
         // SAFETY: the batch keeps its objects alive, and the caller of `ioctl` keeps user memory mapped.
         let memory = unsafe { Memory::new(bindings) };
+        if model.generation == 7 {
+            parser::check(&memory, batch.commands.clone(), model)?;
+        }
         let mut hardware = lock(&batch.context.hardware);
         let start = hardware.busy_time;
-        let outcome = command::run(&self.0.config, &mut hardware, &memory, batch.start, None);
+        let outcome = command::run(&self.0.config, &mut hardware, &memory, batch.commands.start, None);
         batch.objects.iter().for_each(|(object, ..)| object.enter_aperture());
         outcome.map(|()| hardware.busy_time - start)
     }

@@ -1,17 +1,20 @@
 //! From machine code to [`Instruction`].
 
 use super::layout::{self, Layout, joined, ternary16};
-use super::opcode::{MATH, SPLIT_SENDS};
+use super::opcode::{FLOAT_TO_HALF, HALF_TO_FLOAT, MATH, SPLIT_SENDS};
 use super::{
     Annotation, Combine, Condition, Descriptor, Detail, Instruction, Location, Math, Opcode, Operand, Predicate, Send,
     Sync, TokenUse, Type, compact, file,
 };
+use crate::Model;
 use crate::bits::{Bits, low_lanes, mask_where, sign_extend};
 use crate::report::{Outcome, fail, require};
 
 /// The vertical stride that makes an indirect source take one address for each row.
 const ADDRESS_PER_ROW: u32 = 0xf;
 const A0: u32 = 0x10;
+const GEN7_BRANCH_UNIT: i32 = 8;
+const SWITCH_THREAD: u32 = 2;
 const IDENTITY_SWIZZLE: u32 = 0b11_10_01_00;
 
 /// Whether the instruction that starts with these eight bytes ends with them.
@@ -19,9 +22,14 @@ pub fn is_compact(first_half: u64) -> bool {
     first_half.bit(layout::COMPACT)
 }
 
-pub fn decode(word: u128, generation: u8) -> Outcome<Instruction> {
-    let layout = if generation >= 12 { &layout::GEN12 } else { &layout::GEN8 };
-    let mut decoder = Decoder { word, generation, layout };
+pub fn decode(word: u128, model: &Model) -> Outcome<Instruction> {
+    let layout = match model.generation {
+        7 => &layout::GEN7,
+        12.. => &layout::GEN12,
+        _ => &layout::GEN8,
+    };
+    let jump_unit = if model.precedes_haswell() { GEN7_BRANCH_UNIT } else { 1 };
+    let mut decoder = Decoder { word, generation: model.generation, layout, jump_unit };
     let length = if is_compact(word as u64) { 8 } else { 16 };
     if length == 8 {
         decoder.expand()?;
@@ -33,6 +41,8 @@ struct Decoder {
     word: u128,
     generation: u8,
     layout: &'static Layout,
+    /// The bytes that the distance of a `jmpi` counts.
+    jump_unit: i32,
 }
 
 /// An encoded stride is 0, or one more than its logarithm.
@@ -80,6 +90,8 @@ impl Decoder {
             (12.., true) => &compact::GEN12_TERNARY,
             (12.., false) => &compact::GEN12,
             (11, false) => &compact::GEN11,
+            (7, true) => fail!(Unknown, "three-source instructions have no compacted form on Gen7"),
+            (7, false) => &compact::GEN7,
             (_, true) => &compact::GEN8_TERNARY,
             (_, false) => &compact::GEN8,
         };
@@ -108,7 +120,7 @@ impl Decoder {
             number => Opcode::decode(number, self.generation)?,
         };
         let exec_size = 1 << self.field(layout.exec_size);
-        let first_channel = 4 * self.field(layout.first_channel);
+        let first_channel = 4 * joined(self.word, layout.first_channel);
         require!(exec_size + first_channel <= 32, Unknown, "{exec_size} channels from {first_channel} do not exist");
         let align16 = self.generation < 12 && self.word.bit(layout::GEN8_ALIGN16);
         let mut instruction = Instruction {
@@ -120,10 +132,11 @@ impl Decoder {
             align16,
             lane_mask: low_lanes(exec_size),
             predicate: self.predicate(align16)?,
-            flag: self.field(layout.flag),
+            flag: self.field(if opcode.source_count() == 3 { layout.ternary_flag } else { layout.flag }),
             condition: None,
             saturate: false,
             writes_accumulator: self.word.bit(layout.writes_accumulator),
+            switches_thread: self.generation < 12 && self.field(layout::GEN8_THREAD_CONTROL) == SWITCH_THREAD,
             annotation: Annotation::default(),
             destination: Operand::NULL,
             sources: [Operand::NULL; 3],
@@ -182,6 +195,15 @@ impl Decoder {
         })
     }
 
+    /// The true type of an operand that holds half floats if the opcode is `conversion`.
+    fn half_if(&self, conversion: u32, ty: Type) -> Outcome<Type> {
+        if self.generation != 7 || self.field(layout::OPCODE) != conversion {
+            return Ok(ty);
+        }
+        require!(ty.size() == 2, Operand, "the half floats of a conversion must be given as words");
+        Ok(Type::Hf)
+    }
+
     /// The type of an immediate's elements, and whether it is a packed vector.
     fn immediate_type(&self, number: u32) -> Outcome<(Type, bool)> {
         Ok(match (self.generation, number) {
@@ -214,9 +236,12 @@ impl Decoder {
 
     fn destination(&self, instruction: &Instruction) -> Outcome<Operand> {
         let fields = &self.layout.destination;
+        let is_message_register = self.generation == 7 && self.word.bit(fields.general + 1);
+        require!(!is_message_register, Unknown, "there are no message registers from Gen7 on");
         let location = self.location(fields, Self::byte_mask(instruction), false)?;
         let step = if instruction.align16 { 1 } else { stride(self.field(fields.horizontal_stride)) };
-        Ok(Operand::with_stride(location, self.register_type(self.field(fields.ty))?, step, instruction.exec_size))
+        let ty = self.half_if(FLOAT_TO_HALF, self.register_type(self.field(fields.ty))?)?;
+        Ok(Operand::with_stride(location, ty, step, instruction.exec_size))
     }
 
     fn source(&self, index: usize, instruction: &Instruction) -> Outcome<Operand> {
@@ -224,6 +249,7 @@ impl Decoder {
         let type_number = self.field(fields.register.ty);
         if self.word.bit(fields.immediate) {
             let (ty, vector) = self.immediate_type(type_number)?;
+            let ty = self.half_if(HALF_TO_FLOAT, ty)?;
             let location = match ty.size() {
                 _ if vector => Location::Vector(self.field(layout::IMMEDIATE)),
                 8 => Location::Immediate((self.word >> 64) as u64),
@@ -231,7 +257,7 @@ impl Decoder {
             };
             return Ok(Operand::scalar(location, ty, 0));
         }
-        let (ty, lanes) = (self.register_type(type_number)?, instruction.exec_size);
+        let (ty, lanes) = (self.half_if(HALF_TO_FLOAT, self.register_type(type_number)?)?, instruction.exec_size);
         let vertical = self.field(fields.vertical_stride);
         let per_row = vertical == ADDRESS_PER_ROW;
         let location = self.location(&fields.register, Self::byte_mask(instruction), per_row)?;
@@ -277,13 +303,14 @@ impl Decoder {
             number => fail!(Unknown, "three-source operand type {number} does not exist"),
         };
         let lanes = instruction.exec_size;
+        let controls = if self.generation == 7 { &ternary16::GEN7 } else { &ternary16::GEN8 };
         let byte = 4 * self.field(ternary16::DESTINATION_DWORD);
         let location = register(true, self.field(ternary16::DESTINATION_NUMBER), byte)?;
-        instruction.destination = Operand::with_stride(location, decode_type(ternary16::DESTINATION_TYPE)?, 1, lanes);
+        instruction.destination = Operand::with_stride(location, decode_type(controls.destination_type)?, 1, lanes);
         apply_write_mask(instruction, self.field(ternary16::WRITE_MASK));
         for (index, start) in ternary16::SOURCES.into_iter().enumerate() {
             let ty =
-                match decode_type(ternary16::SOURCE_TYPE)? {
+                match decode_type(controls.source_type)? {
                     Type::F | Type::Hf if index > 0 && self.generation > 8 => {
                         if self.word.bit(ternary16::HALF[index - 1]) { Type::Hf } else { Type::F }
                     }
@@ -300,7 +327,7 @@ impl Decoder {
                 swizzled(location, ty, 4, swizzle, lanes)
             };
             let (negate, absolute) =
-                (self.word.bit(ternary16::NEGATE[index]), self.word.bit(ternary16::ABSOLUTE[index]));
+                (self.word.bit(controls.absolute[index] + 1), self.word.bit(controls.absolute[index]));
             instruction.sources[index] = Operand { negate, absolute, ..operand };
         }
         Ok(())
@@ -345,8 +372,18 @@ impl Decoder {
 
     fn branch(&self, instruction: &mut Instruction) -> Outcome {
         let opcode = instruction.opcode;
-        instruction.detail =
-            Detail::Branch { jip: self.field(layout::IMMEDIATE) as i32, uip: self.field(layout::UIP) as i32 };
+        let (whole, short) = (|field| self.field(field) as i32, |field| i32::from(self.field(field) as i16));
+        instruction.detail = match (self.generation, opcode) {
+            (7, Opcode::Jmpi) => Detail::Branch { jip: whole(layout::IMMEDIATE).wrapping_mul(self.jump_unit), uip: 0 },
+            (7, Opcode::Call | Opcode::Calla | Opcode::Ret | Opcode::Brd | Opcode::Brc) => {
+                fail!(Unknown, "{opcode:?} is not simulated on Gen7")
+            }
+            (7, _) => {
+                let [jip, uip] = [layout::GEN7_JIP, layout::GEN7_UIP].map(|field| GEN7_BRANCH_UNIT * short(field));
+                Detail::Branch { jip, uip }
+            }
+            _ => Detail::Branch { jip: whole(layout::IMMEDIATE), uip: whole(layout::UIP) },
+        };
         let target = match opcode {
             Opcode::Jmpi | Opcode::Call | Opcode::Calla if self.generation < 12 => &self.layout.sources[1],
             Opcode::Jmpi | Opcode::Call | Opcode::Calla | Opcode::Ret => &self.layout.sources[0],
@@ -358,6 +395,7 @@ impl Decoder {
             instruction.sources[0] =
                 Operand::with_stride(self.location(&target.register, !0, false)?, Type::D, 1, dwords);
             instruction.source_count = 1;
+            require!(self.jump_unit == 1, Unknown, "a jump through a register is not simulated before Haswell");
         }
         if matches!(opcode, Opcode::Call | Opcode::Calla) {
             let location = self.location(&self.layout.destination, !0, false)?;

@@ -1,4 +1,4 @@
-//! Where the fields of a full-size instruction lie. Gen8 to Gen11 share one layout, and Gen12 has another.
+//! Where the fields of a full-size instruction lie. Gen7 has one layout, Gen8 to Gen11 a second, and Gen12 a third.
 
 use crate::bits::Bits;
 
@@ -30,6 +30,9 @@ pub const COMPACT: u32 = 29;
 /// Also a branch's JIP.
 pub const IMMEDIATE: Field = Field(127, 96);
 pub const UIP: Field = Field(95, 64);
+pub const GEN7_JIP: Field = Field(111, 96);
+pub const GEN7_UIP: Field = Field(127, 112);
+pub const GEN8_THREAD_CONTROL: Field = Field(15, 14);
 pub const GEN8_ALIGN16: u32 = 8;
 pub const GEN8_WRITE_MASK: Field = Field(51, 48);
 pub const GEN12_ANNOTATION: Field = Field(15, 8);
@@ -37,11 +40,12 @@ pub const GEN12_ANNOTATION: Field = Field(15, 8);
 pub struct Layout {
     pub exec_size: Field,
     /// In units of four channels.
-    pub first_channel: Field,
+    pub first_channel: &'static [Field],
     pub no_mask: u32,
     pub predicate: Field,
     pub predicate_inverted: u32,
     pub flag: Field,
+    pub ternary_flag: Field,
     /// Also the math function, the sync function and a message's shared function.
     pub condition: Field,
     pub saturate: u32,
@@ -75,11 +79,12 @@ pub struct Source {
 
 pub const GEN8: Layout = Layout {
     exec_size: Field(23, 21),
-    first_channel: Field(13, 11),
+    first_channel: &[Field(13, 11)],
     no_mask: 34,
     predicate: Field(19, 16),
     predicate_inverted: 20,
     flag: Field(33, 32),
+    ternary_flag: Field(33, 32),
     condition: Field(27, 24),
     saturate: 31,
     writes_accumulator: 28,
@@ -133,13 +138,53 @@ pub const GEN8: Layout = Layout {
     ],
 };
 
+pub const GEN7: Layout = Layout {
+    first_channel: &[Field(13, 12), bit(47)],
+    no_mask: 9,
+    flag: Field(90, 89),
+    ternary_flag: Field(34, 33),
+    destination: Register {
+        general: 32,
+        ty: Field(36, 34),
+        address_index: Field(60, 58),
+        address_offset: &[Field(57, 48)],
+        ..GEN8.destination
+    },
+    sources: [
+        Source {
+            register: Register {
+                general: 37,
+                ty: Field(41, 39),
+                address_index: Field(76, 74),
+                address_offset: &[Field(73, 64)],
+                ..GEN8.sources[0].register
+            },
+            immediate: 38,
+            ..GEN8.sources[0]
+        },
+        Source {
+            register: Register {
+                general: 42,
+                ty: Field(46, 44),
+                address_index: Field(108, 106),
+                address_offset: &[Field(105, 96)],
+                ..GEN8.sources[1].register
+            },
+            immediate: 43,
+            ..GEN8.sources[1]
+        },
+    ],
+    ..GEN8
+};
+
 pub const GEN12: Layout = Layout {
     exec_size: Field(18, 16),
-    first_channel: Field(21, 19),
+    first_channel: &[Field(21, 19)],
     no_mask: 31,
     predicate: Field(27, 24),
     predicate_inverted: 28,
     flag: Field(23, 22),
+    ternary_flag: Field(23, 22),
     condition: Field(95, 92),
     saturate: 34,
     writes_accumulator: 33,
@@ -193,19 +238,29 @@ pub const GEN12: Layout = Layout {
     ],
 };
 
-/// A three-source instruction in Align16 mode, the only form on Gen8 and Gen9.
+/// A three-source instruction in Align16 mode, the only form before Gen11.
 pub mod ternary16 {
     use super::Field;
 
     pub const DESTINATION_NUMBER: Field = Field(63, 56);
     pub const DESTINATION_DWORD: Field = Field(55, 53);
     pub const WRITE_MASK: Field = Field(52, 49);
-    pub const DESTINATION_TYPE: Field = Field(48, 46);
-    pub const SOURCE_TYPE: Field = Field(45, 43);
+
+    /// The fields that moved after Gen7.
+    pub struct Controls {
+        pub destination_type: Field,
+        pub source_type: Field,
+        /// The negate bit of each source follows.
+        pub absolute: [u32; 3],
+    }
+
+    pub const GEN7: Controls =
+        Controls { destination_type: Field(45, 44), source_type: Field(43, 42), absolute: [36, 38, 40] };
+    pub const GEN8: Controls =
+        Controls { destination_type: Field(48, 46), source_type: Field(45, 43), absolute: [37, 39, 41] };
+
     /// From Gen9 on, these say whether a float `src1` and `src2` are half floats.
     pub const HALF: [u32; 2] = [36, 35];
-    pub const ABSOLUTE: [u32; 3] = [37, 39, 41];
-    pub const NEGATE: [u32; 3] = [38, 40, 42];
     /// Where each source starts. The fields that follow are relative to that.
     pub const SOURCES: [u32; 3] = [64, 85, 106];
     pub const REPLICATE: u32 = 0;

@@ -4,6 +4,7 @@ mod compact;
 mod decode;
 mod display;
 pub mod file;
+mod gen7_rules;
 mod layout;
 mod opcode;
 mod operand;
@@ -34,6 +35,8 @@ pub struct Instruction {
     pub saturate: bool,
     /// `AccWrEn`; on a branch the same bit is `BranchCtrl`.
     pub writes_accumulator: bool,
+    /// `Switch`: another thread gets the execution unit after it.
+    pub switches_thread: bool,
     pub annotation: Annotation,
     pub destination: Operand,
     /// Those past `source_count` are null.

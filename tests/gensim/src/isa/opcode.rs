@@ -28,6 +28,9 @@ pub enum Condition {
 }
 
 pub const MATH: u32 = 56;
+/// Gen7 has no half type, and converts to and from words with these two.
+pub const FLOAT_TO_HALF: u32 = 19;
+pub const HALF_TO_FLOAT: u32 = 20;
 /// `sends` and `sendsc`, which have two payloads and an encoding of their own.
 pub const SPLIT_SENDS: [u32; 2] = [51, 52];
 /// Gen12 moved the move and logic group up by this much.
@@ -41,7 +44,7 @@ impl Opcode {
         Ok(match (logic_group, number, generation) {
             (0, _, 12..) | (_, 126, ..12) => Nop,
             // `movi` is a `mov` that promises its indirect source stays inside one register.
-            (1 | 3, ..) => Mov,
+            (1 | 3, ..) | (FLOAT_TO_HALF | HALF_TO_FLOAT, _, 7) => Mov,
             (2, ..) => Sel,
             (4, ..) => Not,
             (5, ..) => And,
@@ -54,7 +57,7 @@ impl Opcode {
             (15, _, 11..) => Rol,
             (16, ..) => Cmp,
             (17, ..) => Cmpn,
-            (18, ..) => Csel,
+            (18, _, 8..) => Csel,
             (23, ..) => Bfrev,
             (24, ..) => Bfe,
             (25, ..) => Bfi1,
@@ -73,8 +76,8 @@ impl Opcode {
             (_, 43, _) => Calla,
             (_, 44, _) => Call,
             (_, 45, _) => Ret,
-            (_, 46, _) => Goto,
-            (_, 47, _) => Join,
+            (_, 46, 8..) => Goto,
+            (_, 47, 8..) => Join,
             (_, 48, ..12) => Wait,
             (_, 49 | 50, _) | (_, 51 | 52, 9..12) => Send,
             (_, 64, _) => Add,
@@ -101,7 +104,7 @@ impl Opcode {
             (_, 89, ..11) => Line,
             (_, 91, _) => Mad,
             (_, 92, ..11) => Lrp,
-            (_, 93, _) => Madm,
+            (_, 93, 8..) => Madm,
             _ => fail!(Unknown, "opcode {number:#04x} does not exist on Gen{generation} or is not simulated"),
         })
     }
@@ -123,7 +126,7 @@ impl Opcode {
             || matches!(self, Call | Calla | Ret)
     }
 
-    /// On these, the negate modifier means "not".
+    /// On these, from Gen8 on, the negate modifier means "not".
     pub fn is_logic(self) -> bool {
         matches!(self, Opcode::Not | Opcode::And | Opcode::Or | Opcode::Xor)
     }
@@ -150,8 +153,8 @@ impl Math {
             (11, _) => Idiv,
             (12, _) => Iqot,
             (13, _) => Irem,
-            (14, _) => Invm,
-            (15, _) => Rsqtm,
+            (14, 8..) => Invm,
+            (15, 8..) => Rsqtm,
             _ => fail!(Unknown, "math function {number} does not exist on Gen{generation}"),
         })
     }

@@ -1,11 +1,12 @@
 //! The rules on regions and types. Hardware does not check them: it computes garbage.
 
 use super::file::{GRF_END, REGISTER};
-use super::{Detail, Instruction, Location, Math, Opcode, Operand, Shape, Type};
-use crate::Model;
+use super::{Detail, Instruction, Location, Math, Opcode, Operand, Shape, Type, gen7_rules};
 use crate::report::{Outcome, require};
+use crate::{Check, Config, Model};
 
-pub fn validate(instruction: &Instruction, model: &Model) -> Outcome {
+pub fn validate(instruction: &Instruction, config: &Config) -> Outcome {
+    let model = &config.model;
     if !matches!(instruction.detail, Detail::None) || instruction.source_count == 0 {
         return Ok(());
     }
@@ -15,14 +16,17 @@ pub fn validate(instruction: &Instruction, model: &Model) -> Outcome {
     for operand in operands(instruction) {
         check_extent(operand, instruction)?;
     }
+    if model.generation == 7 {
+        gen7_rules::check(instruction, model)?;
+    }
     if instruction.align16 || instruction.source_count == 3 {
         return Ok(());
     }
     for (index, source) in instruction.used_sources().iter().enumerate() {
-        check_source(source, index, instruction, model)?;
+        check_source(source, index, instruction, config)?;
     }
     check_destination(instruction, model)?;
-    if model.low_power { check_low_power(instruction) } else { Ok(()) }
+    if model.low_power && model.generation > 7 { check_low_power(instruction) } else { Ok(()) }
 }
 
 fn operands(instruction: &Instruction) -> impl Iterator<Item = &Operand> {
@@ -46,6 +50,7 @@ fn check_types(instruction: &Instruction, model: &Model) -> Outcome {
     let (sources, destination) = (instruction.used_sources(), instruction.destination.ty);
     let has = |test: fn(Type) -> bool| operands(instruction).any(|operand| test(operand.ty));
     if has(|ty| ty.size() == 8) {
+        require!(model.generation > 7, Unknown, "doubles are not simulated on Gen7");
         require!(model.has_64_bit_types(), Operand, "{} has no 64-bit types", model.name);
         let narrow = |ty: Type| ty.size() == 1 || ty == Type::Hf;
         let converts = |source: &Operand| {
@@ -112,7 +117,8 @@ fn check_extent(operand: &Operand, instruction: &Instruction) -> Outcome {
     Ok(())
 }
 
-fn check_source(source: &Operand, index: usize, instruction: &Instruction, model: &Model) -> Outcome {
+fn check_source(source: &Operand, index: usize, instruction: &Instruction, config: &Config) -> Outcome {
+    let model = &config.model;
     let [vertical, width, horizontal] = source.region;
     let lanes = instruction.exec_size;
     match source.location {
@@ -134,9 +140,11 @@ fn check_source(source: &Operand, index: usize, instruction: &Instruction, model
         Operand,
         "only src0 can be the accumulator"
     );
-    require!(width <= lanes, Operand, "src{index} is wider than the execution size");
+    // Beignet's Gen7 code breaks the next two rules, in fields that no lane's address depends on.
+    let is_lenient = model.generation == 7 && !config.enforces(Check::Errata);
+    require!(width <= lanes || is_lenient, Operand, "src{index} is wider than the execution size");
     require!(
-        width != lanes || horizontal == 0 || vertical == width * horizontal,
+        width != lanes || horizontal == 0 || vertical == width * horizontal || is_lenient,
         Operand,
         "src{index} is one row, so its vertical stride must be its width times its horizontal stride"
     );
@@ -198,7 +206,7 @@ fn check_destination(instruction: &Instruction, model: &Model) -> Outcome {
         );
     }
     if let Some(offset) = destination.grf().filter(|offset| offset % REGISTER + destination.span > REGISTER)
-        && (model.generation == 8 || matches!(instruction.opcode, Opcode::Math(_)))
+        && (model.generation <= 8 || matches!(instruction.opcode, Opcode::Math(_)))
     {
         let middle = offset % REGISTER + usize::from(destination.offsets[instruction.exec_size / 2]);
         require!(

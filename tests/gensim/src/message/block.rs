@@ -65,7 +65,11 @@ pub fn flat(message: &mut Message, ports: &mut Ports, direction: Direction) -> O
 pub fn scratch(message: &mut Message, ports: &mut Ports, direction: Direction) -> Outcome {
     let start = message.field(5, !0x3ff, "the scratch pointer")?;
     let address = u64::from(message.descriptor.bits(11, 0)) * REGISTER as u64;
-    let dwords = ROW << message.descriptor.bits(13, 12);
+    let dwords = match (message.descriptor.bits(13, 12) as usize, ports.config.model.generation) {
+        (2, 7) => fail!(Message, "a scratch block has 1, 2 or 4 registers on Gen7"),
+        (less_one, 7) => ROW * (less_one + 1),
+        (logarithm, _) => ROW << logarithm,
+    };
     let (own, size) = (message.scratch.offset, message.scratch.size);
     require!(u64::from(start) == own, Memory, "the header points at {start:#x}, not the thread's scratch at {own:#x}");
     let end = address + 4 * dwords as u64;

@@ -160,7 +160,7 @@ fn byte_size(message: &Message) -> Outcome<usize> {
 fn byte_scattered(message: &mut Message, ports: &mut Ports, direction: Direction) -> Outcome {
     let (at, elements) = (Addresses::scattered(message, ports, 1)?, Elements::bytes(byte_size(message)?));
     let exists = ports.config.model.generation > 8 || !matches!(at.space, Space::General { .. });
-    require!(exists, Message, "a byte scattered message has no stateless form on Gen8");
+    require!(exists, Message, "a byte scattered message has no stateless form before Gen9");
     transfer(message, ports, direction, at, elements)
 }
 
@@ -206,8 +206,28 @@ pub fn constant_cache(message: &mut Message, ports: &mut Ports) -> Outcome<&'sta
     outcome.map(|()| kind)
 }
 
-pub fn port_0(message: &mut Message, ports: &mut Ports) -> Outcome<&'static str> {
+/// Before Haswell, the messages for images go here.
+pub fn render_cache(message: &mut Message, ports: &mut Ports) -> Outcome<&'static str> {
     let (kind, outcome) = match message_type(message) {
+        0x04 => ("media_block_read", typed::media_block(message, ports, Read)),
+        0x05 => ("typed_read", typed::transfer(message, ports, Read)),
+        0x06 => ("typed_atomic", typed::atomic(message, ports, Atomic::integer(message.descriptor, 4)?)),
+        0x07 => ("fence", fence(message)),
+        0x0a => ("media_block_write", typed::media_block(message, ports, Write)),
+        0x0d => ("typed_write", typed::transfer(message, ports, Write)),
+        other => fail!(Unknown, "render cache message {other:#x} does not exist or is not simulated"),
+    };
+    outcome.map(|()| kind)
+}
+
+pub fn port_0(message: &mut Message, ports: &mut Ports) -> Outcome<&'static str> {
+    let has_untyped = ports.config.model.precedes_haswell();
+    let (kind, outcome) = match message_type(message) {
+        0x05 if has_untyped => ("untyped_read", untyped(message, ports, Read, false)),
+        0x06 if has_untyped => {
+            ("untyped_atomic", atomic::untyped(message, ports, Atomic::integer(message.descriptor, 4)?))
+        }
+        0x0d if has_untyped => ("untyped_write", untyped(message, ports, Write, false)),
         0x00 => ("block_read", block::oword(message, ports, Read, Unit::Oword)),
         0x01 => ("block_read", block::oword(message, ports, Read, Unit::Byte)),
         0x03 => ("dword_scattered_read", dword_scattered(message, ports, Read)),
@@ -236,14 +256,14 @@ pub fn port_1(message: &mut Message, ports: &mut Ports) -> Outcome<&'static str>
         (0x09, _) => ("untyped_write", untyped(message, ports, Write, false)),
         (0x0a, _) => ("media_block_write", typed::media_block(message, ports, Write)),
         (0x0d, _) => ("typed_write", typed::transfer(message, ports, Write)),
-        (0x10, _) => ("a64_scattered_read", flat_scattered(message, ports, Read)),
-        (0x11, _) => ("a64_untyped_read", untyped(message, ports, Read, true)),
-        (0x12, _) => ("a64_atomic", atomic::flat(message, ports, integer(if descriptor.bit(12) { 8 } else { 4 })?)),
+        (0x10, 8..) => ("a64_scattered_read", flat_scattered(message, ports, Read)),
+        (0x11, 8..) => ("a64_untyped_read", untyped(message, ports, Read, true)),
+        (0x12, 8..) => ("a64_atomic", atomic::flat(message, ports, integer(if descriptor.bit(12) { 8 } else { 4 })?)),
         (0x13, 12..) => ("a64_atomic", atomic::flat(message, ports, integer(2)?)),
-        (0x14, _) => ("a64_block_read", block::flat(message, ports, Read)),
-        (0x15, _) => ("a64_block_write", block::flat(message, ports, Write)),
-        (0x19, _) => ("a64_untyped_write", untyped(message, ports, Write, true)),
-        (0x1a, _) => ("a64_scattered_write", flat_scattered(message, ports, Write)),
+        (0x14, 8..) => ("a64_block_read", block::flat(message, ports, Read)),
+        (0x15, 8..) => ("a64_block_write", block::flat(message, ports, Write)),
+        (0x19, 8..) => ("a64_untyped_write", untyped(message, ports, Write, true)),
+        (0x1a, 8..) => ("a64_scattered_write", flat_scattered(message, ports, Write)),
         (0x1b, 9..) => ("untyped_atomic", atomic::untyped(message, ports, float(4)?)),
         (0x1c, 12..) => ("untyped_atomic", atomic::untyped(message, ports, float(2)?)),
         (0x1d, 9..) => ("a64_atomic", atomic::flat(message, ports, float(4)?)),

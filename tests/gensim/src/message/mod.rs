@@ -12,7 +12,7 @@ mod typed;
 use std::ops::Range;
 
 pub use padding::Padding;
-pub use ports::{Barrier, Ports, Scratch, Tables};
+pub use ports::{Barrier, LOCAL_MEMORY_INDEX, Ports, Scratch, Tables};
 pub use traffic::{Traffic, Unflushed};
 
 use crate::bits::Bits;
@@ -22,6 +22,7 @@ use crate::report::{Outcome, fail, require};
 
 const SAMPLER: u32 = 0x2;
 const GATEWAY: u32 = 0x3;
+const RENDER_CACHE: u32 = 0x5;
 const THREAD_SPAWNER: u32 = 0x7;
 const CONSTANT_CACHE: u32 = 0x9;
 const DATA_PORT_0: u32 = 0xa;
@@ -98,7 +99,8 @@ impl Message<'_> {
             }
             CONSTANT_CACHE => dataport::constant_cache(self, ports)?,
             DATA_PORT_0 => dataport::port_0(self, ports)?,
-            DATA_PORT_1 => dataport::port_1(self, ports)?,
+            RENDER_CACHE if ports.config.model.precedes_haswell() => dataport::render_cache(self, ports)?,
+            DATA_PORT_1 if !ports.config.model.precedes_haswell() => dataport::port_1(self, ports)?,
             function => fail!(Unknown, "shared function {function:#x} does not exist or is not simulated"),
         };
         self.registers.review(reply.start * file::REGISTER, reply.len() * file::REGISTER);

@@ -2,6 +2,7 @@
 
 use super::{Message, Traffic};
 use crate::bits::{Bits, low_bytes};
+use crate::isa::file;
 use crate::memory::Memory;
 use crate::report::{Locate, Outcome, require};
 use crate::surface::Surface;
@@ -11,6 +12,8 @@ const BINDLESS: u32 = 252;
 const STATELESS_INCOHERENT: u32 = 253;
 const LOCAL: u32 = 254;
 const STATELESS: u32 = 255;
+/// Which part of its subslice's local memory a Haswell group is told that it has.
+pub const LOCAL_MEMORY_INDEX: u32 = 5;
 
 /// Everything outside a thread that its messages can use.
 pub struct Ports<'a> {
@@ -92,14 +95,16 @@ impl Ports<'_> {
     /// The surface that a message's binding table index names.
     pub(super) fn surface(&self, message: &Message) -> Outcome<Surface> {
         let index = message.descriptor.bits(7, 0);
+        let model = &self.config.model;
         let read = || {
-            let address = if index == BINDLESS {
+            let address = if index == BINDLESS && model.generation > 7 {
                 self.tables.bindless_base + (u64::from(message.extended.bits(31, 12)) << 6)
             } else {
                 let table = self.tables.surface_base + u64::from(self.tables.binding_table);
-                self.tables.surface_base + (self.memory.load(table + 4 * u64::from(index), 4)? & !0x3f)
+                let alignment = if model.generation == 7 { 32 } else { 64 };
+                self.tables.surface_base + self.memory.load(table + 4 * u64::from(index), 4)? / alignment * alignment
             };
-            Ok(Surface::new(self.memory.dwords(address)?, self.config.model.generation))
+            Surface::read(self.memory, address, model)
         };
         read().within(|| format!("binding table entry {index}"))
     }
@@ -107,12 +112,20 @@ impl Ports<'_> {
     /// The space of a message with 32-bit offsets.
     pub(super) fn space(&self, message: &Message) -> Outcome<Space> {
         Ok(match message.descriptor.bits(7, 0) {
-            LOCAL => Space::Local,
+            LOCAL => {
+                require!(
+                    !self.config.model.is_haswell()
+                        || message.registers.dword(file::STATE + 4).bits(11, 8) == LOCAL_MEMORY_INDEX,
+                    Message,
+                    "a Haswell thread must first copy the index of its local memory from r0.0 to sr0.1"
+                );
+                Space::Local
+            }
             STATELESS | STATELESS_INCOHERENT if message.header() == 0 => {
                 require!(
                     self.config.model.generation > 8,
                     Message,
-                    "a 32-bit stateless message needs a header on Gen8"
+                    "a 32-bit stateless message needs a header before Gen9"
                 );
                 Space::General { start: 0 }
             }

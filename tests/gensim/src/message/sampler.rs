@@ -31,7 +31,7 @@ fn decode(descriptor: u32, generation: u8) -> Outcome<(Kind, &'static [Parameter
         // A compute thread has no derivatives, so a plain sample is at level zero too.
         (0, _) | (24, 9..) => (Kind::Sample, &[U, V, R]),
         (2, _) => (Kind::Sample, &[Lod, U, V, R]),
-        (7, 8) => (Kind::Load, &[U, Lod, V, R]),
+        (7, ..9) => (Kind::Load, &[U, Lod, V, R]),
         (7, _) => (Kind::Load, &[U, V, Lod, R]),
         (26, 9..) => (Kind::Load, &[U, V, R]),
         (10, _) => (Kind::Size, &[Lod]),
@@ -172,7 +172,8 @@ impl Sampler {
     }
 
     fn border(&self, ports: &Ports, image: &Image) -> Outcome<Color> {
-        let color = ports.memory.dwords(ports.tables.dynamic_base + u64::from(self.0[2].bits(23, 6) << 6))?;
+        let offset = if ports.config.model.generation == 7 { self.0[2] & !0x1f } else { self.0[2].bits(23, 6) << 6 };
+        let color = ports.memory.dwords(ports.tables.dynamic_base + u64::from(offset))?;
         Ok(image.format.as_if_stored(color))
     }
 

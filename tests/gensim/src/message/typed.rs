@@ -21,7 +21,7 @@ struct Texels {
 impl Texels {
     /// `data` and `reply` are the registers that follow the coordinates and that come back.
     fn new(message: &Message, ports: &Ports, upper: bool, (data, reply): (usize, usize)) -> Outcome<Self> {
-        require!(message.header() == 1 || ports.config.model.generation > 8, Message, "it needs a header on Gen8");
+        require!(message.header() == 1 || ports.config.model.generation > 8, Message, "it needs a header before Gen9");
         let coordinates = message.length().saturating_sub(message.header() + data).clamp(1, 4);
         message.expect(message.header() + coordinates + data, reply)?;
         let header_mask = if message.header() == 1 { message.field(7, 0xffff, "the header's mask")? } else { u32::MAX };
@@ -55,6 +55,7 @@ impl Texels {
 
 pub fn transfer(message: &mut Message, ports: &mut Ports, direction: Direction) -> Outcome {
     let upper = match message.descriptor.bits(13, 12) {
+        _ if ports.config.model.precedes_haswell() => message.descriptor.bit(13),
         1 => false,
         2 => true,
         _ => fail!(Unknown, "typed messages are simulated only with the two SIMD8 slot groups"),

@@ -6,7 +6,9 @@ mod tiling;
 pub use format::{Color, Format};
 pub use tiling::{COLUMN_WIDTH, Tiling};
 
+use crate::Model;
 use crate::bits::{Bits, qword};
+use crate::memory::Memory;
 use crate::report::{Outcome, fail, require};
 
 const TYPE_1D: u32 = 0;
@@ -15,16 +17,25 @@ const TYPE_3D: u32 = 2;
 const TYPE_BUFFER: u32 = 4;
 const TYPE_NULL: u32 = 7;
 
-/// The first ten dwords of a `RENDER_SURFACE_STATE`; the rest describe compression.
+/// The first ten dwords of a `RENDER_SURFACE_STATE`; the rest describe compression. Gen7's has eight.
 #[derive(Clone, Copy)]
 pub struct Surface {
     state: [u32; 10],
     generation: u8,
+    selects_channels: bool,
+    swizzles_tiles: bool,
 }
 
 impl Surface {
-    pub fn new(state: [u32; 10], generation: u8) -> Self {
-        Surface { state, generation }
+    pub fn read(memory: &Memory, address: u64, model: &Model) -> Outcome<Self> {
+        let state = if model.generation == 7 {
+            let short: [u32; 8] = memory.dwords(address)?;
+            std::array::from_fn(|index| short.get(index).copied().unwrap_or(0))
+        } else {
+            memory.dwords(address)?
+        };
+        let (selects_channels, swizzles_tiles) = (!model.precedes_haswell(), model.swizzles_tiles());
+        Ok(Surface { state, generation: model.generation, selects_channels, swizzles_tiles })
     }
 
     fn kind(&self) -> u32 {
@@ -32,7 +43,7 @@ impl Surface {
     }
 
     fn base(&self) -> u64 {
-        qword(&self.state, 8) & crate::memory::ADDRESS_MASK
+        if self.generation == 7 { self.state[1].into() } else { qword(&self.state, 8) & crate::memory::ADDRESS_MASK }
     }
 
     fn pitch(&self) -> u64 {
@@ -68,7 +79,12 @@ impl Surface {
         );
         require!(self.state[6].bits(2, 0) == 0, Unknown, "compressed surfaces are not simulated");
         require!(self.state[4].bits(5, 3) == 0, Unknown, "multisampled surfaces are not simulated");
-        let tiling = match (self.state[0].bits(13, 12), self.state[5].bits(19, 18)) {
+        let mode = match self.generation {
+            7 if self.state[0].bit(14) => (self.state[0].bits(14, 13), 0),
+            7 => (0, 0),
+            _ => (self.state[0].bits(13, 12), self.state[5].bits(19, 18)),
+        };
+        let tiling = match mode {
             (0, _) => Tiling::Linear,
             (2, 0) => Tiling::X,
             (3, 0) => Tiling::Y,
@@ -132,20 +148,37 @@ impl Image {
 
     /// The width or the height that a level takes up in memory.
     fn padded(&self, axis: usize, level: u32) -> u64 {
-        let alignment = self.surface.state[0].bits(15 + 2 * axis as u32, 14 + 2 * axis as u32);
-        (u64::from(self.surface.sizes()[axis] + 1) >> level).max(1).next_multiple_of(2 << alignment.max(1))
+        (u64::from(self.surface.sizes()[axis] + 1) >> level).max(1).next_multiple_of(self.alignment(axis))
+    }
+
+    fn alignment(&self, axis: usize) -> u64 {
+        let fields = self.surface.state[0];
+        match (self.surface.generation, axis) {
+            (7, 0) => 4 << fields.bits(15, 15),
+            (7, _) => 2 << fields.bits(17, 16),
+            _ => 2 << fields.bits(15 + 2 * axis as u32, 14 + 2 * axis as u32).max(1),
+        }
+    }
+
+    /// The rows from one layer to the next. Gen7 works that out, with or without room for mipmaps.
+    fn slice_pitch(&self) -> u64 {
+        match self.surface.generation {
+            7 if self.surface.state[0].bit(10) => self.padded(1, 0),
+            7 => self.padded(1, 0) + self.padded(1, 1) + 12 * self.alignment(1),
+            _ => 4 * u64::from(self.surface.state[1].bits(14, 0)),
+        }
     }
 
     /// The column and the row at which a level of a slice starts.
     fn origin(&self, level: u32, slice: u64) -> (u64, u64) {
         let surface = &self.surface;
-        let slice_pitch = 4 * u64::from(surface.state[1].bits(14, 0));
+        let slice_pitch = self.slice_pitch();
         if surface.kind() == TYPE_1D && surface.generation > 8 {
             // All levels and slices lie in one row.
             let before = (0..level).map(|level| self.padded(0, level).next_multiple_of(64));
             return (slice * slice_pitch + before.sum::<u64>(), 0);
         }
-        if surface.kind() == TYPE_3D && surface.generation == 8 {
+        if surface.kind() == TYPE_3D && surface.generation <= 8 {
             // The slice pitch is ignored. Each level has all its slices together, 2^level of them side by side.
             let rows = |level: u32| (u64::from(surface.sizes()[2] + 1) >> level).max(1).div_ceil(1 << level);
             let above: u64 = (0..level).map(|level| rows(level) * self.padded(1, level)).sum();
@@ -175,13 +208,16 @@ impl Image {
         };
         let (column, row) = self.origin(level + self.first_level(), slice + u64::from(surface.state[4].bits(28, 18)));
         let x = column + u + 4 * u64::from(surface.state[5].bits(31, 25));
-        let y = row + y + 4 * u64::from(surface.state[5].bits(23, 21));
+        let y = row + y + 2 * u64::from(surface.state[5].bits(23, 20) & if surface.generation == 7 { !0 } else { !1 });
         let tiling = if surface.kind() == TYPE_1D && surface.generation > 8 { Tiling::Linear } else { self.tiling };
-        Some(surface.base() + tiling.offset(x * self.format.size() as u64, y, surface.pitch()))
+        Some(surface.base() + tiling.offset(x * self.format.size() as u64, y, surface.pitch(), surface.swizzles_tiles))
     }
 
     /// Applies the surface's shader channel selects, as the sampler does.
     pub fn swizzle(&self, color: Color) -> Color {
+        if !self.surface.selects_channels {
+            return color;
+        }
         [25, 22, 19, 16].map(|low| match self.surface.state[7].bits(low + 2, low) {
             1 => self.format.one(),
             select @ 4.. => color[select as usize - 4],

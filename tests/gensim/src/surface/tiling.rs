@@ -22,8 +22,17 @@ impl Tiling {
         }
     }
 
-    /// The offset of byte `x` of row `y`.
-    pub fn offset(self, x: u64, y: u64, pitch: u64) -> u64 {
+    /// The offset of byte `x` of row `y`. Swizzling adds bit 9 to bit 6, and in an X tile bit 10 too.
+    pub fn offset(self, x: u64, y: u64, pitch: u64, swizzles: bool) -> u64 {
+        let plain = self.plain_offset(x, y, pitch);
+        match self {
+            Tiling::X if swizzles => plain ^ (plain >> 3 ^ plain >> 4) & 64,
+            Tiling::Y if swizzles => plain ^ plain >> 3 & 64,
+            _ => plain,
+        }
+    }
+
+    fn plain_offset(self, x: u64, y: u64, pitch: u64) -> u64 {
         let (width, height) = (self.width(), TILE_SIZE / self.width());
         let tile = y / height * pitch * height + x / width * TILE_SIZE;
         match self {

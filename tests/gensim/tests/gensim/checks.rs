@@ -9,13 +9,13 @@ use crate::messages::BARRIER;
 use crate::rig::{BUFFER, MEDIA_STATE_FLUSH, Rig, STALL};
 
 #[track_caller]
-fn expect<T: std::fmt::Debug>(outcome: Result<T, Violation>, check: Check, words: &str) {
+pub fn expect<T: std::fmt::Debug>(outcome: Result<T, Violation>, check: Check, words: &str) {
     let violation = outcome.expect_err(words);
     assert!(violation.check == check && violation.to_string().contains(words), "wanted `{words}`, got {violation}");
 }
 
 /// Runs code after giving the result registers a value.
-fn run(device: &str, code: &str) -> Result<Stats, Violation> {
+pub fn run(device: &str, code: &str) -> Result<Stats, Violation> {
     Rig::uncompacted(device, &format!("mov (16|M0) r10.0<1>:ud 0:uw\n{code}")).dispatch()
 }
 

@@ -49,7 +49,7 @@ fn the_exit_status_is_the_commands_unless_a_rule_was_broken() {
 #[test]
 fn bad_arguments_are_explained() {
     for (arguments, status, words) in [
-        (["--device", "hsw", "true"], 2, "choose from bdw, skl, kbl, bxt, icl, tgl, adl"),
+        (["--device", "snb", "true"], 2, "choose from ivb, byt, hsw, bdw, skl, kbl, bxt, icl, tgl, adl"),
         (["--fault", "hang:0", "true"], 2, "counted from 1"),
         (["--allow", "memory", "true"], 2, "choose from operand"),
         (["--stats", "/absent/file", "true"], 125, "/absent/file: No such file"),

@@ -4,6 +4,7 @@ mod checks;
 mod command_line;
 mod commands;
 mod control_flow;
+mod gen7;
 mod images;
 mod instructions;
 mod messages;

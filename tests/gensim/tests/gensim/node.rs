@@ -156,6 +156,30 @@ fn a_relocation_gets_the_address_that_was_chosen() {
 }
 
 #[test]
+fn on_gen7_objects_move_and_commands_are_parsed() {
+    let client = Client::new(|config| config.model = "hsw".parse().unwrap());
+    let (target, batch) = (client.create(), client.create());
+    let run = |commands: &[u32], length: u64| {
+        client.map(batch, WRITE_BACK)[..commands.len()].copy_from_slice(commands);
+        let mut relocation = [target, 8, u64::MAX, 0];
+        let mut objects = [[target, 0, 0, 0, 0, 0, 0], [batch | 1 << 32, address_of(&mut relocation), 0, 0, 0, 0, 0]];
+        client.submit(&mut objects, |request| request[2] = length).unwrap();
+        objects[0][3]
+    };
+    let addresses = [7, 8, 9].map(|value| {
+        let address = run(&[0x7a00_0003, 1 << 20 | 1 << 14, 0, value, 0, BATCH_END], 24);
+        assert_eq!(client.first_dword(target), value);
+        address
+    });
+    assert!(addresses[0] != addresses[2] && client.device.violations().is_empty());
+    run(&[0x1100_0001, 0x7034, 0, BATCH_END], 16);
+    run(&[0x7a00_0003, 1 << 20 | 1 << 14, 0, 0, 0, 0, BATCH_END], 24);
+    let refusals = client.device.violations();
+    assert!(refusals.iter().all(|violation| violation.check == Check::Parser), "{refusals:?}");
+    assert!(refusals[0].detail.contains("0x7034") && refusals[1].detail.contains("length"));
+}
+
+#[test]
 fn user_memory_must_be_aligned_and_mapped() {
     #[repr(align(4096))]
     struct Page([u32; 1024]);

@@ -68,6 +68,8 @@ pub fn assemble(generation: u8, source: &str, options: &[&str]) -> Vec<u8> {
     let folder = tempfile::tempdir().unwrap();
     let (input, output) = (folder.path().join("kernel.asm"), folder.path().join("kernel.bin"));
     let (platform, source) = match generation {
+        // Ivy Bridge has Haswell's layout, and iga64 does not know it.
+        7 => ("7p5".into(), source.into()),
         12 => ("12p1".into(), source.lines().map(for_gen12).collect::<Vec<_>>().join("\n")),
         _ => (generation.to_string(), source.into()),
     };
@@ -101,8 +103,10 @@ impl Rig {
     /// The source is the whole kernel.
     pub fn with_options(device: &str, source: &str, options: &[&str]) -> Self {
         let config = Config { count_traffic: true, ..Config::new(device.parse().unwrap()) };
+        // Before Haswell, untyped writes go to data port 0.
+        let store = if device == "ivb" { "0xA 0x08035E00" } else { "0xC 0x08025E00" };
         Rig {
-            code: assemble(config.model.generation, source, options),
+            code: assemble(config.model.generation, &source.replace("0xC 0x08025E00", store), options),
             config,
             threads: 1,
             groups: 1,
@@ -116,19 +120,25 @@ impl Rig {
         }
     }
 
+    fn is_gen7(&self) -> bool {
+        self.config.model.generation == 7
+    }
+
     fn heap(&self) -> Vec<u8> {
         let mut heap = vec![0; KERNEL as usize];
         let mut put = |offset: u32, dwords: &[u32]| {
             heap[offset as usize..][..4 * dwords.len()].copy_from_slice(&bytes_of(dwords))
         };
-        let four_kib_local = if self.config.model.generation == 8 { 1 } else { 3 };
+        let four_kib_local = if self.config.model.generation <= 8 { 1 } else { 3 };
         let group = self.threads | four_kib_local << 16 | u32::from(self.has_barrier) << 21;
-        put(0, &[KERNEL, 0, 0, SAMPLER, BINDING_TABLE, 2 << 16, group, 0]);
+        let descriptor = [KERNEL, 0, 0, SAMPLER, BINDING_TABLE, 2 << 16, group, 0];
+        put(0, &if self.is_gen7() { [KERNEL, 0, SAMPLER, BINDING_TABLE, 2 << 16, group, 0, 0] } else { descriptor });
         put(SAMPLER, &self.sampler_state);
         put(SAMPLER + 8, &[BORDER_COLOR]);
         put(BORDER_COLOR, &[0.25f32.to_bits(); 4]);
         put(BINDING_TABLE, &SURFACES);
-        put(SURFACES[0], &[4 << 29 | 0x1ff << 18, 0, 31 << 16 | 127, 0, 0, 0, 0, 0, BUFFER as u32, 0]);
+        let gen7_address = if self.is_gen7() { BUFFER as u32 } else { 0 };
+        put(SURFACES[0], &[4 << 29 | 0x1ff << 18, gen7_address, 31 << 16 | 127, 0, 0, 0, 0, 0, BUFFER as u32, 0]);
         put(SURFACES[1], &self.image_state);
         put(CONSTANTS, &(0..16 * self.threads).collect::<Vec<_>>());
         heap.extend(&self.code);
@@ -138,17 +148,29 @@ impl Rig {
     /// The commands that a walker needs before it, by name.
     pub fn state(&self) -> Vec<(&'static str, Vec<u32>)> {
         let (heap, all) = (HEAP as u32 | 1, 0xffff_f001);
+        let loads = [
+            ("constants", vec![0x7001_0002, 0, 64 * self.threads, CONSTANTS]),
+            ("descriptor", vec![0x7002_0002, 0, 32, 0]),
+        ];
+        if self.is_gen7() {
+            let state = [
+                ("select", vec![0x6904_0002]),
+                ("cache", vec![0x1100_0001, 0xb020, 0x0100_00a1]),
+                ("bases", vec![0x6101_0008, 1, heap, heap, 1, heap, 1, all, 1, 1]),
+                ("front end", vec![0x7000_0006, SCRATCH as u32, 100 << 16 | 0xc4, 0, 64, 0, 0, 0]),
+            ];
+            return state.into_iter().chain(loads).collect();
+        }
         let mut bases = vec![0, 1, 0, 0, heap, 0, heap, 0, heap, 0, heap, 0, all, all, all, all];
         bases.resize([16, 19, 0, 22, 22][usize::from(self.config.model.generation) - 8], 0);
         bases[0] = 0x6101_0000 | (bases.len() as u32 - 2);
-        vec![
+        let state = [
             ("select", vec![0x6904_0302]),
             ("cache", vec![0x1100_0001, 0x7034, 0x6000_0121]),
             ("bases", bases),
             ("front end", vec![0x7000_0007, SCRATCH as u32, 0, 100 << 16 | 1 << 8, 0, 64, 0, 0, 0]),
-            ("constants", vec![0x7001_0002, 0, 64 * self.threads, CONSTANTS]),
-            ("descriptor", vec![0x7002_0002, 0, 32, 0]),
-        ]
+        ];
+        state.into_iter().chain(loads).collect()
     }
 
     pub fn setup(&self) -> Vec<u32> {
@@ -157,6 +179,9 @@ impl Rig {
 
     pub fn walker(&self) -> Vec<u32> {
         let threads = 1 << 30 | (self.threads - 1);
+        if self.is_gen7() {
+            return vec![0x7105_0009, 0, threads, 0, self.groups, 0, 1, 0, 1, self.channels, u32::MAX];
+        }
         vec![0x7105_000d, 0, 0, 0, threads, 0, 0, self.groups, 0, 0, 1, 0, 1, self.channels, u32::MAX]
     }
 
