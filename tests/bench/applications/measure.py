@@ -61,6 +61,12 @@ def opencv(expression: str, driver: Driver, home: Path) -> Result:
     return Result(first, float(reported(text)["steady"]), np.load(home / "result.npy"))
 
 
+def allow_cpu_device(settings: Path) -> None:
+    """darktable turns off a CPU device that it has met, until the device's eighth setting is cleared."""
+    text = re.sub(r"(?m)^(cldevice_v4_\w+=(\d+ ){7})1", r"\g<1>0", settings.read_text())
+    settings.write_text(re.sub(r"(?m)^opencl=.*", "opencl=true", text))
+
+
 def darktable(modules: list[tuple[str, int, bytes]], driver: Driver, home: Path) -> Result:
     inputs.write_raw(home / "scene.dng", 1500, 1000)
     (home / "edit.xmp").write_text(inputs.sidecar(modules))
@@ -70,11 +76,9 @@ def darktable(modules: list[tuple[str, int, bytes]], driver: Driver, home: Path)
         command = f"darktable-cli scene.dng {edit} result.pfm --core --configdir conf --library :memory:"
         return driver.run_on_one_core([*command.split(), "-d", "opencl", "-d", "perf"], home)
 
-    # It builds its kernels on meeting a device, and turns a CPU off until the device's eighth setting is cleared.
+    # It builds its kernels on meeting a device.
     meeting, _ = export("")
-    settings = home / "conf/darktablerc"
-    text = re.sub(r"(?m)^(cldevice_v4_\w+=(\d+ ){7})1", r"\g<1>0", settings.read_text())
-    settings.write_text(re.sub(r"(?m)^opencl=.*", "opencl=true", text))
+    allow_cpu_device(home / "conf/darktablerc")
     first, _ = export("edit.xmp")
     _, log = [export("edit.xmp") for _ in range(2)][-1]
     if driver.location and ("on GPU" not in log or "falling back" in log):

@@ -15,6 +15,7 @@ from typing import Any
 import cv2
 import numpy as np
 from applications import inputs
+from applications.measure import allow_cpu_device
 from drivers import BENCH, Command, Failure
 from gen.simulator import cruller
 from numpy.typing import NDArray
@@ -58,13 +59,16 @@ def darktable(build: Path, device: str, home: Path) -> Picture:
     inputs.write_raw(home / "scene.dng", *SIZE)
     command = "darktable-cli scene.dng result.pfm --core --configdir conf --library :memory: -d opencl -d perf"
     settings = "--conf opencl=true --conf clplatform_other=true"
+    if device == CPU:
+        run(build, device, [*command.split(), *settings.split()], home)
+        allow_cpu_device(home / "conf/darktablerc")
+        (home / "result.pfm").unlink()
     log = run(build, device, [*command.split(), *settings.split()], home)
-    if device != CPU and ("on GPU" not in log or re.search("falling back|couldn't", log)):
+    if "on GPU" not in log or re.search("falling back|couldn't", log):
         raise Failure(f"darktable did not stay on the device:\n{log[-2000:]}")
     return np.asarray(cv2.imread(str(home / "result.pfm"), cv2.IMREAD_UNCHANGED))
 
 
-# darktable turns a CPU device off, so there its own code makes the picture.
 APPLICATIONS: dict[str, Callable[[Path, str, Path], Picture]] = {"ffmpeg": ffmpeg, "darktable": darktable}
 
 
