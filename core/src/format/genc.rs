@@ -58,9 +58,9 @@ fn machine(tag: [u8; 3]) -> Machine {
         b"KBT" => "kbl",
         b"BXT" => "apl",
         b"GLK" => "glk",
-        b"HSW" => "hsw (Haswell)",
-        b"IVB" => "ivb (Ivy Bridge)",
-        b"BYT" => "byt (Bay Trail)",
+        b"HSW" => "hsw",
+        b"IVB" => "ivb",
+        b"BYT" => "byt",
         _ => "an unknown Intel GPU",
     };
     Platform::named(name).map_or(Machine::Other(name), Machine::Gen)

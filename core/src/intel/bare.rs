@@ -104,13 +104,16 @@ impl<A: Allocator, R: Ring> Device for BareDevice<'_, A, R> {
         let signature = signature.ok_or(Error::Malformed("the kernel is not of this program"))?;
         let payload = kernel.payload()?;
         payload.check(kernel.lanes).map_err(Error::Malformed)?;
-        let (mut held, slots) = (Vec::new(), u64::from(self.gpu.thread_slots()));
+        let mut held = Vec::new();
+        let scratch_size =
+            u64::from(self.gpu.thread_slots()) * u64::from(scratch_per_thread(self.gpu.platform, kernel)?);
+        let private_size = u64::from(self.gpu.stack_slots()) * u64::from(payload.private_per_thread);
         let resources = BareResources {
             buffers: self.buffers,
             constants: segment_range(self.code, self.addresses, Segment::Constants),
             variables: segment_range(self.code, self.addresses, Segment::Variables),
-            private: self.allocate(slots * u64::from(payload.private_per_thread), &mut held)?,
-            scratch: self.allocate(slots * u64::from(scratch_per_thread(kernel)?), &mut held)?.start,
+            private: self.allocate(private_size, &mut held)?,
+            scratch: self.allocate(scratch_size, &mut held)?.start,
             printf_buffer: dispatch.launch.printf_buffer,
         };
         let mut memory = self.allocator.allocate(BATCH_SIZE)?;

@@ -1,15 +1,16 @@
 //! A batch: the commands of several dispatches, and all the state that they point at, in one allocation.
 //!
 //! A batch sets all the state that it relies on, unless it is told what its context already has. Building one
-//! allocates nothing.
+//! allocates nothing, not even for Gen7's relocations.
 
 use core::{mem::replace, ops::Range};
 
 use super::commands::{Bases, Commands, SCRATCH_OFFSET, Walk};
 use super::payload::MAX_SURFACES;
 use super::sampler::SAMPLER_STATE_SIZE;
+use super::surface::Surface;
 use super::work::{Region, Tables, Work, scratch_per_thread};
-use super::{Gpu, Part, Platform, Wait, surface};
+use super::{Generation, Gpu, Part, Platform, Wait, surface};
 use crate::launch::boxes;
 use crate::{Error, Result};
 
@@ -23,10 +24,15 @@ const LAPS: Range<usize> = RESULTS.start + 8..RESULTS.start + 1024;
 const TIMESTAMPS: Range<usize> = LAPS.end..RESULTS.end;
 /// A binding table's offset has 16 bits.
 const SURFACES: Range<usize> = 32 << 10..96 << 10;
-const DYNAMIC: Range<usize> = 96 << 10..BATCH_SIZE;
+const DYNAMIC: Range<usize> = 96 << 10..240 << 10;
+/// The numbers of the dwords that need relocation, 16 bits each. The GPU does not read these.
+const RELOCATIONS: Range<usize> = DYNAMIC.end..BATCH_SIZE;
 
-/// Room that stays free for a last timestamp and the end of the batch.
-const CLOSING_SIZE: usize = 144;
+/// Room that stays free for a last timestamp, Gen7's return of the local memory, and the end of the batch.
+const CLOSING_SIZE: usize = 208;
+const CLOSING_RELOCATIONS: usize = 3;
+/// Haswell's has 20 dwords.
+const BORDER_COLOUR_SIZE: usize = 128;
 /// That of every state.
 const STATE_ALIGNMENT: usize = 64;
 const FINISHED: u64 = 0x600d;
@@ -57,9 +63,11 @@ struct Progress {
     dynamic: usize,
     laps: usize,
     timestamps: usize,
+    relocations: usize,
     context: ContextState,
     bases: Option<Bases>,
-    scratch_per_thread: Option<u32>,
+    /// The offset of the scratch space, and each thread's part of it.
+    scratch: Option<(u32, u32)>,
     has_needed_local_memory: bool,
 }
 
@@ -88,6 +96,19 @@ fn take<'m>(heap: &'m mut [u8], used: &mut usize, size: usize) -> Result<(u32, &
     Ok((offset as u32, bytes))
 }
 
+/// An address in a Gen7 batch, which must be put right once the objects have their places.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Relocation {
+    /// Where its 32 bits are in the batch's memory.
+    pub offset: usize,
+    /// What they hold: an address that the batch was given, or one in the same object. The lowest bits may be flags.
+    pub address: u32,
+}
+
+fn word_at(memory: &[u8], offset: usize) -> u32 {
+    memory.get(offset..).and_then(<[u8]>::first_chunk).map_or(0, |&word| u32::from_le_bytes(word))
+}
+
 /// A batch that is being built in, or has been run from, the memory `M`.
 pub struct Batch<M> {
     gpu: Gpu,
@@ -98,13 +119,16 @@ pub struct Batch<M> {
 
 impl<M: AsMut<[u8]>> Batch<M> {
     /// Starts a batch in [`BATCH_SIZE`] bytes that the GPU sees at `address`, a multiple of a page.
+    ///
+    /// On Gen7, all addresses must be below 2 GiB, or else below 4 GiB and only names for their objects, which
+    /// [`relocations`](Self::relocations) then replace.
     pub fn new(gpu: Gpu, mut memory: M, address: u64) -> Result<Self> {
         let bytes = memory.as_mut().get_mut(..BATCH_SIZE).ok_or(Error::OutOfDeviceMemory)?;
         bytes[RESULTS][..8].fill(0);
         // The first state of each heap serves every dispatch: a null surface, and a border colour of zeros.
-        write_words(&mut bytes[SURFACES], &surface::null(gpu.platform));
-        bytes[DYNAMIC][..STATE_ALIGNMENT].fill(0);
-        let progress = Progress { surfaces: STATE_ALIGNMENT, dynamic: STATE_ALIGNMENT, ..Progress::default() };
+        write_words(&mut bytes[SURFACES], &surface::null(gpu.platform).state(gpu.platform));
+        bytes[DYNAMIC][..BORDER_COLOUR_SIZE].fill(0);
+        let progress = Progress { surfaces: STATE_ALIGNMENT, dynamic: BORDER_COLOUR_SIZE, ..Progress::default() };
         Ok(Self { gpu, memory, address, progress })
     }
 
@@ -145,11 +169,37 @@ impl<M: AsMut<[u8]>> Batch<M> {
         ]
     }
 
+    /// Every address in a closed Gen7 batch. A caller whose objects stay where they are need not look.
+    pub fn relocations(&mut self) -> impl Iterator<Item = Relocation> {
+        let memory = &*self.memory.as_mut();
+        memory[RELOCATIONS].as_chunks().0.iter().take(self.progress.relocations).map(|&number| {
+            let offset = 4 * usize::from(u16::from_le_bytes(number));
+            Relocation { offset, address: word_at(memory, offset) }
+        })
+    }
+
+    /// Notes that the dword at `offset` is an address, unless it is null or objects do not move.
+    fn relocate(&mut self, offset: usize) -> Result<(), Refusal> {
+        let memory = self.memory.as_mut();
+        if !self.gpu.platform.has_moving_objects() || word_at(memory, offset) == 0 {
+            return Ok(());
+        }
+        if !offset.is_multiple_of(4) {
+            return Err(Error::Malformed("a pointer in the kernel's payload is not aligned").into());
+        }
+        let entry = memory[RELOCATIONS].as_chunks_mut().0.get_mut(self.progress.relocations).ok_or(Refusal::Full)?;
+        *entry = ((offset / 4) as u16).to_le_bytes();
+        self.progress.relocations += 1;
+        Ok(())
+    }
+
     /// Adds a step whole, or not at all.
     fn step(&mut self, build: impl FnOnce(&mut Self, &mut Commands) -> Result<(), Refusal>) -> Result<bool> {
         let before = self.progress;
         let mut commands = Commands::new(self.gpu.platform);
         let outcome = build(self, &mut commands).and_then(|()| self.append(&commands, COMMANDS.end - CLOSING_SIZE));
+        let can_close = 2 * (self.progress.relocations + CLOSING_RELOCATIONS) <= RELOCATIONS.len();
+        let outcome = outcome.and(if can_close { Ok(()) } else { Err(Refusal::Full) });
         if outcome.is_err() {
             self.progress = before;
         }
@@ -163,10 +213,10 @@ impl<M: AsMut<[u8]>> Batch<M> {
 
     fn append(&mut self, commands: &Commands, limit: usize) -> Result<(), Refusal> {
         let dwords = commands.dwords()?;
-        let end = self.progress.commands + 4 * dwords.len();
-        write_words(self.memory.as_mut()[..limit].get_mut(self.progress.commands..end).ok_or(Refusal::Full)?, dwords);
+        let (start, end) = (self.progress.commands, self.progress.commands + 4 * dwords.len());
+        write_words(self.memory.as_mut()[..limit].get_mut(start..end).ok_or(Refusal::Full)?, dwords);
         self.progress.commands = end;
-        Ok(())
+        commands.addresses().try_for_each(|index| self.relocate(start + 4 * index))
     }
 
     /// Adds a launch, which sees the results of those before it. Returns false if the batch is too full for it.
@@ -183,14 +233,19 @@ impl<M: AsMut<[u8]>> Batch<M> {
             let instruction_base = batch.prepare_pipeline(work, commands)?;
             let tables = batch.write_tables(work, part)?;
             let kernel_offset = (work.dispatch.entry - instruction_base) as u32;
-            let (heap, used) = (&mut batch.memory.as_mut()[DYNAMIC], &mut batch.progress.dynamic);
             for region in boxes(work.dispatch.launch, [u32::MAX; 3]).filter_map(|spans| part.cut(spans)).map(Region) {
+                let (heap, used) = (&mut batch.memory.as_mut()[DYNAMIC], &mut batch.progress.dynamic);
                 let (descriptor, bytes) = take(heap, used, STATE_ALIGNMENT)?;
                 write_words(bytes, &work.descriptor(platform, &region, kernel_offset, &tables));
                 let (items, lanes) = (region.items(), work.dispatch.kernel.lanes);
-                let payload_size = work.payload_size(items);
+                let payload_size = work.payload_size(platform, items);
                 let (payload, bytes) = take(heap, used, payload_size as usize)?;
-                work.write_payload(&region, bytes)?;
+                work.write_payload(platform, &region, bytes)?;
+                if platform.has_moving_objects() {
+                    batch.relocate(DYNAMIC.start + descriptor as usize)?;
+                    work.address_offsets(platform, &region)
+                        .try_for_each(|offset| batch.relocate(DYNAMIC.start + payload as usize + offset))?;
+                }
                 commands.walk(&Walk {
                     descriptor,
                     payload,
@@ -229,22 +284,24 @@ impl<M: AsMut<[u8]>> Batch<M> {
         if !has_settled_preemption && self.gpu.platform.pipeline.asks_for_preemption_from.is_some() {
             commands.allow_preemption();
         }
-        let scratch = scratch_per_thread(work.dispatch.kernel)?;
-        let kept_general = progress.bases.map_or(0, |bases| bases.general);
+        let scratch = scratch_per_thread(self.gpu.platform, work.dispatch.kernel)?;
+        let (scratch_start, entry) = (work.resources.scratch(), work.dispatch.entry);
+        let (general, instructions) = match scratch {
+            // A base cannot follow more than one moving object, so kernels and scratch space are relocated themselves.
+            _ if self.gpu.platform.has_moving_objects() => (0, 0),
+            0 => (progress.bases.map_or(0, |bases| bases.general), entry - entry % INSTRUCTION_BASE_ALIGNMENT),
+            _ => (scratch_start.saturating_sub(SCRATCH_OFFSET.into()), entry - entry % INSTRUCTION_BASE_ALIGNMENT),
+        };
         let bases = Bases {
-            general: if scratch == 0 {
-                kept_general
-            } else {
-                work.resources.scratch().saturating_sub(SCRATCH_OFFSET.into())
-            },
+            general,
             surfaces: self.address + SURFACES.start as u64,
             dynamic: self.address + DYNAMIC.start as u64,
             dynamic_size: DYNAMIC.len() as u32,
-            instructions: work.dispatch.entry / INSTRUCTION_BASE_ALIGNMENT * INSTRUCTION_BASE_ALIGNMENT,
+            instructions,
         };
         if progress.bases != Some(bases) {
             commands.set_bases(&bases, replace(&mut progress.context.has_selected_compute, true));
-            (progress.bases, progress.scratch_per_thread) = (Some(bases), None);
+            (progress.bases, progress.scratch) = (Some(bases), None);
         }
         if let Some([without_local, with_local]) = self.gpu.platform.pipeline.l3_partitions {
             // Moving the ways costs a flush, so local memory stays once a batch has needed it.
@@ -252,28 +309,31 @@ impl<M: AsMut<[u8]>> Batch<M> {
             let partition = if progress.has_needed_local_memory { with_local } else { without_local };
             if progress.context.l3_partition.replace(partition) != Some(partition) {
                 commands.partition_l3(partition);
-                progress.scratch_per_thread = None;
+                progress.scratch = None;
             }
         }
-        if progress.scratch_per_thread.is_none_or(|current| scratch != 0 && scratch != current) {
-            commands.front_end(&self.gpu, scratch);
-            progress.scratch_per_thread = Some(scratch);
+        let offset = scratch_start.wrapping_sub(general) as u32;
+        if progress.scratch.is_none_or(|current| scratch != 0 && (offset, scratch) != current) {
+            commands.front_end(&self.gpu, offset, scratch);
+            progress.scratch = Some((offset, scratch));
         }
         Ok(bases.instructions)
     }
 
     fn write_tables(&mut self, work: &Work<'_>, part: &Part) -> Result<Tables, Refusal> {
-        let (memory, progress) = (self.memory.as_mut(), &mut self.progress);
         let surfaces = work.payload.surfaces.iter().map(|surface| surface.index + 1).max().unwrap_or(1);
         // Entries that nothing fills lead to the null surface.
         let mut entries = heapless::Vec::<u32, { MAX_SURFACES as usize }>::new();
         entries.resize(surfaces as usize, 0).map_err(|_| Error::Malformed("a binding table index is out of range"))?;
         for surface in &work.payload.surfaces {
-            let state = work.surface(&self.gpu, part, surface.source)?;
-            let (offset, bytes) = take(&mut memory[SURFACES], &mut progress.surfaces, size_of_val(&state))?;
+            let state = work.surface(&self.gpu, part, surface.source)?.state(self.gpu.platform);
+            let heap = &mut self.memory.as_mut()[SURFACES];
+            let (offset, bytes) = take(heap, &mut self.progress.surfaces, size_of_val(&state))?;
             write_words(bytes, &state);
+            self.relocate(SURFACES.start + offset as usize + 4 * Surface::GEN7_ADDRESS)?;
             entries[surface.index as usize] = offset;
         }
+        let (memory, progress) = (self.memory.as_mut(), &mut self.progress);
         let (binding_table, bytes) = take(&mut memory[SURFACES], &mut progress.surfaces, 4 * entries.len())?;
         write_words(bytes, &entries);
 
@@ -306,6 +366,14 @@ impl<M: AsMut<[u8]>> Batch<M> {
         let mut commands = Commands::new(self.gpu.platform);
         if timed {
             self.add_timestamp(&mut commands);
+        }
+        // Older kernels hand Gen7's partition on to new contexts, whose 3D work needs the room for its URB.
+        if let Some([without_local, _]) = self.gpu.platform.pipeline.l3_partitions
+            && self.gpu.platform.generation < Generation::Gen8
+            && self.progress.has_needed_local_memory
+        {
+            commands.partition_l3(without_local);
+            self.progress.context.l3_partition = Some(without_local);
         }
         commands.end(self.address + RESULTS.start as u64, FINISHED, self.lap_address());
         if !(self.progress.commands + 4 * commands.dwords()?.len()).is_multiple_of(8) {
@@ -418,6 +486,18 @@ mod tests {
             batch.gpu.execution_units = execution_units;
             add(&mut batch, [8; 3], 0, 0).unwrap();
             assert_eq!(commands_named(batch.close(false).unwrap(), "MEDIA_VFE_STATE")[0][3] >> 16, last_thread);
+        }
+    }
+
+    #[test]
+    fn gen7_lists_every_address_and_encodes_scratch_space_in_its_own_ways() {
+        for (name, scratch_field) in [("ivb", 0x80_0004), ("hsw", 0x80_0002)] {
+            let mut batch = batch(Platform::named(name).unwrap());
+            add(&mut batch, [8; 3], 0, 5000).unwrap();
+            assert_eq!(commands_named(batch.close(false).unwrap(), "MEDIA_VFE_STATE")[0][1], scratch_field);
+            let pages = Vec::from_iter(batch.relocations().map(|relocation| relocation.address >> 12));
+            // The kernel, a lap, the surfaces, the dynamic state, the scratch space, the tag and a lap.
+            assert_eq!(pages, [4, 0x107, 0x108, 0x118, 0x800, 0x107, 0x107]);
         }
     }
 

@@ -5,6 +5,8 @@ use crate::{Error, Result};
 
 /// More than a first dispatch needs with all eight walkers of a non-uniform range.
 const CAPACITY: usize = 384;
+/// Those of a lap, two bases and scratch space; or of a timestamp, the tag and a lap.
+const MOST_ADDRESSES: usize = 4;
 
 /// A command, by the upper half of its first dword.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,6 +19,7 @@ enum Command {
     StateComputeMode = 0x6105,
     PipelineSelect = 0x6904,
     MediaVfeState = 0x7000,
+    MediaCurbeLoad = 0x7001,
     MediaInterfaceDescriptorLoad = 0x7002,
     MediaStateFlush = 0x7004,
     GpgpuWalker = 0x7105,
@@ -24,7 +27,7 @@ enum Command {
     PipeControl = 0x7a00,
 }
 
-const NAMES: [(Command, &str); 13] = [
+const NAMES: [(Command, &str); 14] = [
     (Command::NoOp, "MI_NOOP"),
     (Command::BatchBufferEnd, "MI_BATCH_BUFFER_END"),
     (Command::LoadRegisterImmediate, "MI_LOAD_REGISTER_IMM"),
@@ -33,6 +36,7 @@ const NAMES: [(Command, &str); 13] = [
     (Command::StateComputeMode, "STATE_COMPUTE_MODE"),
     (Command::PipelineSelect, "PIPELINE_SELECT"),
     (Command::MediaVfeState, "MEDIA_VFE_STATE"),
+    (Command::MediaCurbeLoad, "MEDIA_CURBE_LOAD"),
     (Command::MediaInterfaceDescriptorLoad, "MEDIA_INTERFACE_DESCRIPTOR_LOAD"),
     (Command::MediaStateFlush, "MEDIA_STATE_FLUSH"),
     (Command::GpgpuWalker, "GPGPU_WALKER"),
@@ -81,6 +85,16 @@ const PREEMPTION_REGISTER: u32 = 0x2580;
 const L3_CONTROL_REGISTER: u32 = 0x7034;
 const BARRIER_MODE_REGISTER: u32 = 0x731c;
 
+/// The registers of Gen7's L3 cache.
+mod gen7_l3 {
+    pub const CREDITS: u32 = 0xb010;
+    pub const PARTITION: u32 = 0xb020;
+    /// It would divide the read-only part further.
+    pub const READ_ONLY_PARTITION: u32 = 0xb024;
+    /// Haswell's two switches that keep atomics out of the cache, each with the value that turns it off.
+    pub const ALLOW_ATOMICS: [(u32, u32); 2] = [(0xb038, 0), (0xe49c, 1 << (6 + 16))];
+}
+
 /// Scratch space starts this far past the general state base, so that no private pointer is null.
 pub(super) const SCRATCH_OFFSET: u32 = 4096;
 
@@ -120,20 +134,40 @@ fn halves(address: u64) -> [u32; 2] {
 pub(super) struct Commands {
     platform: &'static Platform,
     dwords: heapless::Vec<u32, CAPACITY>,
+    /// Which of them are addresses that need relocation.
+    addresses: heapless::Vec<u16, MOST_ADDRESSES>,
     overflowed: bool,
 }
 
 impl Commands {
     pub fn new(platform: &'static Platform) -> Self {
-        Self { platform, dwords: heapless::Vec::new(), overflowed: false }
+        Self { platform, dwords: heapless::Vec::new(), addresses: heapless::Vec::new(), overflowed: false }
     }
 
     pub fn dwords(&self) -> Result<&[u32]> {
         if self.overflowed { Err(Error::Device("a step has too many commands")) } else { Ok(&self.dwords) }
     }
 
+    /// The indices of the dwords that need relocation.
+    pub fn addresses(&self) -> impl Iterator<Item = usize> {
+        self.addresses.iter().map(|&index| index.into())
+    }
+
     fn generation(&self) -> Generation {
         self.platform.generation
+    }
+
+    fn is_gen7(&self) -> bool {
+        self.generation() < Generation::Gen8
+    }
+
+    /// Appends a Gen7 command, whose body has addresses at these indices.
+    fn push_with_addresses(&mut self, command: Command, body: &[u32], addresses: &[usize]) {
+        let start = self.dwords.len() + 1;
+        for index in addresses.iter().filter(|&&index| body[index] != 0) {
+            self.overflowed |= self.addresses.push((start + index) as u16).is_err();
+        }
+        self.push(command, 0, body);
     }
 
     /// Appends a command whose first dword also holds `flags`.
@@ -150,8 +184,8 @@ impl Commands {
         if flags & pipe::ANY_WRITE != 0 && matches!(generation, Generation::Gen9 | Generation::Gen12) {
             self.pipe_control(0, 0, 0);
         }
-        // Broadwell ignores a stall that has no flush, write or other stall beside it.
-        if generation == Generation::Gen8 && flags & (pipe::FLUSH_ALL | pipe::ANY_WRITE) == 0 {
+        // Up to Gen8, a stall is ignored unless it has a flush, a write or another stall beside it.
+        if generation <= Generation::Gen8 && flags & (pipe::FLUSH_ALL | pipe::ANY_WRITE) == 0 {
             flags |= pipe::STALL_AT_SCOREBOARD;
         }
         let mut header_flags = 0;
@@ -170,7 +204,11 @@ impl Commands {
             }
         }
         let ([low, high], [value_low, value_high]) = (halves(address), halves(immediate));
-        self.push(Command::PipeControl, header_flags, &[flags | pipe::STALL, low, high, value_low, value_high]);
+        if self.is_gen7() {
+            self.push_with_addresses(Command::PipeControl, &[flags | pipe::STALL, low, value_low, value_high], &[1]);
+        } else {
+            self.push(Command::PipeControl, header_flags, &[flags | pipe::STALL, low, high, value_low, value_high]);
+        }
     }
 
     /// An invalidation acts at once and a flush at the end of the pipe, so in one command they would race.
@@ -187,7 +225,11 @@ impl Commands {
     /// Writes the low half of the time to `address`, with no wait.
     pub fn lap(&mut self, address: u64) {
         let [low, high] = halves(address);
-        self.push(Command::StoreRegisterMemory, 0, &[TIMESTAMP_REGISTER, low, high]);
+        if self.is_gen7() {
+            self.push_with_addresses(Command::StoreRegisterMemory, &[TIMESTAMP_REGISTER, low], &[1]);
+        } else {
+            self.push(Command::StoreRegisterMemory, 0, &[TIMESTAMP_REGISTER, low, high]);
+        }
     }
 
     /// Lets the next kernel see what the last one wrote, through the sampler and the constant cache too.
@@ -225,13 +267,13 @@ impl Commands {
     fn select(&mut self, pipeline: Pipeline) {
         const GATE_MEDIA_SAMPLER_CLOCK: u32 = 1 << 4;
         const CHANGED_FIELDS: u32 = (GATE_MEDIA_SAMPLER_CLOCK | 0b11) << 8;
-        // Before Gen11, the colour calculator's state must be invalid when compute work is selected.
-        if self.generation() < Generation::Gen11 {
+        // On Gen8 and Gen9, the colour calculator's state must be invalid when compute work is selected.
+        if matches!(self.generation(), Generation::Gen8 | Generation::Gen9) {
             self.push(Command::ColorCalcStatePointers, 0, &[0]);
         }
         // The pipelines share caches, which must be clean when one takes over.
         self.flush_then_invalidate(pipe::FLUSH_ALL, pipe::INVALIDATE_ALL);
-        let fields = if self.generation() == Generation::Gen8 { 0 } else { CHANGED_FIELDS | GATE_MEDIA_SAMPLER_CLOCK };
+        let fields = if self.generation() <= Generation::Gen8 { 0 } else { CHANGED_FIELDS | GATE_MEDIA_SAMPLER_CLOCK };
         self.push(Command::PipelineSelect, fields | pipeline as u32, &[]);
     }
 
@@ -265,6 +307,24 @@ impl Commands {
         const MODIFY: u32 = 1;
         const UNBOUNDED: u32 = 0xffff_f000;
         let cached = self.platform.pipeline.cached;
+        if self.is_gen7() {
+            let [general, surfaces, dynamic, indirect, instructions] =
+                [bases.general, bases.surfaces, bases.dynamic, 0, bases.instructions]
+                    .map(|base| base as u32 | cached << 8 | MODIFY);
+            // Upper bounds of 0 are not checked, but border colours are lost unless the dynamic state has one.
+            let body = [
+                general | cached << 4,
+                surfaces,
+                dynamic,
+                indirect,
+                instructions,
+                MODIFY,
+                UNBOUNDED | MODIFY,
+                MODIFY,
+                MODIFY,
+            ];
+            return self.push_with_addresses(Command::StateBaseAddress, &body, &[1, 2]);
+        }
         let mut dwords = [0; 22];
         let (general, surfaces, dynamic, indirect, instructions) = (1, 4, 6, 8, 10);
         for (index, address) in [
@@ -288,56 +348,66 @@ impl Commands {
         // The cache must be drained and clean, and the invalidation complete, before its ways move.
         self.flush_then_invalidate(pipe::FLUSH_DATA, pipe::INVALIDATE_ALL);
         self.pipe_control(pipe::FLUSH_DATA, 0, 0);
-        self.load_register(L3_CONTROL_REGISTER, value);
+        if !self.is_gen7() {
+            return self.load_register(L3_CONTROL_REGISTER, value);
+        }
+        self.load_register(gen7_l3::CREDITS, self.platform.pipeline.l3_credits);
+        self.load_register(gen7_l3::PARTITION, value);
+        self.load_register(gen7_l3::READ_ONLY_PARTITION, 0);
+        // Linux starts a context without them, because they hang the machine if data has no part of the cache.
+        if self.generation() == Generation::Gen75 {
+            gen7_l3::ALLOW_ATOMICS.into_iter().for_each(|(register, value)| self.load_register(register, value));
+        }
     }
 
-    /// Sets up the front end, with `scratch_per_thread` bytes: 0, or a power of two from 1 KiB.
-    pub fn front_end(&mut self, gpu: &Gpu, scratch_per_thread: u32) {
+    /// Sets up the front end, with `scratch_per_thread` bytes, or none, from `scratch_offset` past the general base.
+    pub fn front_end(&mut self, gpu: &Gpu, scratch_offset: u32, scratch_per_thread: u32) {
+        const COMPUTE_MODE: u32 = 1 << 2;
         const BYPASS_GATEWAY_PROTOCOL: u32 = 1 << 6;
         const RESET_GATEWAY_TIMER: u32 = 1 << 7;
         const ONE_PAYLOAD_ENTRY: u32 = 1 << 8;
         // The front end cannot change under running threads, nor over dirty caches (WaSendMIFLUSHBeforeVFE).
         self.pipe_control(pipe::FLUSH_ALL, 0, 0);
-        let scratch = scratch_per_thread.checked_ilog2().map_or(0, |log| SCRATCH_OFFSET | (log - 10));
+        let pipeline = &self.platform.pipeline;
+        let scratch =
+            if scratch_per_thread == 0 { 0 } else { scratch_offset | pipeline.scratch.rank(scratch_per_thread) };
         let gateway = match self.generation() {
-            Generation::Gen8 => BYPASS_GATEWAY_PROTOCOL | RESET_GATEWAY_TIMER,
+            Generation::Gen7 | Generation::Gen75 | Generation::Gen8 => BYPASS_GATEWAY_PROTOCOL | RESET_GATEWAY_TIMER,
             Generation::Gen9 => RESET_GATEWAY_TIMER,
             _ => 0,
         };
-        let numbered = gpu.execution_units.max(1) * self.platform.pipeline.numbered_threads_per_unit;
-        let threads = (numbered - 1) << 16 | ONE_PAYLOAD_ENTRY | gateway;
-        self.push(
-            Command::MediaVfeState,
-            0,
-            &[scratch, 0, threads, 0, self.platform.pipeline.payload_rows << 16, 0, 0, 0],
-        );
+        let threads = (gpu.execution_units.max(1) * pipeline.numbered_threads_per_unit - 1) << 16 | gateway;
+        if self.is_gen7() {
+            let body = [scratch, threads | COMPUTE_MODE, 0, pipeline.payload_rows, 0, 0, 0];
+            self.push_with_addresses(Command::MediaVfeState, &body, &[0]);
+        } else {
+            let body = [scratch, 0, threads | ONE_PAYLOAD_ENTRY, 0, pipeline.payload_rows << 16, 0, 0, 0];
+            self.push(Command::MediaVfeState, 0, &body);
+        }
     }
 
     pub fn walk(&mut self, walk: &Walk) {
         const DESCRIPTOR_SIZE: u32 = 32;
         // A descriptor may be replaced only once the last walker has read its own.
         self.push(Command::MediaStateFlush, 0, &[0]);
+        if self.is_gen7() {
+            self.push(Command::MediaCurbeLoad, 0, &[0, walk.payload_size, walk.payload]);
+        }
         self.push(Command::MediaInterfaceDescriptorLoad, 0, &[0, DESCRIPTOR_SIZE, walk.descriptor]);
         let threads = (walk.lanes / 16) << 30 | (walk.items.div_ceil(walk.lanes) - 1);
         let last_thread_lanes = u32::MAX >> (31 - (walk.items - 1) % walk.lanes);
         let ([x, y, z], [end_x, end_y, end_z]) = (walk.first, walk.end);
-        let body = [
-            0,
-            walk.payload_size,
-            walk.payload,
-            threads,
-            x,
-            0,
-            end_x,
-            y,
-            0,
-            end_y,
-            z,
-            end_z,
-            last_thread_lanes,
-            u32::MAX,
-        ];
-        self.push(Command::GpgpuWalker, 0, &body);
+        let (size, payload, all) = (walk.payload_size, walk.payload, u32::MAX);
+        let body: &[u32] = if self.is_gen7() {
+            &[0, threads, x, end_x, y, end_y, z, end_z, last_thread_lanes, all]
+        } else {
+            &[0, size, payload, threads, x, 0, end_x, y, 0, end_y, z, end_z, last_thread_lanes, all]
+        };
+        self.push(Command::GpgpuWalker, 0, body);
         self.push(Command::MediaStateFlush, 0, &[0]);
+        // Ivy Bridge needs a stall between walkers, and it writes images through the render cache.
+        if self.generation() == Generation::Gen7 {
+            self.pipe_control(pipe::FLUSH_ALL, 0, 0);
+        }
     }
 }

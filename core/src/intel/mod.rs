@@ -10,7 +10,7 @@ mod tiling;
 mod work;
 
 pub use bare::{BareDevice, Launched, Ring, segment_range};
-pub use batch::{BATCH_SIZE, Batch, ContextState};
+pub use batch::{BATCH_SIZE, Batch, ContextState, Relocation};
 pub use commands::decode_commands;
 pub use part::{Part, Wait};
 pub use surface::{
@@ -21,5 +21,5 @@ pub use work::{Resources, Work, scratch_per_thread};
 
 pub use crate::types::{
     Features, Generation, Gpu, KERNEL_ALIGNMENT, LOCAL_MEMORY_SIZE, MAX_GROUP_SIZE, MAX_PRIVATE_SIZE, MAX_SCRATCH_SIZE,
-    PLATFORMS, Pipeline, Platform, payload,
+    PLATFORMS, Pipeline, Platform, ScratchSizes, payload,
 };

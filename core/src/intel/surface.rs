@@ -23,14 +23,13 @@ const ROW_ALIGNMENT: u64 = 4;
 const LINE_ALIGNMENT: u64 = 64;
 const RAW: u32 = 0x1ff;
 
-pub(super) type SurfaceState = [u32; 16];
-
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 enum SurfaceType {
     Line = 0,
     Plane = 1,
     Volume = 2,
     Buffer = 4,
+    #[default]
     Null = 7,
 }
 
@@ -104,34 +103,69 @@ pub fn image_layout(image: ImageDescriptor) -> ImageDescriptor {
     ImageDescriptor { row_pitch, slice_pitch, ..image }
 }
 
-fn blank(surface_type: SurfaceType, format: u32, address: u64, cache_control: u32) -> SurfaceState {
-    const ALIGN_ROWS_TO_4: u32 = 1 << 16;
-    const ALIGN_COLUMNS_TO_4: u32 = 1 << 14;
-    const CHANNELS_IN_ORDER: u32 = 4 << 25 | 5 << 22 | 6 << 19 | 7 << 16;
-    let mut state = [0; 16];
-    state[0] = (surface_type as u32) << 29 | format << 18 | ALIGN_ROWS_TO_4 | ALIGN_COLUMNS_TO_4;
-    state[1] = cache_control << 24;
-    state[7] = CHANNELS_IN_ORDER;
-    [state[8], state[9]] = [address as u32, (address >> 32) as u32];
-    state
+/// What a `RENDER_SURFACE_STATE` says. The default reads as zeros and drops writes.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Surface {
+    surface_type: SurfaceType,
+    format: u32,
+    address: u64,
+    cache_control: u32,
+    /// The width, the height and the number of slices, each less one.
+    last: [u32; 3],
+    last_byte_of_row: u32,
+    is_array: bool,
+    tiling: Tiling,
+    /// Gen7 works this out for itself, as [`image_layout`] does.
+    slice_distance: u32,
+}
+
+impl Surface {
+    /// Which dword of a Gen7 state is the address.
+    pub const GEN7_ADDRESS: usize = 1;
+
+    pub fn state(&self, platform: &Platform) -> [u32; 16] {
+        const IS_ARRAY: u32 = 1 << 28;
+        const ALIGN_ROWS_TO_4: u32 = 1 << 16;
+        const ALIGN_COLUMNS_TO_4: u32 = 1 << 14;
+        const NO_ROOM_FOR_MIPMAPS: u32 = 1 << 10;
+        const CHANNELS_IN_ORDER: u32 = 4 << 25 | 5 << 22 | 6 << 19 | 7 << 16;
+        let [column, row, slice] = self.last;
+        let mut state = [0; 16];
+        state[0] = (self.surface_type as u32) << 29 | self.format << 18 | ALIGN_ROWS_TO_4;
+        state[0] |= if self.is_array { IS_ARRAY } else { 0 };
+        state[2] = row << 16 | column;
+        state[3] = slice << 21 | self.last_byte_of_row;
+        // Writes are clipped to this many slices.
+        state[4] = if self.surface_type == SurfaceType::Buffer { 0 } else { slice << 7 };
+        state[7] = if platform.generation == Generation::Gen7 { 0 } else { CHANNELS_IN_ORDER };
+        if platform.generation < Generation::Gen8 {
+            state[0] |= (self.tiling as u32) << 13 | if self.is_array { NO_ROOM_FOR_MIPMAPS } else { 0 };
+            state[Self::GEN7_ADDRESS] = self.address as u32;
+            state[5] = self.cache_control << 16;
+        } else {
+            state[0] |= (self.tiling as u32) << 12 | ALIGN_COLUMNS_TO_4;
+            state[1] = self.cache_control << 24 | (self.slice_distance / 4);
+            [state[8], state[9]] = [self.address as u32, (self.address >> 32) as u32];
+        }
+        state
+    }
 }
 
 /// A surface that reads as zeros and drops writes.
-pub(super) fn null(platform: &Platform) -> SurfaceState {
-    blank(SurfaceType::Null, RAW, 0, platform.pipeline.cached)
+pub(super) fn null(platform: &Platform) -> Surface {
+    Surface { format: RAW, cache_control: platform.pipeline.cached, ..Surface::default() }
 }
 
 /// The count of entries is spread over the width, height and depth fields.
-fn entries(format: u32, address: u64, count: u32, entry_size: u32, cache_control: u32) -> SurfaceState {
-    let mut state = blank(SurfaceType::Buffer, format, address, cache_control);
+fn entries(format: u32, address: u64, count: u32, entry_size: u32, cache_control: u32) -> Surface {
     let last = count - 1;
-    state[2] = (last >> 7 & 0x3fff) << 16 | last & 0x7f;
-    state[3] = (last >> 21) << 21 | (entry_size - 1);
-    state
+    let (last, last_byte_of_row) = ([last & 0x7f, last >> 7 & 0x3fff, last >> 21], entry_size - 1);
+    let surface_type = SurfaceType::Buffer;
+    Surface { surface_type, format, address, cache_control, last, last_byte_of_row, ..Surface::default() }
 }
 
 /// A raw buffer over `bytes`, rounded up to whole dwords as the hardware demands.
-pub(super) fn buffer(platform: &Platform, bytes: Range<u64>, cache_control: u32) -> Result<SurfaceState> {
+pub(super) fn buffer(platform: &Platform, bytes: Range<u64>, cache_control: u32) -> Result<Surface> {
     if bytes.is_empty() {
         return Ok(null(platform));
     }
@@ -143,7 +177,7 @@ pub(super) fn buffer(platform: &Platform, bytes: Range<u64>, cache_control: u32)
 }
 
 /// A buffer of four-dword entries that start one byte apart.
-pub(super) fn sampled_buffer(platform: &Platform, bytes: Range<u64>) -> SurfaceState {
+pub(super) fn sampled_buffer(platform: &Platform, bytes: Range<u64>) -> Surface {
     const FOUR_DWORDS: u32 = 2;
     match (bytes.end - bytes.start).min(MAX_BUFFER_PIXELS.into()) {
         0 => null(platform),
@@ -158,18 +192,17 @@ pub(super) fn image(
     image: &ImageDescriptor,
     tiling: Tiling,
     cache_control: u32,
-) -> Result<SurfaceState> {
-    const IS_ARRAY: u32 = 1 << 28;
+) -> Result<Surface> {
     let format = image_formats()
         .find(|format| (format.channel_order, format.channel_type) == (image.channel_order, image.channel_type))
         .ok_or(Error::Unsupported("the GPU has no such image format"))?;
-    let (surface_type, slices, array) = match kind {
-        ImageKind::LineBuffer => (SurfaceType::Buffer, 1, 0),
-        ImageKind::Line => (SurfaceType::Line, 1, 0),
-        ImageKind::LineArray => (SurfaceType::Line, image.layers, IS_ARRAY),
-        ImageKind::Plane => (SurfaceType::Plane, 1, 0),
-        ImageKind::PlaneArray => (SurfaceType::Plane, image.layers, IS_ARRAY),
-        ImageKind::Volume => (SurfaceType::Volume, image.depth, 0),
+    let (surface_type, slices) = match kind {
+        ImageKind::LineBuffer => (SurfaceType::Buffer, 1),
+        ImageKind::Line => (SurfaceType::Line, 1),
+        ImageKind::LineArray => (SurfaceType::Line, image.layers),
+        ImageKind::Plane => (SurfaceType::Plane, 1),
+        ImageKind::PlaneArray => (SurfaceType::Plane, image.layers),
+        ImageKind::Volume => (SurfaceType::Volume, image.depth),
     };
     let max_width = if kind == ImageKind::LineBuffer { MAX_BUFFER_PIXELS } else { MAX_IMAGE_SIDE };
     let sizes =
@@ -196,14 +229,17 @@ pub(super) fn image(
         ImageKind::LineArray if platform.generation >= Generation::Gen9 => image.slice_pitch / pixel_size,
         _ => image.slice_pitch / pitch,
     };
-    let mut state = blank(surface_type, format.code.into(), image.data, cache_control);
-    state[0] |= array | (tiling as u32) << 12;
-    state[1] |= (slice_distance / 4) as u32;
-    state[2] = (image.height - 1) << 16 | (image.width - 1);
-    state[3] = (slices - 1) << 21 | (pitch as u32 - 1);
-    // Writes are clipped to this many slices.
-    state[4] = (slices - 1) << 7;
-    Ok(state)
+    Ok(Surface {
+        surface_type,
+        format: format.code.into(),
+        address: image.data,
+        cache_control,
+        last: [image.width, image.height, slices].map(|size| size - 1),
+        last_byte_of_row: pitch as u32 - 1,
+        is_array: matches!(kind, ImageKind::LineArray | ImageKind::PlaneArray),
+        tiling,
+        slice_distance: slice_distance as u32,
+    })
 }
 
 #[cfg(test)]
@@ -232,13 +268,14 @@ mod tests {
     fn a_line_array_counts_pixels_from_gen9_on_and_rows_before() {
         let lines = image_layout(rgba8(5, 1, 2));
         let state = |name| image(Platform::named(name).unwrap(), ImageKind::LineArray, &lines, Tiling::Linear, 0);
-        let distance = |name| state(name).unwrap()[1] * 4;
+        let distance = |name| state(name).unwrap().slice_distance;
         assert_eq!((distance("bdw"), distance("skl")), (4, 256));
     }
 
     #[test]
     fn the_largest_buffer_fills_all_three_size_fields() {
-        let state = buffer(Platform::named("bdw").unwrap(), 0..MAX_BUFFER_SIZE, 0).unwrap();
+        let platform = Platform::named("bdw").unwrap();
+        let state = buffer(platform, 0..MAX_BUFFER_SIZE, 0).unwrap().state(platform);
         assert_eq!((state[2], state[3]), (0x3fff_007f, 0x3ff << 21));
     }
 }

@@ -35,7 +35,16 @@ impl Tiling {
         if self == Self::Linear { 1 } else { Self::TILE_SIZE / self.band_height() }
     }
 
-    /// Where byte `x` of row `y` is.
+    /// The bits of an offset whose parity flips its bit 6, on a Gen7 GPU that has two channels of memory.
+    pub fn swizzle_bits(self) -> usize {
+        match self {
+            Self::Linear => 0,
+            Self::X => 1 << 9 | 1 << 10,
+            Self::Y => 1 << 9,
+        }
+    }
+
+    /// Where byte `x` of row `y` is, before any swizzling.
     pub fn offset(self, x: usize, y: usize, row_pitch: usize) -> usize {
         let (width, height) = (self.column_width(), self.band_height());
         (y / height * row_pitch + x / width * width) * height + y % height * width + x % width

@@ -5,11 +5,11 @@ use core::ops::Range;
 use super::commands::SCRATCH_OFFSET;
 use super::payload::{ImageProperty, Memory, Payload, REGISTER_SIZE, SamplerSource, Slot, SurfaceSource, Value};
 use super::sampler::{Addressing, SamplerBits};
-use super::surface::{self, SurfaceState};
-use super::{Generation, Gpu, LOCAL_MEMORY_SIZE, MAX_BUFFER_SIZE, MAX_SCRATCH_SIZE, Part, Platform, Tiling};
+use super::surface::{self, Surface};
+use super::{Generation, Gpu, LOCAL_MEMORY_SIZE, MAX_BUFFER_SIZE, Part, Platform, Tiling};
 use crate::abi::ImageDescriptor;
 use crate::launch::Span;
-use crate::types::{ArgumentKind, KernelCode, KernelSignature};
+use crate::types::{AddressSpace, ArgumentKind, KernelCode, KernelSignature};
 use crate::{Dispatch, Error, Result};
 
 const NO_SUCH_ARGUMENT: Error = Error::Malformed("the kernel's payload names an argument that it does not have");
@@ -45,12 +45,13 @@ pub trait Resources {
     }
 }
 
-/// The scratch space that the hardware gives each thread of `kernel`: 0, or a power of two from 1 KiB.
-pub fn scratch_per_thread(kernel: &KernelCode) -> Result<u32> {
+/// The scratch space that the hardware gives each thread of `kernel`; 0 if it needs none.
+pub fn scratch_per_thread(platform: &Platform, kernel: &KernelCode) -> Result<u32> {
+    let sizes = platform.pipeline.scratch;
     match u32::try_from(kernel.arena_fixed) {
         Ok(0) => Ok(0),
-        Ok(size @ ..=MAX_SCRATCH_SIZE) => Ok(size.next_power_of_two().max(1024)),
-        _ => Err(Error::Unsupported("the kernel needs more than 2 MiB of scratch space for each thread")),
+        Ok(size) if size <= platform.features.scratch_size => Ok(sizes.fitting(size)),
+        _ => Err(Error::Unsupported("the kernel needs more scratch space than the GPU gives a thread")),
     }
 }
 
@@ -111,7 +112,7 @@ impl Work<'_> {
             "the range has 2^32 work-groups or more in one dimension"
         } else if self.dispatch.local_memory_size > LOCAL_MEMORY_SIZE.into() {
             "the work-group needs more than 64 KiB of local memory"
-        } else if self.payload_size(items) > platform.pipeline.payload_rows * REGISTER_SIZE {
+        } else if self.payload_size(platform, items) > platform.pipeline.payload_rows * REGISTER_SIZE {
             "the work-group's payload is too large"
         } else if kernel.arena_fixed > 0 && self.resources.scratch() == 0 {
             "the kernel needs scratch space, and has none"
@@ -156,7 +157,7 @@ impl Work<'_> {
         }
     }
 
-    pub(super) fn surface(&self, gpu: &Gpu, part: &Part, source: SurfaceSource) -> Result<SurfaceState> {
+    pub(super) fn surface(&self, gpu: &Gpu, part: &Part, source: SurfaceSource) -> Result<Surface> {
         let (platform, pipeline) = (gpu.platform, &gpu.platform.pipeline);
         let caching = |argument| if self.resources.is_shared(argument) { pipeline.shared } else { pipeline.cached };
         match source {
@@ -164,12 +165,16 @@ impl Work<'_> {
             SurfaceSource::SampledMemory(memory) => {
                 Ok(surface::sampled_buffer(platform, self.resources.memory(memory)))
             }
+            SurfaceSource::AddressSpace | SurfaceSource::Scratch if platform.has_moving_objects() => {
+                surface::buffer(platform, 0..MAX_BUFFER_SIZE, pipeline.cached)
+            }
+            SurfaceSource::AddressSpace => Err(Error::Malformed("only Gen7 has a surface over all addresses")),
             SurfaceSource::Scratch => {
                 let start = self.resources.scratch();
-                let size = u64::from(gpu.thread_slots()) * u64::from(scratch_per_thread(self.dispatch.kernel)?);
+                let size =
+                    u64::from(gpu.thread_slots()) * u64::from(scratch_per_thread(platform, self.dispatch.kernel)?);
                 surface::buffer(platform, start.saturating_sub(SCRATCH_OFFSET.into())..start + size, pipeline.cached)
             }
-            SurfaceSource::AddressSpace => surface::buffer(platform, 0..MAX_BUFFER_SIZE, pipeline.cached),
             SurfaceSource::GroupMemory => surface::buffer(platform, self.group_memory(part), pipeline.cached),
             SurfaceSource::Buffer(argument) => {
                 let pointer = self.word_argument(argument)?;
@@ -195,22 +200,17 @@ impl Work<'_> {
         }
     }
 
-    /// The hardware needs some per-thread data, so a kernel with neither kind gets a register that it ignores.
-    fn per_thread_registers(&self) -> u32 {
-        self.payload.per_thread_registers.max((self.payload.cross_thread_registers == 0).into())
-    }
-
-    pub(super) fn payload_size(&self, items: u32) -> u32 {
-        let threads = items.div_ceil(self.dispatch.kernel.lanes);
-        let registers = self.payload.cross_thread_registers + threads * self.per_thread_registers();
-        (registers * REGISTER_SIZE).next_multiple_of(64)
+    pub(super) fn payload_size(&self, platform: &Platform, items: u32) -> u32 {
+        let (shared, own) = self.payload.delivered_registers(platform);
+        ((shared + items.div_ceil(self.dispatch.kernel.lanes) * own) * REGISTER_SIZE).next_multiple_of(64)
     }
 
     /// Fills `out`, which is zeroed and of the payload's size: the shared registers, and then each thread's own.
-    pub(super) fn write_payload(&self, region: &Region, out: &mut [u8]) -> Result<()> {
+    pub(super) fn write_payload(&self, platform: &Platform, region: &Region, out: &mut [u8]) -> Result<()> {
         let lanes = self.dispatch.kernel.lanes;
-        let own_size = (self.per_thread_registers() * REGISTER_SIZE) as usize;
-        let (shared, own) = out.split_at_mut((self.payload.cross_thread_registers * REGISTER_SIZE) as usize);
+        let (shared_registers, own_registers) = self.payload.delivered_registers(platform);
+        let own_size = (own_registers * REGISTER_SIZE) as usize;
+        let (shared, own) = out.split_at_mut((shared_registers * REGISTER_SIZE) as usize);
         for slot in &self.payload.slots {
             match (slot.offset as usize).checked_sub(own_size) {
                 Some(offset) => self.fill(slot, region, 0, shared.get_mut(offset..))?,
@@ -222,6 +222,22 @@ impl Work<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Where a Gen7 payload has addresses, null ones included.
+    pub(super) fn address_offsets(&self, platform: &Platform, region: &Region) -> impl Iterator<Item = usize> {
+        let is_pointer = |index: u32| {
+            let kind = self.signature.arguments.get(index as usize).map(|argument| argument.kind);
+            matches!(kind, Some(ArgumentKind::Pointer(AddressSpace::Global | AddressSpace::Constant)))
+        };
+        let slots = self.payload.slots.iter().filter(move |slot| match slot.value {
+            Value::Argument(index, 0) => slot.size >= 4 && is_pointer(index),
+            Value::Address(_) => slot.size >= 4,
+            _ => false,
+        });
+        let own_size = self.payload.delivered_registers(platform).1 * REGISTER_SIZE;
+        let threads = region.items().div_ceil(self.dispatch.kernel.lanes);
+        slots.flat_map(move |slot| (0..threads).map(move |thread| (thread * own_size + slot.offset) as usize))
     }
 
     fn fill(&self, slot: &Slot, region: &Region, thread: u32, out: Option<&mut [u8]>) -> Result<()> {
@@ -311,19 +327,18 @@ impl Work<'_> {
         let prefetch = |count: u32| if platform.pipeline.state_prefetch { count } else { 0 };
         let local_memory = match (self.dispatch.local_memory_size as u32, platform.generation) {
             (0, _) => 0,
-            (size, Generation::Gen8) => size.next_power_of_two().div_ceil(4096),
+            (size, Generation::Gen7 | Generation::Gen75 | Generation::Gen8) => size.next_power_of_two().div_ceil(4096),
             (size, _) => size.next_power_of_two().max(1024).ilog2() - 9,
         };
         let barriers = if kernel.has_barriers { HAS_BARRIERS } else { 0 };
-        [
-            offset,
-            0,
-            KERNEL_CONTROLS_DENORMALS | preemption,
-            tables.sampler_table | prefetch(tables.samplers.div_ceil(4)) << 2,
-            tables.binding_table | prefetch(tables.surfaces.min(31)),
-            self.per_thread_registers() << 16,
-            barriers | local_memory << 16 | region.items().div_ceil(kernel.lanes),
-            self.payload.cross_thread_registers,
-        ]
+        let (shared, own) = self.payload.delivered_registers(platform);
+        let samplers = tables.sampler_table | prefetch(tables.samplers.div_ceil(4)) << 2;
+        let surfaces = tables.binding_table | prefetch(tables.surfaces.min(31));
+        let group = barriers | local_memory << 16 | region.items().div_ceil(kernel.lanes);
+        if platform.generation < Generation::Gen8 {
+            [offset, 0, samplers, surfaces, own << 16, group, shared, 0]
+        } else {
+            [offset, 0, KERNEL_CONTROLS_DENORMALS | preemption, samplers, surfaces, own << 16, group, shared]
+        }
     }
 }

@@ -8,12 +8,12 @@
 //! | `entry` | a multiple of 64 |
 //! | `lanes` | the SIMD width; a thread holds consecutive linear local ids |
 //! | `local_size` | local memory that the kernel uses before its `local` arguments |
-//! | `arena_fixed` | bytes of scratch space for each thread, not yet rounded to a power of two |
+//! | `arena_fixed` | bytes of scratch space for each thread, not yet rounded to a size that the GPU has |
 //! | `private_size` | bytes for each work-item, in the scratch space or in [`Memory::Private`] |
 
 use alloc::vec::Vec;
 
-use super::KernelCode;
+use super::{Generation, KernelCode, Platform};
 use crate::fallible::{TryGrow, try_collect};
 use crate::{Error, Result};
 
@@ -299,6 +299,14 @@ impl Payload {
         let has_any = self.surfaces.iter().any(|surface| surface.source == SurfaceSource::GroupMemory);
         let lanes = u64::from(items).next_multiple_of(kernel.lanes.max(1).into());
         if has_any { (kernel.private_size.min(u32::MAX.into()) * lanes).next_multiple_of(ALIGNMENT) } else { 0 }
+    }
+
+    /// The registers that the hardware is given once for a group, and for each thread. Gen7 cannot share any, and
+    /// Haswell would put them first. Some per-thread data is needed, so a kernel with none gets a register to ignore.
+    pub fn delivered_registers(&self, platform: &Platform) -> (u32, u32) {
+        let (shared, own) = (self.cross_thread_registers, self.per_thread_registers);
+        let shares = platform.generation >= Generation::Gen8 && shared > 0;
+        if shares { (shared, own) } else { (0, (shared + own).max(1)) }
     }
 
     /// The stored form.

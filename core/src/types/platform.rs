@@ -17,6 +17,39 @@ pub enum Generation {
     Gen12,
 }
 
+impl core::fmt::Display for Generation {
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        if *self == Self::Gen75 { f.write_str("Gen7.5") } else { write!(f, "{self:?}") }
+    }
+}
+
+/// The sizes of scratch space that a thread can be given, up to [`Features::scratch_size`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ScratchSizes {
+    /// Each number of KiB.
+    Kibibytes,
+    /// Powers of two from this many bytes on.
+    PowersOfTwoFrom(u32),
+}
+
+impl ScratchSizes {
+    /// The smallest that holds `size` bytes.
+    pub fn fitting(self, size: u32) -> u32 {
+        match self {
+            Self::Kibibytes => size.max(1).next_multiple_of(1 << 10),
+            Self::PowersOfTwoFrom(least) => size.next_power_of_two().max(least),
+        }
+    }
+
+    /// How many are smaller than one of them, which is how the front end is told of it.
+    pub fn rank(self, size: u32) -> u32 {
+        match self {
+            Self::Kibibytes => (size >> 10).saturating_sub(1),
+            Self::PowersOfTwoFrom(least) => (size / least).max(1).ilog2(),
+        }
+    }
+}
+
 /// What the execution units can do: the compiler's half of the table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Features {
@@ -117,14 +150,22 @@ pub struct Pipeline {
     pub scratch_slots_per_subslice: u32,
     /// Subslices that scratch slots are numbered over in a slice, whether or not they exist.
     pub scratch_subslices_per_slice: u32,
+    /// The sizes that a scratch slot can have.
+    pub scratch: ScratchSizes,
+    /// The slots that Beignet's kernels spread their stacks over on the smallest part, if those are more.
+    pub least_stack_slots: u32,
+    /// The subslices and the execution units in each, where the kernel driver does not count them.
+    pub fixed_units: Option<[u32; 2]>,
     /// Timestamp ticks in a second, for kernels that do not report it.
     pub timestamp_frequency: u32,
     /// The memory object control value that caches in L3 and the last-level cache.
     pub cached: u32,
     /// The one that leaves the last-level cache alone, for memory that a display may scan out.
     pub shared: u32,
-    /// Values of `L3CNTLREG` without and with local memory; none where the default stays.
+    /// Values of `L3CNTLREG`, or on Gen7 of `L3CNTLREG2`, without and with local memory; none where the default stays.
     pub l3_partitions: Option<[u32; 2]>,
+    /// On Gen7, the value of `L3SQCREG1` with which every client is cached.
+    pub l3_credits: u32,
     /// Rows of the unified return buffer that hold thread payloads.
     pub payload_rows: u32,
     /// Dwords in `STATE_BASE_ADDRESS`.
@@ -186,6 +227,11 @@ impl Gpu {
         let subslices = if is_small { SMALL_GEN12.1 } else { pipeline.scratch_subslices_per_slice };
         self.slices.max(1) * subslices * pipeline.scratch_slots_per_subslice
     }
+
+    /// How many times a kernel's [`private_per_thread`](super::payload::Payload::private_per_thread) it needs.
+    pub fn stack_slots(&self) -> u32 {
+        self.thread_slots().max(self.platform.pipeline.least_stack_slots)
+    }
 }
 
 /// The alignment of a kernel's first instruction.
@@ -194,7 +240,7 @@ pub const KERNEL_ALIGNMENT: usize = 64;
 pub const LOCAL_MEMORY_SIZE: u32 = 64 << 10;
 /// Work-items that a work-group can have, at every SIMD width.
 pub const MAX_GROUP_SIZE: u32 = 256;
-/// Bytes of scratch space that a thread can have.
+/// Bytes of scratch space that a thread can have from Haswell on.
 pub const MAX_SCRATCH_SIZE: u32 = 2 << 20;
 /// Bytes of private memory that a work-item can have. One surface covers that for a thread of any width.
 pub const MAX_PRIVATE_SIZE: u32 = 32 << 20;
@@ -316,15 +362,50 @@ const GEN8_PIPELINE: Pipeline = Pipeline {
     threads_per_group: 42,
     scratch_slots_per_subslice: 56,
     scratch_subslices_per_slice: 4,
+    scratch: ScratchSizes::PowersOfTwoFrom(1 << 10),
+    least_stack_slots: 0,
+    fixed_units: None,
     timestamp_frequency: 12_500_000,
     cached: 0x78,
     shared: 0x18,
     l3_partitions: Some([0x8000_0340, 0x6000_0321]),
+    l3_credits: 0,
     payload_rows: 0x782,
     base_address_dwords: 16,
     state_prefetch: true,
     barrier_mode_register: false,
     asks_for_preemption_from: None,
+};
+// Of the 64 ways of L3, data and all that is read-only get 16 each. Local memory takes 16 of the URB's 32.
+const IVY_BRIDGE_PIPELINE: Pipeline = Pipeline {
+    threads_per_unit: 8,
+    numbered_threads_per_unit: 8,
+    threads_per_group: 64,
+    scratch_slots_per_subslice: 64,
+    scratch_subslices_per_slice: 2,
+    scratch: ScratchSizes::Kibibytes,
+    fixed_units: Some([2, 8]),
+    cached: 0b11,
+    shared: 0b01,
+    l3_partitions: Some([0x0204_0040, 0x0204_00a1]),
+    l3_credits: 0x0073_0000,
+    payload_rows: 2016,
+    base_address_dwords: 10,
+    ..GEN8_PIPELINE
+};
+const SMALL_GEN7_PIPELINE: Pipeline =
+    Pipeline { scratch_subslices_per_slice: 1, payload_rows: 992, ..IVY_BRIDGE_PIPELINE };
+// Threads are numbered as if a subslice had 16 execution units of eight.
+const HASWELL_PIPELINE: Pipeline = Pipeline {
+    threads_per_unit: 7,
+    numbered_threads_per_unit: 7,
+    scratch_slots_per_subslice: 16 * 8,
+    scratch: ScratchSizes::PowersOfTwoFrom(2 << 10),
+    least_stack_slots: 512,
+    fixed_units: None,
+    cached: 0b101,
+    l3_credits: 0x0061_0000,
+    ..IVY_BRIDGE_PIPELINE
 };
 // From Gen9 on, a control value is twice an index into a table that the kernel driver fills.
 const GEN9_PIPELINE: Pipeline = Pipeline {
@@ -364,6 +445,17 @@ const GEN12_PIPELINE: Pipeline = Pipeline {
     ..GEN11_PIPELINE
 };
 
+const IVY_BRIDGE: Platform = Platform {
+    name: "ivb",
+    aliases: &[],
+    code_name: "Ivy Bridge",
+    generation: Generation::Gen7,
+    features: GEN7,
+    pipeline: IVY_BRIDGE_PIPELINE,
+    product_family: 13,
+    ip_version: [7, 0, 0],
+    pci_ids: &[0x0162, 0x0166, 0x016a],
+};
 const SKYLAKE: Platform = Platform {
     name: "skl",
     aliases: &[],
@@ -392,27 +484,36 @@ const TIGER_LAKE: Platform = Platform {
 
 /// Every platform, oldest first.
 pub static PLATFORMS: &[Platform] = &[
+    IVY_BRIDGE,
     Platform {
-        name: "ivb",
-        aliases: &[],
-        code_name: "Ivy Bridge",
-        generation: Generation::Gen7,
-        features: GEN7,
-        pipeline: GEN8_PIPELINE,
-        product_family: 13,
-        ip_version: [7, 0, 0],
-        pci_ids: &[],
+        name: "ivb-gt1",
+        code_name: "Ivy Bridge GT1",
+        pipeline: Pipeline {
+            threads_per_unit: 6,
+            numbered_threads_per_unit: 6,
+            threads_per_group: 36,
+            fixed_units: Some([1, 6]),
+            ..SMALL_GEN7_PIPELINE
+        },
+        pci_ids: &[0x0152, 0x0156, 0x015a],
+        ..IVY_BRIDGE
     },
     Platform {
         name: "byt",
         aliases: &["vlv"],
         code_name: "Bay Trail",
-        generation: Generation::Gen7,
-        features: GEN7,
-        pipeline: GEN8_PIPELINE,
+        pipeline: Pipeline {
+            threads_per_group: 32,
+            fixed_units: Some([1, 4]),
+            cached: 0b01,
+            l3_partitions: Some([0x0204_0040, 0x0102_0021]),
+            l3_credits: 0x00d3_0000,
+            ..SMALL_GEN7_PIPELINE
+        },
         product_family: 15,
-        ip_version: [7, 0, 0],
-        pci_ids: &[],
+        ip_version: [7, 1, 0],
+        pci_ids: &[0x0f30, 0x0f31, 0x0f32, 0x0f33],
+        ..IVY_BRIDGE
     },
     Platform {
         name: "hsw",
@@ -420,10 +521,16 @@ pub static PLATFORMS: &[Platform] = &[
         code_name: "Haswell",
         generation: Generation::Gen75,
         features: GEN75,
-        pipeline: GEN8_PIPELINE,
+        pipeline: HASWELL_PIPELINE,
         product_family: 14,
         ip_version: [7, 5, 0],
-        pci_ids: &[],
+        pci_ids: &[
+            0x0402, 0x0406, 0x040a, 0x040b, 0x040e, 0x0412, 0x0416, 0x041a, 0x041b, 0x041e, 0x0422, 0x0426, 0x042a,
+            0x042b, 0x042e, 0x0a02, 0x0a06, 0x0a0a, 0x0a0b, 0x0a0e, 0x0a12, 0x0a16, 0x0a1a, 0x0a1b, 0x0a1e, 0x0a22,
+            0x0a26, 0x0a2a, 0x0a2b, 0x0a2e, 0x0c02, 0x0c06, 0x0c0a, 0x0c0b, 0x0c0e, 0x0c12, 0x0c16, 0x0c1a, 0x0c1b,
+            0x0c1e, 0x0c22, 0x0c26, 0x0c2a, 0x0c2b, 0x0c2e, 0x0d02, 0x0d06, 0x0d0a, 0x0d0b, 0x0d0e, 0x0d12, 0x0d16,
+            0x0d1a, 0x0d1b, 0x0d1e, 0x0d22, 0x0d26, 0x0d2a, 0x0d2b, 0x0d2e,
+        ],
     },
     Platform {
         name: "bdw",
@@ -588,6 +695,12 @@ impl Platform {
         self.generation == other.generation && self.features == other.features
     }
 
+    /// Whether addresses have 32 bits, in a space that all processes share. Objects then move between batches, so
+    /// each address in a batch needs a [relocation](crate::intel::Batch::relocations).
+    pub fn has_moving_objects(&self) -> bool {
+        self.generation < Generation::Gen8
+    }
+
     /// Work-items that a group can have on every part of the platform, in a kernel of `lanes` lanes.
     pub fn max_group_size(&self, lanes: u32) -> u32 {
         self.pipeline.threads_per_group.saturating_mul(lanes).min(MAX_GROUP_SIZE)
@@ -611,8 +724,8 @@ mod tests {
     }
 
     #[test]
-    fn haswell_and_discrete_parts_are_unknown() {
-        for id in [0x0412, 0x4905, 0x56a0] {
+    fn sandy_bridge_and_discrete_parts_are_unknown() {
+        for id in [0x0112, 0x4905, 0x56a0] {
             assert_eq!(Platform::with_pci_id(id), None);
         }
     }
@@ -620,7 +733,7 @@ mod tests {
     #[test]
     fn code_moves_only_between_equal_instruction_sets() {
         let runs = |device, code| Platform::named(device).unwrap().runs_code_of(Platform::named(code).unwrap());
-        assert!(runs("kbl", "skl") && runs("adl", "tgl"));
+        assert!(runs("kbl", "skl") && runs("adl", "tgl") && runs("byt", "ivb") && !runs("hsw", "ivb"));
         assert!(!runs("apl", "skl") && !runs("skl", "bdw") && !runs("tgl", "icl"));
     }
 }

@@ -6,7 +6,7 @@ use std::str::FromStr;
 use super::Case;
 use crate::{Producer, Sandbox};
 
-const SIMULATED: [&str; 7] = ["bdw", "skl", "kbl", "bxt", "icl", "tgl", "adl"];
+const SIMULATED: [&str; 10] = ["ivb", "byt", "hsw", "bdw", "skl", "kbl", "bxt", "icl", "tgl", "adl"];
 
 /// A device followed by any number of `:modifier`s, as in `cpu:lanes=4:sse2`.
 #[derive(Clone, Debug)]

@@ -101,7 +101,14 @@ fn every_sample_runs_from_its_own_code() {
         ocloc-skl-saxpy.patchtokens ocloc-skl-reduce.patchtokens ocloc-skl-globals.patchtokens \
         ocloc-skl-saxpy.zebin ocloc-skl-globals.zebin ocloc-skl-tgllp-saxpy.fat";
     let tiger_lake = "ocloc-tgllp-saxpy.zebin ocloc-skl-tgllp-saxpy.fat";
-    for (device, samples) in [("skl", skylake), ("bdw", "beignet-bdw-saxpy.genc"), ("tgl", tiger_lake)] {
+    for (device, samples) in [
+        ("ivb", "beignet-ivb-every.genc beignet-ivb-image.genc"),
+        ("byt", "beignet-byt-reduce.genc beignet-ivb-every.genc"),
+        ("hsw", "beignet-hsw-saxpy.genc beignet-hsw-every.genc beignet-hsw-image.genc"),
+        ("bdw", "beignet-bdw-saxpy.genc"),
+        ("skl", skylake),
+        ("tgl", tiger_lake),
+    ] {
         for options in [&[][..], &["--async"]] {
             without_compiler(device, options).env("SAMPLES", samples).run(run_samples);
         }

@@ -96,6 +96,8 @@ fn every_transfer_finds_the_pixels_that_kernels_do() {
     };
     Sandbox::new().gensim("tgl", &[]).run(child);
     Sandbox::new().gensim("bxt", &["--async"]).run(child);
+    // It swizzles its tiles.
+    Sandbox::new().gensim("hsw", &[]).run(child);
 }
 
 #[test]

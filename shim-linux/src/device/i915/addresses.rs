@@ -1,4 +1,4 @@
-//! The GPU's address space. Every object keeps one address for life, so batches need no relocations.
+//! The GPU's address space. Every object keeps one address for life, which from Gen8 on is its real one.
 
 use std::{
     collections::{BTreeMap, BTreeSet},

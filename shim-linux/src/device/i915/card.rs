@@ -30,6 +30,7 @@ pub struct Card {
     pub revision: u32,
     /// Whether the GPU shares the processor's last-level cache. If not, the driver flushes the processor's caches.
     pub is_coherent: bool,
+    pub swizzles_tiles: bool,
     pub has_async: bool,
     pub maps_by_offset: bool,
     pub address_space_size: u64,
@@ -66,16 +67,26 @@ impl Card {
     fn examine(node: Node, minor: u32) -> std::result::Result<Self, String> {
         const FIRST_WITH_MAP_OFFSET: u32 = 4;
         const SMALLEST_OWN_ADDRESS_SPACE: u64 = 1 << 32;
+        const FIRST_PARSER_WITH_TIMESTAMPS: u32 = 6;
         let optional = |parameter| node.nonzero_parameter(parameter);
         let pci_id = node.parameter(Parameter::PciId).map_err(|error| format!("it has no PCI id: {error}"))? as u16;
         let platform = Platform::with_pci_id(pci_id)
-            .ok_or_else(|| format!("device {pci_id:#06x} is not an integrated GPU from Broadwell to Raptor Lake"))?;
+            .ok_or_else(|| format!("device {pci_id:#06x} is not an integrated GPU from Ivy Bridge to Raptor Lake"))?;
         let address_space_size = node.address_space_size().unwrap_or(0);
-        if optional(Parameter::HasSoftPin).is_none() || address_space_size < SMALLEST_OWN_ADDRESS_SPACE {
+        let mut swizzles_tiles = false;
+        if platform.has_moving_objects() {
+            if std::env::var_os("CRULLER_UNFINISHED_GEN7").is_none() {
+                return Err(format!("the compiler cannot yet build for {}", platform.code_name));
+            }
+            if optional(Parameter::CommandParserVersion) < Some(FIRST_PARSER_WITH_TIMESTAMPS) {
+                return Err("the kernel's command parser is off, or older than that of Linux 4.7".into());
+            }
+            swizzles_tiles = node.swizzles_tiles().map_err(|error| format!("it cannot tile an object: {error}"))?;
+        } else if optional(Parameter::HasSoftPin).is_none() || address_space_size < SMALLEST_OWN_ADDRESS_SPACE {
             return Err("the kernel does not give a process its own GPU address space".into());
         }
         let topology @ Topology { slice_mask, execution_units, .. } =
-            Topology::of(&node).ok_or("the kernel does not say how many execution units there are")?;
+            Topology::of(&node, platform).ok_or("the kernel does not say how many execution units there are")?;
         Ok(Self {
             minor,
             gpu: Gpu { platform, slices: u32::BITS - slice_mask.leading_zeros(), execution_units },
@@ -83,12 +94,14 @@ impl Card {
             pci_id,
             revision: optional(Parameter::Revision).unwrap_or(0),
             is_coherent: optional(Parameter::HasLastLevelCache).is_some(),
+            swizzles_tiles,
             has_async: optional(Parameter::HasAsync).is_some(),
             maps_by_offset: optional(Parameter::MapVersion) >= Some(FIRST_WITH_MAP_OFFSET),
             address_space_size,
             timestamp_frequency: optional(Parameter::TimestampFrequency)
                 .unwrap_or(platform.pipeline.timestamp_frequency),
-            objects: Objects::new(AddressSpace::new(address_space_size)),
+            // Where addresses are only names, the objects need not all fit at once.
+            objects: Objects::new(AddressSpace::new(address_space_size.max(SMALLEST_OWN_ADDRESS_SPACE))),
             shared: SharedObjects::default(),
             opened_in: fork::generation(),
             node,

@@ -41,8 +41,16 @@ fn of_platform(platform: &Platform) -> Capabilities {
     if platform.features.fp64 {
         common = Capabilities { double: common.single, ..common }.with(&["cl_khr_fp64"], &["__opencl_c_fp64"]);
     }
+    if !platform.features.float_denormals {
+        common.single &= !CL_FP_DENORM;
+    }
+    if platform.has_moving_objects() {
+        // Both let a pointer outlive its launch.
+        common.extensions.retain(|extension| extension.0 != "cl_ext_buffer_device_address");
+        common.features.retain(|&feature| feature != "__opencl_c_program_scope_global_variables");
+    }
     Capabilities {
-        name: format!("Intel {} Graphics ({:?})", platform.code_name, platform.generation),
+        name: format!("Intel {} Graphics ({})", platform.code_name, platform.generation),
         vendor: "Intel".into(),
         vendor_id: INTEL.into(),
         max_group_size: MAX_GROUP_SIZE as usize,

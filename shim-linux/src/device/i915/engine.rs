@@ -13,9 +13,10 @@ use super::{
     card::{Card, failed_to},
     dump,
     memory::GpuMemory,
-    node::Resets,
+    node::{Pin, Resets},
     object::Object,
     pace::{BATCH_TIME, Load, Pace},
+    relocations,
     resources::LaunchMemory,
     sampler_cache::{Accesses, SamplerCache},
 };
@@ -54,6 +55,8 @@ struct Submission {
     batch: Batch<BatchMemory>,
     /// All that the batch uses, by handle.
     objects: HashMap<u32, Arc<Object>>,
+    /// How many more bytes of objects are sure to fit in the address space together.
+    room: usize,
     /// Keeps the pages of those that are shared virtual memory.
     listed: Vec<Arc<GpuMemory>>,
     sampler_cache: SamplerCache,
@@ -70,6 +73,12 @@ impl Submission {
         Ok(Self {
             batch: Batch::new(card.gpu, BatchMemory(object), address).map_err(emission_error)?.following(state),
             objects: HashMap::new(),
+            // Where objects move, the space is small and other processes have some of it.
+            room: if card.gpu.platform.has_moving_objects() {
+                card.address_space_size as usize / 2
+            } else {
+                usize::MAX
+            },
             listed: Vec::new(),
             sampler_cache: SamplerCache::default(),
             laps: Vec::new(),
@@ -80,6 +89,11 @@ impl Submission {
 
     /// Returns false if the batch is too full for the part.
     fn add(&mut self, launch: &Launch<'_>, part: &Part, load: Load) -> cruller_core::Result<bool> {
+        let new = launch.memory.objects().filter(|object| !self.objects.contains_key(&object.handle()));
+        let size: usize = new.map(|object| object.size()).sum();
+        if size > self.room && !self.objects.is_empty() {
+            return Ok(false);
+        }
         let must_flush = part.wait != Wait::Nothing && self.sampler_cache.is_stale_for(&launch.accesses);
         let part = Part { wait: if must_flush { Wait::Flush } else { part.wait }, ..part.clone() };
         if !self.batch.dispatch_part(&launch.work, &part)? {
@@ -88,6 +102,7 @@ impl Submission {
         if must_flush {
             self.sampler_cache = SamplerCache::default();
         }
+        self.room = self.room.saturating_sub(size);
         self.sampler_cache.note(&launch.accesses);
         for object in launch.memory.objects() {
             self.objects.entry(object.handle()).or_insert_with(|| object.clone());
@@ -101,6 +116,13 @@ impl Submission {
 
     fn object(&self) -> &Arc<Object> {
         &self.batch.memory().0
+    }
+
+    /// All its objects, with its own last.
+    fn pins(&mut self) -> Result<Vec<Pin>> {
+        let own = self.object().clone();
+        let relocations = relocations::of_batch(self.batch.relocations(), self.objects.values().chain([&own]))?;
+        Ok(self.objects.values().map(|object| object.pin()).chain([Pin { relocations, ..own.pin() }]).collect())
     }
 
     fn flush(&self) {
@@ -244,9 +266,8 @@ impl Engine {
         submission.flush();
         submission.listed.extend(self.listed.values().cloned());
         submission.objects.extend(self.listed.iter().map(|(&handle, memory)| (handle, memory.object.clone())));
-        let pins: Vec<_> =
-            submission.objects.values().chain([submission.object()]).map(|object| object.pin()).collect();
-        match card.with_pool_as_reserve(|| card.node.execute(context, &pins, length, card.has_async)) {
+        let mut pins = submission.pins()?;
+        match card.with_pool_as_reserve(|| card.node.execute(context, &mut pins, length, card.has_async)) {
             Ok(()) => {
                 (self.state, self.submitted) = (submission.batch.context_state(), self.submitted + 1);
                 self.running.push_back(submission);

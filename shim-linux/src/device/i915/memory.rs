@@ -218,7 +218,8 @@ impl GpuMemory {
     /// Both sides hold the box, which has one slice, and nothing else touches it.
     pub unsafe fn copy_tiles(&self, offset: usize, rows: (*mut u8, Layout), [bytes, count, _]: Extent, to_tiles: bool) {
         let (origin, row_pitch) = self.position(self.translate(Layout::at(offset)).offset);
-        let rectangle = Rectangle { tiling: self.tiling, row_pitch, origin, size: [bytes, count] };
+        let (tiling, swizzle_bits) = (self.tiling, self.object.swizzle_bits(self.tiling));
+        let rectangle = Rectangle { tiling, swizzle_bits, row_pitch, origin, size: [bytes, count] };
         let bands = self.range.start + rectangle.span().start..self.range.start + rectangle.span().end;
         self.object.flush(bands.clone());
         // SAFETY: as the caller promises.

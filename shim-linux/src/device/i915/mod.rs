@@ -14,6 +14,7 @@ mod node;
 mod object;
 mod pace;
 mod program;
+mod relocations;
 mod resources;
 mod sampler_cache;
 mod shared;

@@ -41,6 +41,7 @@ mod uapi {
         Create = 0x1b, true { size: u64, handle: u32, pad: u32 }
         Map = 0x1e, true { handle: u32, pad: u32, offset: u64, size: u64, address: u64, flags: u64 }
         SetDomain = 0x1f, false { handle: u32, read_domains: u32, write_domain: u32 }
+        SetTiling = 0x21, true { handle: u32, mode: u32, stride: u32, swizzle: u32 }
         GetTiling = 0x22, true { handle: u32, mode: u32, swizzles: [u32; 2] }
         MapOffset = 0x24, true { handle: u32, pad: u32, offset: u64, flags: u64, extensions: u64 }
         Execute = 0x29, false {
@@ -82,6 +83,7 @@ mod uapi {
 pub enum Parameter {
     PciId = 4,
     HasLastLevelCache = 17,
+    CommandParserVersion = 28,
     Revision = 32,
     Subslices = 33,
     ExecutionUnits = 34,
@@ -99,10 +101,31 @@ pub enum Caching {
     WriteBack = 2,
 }
 
+/// A `struct drm_i915_gem_relocation_entry`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct Relocation {
+    target: u32,
+    delta: u32,
+    offset: u64,
+    presumed_address: u64,
+    domains: [u32; 2],
+}
+
+impl Relocation {
+    /// The dword at `offset` is to be the address of byte `delta` of `target`.
+    pub fn new(offset: u64, target: u32, delta: u32) -> Self {
+        // No object is at the presumed address, so the kernel always writes the real one.
+        Self { target, delta, offset, presumed_address: u64::MAX, domains: [0; 2] }
+    }
+}
+
 /// An object that a batch uses.
 pub struct Pin {
     pub handle: u32,
-    pub address: u64,
+    /// None if the kernel chooses it.
+    pub address: Option<u64>,
+    pub relocations: Vec<Relocation>,
     /// Whether the kernel must order the batch with other users' work on the object.
     pub is_shared: bool,
 }
@@ -256,6 +279,16 @@ impl Node {
         }
     }
 
+    /// Whether the GPU swizzles tiles. The kernel tells only of an object that is tiled.
+    pub fn swizzles_tiles(&self) -> io::Result<bool> {
+        const Y_TILING: u32 = 2;
+        let (handle, stride) = (self.create(Tiling::TILE_SIZE)?, Tiling::Y.pitch_unit() as u32);
+        // SAFETY: the request holds no address.
+        let answer = unsafe { self.request(uapi::SetTiling { handle, mode: Y_TILING, stride, swizzle: 0 }) };
+        self.close(handle);
+        Ok(answer?.swizzle != 0)
+    }
+
     pub fn close(&self, handle: u32) {
         // This fails only for a handle that is not one, and then there is nothing to free.
         let _ = retry(|| self.close_buffer(drm_handle(handle)?));
@@ -295,30 +328,37 @@ impl Node {
 
     /// Starts the batch of `length` bytes that is the last of `pins`. With `has_async`, the kernel orders it only
     /// after its context's batches and the users of shared objects.
-    pub fn execute(&self, context: u32, pins: &[Pin], length: usize, has_async: bool) -> io::Result<()> {
+    pub fn execute(&self, context: u32, pins: &mut [Pin], length: usize, has_async: bool) -> io::Result<()> {
         const WRITE: u64 = 1 << 2;
         const ANYWHERE_IN_48_BITS: u64 = 1 << 3;
         const PINNED: u64 = 1 << 4;
         const ASYNC: u64 = 1 << 6;
         const RENDER_ENGINE: u64 = 1;
         const NO_RELOCATIONS: u64 = 1 << 11;
-        let object = |(index, pin): (usize, &Pin)| {
+        let (count, has_relocations) = (pins.len(), pins.iter().any(|pin| !pin.relocations.is_empty()));
+        let object = |(index, pin): (usize, &mut Pin)| {
             // The kernel refuses a batch that is marked as written.
-            let write = if index + 1 < pins.len() { WRITE } else { 0 };
+            let write = if index + 1 < count { WRITE } else { 0 };
             let ordering = if has_async && !pin.is_shared { ASYNC } else { 0 };
-            let flags = ANYWHERE_IN_48_BITS | PINNED | write | ordering;
-            uapi::ExecuteObject { handle: pin.handle, address: pin.address, flags, ..Default::default() }
+            uapi::ExecuteObject {
+                handle: pin.handle,
+                relocation_count: pin.relocations.len() as u32,
+                relocations: if pin.relocations.is_empty() { 0 } else { pin.relocations.as_mut_ptr() as u64 },
+                address: pin.address.unwrap_or(0),
+                flags: pin.address.map_or(0, |_| ANYWHERE_IN_48_BITS | PINNED) | write | ordering,
+                ..Default::default()
+            }
         };
-        let mut objects: Vec<_> = pins.iter().enumerate().map(object).collect();
+        let mut objects: Vec<_> = pins.iter_mut().enumerate().map(object).collect();
         let request = uapi::Execute {
             objects: objects.as_mut_ptr() as u64,
             count: objects.len() as u32,
             length: length as u32,
-            flags: RENDER_ENGINE | NO_RELOCATIONS,
+            flags: RENDER_ENGINE | if has_relocations { 0 } else { NO_RELOCATIONS },
             context: context.into(),
             ..Default::default()
         };
-        // SAFETY: the list has as many objects as the request says.
+        // SAFETY: the list has as many objects as the request says, and each as many relocations, which may be updated.
         unsafe { self.request(request) }.map(drop)
     }
 
@@ -341,5 +381,6 @@ mod tests {
         assert_eq!([size_of::<GetParameter>(), size_of::<Create>(), size_of::<Map>()], [16, 16, 40]);
         assert_eq!([size_of::<Execute>(), size_of::<ExecuteObject>(), size_of::<MapOffset>()], [64, 56, 32]);
         assert_eq!([size_of::<Wrap>(), size_of::<ResetStatistics>(), size_of::<QueryItem>()], [24, 24, 24]);
+        assert_eq!([size_of::<SetTiling>(), size_of::<super::Relocation>()], [16, 32]);
     }
 }

@@ -6,11 +6,12 @@ use std::{
     ops::Range,
     os::fd::{BorrowedFd, OwnedFd},
     sync::{
-        Arc, Weak,
+        Arc, OnceLock, Weak,
         atomic::{AtomicBool, Ordering},
     },
 };
 
+use cruller_core::intel::Tiling;
 use drm::control::Device as _;
 use opencl_sys::CL_MEM_OBJECT_ALLOCATION_FAILURE;
 use rustix::fs::{SeekFrom, seek};
@@ -18,7 +19,7 @@ use rustix::fs::{SeekFrom, seek};
 use super::{
     addresses::AddressSpace,
     card::{Card, request_error},
-    node::{self, Caching, Pin, drm_handle, retry},
+    node::{self, Caching, Pin, Relocation, drm_handle, retry},
 };
 use crate::{
     device::memory::must_clear_used_memory,
@@ -71,6 +72,8 @@ pub struct Object {
     is_fresh: bool,
     is_shared: AtomicBool,
     is_reusable: AtomicBool,
+    /// Those that each batch must have done in it.
+    pub relocations: OnceLock<Vec<Relocation>>,
 }
 
 /// Rounds a size up to one of four steps for each power of two, so that similar requests can share objects.
@@ -143,7 +146,7 @@ impl Object {
     fn from_parts(card: &Arc<Card>, parts: Parts, is_fresh: bool) -> Arc<Self> {
         let is_reusable = AtomicBool::new(parts.origin == Origin::Created && parts.size <= POOL_BYTES);
         let is_shared = AtomicBool::new(parts.origin == Origin::Imported);
-        Arc::new(Self { card: card.clone(), parts, is_fresh, is_shared, is_reusable })
+        Arc::new(Self { card: card.clone(), parts, is_fresh, is_shared, is_reusable, relocations: OnceLock::new() })
     }
 
     /// An object of at least `size` bytes of unspecified contents.
@@ -271,7 +274,17 @@ impl Object {
     }
 
     pub fn pin(&self) -> Pin {
-        Pin { handle: self.handle(), address: self.address(), is_shared: self.is_shared() }
+        Pin {
+            handle: self.handle(),
+            address: (!self.card.gpu.platform.has_moving_objects()).then(|| self.address()),
+            relocations: self.relocations.get().cloned().unwrap_or_default(),
+            is_shared: self.is_shared(),
+        }
+    }
+
+    /// The bits of an offset that swizzle it, if the object has this tiling.
+    pub fn swizzle_bits(&self, tiling: Tiling) -> usize {
+        if self.card.swizzles_tiles { tiling.swizzle_bits() } else { 0 }
     }
 
     /// Whether the host and the GPU see each other's writes only after [`flush`](Self::flush).

@@ -10,7 +10,7 @@ use cruller_core::{
 };
 use opencl_sys::{CL_INVALID_BINARY, CL_OUT_OF_HOST_MEMORY};
 
-use super::{card::Card, object::Object, pace::Pace};
+use super::{card::Card, object::Object, pace::Pace, relocations};
 use crate::{
     device::{self, LoadedKernel, LoadedProgram},
     error::{Error, Result, ensure},
@@ -84,8 +84,8 @@ pub fn load(card: &Arc<Card>, code: &DeviceCode, signatures: &[KernelSignature])
         ensure(has_entry, CL_INVALID_BINARY, "a kernel does not start at an aligned place in the code")?;
         ensure(matches!(kernel.lanes, 8 | 16 | 32), CL_INVALID_BINARY, "a kernel is not 8, 16 or 32 lanes wide")?;
         let payload = kernel.payload().map_err(load_error)?;
-        let rows_for_threads = platform.pipeline.payload_rows - payload.cross_thread_registers;
-        let threads = rows_for_threads / payload.per_thread_registers.max(1);
+        let (shared, own) = payload.delivered_registers(platform);
+        let threads = (platform.pipeline.payload_rows - shared) / own.max(1);
         let with_private_memory = (MAX_BUFFER_SIZE / 2).checked_div(payload.group_memory_size(kernel, kernel.lanes));
         let threads = with_private_memory.map_or(threads, |most| threads.min(most.max(1) as u32));
         *max_group_size = platform.max_group_size(kernel.lanes).min(threads * kernel.lanes) as usize;
@@ -93,6 +93,10 @@ pub fn load(card: &Arc<Card>, code: &DeviceCode, signatures: &[KernelSignature])
     let allocator = ProgramAllocator { card, failure: Cell::new(None) };
     let loaded =
         load::load(code, &allocator).map_err(|error| allocator.failure.take().unwrap_or_else(|| load_error(error)))?;
+    if platform.has_moving_objects() {
+        let relocations = relocations::of_program(code, loaded.addresses(), loaded.memory())?;
+        loaded.memory().relocations.get_or_init(|| relocations);
+    }
     let [constants, variables] =
         [Segment::Constants, Segment::Variables].map(|segment| segment_range(code, loaded.addresses(), segment));
     let paces = kernels.iter().map(|kernel| (kernel.code.entry, Arc::default())).collect();

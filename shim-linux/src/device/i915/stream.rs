@@ -212,11 +212,12 @@ impl Stream for GenStream {
             Value::Address(kind @ (Memory::IntelPrintfByAddress | Memory::IntelPrintfByIndex(_))) => Some(kind),
             _ => None,
         });
-        let (groups, threads) = (Groups::of(dispatch, payload, &self.card), u64::from(self.card.gpu.thread_slots()));
-        let scratch_size = threads * u64::from(scratch_per_thread(kernel).map_err(emission_error)?);
+        let (groups, gpu) = (Groups::of(dispatch, payload, &self.card), self.card.gpu);
+        let scratch_each = scratch_per_thread(gpu.platform, kernel).map_err(emission_error)?;
+        let scratch_size = u64::from(gpu.thread_slots()) * u64::from(scratch_each);
         let private_size = match groups.with_memory() {
             Some(count) => count * groups.memory_each,
-            None => threads * u64::from(payload.private_per_thread),
+            None => u64::from(gpu.stack_slots()) * u64::from(payload.private_per_thread),
         };
         let mut memory = LaunchMemory {
             placement,

@@ -5,6 +5,7 @@ use cruller_core::{
     intel::{MAX_BUFFER_SIZE, Tiling},
 };
 
+use super::object::CACHE_LINE;
 use crate::device::Layout;
 
 /// `image` with pitches that are whole tiles. The slice pitch is its size.
@@ -25,6 +26,8 @@ pub fn layout(image: ImageDescriptor) -> Option<ImageDescriptor> {
 /// A rectangle of bytes in a tiled image.
 pub struct Rectangle {
     pub tiling: Tiling,
+    /// As [`Tiling::swizzle_bits`] has them, or 0.
+    pub swizzle_bits: usize,
     pub row_pitch: usize,
     pub origin: [usize; 2],
     pub size: [usize; 2],
@@ -46,19 +49,22 @@ impl Rectangle {
         /// The rows in a cache line of a Y tile. Taking them together visits each line once.
         const TOGETHER: usize = 4;
         const NARROWEST: usize = 16;
-        let Self { tiling, row_pitch, origin: [left, top], size: [bytes, count] } = *self;
-        let (width, bottom) = (tiling.column_width(), top + count);
+        let Self { tiling, swizzle_bits, row_pitch, origin: [left, top], size: [bytes, count] } = *self;
+        let (width, height, bottom) = (tiling.column_width(), tiling.band_height(), top + count);
+        let longest = if swizzle_bits == 0 { width } else { width.min(CACHE_LINE) };
+        let swizzled = |offset: usize| offset ^ ((offset & swizzle_bits).count_ones() as usize % 2 * CACHE_LINE);
         for first in (top / TOGETHER * TOGETHER..bottom).step_by(TOGETHER) {
             let lines = first.max(top)..(first + TOGETHER).min(bottom);
-            let mut column = tiling.offset(left / width * width, lines.start, row_pitch);
+            let row_start = tiling.offset(0, lines.start, row_pitch);
             let mut x = left;
             while x < left + bytes {
                 let within = x & (width - 1);
-                let run = (width - within).min(left + bytes - x);
+                let (column, run) =
+                    (row_start + (x - within) * height, (longest - (x & (longest - 1))).min(left + bytes - x));
                 for (line, y) in lines.clone().enumerate() {
                     // SAFETY: as the caller promises.
                     unsafe {
-                        let tiled = tiles.add(column + line * width + within);
+                        let tiled = tiles.add(swizzled(column + line * width + within));
                         let linear = rows.add(layout.offset + (y - top) * layout.row_pitch + x - left);
                         let (from, to) = if to_tiles { (linear, tiled) } else { (tiled, linear) };
                         // A copy of a known size is one instruction.
@@ -69,7 +75,6 @@ impl Rectangle {
                     }
                 }
                 x += run;
-                column += width * tiling.band_height();
             }
         }
     }

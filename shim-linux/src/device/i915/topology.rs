@@ -1,5 +1,7 @@
 //! How a GPU's execution units are arranged.
 
+use cruller_core::intel::Platform;
+
 use super::node::{Node, Parameter};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -13,7 +15,11 @@ pub struct Topology {
 }
 
 impl Topology {
-    pub fn of(node: &Node) -> Option<Self> {
+    pub fn of(node: &Node, platform: &Platform) -> Option<Self> {
+        if let Some([subslices_per_slice, units_per_subslice]) = platform.pipeline.fixed_units {
+            let execution_units = subslices_per_slice * units_per_subslice;
+            return Some(Self { slice_mask: 1, subslices_per_slice, units_per_subslice, execution_units });
+        }
         node.topology().ok().and_then(|bytes| Self::read(&bytes)).or_else(|| Self::from_totals(node))
     }
 

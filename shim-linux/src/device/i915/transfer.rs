@@ -111,7 +111,11 @@ impl GpuSide {
             _ => ([self.layout.offset, 0], self.layout.row_pitch),
         };
         let shifts = self.tiling.column_width().ilog2() | self.tiling.band_height().ilog2() << 8;
-        [x as u32, y as u32, row_pitch as u32, shifts].iter().flat_map(|field| field.to_le_bytes()).collect()
+        let swizzle_bits = self.allocation.on_gen().map_or(0, |memory| memory.object.swizzle_bits(self.tiling)) as u32;
+        [x as u32, y as u32, row_pitch as u32, shifts | swizzle_bits << 16]
+            .iter()
+            .flat_map(|field| field.to_le_bytes())
+            .collect()
     }
 }
 
