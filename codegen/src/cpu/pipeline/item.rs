@@ -137,7 +137,6 @@ pub fn pass_inputs(program: &mut Program) -> Result<()> {
     for Kernel { function, signature, facts, code, group_size, traversal, .. } in &mut program.kernels {
         if facts.has_sub_groups() {
             *traversal = Some(Traversal::FlatGroups);
-            bind::bind_sizes(*function, signature, code.sub_group_size);
             ids::flatten(*function, *group_size);
         }
         bind::bind_sizes(*function, signature, code.sub_group_size);
