@@ -43,6 +43,7 @@ pub fn deliver(message: &mut Message, ports: &mut Ports) -> Outcome<&'static str
     let descriptor = message.descriptor;
     let (kind, parameters) = decode(descriptor, ports.config.model.generation)?;
     let simd = match (descriptor.bits(18, 17), descriptor.bit(29)) {
+        (0, false) if kind == Kind::Load && ports.config.model.generation < 9 => return load_pair(message, ports),
         (1, false) => 8,
         (2, false) => 16,
         _ => fail!(Unknown, "the sampler is simulated only as SIMD8 and SIMD16, with 32-bit parameters"),
@@ -93,6 +94,24 @@ pub fn deliver(message: &mut Message, ports: &mut Ports) -> Outcome<&'static str
         Kind::Load => "sampler_load",
         Kind::Size => "sampler_size",
     })
+}
+
+/// A SIMD4x2 load from a buffer: each half of one register starts with an index, and gets a whole color back.
+fn load_pair(message: &mut Message, ports: &mut Ports) -> Outcome<&'static str> {
+    let image = ports.surface(message)?.image()?;
+    require!(image.is_buffer(), Unknown, "SIMD4x2 loads are simulated only for buffers");
+    message.expect(message.header() + 1, 1)?;
+    for first in [0, 4] {
+        // Beignet fills only the half whose result it wants.
+        let index = message.header() * ROW + first;
+        let is_defined = message.payload.undefined[index] == 0;
+        let position = [i64::from(message.payload.dwords[index] as i32), 0, 0];
+        let texel = if is_defined { fetch(ports, &image, position, 0)? } else { None };
+        for (channel, value) in image.swizzle(texel.unwrap_or(image.format.decode(0))).into_iter().enumerate() {
+            message.reply(first + channel, 4, value.into(), if is_defined { 0 } else { u32::MAX });
+        }
+    }
+    Ok("sampler_load")
 }
 
 fn reply(

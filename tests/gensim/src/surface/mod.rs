@@ -114,6 +114,10 @@ impl Image {
         }
     }
 
+    pub fn is_buffer(&self) -> bool {
+        matches!(self.surface.kind(), TYPE_BUFFER | TYPE_NULL)
+    }
+
     fn is_array(&self) -> bool {
         matches!(self.surface.kind(), TYPE_1D | TYPE_2D) && self.surface.state[0].bit(28)
     }
