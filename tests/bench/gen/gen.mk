@@ -19,9 +19,12 @@ gen-apps: build ## run FFmpeg on VA-API surfaces, and darktable, on a simulated 
 	@$(NEED) $(PACKAGES_applications) libva-dev libdrm-dev
 	PYTHONPATH=tests/bench /usr/bin/python3 -B -m gen.applications $(OUT)
 
+COMPILERS = PYTHONPATH=tests/bench:tests/gensim $(PYTHON) -m gen.compilers $(OUT) $(TARGET)/beignet
 bench-gen: build $(VENV)/ready ## count Gen instructions and messages beside Intel's driver and Beignet
 	@$(NEED) intel-opencl-icd
-	PYTHONPATH=tests/bench:tests/gensim $(PYTHON) -m gen.compilers $(OUT) $(TARGET)/beignet
+	$(COMPILERS) --device skl --time
+	$(COMPILERS) --device tgl
+	$(COMPILERS) --device hsw
 
 bench-gen-counts: build $(VENV)/ready ## the same for other kinds of kernel and for neural networks, beside Intel's driver
 	@$(NEED) intel-opencl-icd

@@ -1,7 +1,9 @@
-"""Runs on the simulator, and reports the counts of each of the yardstick's kernels that the driver gets right."""
+"""Runs on the simulator, and reports the counts of each kernel in a folder of cases that the driver gets right."""
 
 import json
+import sys
 import zlib
+from pathlib import Path
 
 import numpy as np
 import pyopencl as cl
@@ -13,10 +15,10 @@ from worker import Bench, find_device
 
 def main() -> None:
     counts = {}
-    device = find_device("gpu")
-    for name, case in spec.load_cases(spec.KERNELS).items():
+    device, folder = find_device("gpu"), Path(sys.argv[1])
+    for name, case in spec.load_cases(folder).items():
         try:
-            bench = Bench(device, spec.KERNELS, case(np.random.default_rng(zlib.crc32(name.encode())), True))
+            bench = Bench(device, folder, case(np.random.default_rng(zlib.crc32(name.encode())), True))
             # A driver may copy buffers with kernels of its own, which must not be counted.
             bench.queue.finish()
             start = STATISTICS.stat().st_size
