@@ -1,5 +1,7 @@
 //! Checking a range, and choosing its work-group size where the caller leaves that open.
 
+use core::ops::RangeInclusive;
+
 use crate::abi::Launch;
 use crate::types::{ArgumentKind, ImageKind, KernelCode, KernelSignature};
 use crate::{Error, Result};
@@ -193,11 +195,27 @@ impl Planner<'_> {
         let has_plane =
             || signature.arguments.iter().any(|it| matches!(it.kind, ArgumentKind::Image(ImageKind::Plane, _)));
         let mut sides = limits.max_item_sizes;
-        if kernel.payload().is_ok() && global[1] > 1 && has_plane() {
+        if kernel.payload().is_err() {
+            return divide(global, budget, lanes, sides);
+        }
+        if global[1] > 1 && has_plane() {
             sides[0] = sides[0].min(TILE_WIDTH.max(budget / global[1]));
         }
-        divide(global, budget, lanes, sides)
+        fill_threads(global, budget..=most, lanes, sides)
     }
+}
+
+/// A Gen thread's idle lanes cost as much as its others. This takes the least budget that leaves at most an eighth of
+/// them idle, or else the one that leaves the fewest.
+fn fill_threads(global: [usize; 3], budgets: RangeInclusive<usize>, lanes: usize, limits: [usize; 3]) -> [usize; 3] {
+    const WHOLE: usize = 256;
+    let busy_share = |local: &[usize; 3]| {
+        let items = product(*local).unwrap_or(1);
+        items * WHOLE / items.next_multiple_of(lanes)
+    };
+    let mut groups = budgets.step_by(lanes).map(|budget| divide(global, budget, lanes, limits));
+    let fullest = groups.clone();
+    groups.find(|local| busy_share(local) >= WHOLE / 8 * 7).or_else(|| fullest.max_by_key(busy_share)).unwrap_or([1; 3])
 }
 
 /// A group of at most `budget` items that divides `global`. Dimension 0 comes first, in whole vectors if it can.
@@ -215,7 +233,15 @@ fn divide(global: [usize; 3], mut budget: usize, lanes: usize, limits: [usize; 3
 
 #[cfg(test)]
 mod tests {
-    use super::divide;
+    use super::{divide, fill_threads};
+
+    #[test]
+    fn a_small_range_takes_larger_groups_rather_than_leave_lanes_idle() {
+        assert_eq!(fill_threads([4096, 1, 1], 32..=256, 32, [256; 3]), [32, 1, 1]);
+        assert_eq!(fill_threads([70, 9, 1], 32..=256, 32, [256; 3]), [70, 3, 1]);
+        assert_eq!(fill_threads([100, 1, 1], 16..=256, 16, [256; 3]), [100, 1, 1]);
+        assert_eq!(fill_threads([1009, 1, 1], 32..=256, 32, [256; 3]), [1, 1, 1]);
+    }
 
     #[test]
     fn default_groups_divide_the_range_and_favour_whole_vectors() {

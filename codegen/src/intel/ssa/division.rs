@@ -61,7 +61,10 @@ impl Builder {
     fn signed_quotient(&mut self, dividend: Source, divisor: u32) -> Source {
         let sign = self.sign(dividend);
         if divisor.is_power_of_two() {
-            let rounding = self.and(sign, Source::constant(divisor - 1));
+            let rounding = match divisor {
+                2 => self.shift_by(Opcode::Shr, dividend, 31),
+                _ => self.and(sign, Source::constant(divisor - 1)),
+            };
             let rounded = self.add(dividend, rounding);
             return self.shift_by(Opcode::Asr, rounded, divisor.ilog2());
         }
