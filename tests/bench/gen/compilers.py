@@ -72,12 +72,16 @@ def main() -> int:
     parser.add_argument("beignet", type=Path, help="where to keep Beignet's packages")
     parser.add_argument("--device", default="skl", choices=LIMITS)
     parser.add_argument("--cases", type=Path, default=KERNELS, help="a folder with cases.py and its kernels")
+    parser.add_argument("--peer", choices=["Intel", "Beignet"], help="the only peer to run")
     parser.add_argument("--time", action="store_true", help="also time Cruller's compiler beside ocloc")
     options = parser.parse_args()
     build, device = options.build.resolve(), options.device
 
     count_under = partial(count, build, device, options.cases.resolve())
-    limits, counts = LIMITS[device], {"Cruller": count_under(cruller(build))}
+    limits = {peer: limit for peer, limit in LIMITS[device].items() if options.peer in (None, peer)}
+    if not limits:
+        parser.error(f"{options.peer}'s driver does not run on {device}")
+    counts = {"Cruller": count_under(cruller(build))}
     if "Intel" in limits:
         counts["Intel"] = count_under(INTEL)
     if "Beignet" in limits:

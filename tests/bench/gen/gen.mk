@@ -4,16 +4,19 @@ TESTS += test-gen-yardstick
 TEST_PACKAGES += libigc-tools binutils
 .PHONY: test-gen-yardstick gen-apps bench-gen bench-gen-counts
 
-# Gen11 and Gen12 have no doubles.
+# Gen7, Gen11 and Gen12 have no doubles.
 YARDSTICK_CASES := $(shell grep -oP "^def \K\w+(?=.rng: Rng, small)" tests/bench/cases/kernels/cases.py)
+WITHOUT_FP64 := --only $(shell echo $(filter-out %_fp64,$(YARDSTICK_CASES)) | tr ' ' ,)
 ON_GEN = CRULLER_DEVICES=gen $(OUT)/gensim --device $(1) -- $(YARDSTICK) --small --need 0 \
     --part kernels --device-type gpu --driver cruller=$(OUT)/libcruller.so
 
 test-gen-yardstick: build $(VENV)/ready ## check the yardstick's kernels on each simulated generation
+	$(call ON_GEN,byt) $(WITHOUT_FP64)
+	$(call ON_GEN,hsw) $(WITHOUT_FP64)
 	$(call ON_GEN,bdw)
 	$(call ON_GEN,skl)
-	$(call ON_GEN,icl) --only $(shell echo $(filter-out %_fp64,$(YARDSTICK_CASES)) | tr ' ' ,)
-	$(call ON_GEN,tgl) --only $(shell echo $(filter-out %_fp64,$(YARDSTICK_CASES)) | tr ' ' ,)
+	$(call ON_GEN,icl) $(WITHOUT_FP64)
+	$(call ON_GEN,tgl) $(WITHOUT_FP64)
 
 gen-apps: build ## run FFmpeg on VA-API surfaces, and darktable, on a simulated Skylake and Tiger Lake
 	@$(NEED) $(PACKAGES_applications) libva-dev libdrm-dev

@@ -17,7 +17,12 @@ DATA = np.random.default_rng(0).integers(0, 200, 2048)
 def enciphered() -> Array:
     state = IDS * 0x01020304 % 2**32
     for _ in range(10):
-        state = DATA[state & 255] ^ DATA[256 + (state >> 8 & 255)] << 8 ^ DATA[512 + (state >> 16 & 255)] << 16 ^ state >> 24
+        state = (
+            DATA[state & 255]
+            ^ DATA[256 + (state >> 8 & 255)] << 8
+            ^ DATA[512 + (state >> 16 & 255)] << 16
+            ^ state >> 24
+        )
     return state
 
 
@@ -60,7 +65,9 @@ CASES: dict[str, tuple[str, str, Any]] = {
 
 
 def run(element: str, body: str, want: Array) -> None:
-    dtype = {"uint": np.uint32, "half": np.float16, "uchar": np.uint8, "ushort": np.uint16, "float": np.float32}[element]
+    dtype = {"uint": np.uint32, "half": np.float16, "uchar": np.uint8, "ushort": np.uint16, "float": np.float32}[
+        element
+    ]
     context = cl.Context([find_device("gpu")])
     queue, out = cl.CommandQueue(context), np.zeros(2048, dtype)
     text = f"""#pragma OPENCL EXTENSION cl_khr_fp16 : enable

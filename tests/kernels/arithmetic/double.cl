@@ -1,6 +1,6 @@
 // Division and square root of doubles are correctly rounded.
 //! needs cl_khr_fp64
-//! may-skip icl tgl adl
+//! may-skip ivb byt hsw icl tgl adl
 //! global 27
 //! arg scale: double = 1e100 / 3
 //! arg out: double[27]

@@ -1,6 +1,6 @@
 //! needs __opencl_c_program_scope_global_variables
 //! options -cl-std=CL3.0
-//! may-skip clang llvm-spirv ocloc
+//! may-skip ivb byt hsw clang llvm-spirv ocloc
 //! global 12
 //! arg out: int[12]
 //! expect out = 30, 10, 20

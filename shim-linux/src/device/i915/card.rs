@@ -75,9 +75,6 @@ impl Card {
         let address_space_size = node.address_space_size().unwrap_or(0);
         let mut swizzles_tiles = false;
         if platform.has_moving_objects() {
-            if std::env::var_os("CRULLER_UNFINISHED_GEN7").is_none() {
-                return Err(format!("the compiler cannot yet build for {}", platform.code_name));
-            }
             if optional(Parameter::CommandParserVersion) < Some(FIRST_PARSER_WITH_TIMESTAMPS) {
                 return Err("the kernel's command parser is off, or older than that of Linux 4.7".into());
             }
