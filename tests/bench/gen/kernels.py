@@ -51,7 +51,8 @@ CASES: dict[str, tuple[str, str, Any]] = {
     "cipher": ("uint", """local uint t[768]; uint s = i * 0x01020304;
         for (int j = get_local_id(0); j < 768; j += get_local_size(0)) t[j] = in[j];
         barrier(CLK_LOCAL_MEM_FENCE);
-        for (int j = 0; j < n / 10; j++) s = t[s & 255] ^ t[256 + (s >> 8 & 255)] << 8 ^ t[512 + (s >> 16 & 255)] << 16 ^ s >> 24;
+        for (int j = 0; j < n / 10; j++)
+            s = t[s & 255] ^ t[256 + (s >> 8 & 255)] << 8 ^ t[512 + (s >> 16 & 255)] << 16 ^ s >> 24;
         out[i] = s;""", enciphered()),
     "row_loop": ("float", """float s = 0;
         for (int j = 0; j < n; j++) s += in[i * 7 + j] * in[j];
@@ -60,7 +61,8 @@ CASES: dict[str, tuple[str, str, Any]] = {
         [next((j for j in range(ROUNDS) if DATA[i + j] >= 190), ROUNDS) for i in IDS]),
     "long_hash": ("uint", """ulong s = i;
         for (int j = 0; j < n; j++) s = (s ^ in[j]) * 0x100000001b3;
-        out[i] = s >> 32;""", reduce(lambda s, x: (s ^ int(x)) * 0x100000001B3 % 2**64, DATA[:ROUNDS], IDS.astype(object)) >> 32),
+        out[i] = s >> 32;""",
+        reduce(lambda s, x: (s ^ int(x)) * 0x100000001B3 % 2**64, DATA[:ROUNDS], IDS.astype(object)) >> 32),
 }  # fmt: skip
 
 
