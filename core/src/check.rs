@@ -2,6 +2,8 @@
 //!
 //! Checked code is never stored, so unlike [`abi`](crate::abi) this may change with any release.
 
+use core::ops::Range;
+
 /// A place in a program at which checked code calls its host. Each has its own address among the program's constants.
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
@@ -14,8 +16,30 @@ pub struct Site {
     pub column: u32,
     /// The constants of this type that apply to an access.
     pub traits: u32,
-    /// Of a vector that is read, the first byte that is used and the one after the last.
-    pub used: [u32; 2],
+    /// Which of an access's bytes count.
+    pub elements: Elements,
+}
+
+/// The part of a vector that the source reads or writes, where the code moves all of it. The default is the whole.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Elements {
+    /// The bytes of one, or 0 for the whole.
+    pub size: u32,
+    /// A bit for each that counts.
+    pub mask: u32,
+}
+
+impl Elements {
+    /// The offsets that count in an access of `bytes`.
+    pub fn ranges(self, bytes: usize) -> impl Iterator<Item = Range<usize>> {
+        let (size, mut mask) = if self.size == 0 { (bytes, 1) } else { (self.size as usize, self.mask) };
+        core::iter::from_fn(move || {
+            let start = (mask != 0).then(|| mask.trailing_zeros() as usize * size)?;
+            mask &= mask - 1;
+            Some(start..start + size)
+        })
+    }
 }
 
 impl Site {
@@ -88,6 +112,9 @@ pub struct Hooks {
     /// fields of an [`Object`]. Returns 1 if the access is to be made, and otherwise 0. It is not called for an access
     /// that its object allows and that is not [watched](Object::WATCHED).
     pub access: u64,
+    /// Takes a site, a work-item, an index and the length of the row or member that it is outside of, and then the
+    /// address, the count of bytes and the fields of the [`Object`] of the access that is about to use it.
+    pub stray_index: u64,
     /// Takes a site, a work-item, the address of an image's descriptor, its dimensions, whether it is an array, and
     /// three coordinates.
     pub write_pixel: u64,

@@ -7,6 +7,7 @@
 use crate::Result;
 use crate::analysis::is_shared_access;
 use crate::cpu::input::is_pure;
+use crate::frontend::KERNEL_BODY;
 use crate::ir::{Builder, Declaration, Describer, Description, Function, Module, Opcode, Value};
 use crate::passes::binding::at_entry;
 use crate::passes::{self, Place};
@@ -38,7 +39,11 @@ pub fn mark_variables(module: Module) {
     let describer = Describer::new(module);
     let ids = describer.triples(&IDS.map(|(name, _)| name));
     let names = FxHashMap::from_iter(module.variables().filter_map(|it| Some((it, it.take_source_name_and_type()?))));
-    for function in module.definitions().collect::<Vec<_>>() {
+    // `break KERNEL` also stops where a run of groups starts, before any slot is filled.
+    let only_calls_body = |function: &Function| {
+        function.is_kernel() && module.function(&format!("{KERNEL_BODY}{}", function.name())).is_some()
+    };
+    for function in module.definitions().filter(|function| !only_calls_body(function)).collect::<Vec<_>>() {
         let mut seen = FxHashSet::default();
         for instruction in function.instructions().collect::<Vec<_>>() {
             // What a block captures is declared at the address of its literal, and takes further steps to find.

@@ -23,6 +23,7 @@ use inkwell::targets::{TargetData, TargetTriple};
 use inkwell::{context::Context, memory_buffer::MemoryBuffer, module::Module};
 
 pub use check::close;
+pub use link::KERNEL_BODY;
 pub use signature::signatures;
 
 use crate::{Error, Result, ir};

@@ -8,7 +8,7 @@ use inkwell::llvm_sys::{debuginfo, prelude::LLVMBuilderRef};
 
 /// A place to add instructions.
 pub struct Builder {
-    raw: LLVMBuilderRef,
+    pub(super) raw: LLVMBuilderRef,
     pub context: Context,
     pub module: Module,
 }

@@ -4,7 +4,7 @@ use std::ptr::null_mut;
 
 use inkwell::llvm_sys::{LLVMDbgRecordKind, debuginfo::LLVMDIFlagZero, prelude::LLVMDIBuilderRef};
 
-use super::{Context, Function, Module, Value, array, list};
+use super::{Builder, Context, Function, Module, Value, array, list};
 
 /// Calls a function of `llvm_sys::debuginfo`.
 macro_rules! debug_info {
@@ -16,6 +16,7 @@ macro_rules! debug_info {
         }
     }};
 }
+pub(super) use debug_info;
 
 handle! {
     /// A line and a column in a scope, with the call that the scope was inlined at.
@@ -105,6 +106,13 @@ impl Value {
     }
 }
 
+impl Builder {
+    /// Gives later instructions this source location.
+    pub fn set_location(&self, location: Option<Location>) {
+        llvm!(LLVMSetCurrentDebugLocation2(self.raw, location.map_or(null_mut(), |location| location.0)));
+    }
+}
+
 impl Function {
     pub fn drop_debug_info(self) {
         debug_info!(LLVMSetSubprogram(self.0, null_mut()));
@@ -123,7 +131,7 @@ impl Module {
 
 /// Adds to a module's debug information.
 pub struct Describer {
-    raw: LLVMDIBuilderRef,
+    pub(super) raw: LLVMDIBuilderRef,
     context: Context,
 }
 

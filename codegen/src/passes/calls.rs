@@ -87,6 +87,11 @@ impl CallGraph {
         (kept, largest)
     }
 
+    /// Whether every function would be within the budget with all its calls inlined.
+    pub fn is_small_when_inlined(&self) -> bool {
+        self.fitted_sizes().values().all(|&size| size < BUDGET)
+    }
+
     /// About how many instructions each function will have in fast code.
     pub fn fitted_sizes(&self) -> FxHashMap<Function, u64> {
         let most =

@@ -47,7 +47,8 @@ fn allocate(context: Handle<Context>, flags: cl_svm_mem_flags, size: usize, alig
     ensure(is_supported, CL_INVALID_OPERATION, "no device has this kind of shared virtual memory")?;
     ensure(is_allocatable(&context, size, flags), CL_INVALID_BUFFER_SIZE, "the size is 0 or too large")?;
     ensure(alignment == 0 || alignment.is_power_of_two(), CL_INVALID_VALUE, "the alignment is not a power of two")?;
-    Ok(context.allocate_shared(size, alignment.max(BLOCK_ALIGNMENT), SharedKind::Virtual)?.cast())
+    let kind = SharedKind::Virtual { is_read_only: has(CL_MEM_READ_ONLY) };
+    Ok(context.allocate_shared(size, alignment.max(BLOCK_ALIGNMENT), kind)?.cast())
 }
 
 #[apply(entry_point)]

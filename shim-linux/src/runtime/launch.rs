@@ -5,7 +5,7 @@ use std::sync::Arc;
 use cruller_core::{abi::Launch, launch::NdRange};
 use opencl_sys::{CL_INVALID_DEVICE_QUEUE, CL_INVALID_MEM_OBJECT, CL_MEM_READ_ONLY};
 
-use super::{Context, Invocation, Memory, Queue, Shared};
+use super::{Context, Invocation, Memory, Queue, Shared, SharedKind};
 use crate::{
     device::{
         Dispatch,
@@ -53,9 +53,11 @@ impl KernelLaunch {
             is_read_only: memory.flags & CL_MEM_READ_ONLY != 0,
         };
         let shared = &|address| {
-            let allocation = context.shared_memory.find(address as usize).map(|allocation| allocation.range());
-            let allocation =
-                allocation.map(|it| Span { start: it.start as u64, size: it.len() as u64, is_read_only: false });
+            let allocation = context.shared_memory.find(address as usize).map(|it| Span {
+                start: it.range().start as u64,
+                size: it.range().len() as u64,
+                is_read_only: matches!(it.kind, SharedKind::Virtual { is_read_only: true }),
+            });
             allocation.or_else(|| {
                 self.addressed.iter().map(span).find(|it| (it.start..it.start + it.size).contains(&address))
             })

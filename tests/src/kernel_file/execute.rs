@@ -9,7 +9,7 @@ use std::time::Duration;
 use super::case::{Case, Kind};
 use super::target::Target;
 use crate::raw::*;
-use crate::{Arg, Cl, Local, Memory, info};
+use crate::{Arg, Cl, Local, Memory, Producer, info};
 
 /// Where a checking device reports races and stray accesses.
 pub(super) const COMPLAINTS: &str = "complaints";
@@ -34,9 +34,12 @@ pub fn execute(target: &Target, cases: &[&Case]) -> Vec<Outcome> {
     let limit = Duration::from_secs(SECONDS_FOR_A_CASE.into()) * (cases.len() as u32 + 1);
     let sandbox = target.sandbox().env("TARGET", target.to_string());
     let mut sandbox = sandbox.time_limit(limit);
+    let lines = if target.has("check") { Producer::WITH_LINES } else { "" };
     for (number, case) in cases.iter().enumerate() {
         sandbox.write(&format!("{number}.cl"), &case.source);
-        match target.producer.map(|producer| (producer, producer.translate(&case.source, &case.options))) {
+        match target.producer.map(|producer| {
+            (producer, producer.translate(&case.source, format!("{} {lines}", case.options).trim_end()))
+        }) {
             Some((producer, _)) if case.miscompiled_by.contains(&producer.to_string()) => {
                 _ = sandbox.write(&format!("{number}.skipped"), format!("a faithful module from {producer}"))
             }

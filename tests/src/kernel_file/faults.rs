@@ -49,14 +49,15 @@ impl Faults {
         self.reports.is_empty()
     }
 
-    /// For another implementation's reports, or those on a program that has no lines.
+    /// For another implementation's reports.
     pub fn judge_kinds(&self, log: &str) -> Result<(), String> {
         let expected = kinds_in(&String::from_iter(self.reports.iter().map(|(_, title)| format!("{title}\n"))));
         let is_right = kinds_in(log) == expected && log.is_empty() == expected.is_empty();
         if is_right { Ok(()) } else { Err(format!("the faults are {expected:?}, but the reports are:\n{log}")) }
     }
 
-    pub fn judge(&self, log: &str) -> Result<(), String> {
+    /// For a program that may have lost its names.
+    pub fn judge_lines(&self, log: &str) -> Result<(), String> {
         let read = |heading: &str| {
             let (place, rest) = heading.split_once(": ")?;
             Some((place.split(':').nth(1)?.parse().ok()?, rest.split_once(" in kernel ")?.0.to_owned()))
@@ -64,8 +65,13 @@ impl Faults {
         let mut found = Vec::from_iter(log.lines().filter(|line| !line.starts_with(' ')).map(read));
         let mut expected = Vec::from_iter(self.reports.iter().cloned().map(Some));
         [&mut found, &mut expected].into_iter().for_each(|reports| reports.sort());
+        let differ = || Err(format!("the faults are {:?}, but the reports are:\n{log}", self.reports));
+        if found == expected { Ok(()) } else { differ() }
+    }
+
+    pub fn judge(&self, log: &str) -> Result<(), String> {
+        self.judge_lines(log)?;
         match self.phrases.iter().find(|phrase| !log.contains(phrase.as_str())) {
-            _ if found != expected => Err(format!("the faults are {:?}, but the reports are:\n{log}", self.reports)),
             Some(phrase) => Err(format!("no report says `{phrase}`:\n{log}")),
             None => Ok(()),
         }

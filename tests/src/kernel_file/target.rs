@@ -105,6 +105,7 @@ impl Target {
     pub(super) fn judge_reports(&self, case: &Case, log: &str) -> Result<(), String> {
         match self.has("check") {
             true if self.kind().is_some() && self.producer.is_none() => case.faults.judge(log),
+            true if self.kind().is_some() => case.faults.judge_lines(log),
             true => case.faults.judge_kinds(log),
             false if log.is_empty() => Ok(()),
             false => Err(log.into()),

@@ -1,14 +1,12 @@
 //! Finds a function's accesses to memory, and puts each behind its check.
 
+use super::elements;
 use super::hooks::Host;
 use super::objects::{Fields, Objects};
 use super::prepare::is_part_of_copy;
 use crate::ir::{AtomicOp, Builder, Function, Module, Opcode, Ordering, Value};
 use crate::passes::{Place, variable_size};
-use cruller_core::check::{Object, Site};
-
-/// How many operations on a vector are followed to see which of its elements are used.
-const DEEPEST_USE: u32 = 4;
+use cruller_core::check::{Elements, Object, Site};
 
 /// An instruction that reads or writes memory.
 pub struct Access {
@@ -21,7 +19,7 @@ pub struct Access {
 pub struct Check {
     instruction: Value,
     addresses: Vec<(u32, u32, Fields)>,
-    used: [u32; 2],
+    elements: Elements,
 }
 
 /// What says how a function's work-items synchronise.
@@ -37,7 +35,7 @@ fn module_of(instruction: Value) -> Module {
 }
 
 /// The count of bytes at each of an access's addresses.
-fn bytes_of(access: Value) -> Value {
+pub fn bytes_of(access: Value) -> Value {
     let ty = match access.opcode() {
         Some(Opcode::LLVMCall) => return access.operand(2),
         Some(Opcode::LLVMAtomicCmpXchg) => access.operand(1).ty(),
@@ -124,50 +122,22 @@ impl Access {
             Some((operand, traits, objects.to_check(instruction.operand(operand), bytes_of(instruction), is_write)?))
         };
         let addresses = Vec::from_iter(addresses.into_iter().filter_map(with_object));
-        (!addresses.is_empty()).then(|| Check { instruction, addresses, used: used_bytes(instruction) })
+        (!addresses.is_empty()).then(|| Check { instruction, addresses, elements: elements::of(instruction) })
     }
 }
 
-/// See [`Site::used`].
-fn used_bytes(access: Value) -> [u32; 2] {
-    if !access.is(Opcode::LLVMLoad) || !access.ty().is_vector() || access.ty().member_count() > u32::BITS.into() {
-        return [0, u32::MAX];
-    }
-    let lanes = used_lanes(access, access.operand(0), DEEPEST_USE);
-    let end = u32::BITS - lanes.leading_zeros();
-    [lanes.trailing_zeros().min(end), end].map(|lane| lane * access.ty().scalar_bits() / 8)
-}
-
-/// A bit for each element of `vector` that is used for more than being stored back to `address`.
-fn used_lanes(vector: Value, address: Value, depth: u32) -> u32 {
-    let bit = |lane: Option<u64>| lane.and_then(|lane| 1u32.checked_shl(lane.try_into().ok()?));
-    let by_user = |user: Value| match user.opcode() {
-        Some(Opcode::LLVMStore) if user.operand(1) == address => 0,
-        Some(Opcode::LLVMExtractElement) => bit(user.operand(1).as_uint()).unwrap_or(u32::MAX),
-        Some(Opcode::LLVMInsertElement) if depth > 0 => {
-            used_lanes(user, address, depth - 1) & !bit(user.operand(2).as_uint()).unwrap_or(0)
-        }
-        Some(Opcode::LLVMShuffleVector) if depth > 0 => {
-            let (wanted, length) = (used_lanes(user, address, depth - 1), vector.ty().member_count());
-            let sources =
-                (0..).zip(user.shuffle_mask()).filter(|&(lane, _)| bit(Some(lane)).unwrap_or(u32::MAX) & wanted != 0);
-            let sources = sources.filter_map(|(_, source)| u64::try_from(source).ok());
-            let own = sources.filter(|source| user.operand((source / length) as u32) == vector);
-            own.fold(0, |lanes, source| lanes | bit(Some(source % length)).unwrap_or(u32::MAX))
-        }
-        _ => u32::MAX,
-    };
-    vector.users().fold(0, |lanes, user| lanes | by_user(user))
+/// A builder that may make branches before `instruction`. It must end with a jump to that instruction's block.
+pub fn open_before(instruction: Value) -> Builder {
+    let (builder, head) = (Builder::before(instruction), instruction.block().split_off_head(instruction));
+    head.terminator().erase();
+    builder.move_to_end(head);
+    builder
 }
 
 impl Check {
     /// Has the access made only if it is allowed. Otherwise a read gives zero, and a swap seems to succeed.
     pub fn guard(self, host: &Host) {
-        let (access, builder) = (self.instruction, Builder::before(self.instruction));
-        let rest = access.block();
-        let head = rest.split_off_head(access);
-        head.terminator().erase();
-        builder.move_to_end(head);
+        let (access, builder) = (self.instruction, open_before(self.instruction));
         let mut is_allowed = builder.context.bool(true);
         // The host reads what a copy writes, so it hears of the write only if the read is allowed.
         for &(operand, traits, object) in &self.addresses {
@@ -187,7 +157,7 @@ impl Check {
                 builder.if_else(is_allowed, || vec![builder.insert(access.duplicate())], instead)[0],
             );
         }
-        builder.jump(rest);
+        builder.jump(access.block());
         access.erase();
     }
 
@@ -200,7 +170,7 @@ impl Check {
         let concerns = Object::WATCHED | if traits & Site::WRITES == 0 { 0 } else { Object::READ_ONLY };
         let concerns_host = builder.is_nonzero(builder.and(object_traits, long.const_int(concerns as i64)));
         let ask = || {
-            let site = host.site(self.instruction, traits, self.used);
+            let site = host.site(self.instruction, traits, self.elements);
             vec![host.access(builder, site, [address, bytes, self.data(builder, host, traits)], object)]
         };
         builder.if_else(builder.or(strays, concerns_host), ask, || vec![builder.context.bool(true)])[0]

@@ -5,7 +5,7 @@ use super::variables::first_after_variables;
 use crate::ir::{Builder, Function, Linkage, Module, Type, Value, space};
 use crate::passes::binding::at_entry;
 use crate::primitive::{Primitive, Query};
-use cruller_core::check::{Hooks, Object};
+use cruller_core::check::{Elements, Hooks, Object};
 use rustc_hash::FxHashMap;
 use std::cell::RefCell;
 use std::mem::offset_of;
@@ -69,10 +69,11 @@ impl<'a> Host<'a> {
     }
 
     /// The address of a new [`Site`](cruller_core::check::Site) for `instruction`.
-    pub fn site(&self, instruction: Value, traits: u32, used: [u32; 2]) -> Value {
+    pub fn site(&self, instruction: Value, traits: u32, elements: Elements) -> Value {
         let (context, line) = (self.prologue.context, instruction.line());
         let file = self.text(&if line == 0 { String::new() } else { instruction.file_name() });
-        let numbers = [line, instruction.column(), traits, used[0], used[1]].map(|number| context.i32(number.into()));
+        let numbers =
+            [line, instruction.column(), traits, elements.size, elements.mask].map(|number| context.i32(number.into()));
         let fields = [&[file], &numbers[..]].concat();
         let ty = context.structure(&Vec::from_iter(fields.iter().map(|field| field.ty())), false);
         constant(self.prologue.module, ty.const_aggregate(&fields))
@@ -87,7 +88,7 @@ impl<'a> Host<'a> {
 
     /// Tells a hook that this work-item has reached `instruction`.
     fn announce(&self, instruction: Value, hook: usize, details: &[Value]) {
-        let arguments = [&[self.site(instruction, 0, [0; 2]), self.item], details].concat();
+        let arguments = [&[self.site(instruction, 0, Elements::default()), self.item], details].concat();
         self.call(&Builder::before(instruction), hook, &arguments);
     }
 
@@ -105,6 +106,11 @@ impl<'a> Host<'a> {
     pub fn access(&self, builder: &Builder, site: Value, what: [Value; 3], object: Fields) -> Value {
         let arguments = [&[site, self.item][..], &what, &object].concat();
         builder.is_nonzero(self.call(builder, offset_of!(Hooks, access), &arguments))
+    }
+
+    /// `what` is the index, the length, and the address and the bytes of the access.
+    pub fn stray_index(&self, builder: &Builder, site: Value, what: [Value; 4], object: Fields) {
+        self.call(builder, offset_of!(Hooks, stray_index), &[&[site, self.item][..], &what, &object].concat());
     }
 
     pub fn barrier(&self, call: Value) {

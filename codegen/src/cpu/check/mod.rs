@@ -5,7 +5,9 @@
 //! the optimiser could drop or invent an access. [`cruller_core::check`] has the interface.
 
 mod accesses;
+mod elements;
 mod hooks;
+mod indices;
 mod objects;
 mod origins;
 mod prepare;
@@ -55,6 +57,7 @@ pub fn instrument(module: Module, kernels: &[(Function, &KernelSignature)]) -> R
         let own_writes = find_writes(function, &accesses, &calls, &writes, &origins);
         let host = Host::new(function, &texts);
         let objects = Objects::new(&host, &origins, &variables, signature, &own_writes);
+        let indices = Vec::from_iter(calls.iter().filter_map(|&call| indices::Check::of(call, &objects)));
         for &call in &calls {
             match Primitive::called_by(call) {
                 Some(Primitive::Barrier) => host.barrier(call),
@@ -67,6 +70,7 @@ pub fn instrument(module: Module, kernels: &[(Function, &KernelSignature)]) -> R
         // Guards replace instructions, so all objects are found first.
         let checks = Vec::from_iter(accesses.into_iter().filter_map(|access| access.with_objects(&objects)));
         checks.into_iter().for_each(|check| check.guard(&host));
+        indices.into_iter().for_each(|check| check.replace_mark(&host));
         writes.insert(function, own_writes);
     }
     module.strip_debug_info();

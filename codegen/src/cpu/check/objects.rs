@@ -60,7 +60,7 @@ impl<'a> Objects<'a> {
         (first as u32..).zip(fields).for_each(|(index, field)| call.set_operand(index, field));
     }
 
-    fn of(&self, pointer: Value) -> Fields {
+    pub fn of(&self, pointer: Value) -> Fields {
         let source = if let [root] = self.origins.roots(pointer)[..] { root } else { without_arithmetic(pointer) };
         if let Some(&fields) = self.known.borrow().get(&source) {
             return fields;

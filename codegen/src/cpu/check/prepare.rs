@@ -1,10 +1,12 @@
 //! Keeps, through tidying and inlining, what the checks must know of the source.
 
 use super::accesses::Access;
+use super::indices;
 use super::variables::{first_after_variables, holds_pointers};
 use crate::Result;
+use crate::analysis::bottom_up;
 use crate::builtins::is_built_in;
-use crate::ir::{Builder, Function, Module, Opcode, Value};
+use crate::ir::{Builder, Function, Module, Opcode, Value, space};
 use crate::passes::{self, CallGraph, Place};
 use rustc_hash::FxHashSet;
 
@@ -22,9 +24,10 @@ pub fn prepare(module: Module) {
         // LLVM then makes no load that the source does not.
         function.add_attribute("sanitize_thread", 0);
         if is_built_in(function) {
-            mark_built_in(function)
+            mark_built_in(function);
         } else {
-            pin_variables(function)
+            indices::mark_all(function);
+            pin_variables(function);
         }
         if is_built_in(function) && function.name().contains("write_pixel") {
             function.calls().into_iter().for_each(mark_pixel);
@@ -114,9 +117,28 @@ pub fn kept_functions(module: Module, graph: &CallGraph) -> FxHashSet<Function> 
         let name = function.name();
         is_built_in(*function) && ["read_pixel", "sample_pixel", "write_pixel"].iter().any(|part| name.contains(part))
     };
+    let loaders = if graph.is_small_when_inlined() { loaders_of_pointers(module) } else { FxHashSet::default() };
     let can_stay = |function: &Function| {
         let takes_pointers = function.parameters().any(|parameter| parameter.ty().is_pointer());
-        !(function.ty().return_type().is_pointer() || (takes_pointers && is_built_in(*function)))
+        !(function.ty().return_type().is_pointer()
+            || loaders.contains(function)
+            || (takes_pointers && is_built_in(*function)))
     };
     graph.kept_for_size().into_iter().filter(can_stay).chain(module.definitions().filter(is_of_pixels)).collect()
+}
+
+/// The functions that may load a pointer to a caller's variable, which only that caller knows the bounds of.
+fn loaders_of_pointers(module: Module) -> FxHashSet<Function> {
+    let mut loaders = FxHashSet::default();
+    for function in bottom_up(module.definitions()).into_iter().filter(|&function| !is_built_in(function)) {
+        let loads_one = |it: Value| {
+            let is_pointer = it.is(Opcode::LLVMLoad) && it.ty().is_pointer();
+            (is_pointer && [space::PRIVATE, space::LOCAL, space::GENERIC].contains(&it.ty().address_space()))
+                || it.defined_callee().is_some_and(|callee| loaders.contains(&callee))
+        };
+        if function.instructions().any(loads_one) {
+            loaders.insert(function);
+        }
+    }
+    loaders
 }

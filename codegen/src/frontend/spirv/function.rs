@@ -50,6 +50,7 @@ impl<'a> Reader<'a> {
             Op::FunctionParameter => self.add_parameter(),
             Op::Label => self.start_block(),
             Op::FunctionEnd => self.finish_function(),
+            Op::Line | Op::NoLine => self.change_line(op),
             _ => {
                 ensure(self.body()?.is_in_block, "the instruction is outside a block")?;
                 if self.terminator(op)? {
@@ -105,9 +106,22 @@ impl<'a> Reader<'a> {
         ensure(block.instructions().next().is_none(), "the label is defined twice")?;
         block.move_after(previous);
         self.move_to_end(block);
+        self.set_location(None);
         let body = self.body_mut()?;
         body.first_block.get_or_insert(block);
         body.is_in_block = true;
+        Ok(())
+    }
+
+    /// A line holds until the next, or until the end of its block.
+    fn change_line(&self, op: Op) -> Result<()> {
+        let Some((lines, body)) = self.lines.as_ref().zip(self.body.as_ref()) else { return Ok(()) };
+        let mut location = None;
+        if op == Op::Line {
+            let (file, line, column) = (self.operands.word()?, self.operands.word()?, self.operands.word()?);
+            location = self.preamble.strings.get(&file).map(|file| lines.location(body.function, file, line, column));
+        }
+        self.set_location(location);
         Ok(())
     }
 

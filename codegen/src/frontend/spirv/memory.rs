@@ -107,6 +107,7 @@ impl Reader<'_> {
         let ty = self.pointee(operation.info)?.data()?;
         let _storage_class = self.operands.word()?;
         let variable = self.temporary(ty)?;
+        self.preamble.names.get(&operation.id).into_iter().for_each(|name| variable.set_name(name));
         variable.set_alignment(self.alignment(operation.id)?.unwrap_or(1).max(variable.alignment()));
         if !self.operands.is_empty() {
             self.store(self.value_of(ty)?, variable, variable.alignment());

@@ -24,11 +24,12 @@ mod types;
 mod variable;
 
 use cruller_core::compiler::{Request, Specialization};
+use cruller_core::program::Flag;
 use inkwell::{context::Context, module::Module};
 use rustc_hash::FxHashMap;
 use spirv::{BuiltIn, Decoration, Op};
 
-use crate::ir::{self, Builder, Function, Type, Value};
+use crate::ir::{self, Builder, Function, Lines, Type, Value};
 use crate::{Error, Result};
 use function::Body;
 use preamble::{InstructionSet, Preamble};
@@ -58,9 +59,16 @@ fn translate(module: ir::Module, request: &Request, words: &[u32]) -> Result<()>
     ensure(preamble.has_memory_model, "it has no OpMemoryModel")?;
     let first_function = instructions.iter().position(|instruction| instruction.op == Op::Function);
     let (declarations, functions) = instructions.split_at(first_function.unwrap_or(instructions.len()));
+    let declarations =
+        Vec::from_iter(declarations.iter().copied().filter(|it| !matches!(it.op, Op::Line | Op::NoLine)));
 
     let mut reader = Reader::new(module, &preamble, &request.specializations);
-    reader.each(declarations, Reader::declaration)?;
+    if request.options.has(Flag::Lines) || request.options.has(Flag::Debug) {
+        let first_line = functions.iter().find(|instruction| instruction.op == Op::Line);
+        reader.lines =
+            first_line.and_then(|it| preamble.strings.get(it.operands.first()?)).map(|file| Lines::new(module, file));
+    }
+    reader.each(&declarations, Reader::declaration)?;
     reader.variables.iter().try_for_each(|&(id, variable)| reader.align_variable(id, variable))?;
     reader.each(functions, Reader::declare_function)?;
     reader.each(functions, Reader::function_part)?;
@@ -69,6 +77,7 @@ fn translate(module: ir::Module, request: &Request, words: &[u32]) -> Result<()>
         reader.define_kernel(name, *function).map_err(|why| format!("kernel '{name}': {why}"))?;
     }
     reader.scratch.erase();
+    reader.lines.into_iter().for_each(Lines::finish);
     Ok(())
 }
 
@@ -121,6 +130,8 @@ struct Reader<'a> {
     body: Option<Body<'a>>,
     /// Where the builder stands while it folds constants.
     scratch: Function,
+    /// Set if the module has source lines, and they are wanted.
+    lines: Option<Lines>,
 }
 
 impl std::ops::Deref for Reader<'_> {
@@ -145,6 +156,7 @@ impl<'a> Reader<'a> {
             parameters: FxHashMap::default(),
             body: None,
             scratch,
+            lines: None,
         }
     }
 

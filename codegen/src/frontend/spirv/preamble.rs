@@ -35,6 +35,7 @@ pub struct Preamble<'a> {
     pub kernel_names: FxHashSet<String>,
     pub modes: FxHashMap<Id, Vec<(ExecutionMode, &'a [u32])>>,
     pub names: FxHashMap<Id, String>,
+    pub strings: FxHashMap<Id, String>,
     /// The lists that Khronos's translator keeps in strings such as `kernel_arg_type.saxpy.float*,float,`, by what
     /// precedes the last dot.
     pub argument_lists: FxHashMap<String, String>,
@@ -88,10 +89,10 @@ impl<'a> Preamble<'a> {
             }
             Op::Name => _ = self.names.insert(operands.word()?, operands.string()?),
             Op::String => {
-                operands.word()?;
-                let text = operands.string()?;
+                let (id, text) = (operands.word()?, operands.string()?);
                 let list = text.rsplit_once('.').filter(|_| text.starts_with("kernel_arg_"));
                 self.argument_lists.extend(list.map(|(key, list)| (key.to_owned(), list.to_owned())));
+                self.strings.insert(id, text);
             }
             Op::Decorate | Op::DecorateId | Op::DecorateString => {
                 self.decorations.entry(operands.word()?).or_default().push((operands.word()?, operands.rest()));
@@ -106,8 +107,6 @@ impl<'a> Preamble<'a> {
             | Op::SourceContinued
             | Op::SourceExtension
             | Op::ModuleProcessed
-            | Op::Line
-            | Op::NoLine
             | Op::MemberName
             | Op::MemberDecorate
             | Op::MemberDecorateString

@@ -18,7 +18,9 @@ use crate::{
 };
 
 pub enum SharedKind {
-    Virtual,
+    Virtual {
+        is_read_only: bool,
+    },
     Unified {
         memory_type: cl_unified_shared_memory_type_intel,
         flags: cl_mem_alloc_flags_intel,

@@ -91,6 +91,19 @@ fn pointers_in_shared_memory_belong_to_their_allocations_and_the_applications_ow
 }
 
 #[test]
+fn a_shared_allocation_may_be_read_only() {
+    let finished = checked().run(|| {
+        let cl = Cl::new();
+        let kernel = cl.build(STRAY, "").kernel("k");
+        // SAFETY: the allocation is of this context.
+        status(unsafe { clSetKernelArgSVMPointer(kernel.0, 0, clSVMAlloc(cl.context, CL_MEM_READ_ONLY, 16, 0)) })
+            .unwrap();
+        cl.run(&kernel, &[], &[4], &[]);
+    });
+    assert_eq!(headings(&finished.stderr), ["program.cl:2:27: write to read-only memory in kernel `k`"]);
+}
+
+#[test]
 fn null_and_wild_pointers_do_not_crash() {
     let finished = checked().run(|| {
         let cl = Cl::new();

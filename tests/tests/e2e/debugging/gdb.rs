@@ -1,6 +1,6 @@
 //! Kernels under GDB.
 
-use cruller_tests::{Cl, Sandbox};
+use cruller_tests::{Cl, Producer, Sandbox};
 
 const SOURCE: &str = "kernel void k(global int *out) {
     int before = *out;
@@ -41,6 +41,27 @@ fn a_breakpoint_on_a_source_line_stops_in_the_kernel() {
     let frame = session.stdout.lines().find(|line| line.starts_with("#0")).unwrap_or_else(|| panic!("{session:?}"));
     assert!(frame.contains(" k (") && frame.ends_with("answer.cl:3"), "{frame}");
     assert!(session.stdout.contains("*out = before + 43;") && session.stdout.contains("result 42"), "{session:?}");
+}
+
+#[test]
+fn a_breakpoint_on_a_kernel_may_pick_a_work_item() {
+    let commands = ["set breakpoint pending on", "break k if work_item.global_id[0] == 2", "run", "output work_item"];
+    let session = under_gdb(&commands).run(|| {
+        let cl = Cl::new();
+        cl.run(&cl.build(SOURCE, "-g -cl-opt-disable").kernel("k"), &[&cl.buffer(&[0])], &[4], &[4]);
+    });
+    assert!(session.stdout.contains("{global_id = {2, 0, 0}"), "{session:?}");
+}
+
+#[test]
+fn spirv_has_the_lines_that_its_producer_gave_it() {
+    let sandbox = under_gdb(&["set breakpoint pending on", "break k.cl:3", "run", "backtrace 1"]);
+    sandbox.write("k.spv", Producer::Translator.translate(SOURCE, Producer::WITH_LINES).unwrap());
+    let session = sandbox.run(|| {
+        let (cl, module) = (Cl::new(), std::fs::read("k.spv").unwrap());
+        cl.run(&cl.il(&module).unwrap().built("-g -cl-opt-disable").kernel("k"), &[&cl.buffer(&[0])], &[1], &[]);
+    });
+    assert!(session.stdout.lines().any(|line| line.starts_with("#0") && line.ends_with("k.cl:3")), "{session:?}");
 }
 
 #[test]

@@ -51,18 +51,26 @@ impl<'a> Group<'a> {
     }
 
     pub fn finish(&mut self) {
+        self.end_meeting();
         let divergence = self.order.release();
         self.diverge(divergence);
         self.reporter.flush();
     }
 
     fn diverge(&mut self, divergence: Option<Divergence<'a>>) {
-        if let Some(Divergence { site, item, count, absentee }) = divergence {
-            self.reporter.report(site, item, Fault::Barrier { count, absentee });
+        if let Some(divergence) = divergence {
+            self.reporter.report(divergence.site, divergence.item, Fault::Barrier(divergence));
         }
     }
 
+    fn end_meeting(&mut self) {
+        let divergence = self.order.end_meeting();
+        self.diverge(divergence);
+    }
+
+    /// To be called whenever `item` does anything but meet its sub-group.
     fn notice(&mut self, item: u32) {
+        self.end_meeting();
         let divergence = self.order.notice(item);
         self.diverge(divergence);
     }
@@ -120,9 +128,14 @@ impl<'a> Group<'a> {
             self.reporter.report(site, item, Fault::Unwritten(access));
         }
         if self.order.can_race() {
-            let touch = Touch { mark: self.order.mark(site, item), address, bytes, is_local, data };
-            if let Some(rival) = self.history.record(&touch, &self.order) {
-                self.reporter.report(site, item, Fault::Race { access, rival, is_local });
+            let mark = self.order.mark(site, item);
+            for part in site.elements.ranges(bytes as usize) {
+                let (address, bytes) = (address + part.start as u64, part.len() as u64);
+                let touch = Touch { mark, address, bytes, is_local, data: data.get(part).unwrap_or(data) };
+                if let Some(rival) = self.history.record(&touch, &self.order) {
+                    let access = Use { address, bytes, ..access };
+                    self.reporter.report(site, item, Fault::Race { access, rival, is_local });
+                }
             }
         }
         true
@@ -132,13 +145,24 @@ impl<'a> Group<'a> {
     fn use_local_memory(&mut self, site: &Site, address: u64, bytes: u64) -> bool {
         let offset = (address - self.local_memory.start) as usize;
         let Some(written) = self.written.get_mut(offset..offset + bytes as usize) else { return true };
-        let [first, end] = site.used.map(|byte| written.len().min(byte as usize));
+        let parts = || site.elements.ranges(bytes as usize);
         let is_defined = !site.is(Site::READS)
-            || if site.is(Site::COPIES) { written.contains(&true) } else { !written[first..end].contains(&false) };
+            || if site.is(Site::COPIES) {
+                written.contains(&true)
+            } else {
+                parts().all(|part| !written[part].contains(&false))
+            };
         if site.is(Site::WRITES) {
-            written.fill(true);
+            parts().for_each(|part| written[part].fill(true));
         }
         is_defined
+    }
+
+    /// An access that also leaves its object gets its own report.
+    pub fn stray_index(&mut self, site: &'a Site, item: u32, access: Use, index: i64, length: u64) {
+        if access.object.name != 0 && access.object.holds(access.address, access.bytes) {
+            self.reporter.report(site, item, Fault::Index { access, index, length });
+        }
     }
 
     /// Of `position`, the first `dimensions` are coordinates, and the next is the layer of an array.
@@ -167,8 +191,8 @@ impl<'a> Group<'a> {
         self.diverge(divergence);
     }
 
-    pub fn sub_group_barrier(&mut self, item: u32) {
-        self.notice(item);
-        self.order.meet_sub_group(item);
+    pub fn sub_group_barrier(&mut self, site: &'a Site, item: u32) {
+        let divergences = [self.order.notice(item), self.order.meet_sub_group(site, item)];
+        divergences.into_iter().for_each(|divergence| self.diverge(divergence));
     }
 }

@@ -90,6 +90,7 @@ unsafe extern "C" fn run_groups(
             state: (&raw mut group).expose_provenance() as u64,
             find: find as *const () as u64,
             access: access as *const () as u64,
+            stray_index: stray_index as *const () as u64,
             write_pixel: write_pixel as *const () as u64,
             barrier: barrier as *const () as u64,
             sub_group_barrier: sub_group_barrier as *const () as u64,
@@ -144,6 +145,24 @@ unsafe extern "C" fn access<'a>(
 }
 
 #[allow(clippy::too_many_arguments, reason = "checked code passes words")]
+extern "C" fn stray_index<'a>(
+    group: &mut Group<'a>,
+    site: &'a Site,
+    item: u64,
+    index: i64,
+    length: u64,
+    address: u64,
+    bytes: u64,
+    start: u64,
+    size: u64,
+    name: u64,
+    traits: u64,
+) {
+    let access = Use { address, bytes, object: Object { start, size, name, traits } };
+    group.stray_index(site, item as u32, access, index, length);
+}
+
+#[allow(clippy::too_many_arguments, reason = "checked code passes words")]
 extern "C" fn write_pixel<'a>(
     group: &mut Group<'a>,
     site: &'a Site,
@@ -162,6 +181,6 @@ extern "C" fn barrier<'a>(group: &mut Group<'a>, site: &'a Site, item: u64, flag
     group.barrier(site, item as u32, flags);
 }
 
-extern "C" fn sub_group_barrier(group: &mut Group<'_>, _site: &Site, item: u64) {
-    group.sub_group_barrier(item as u32);
+extern "C" fn sub_group_barrier<'a>(group: &mut Group<'a>, site: &'a Site, item: u64) {
+    group.sub_group_barrier(site, item as u32);
 }

@@ -28,14 +28,34 @@ struct Item<'a> {
     met_sub_group: u32,
 }
 
+/// A sub-group's barrier, at which its work-items arrive one right after another.
+#[derive(Clone, Copy)]
+struct Meeting<'a> {
+    site: &'a Site,
+    /// The sub-group's first work-item, and a bit for each that has come.
+    first: u32,
+    present: u64,
+}
+
+/// What a work-item does in place of reaching a barrier.
+#[derive(Clone, Copy)]
+pub enum Absence<'a> {
+    Returned,
+    WaitsAt(&'a Site),
+    /// Only the rest of its sub-group has come.
+    LeftSubGroup,
+}
+
 /// A barrier that only some work-items reached.
+#[derive(Clone, Copy)]
 pub struct Divergence<'a> {
     pub site: &'a Site,
-    /// One that did, and how many.
+    /// One that did, how many did, and how many should have.
     pub item: u32,
     pub count: usize,
-    /// One that did not, and the barrier at which it waits if it has not returned.
-    pub absentee: (u32, Option<&'a Site>),
+    pub expected: usize,
+    /// One that did not.
+    pub absentee: (u32, Absence<'a>),
 }
 
 #[derive(Default)]
@@ -43,6 +63,7 @@ pub struct Order<'a> {
     clock: u32,
     items: Vec<Item<'a>>,
     waiting: usize,
+    meeting: Option<Meeting<'a>>,
     sub_group_size: u32,
     /// The times of the last barriers that fenced global and local memory.
     fenced: [u32; 2],
@@ -99,9 +120,24 @@ impl<'a> Order<'a> {
         }
     }
 
-    pub fn meet_sub_group(&mut self, item: u32) {
+    /// Has `item` arrive at a barrier of its sub-group. This may show that an earlier one diverged.
+    pub fn meet_sub_group(&mut self, site: &'a Site, item: u32) -> Option<Divergence<'a>> {
         let now = self.tick();
         self.update(item, |own| own.met_sub_group = now);
+        let (first, bit) = (item - item % self.sub_group_size, 1 << (item % self.sub_group_size));
+        let is_same = |it: Meeting<'_>| std::ptr::eq(it.site, site) && it.first == first && it.present & bit == 0;
+        let divergence = if self.meeting.is_some_and(is_same) { None } else { self.end_meeting() };
+        self.meeting.get_or_insert(Meeting { site, first, present: 0 }).present |= bit;
+        divergence
+    }
+
+    /// To be called when anything else happens, after which nobody can join the last sub-group barrier.
+    pub fn end_meeting(&mut self) -> Option<Divergence<'a>> {
+        let Meeting { site, first, present } = self.meeting.take()?;
+        let expected = self.items.len().saturating_sub(first as usize).min(self.sub_group_size as usize);
+        let (item, count) = (first + present.trailing_zeros(), present.count_ones() as usize);
+        let absentee = (first + present.trailing_ones(), Absence::LeftSubGroup);
+        (count < expected && !self.is_lost).then_some(Divergence { site, item, count, expected, absentee })
     }
 
     /// Has `item` wait at a barrier.
@@ -138,7 +174,14 @@ impl<'a> Order<'a> {
         let barriers = || (0..).zip(self.items.iter().map(|item| item.barrier));
         let (item, site) = barriers().find_map(|(item, barrier)| Some((item, barrier?)))?;
         let is_there = |(_, barrier): &(u32, Option<&Site>)| barrier.is_some_and(|other| std::ptr::eq(other, site));
-        let absentee = barriers().find(|other| !is_there(other))?;
-        Some(Divergence { site, item, count: barriers().filter(is_there).count(), absentee })
+        let (absentee, elsewhere) = barriers().find(|other| !is_there(other))?;
+        let absentee = (absentee, elsewhere.map_or(Absence::Returned, Absence::WaitsAt));
+        Some(Divergence {
+            site,
+            item,
+            count: barriers().filter(is_there).count(),
+            expected: self.items.len(),
+            absentee,
+        })
     }
 }

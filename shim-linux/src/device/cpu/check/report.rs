@@ -11,7 +11,7 @@ use rustc_hash::FxHashSet;
 use super::{
     Checker,
     hooks::text_at,
-    order::{Mark, WHOLE_GROUP},
+    order::{Absence, Divergence, Mark, WHOLE_GROUP},
 };
 use crate::{
     device::LoadedKernel,
@@ -39,6 +39,12 @@ pub struct Use {
 #[derive(Clone, Copy)]
 pub enum Fault<'a> {
     Stray(Use),
+    /// It leaves a row or a member, but not its object.
+    Index {
+        access: Use,
+        index: i64,
+        length: u64,
+    },
     ReadOnly(Use),
     Unwritten(Use),
     Race {
@@ -53,10 +59,7 @@ pub enum Fault<'a> {
         size: [i64; 3],
         axes: usize,
     },
-    Barrier {
-        count: usize,
-        absentee: (u32, Option<&'a Site>),
-    },
+    Barrier(Divergence<'a>),
 }
 
 pub struct Reporter<'a> {
@@ -159,11 +162,13 @@ impl<'a> Reporter<'a> {
     /// The title and the details.
     fn describe(&self, site: &Site, fault: Fault<'_>) -> (String, String) {
         let at = |site| place(site).map(|place| format!(" at {place}")).unwrap_or_default();
+        let stray = format!("{} out of bounds", if site.is(Site::WRITES) { "write" } else { "read" });
         match fault {
-            Fault::Stray(access) => {
-                let direction = if site.is(Site::WRITES) { "write" } else { "read" };
-                (format!("{direction} out of bounds"), access.describe(site))
-            }
+            Fault::Stray(access) => (stray, access.describe(site)),
+            Fault::Index { access, index, length } => (
+                stray,
+                format!("{}\nindex {index} is outside a row or member of {length} elements", access.describe(site)),
+            ),
             Fault::ReadOnly(access) => ("write to read-only memory".into(), access.describe(site)),
             Fault::Unwritten(access) => ("read of unwritten local memory".into(), access.describe(site)),
             Fault::Race { access, rival, is_local } => {
@@ -179,11 +184,13 @@ impl<'a> Reporter<'a> {
                     format!("write at ({position}) of {}, whose size is {size}", text_at(name).unwrap_or_default());
                 ("write outside an image".into(), details)
             }
-            Fault::Barrier { count, absentee: (absentee, barrier) } => {
-                let all: u32 = self.group.local_size.iter().product();
-                let fate =
-                    barrier.map_or("has returned".into(), |other| format!("waits at another barrier{}", at(other)));
-                let details = format!("{count} of {all} work-items reach it\n{} {fate}", self.work_item(absentee));
+            Fault::Barrier(Divergence { count, expected, absentee: (absentee, absence), .. }) => {
+                let fate = match absence {
+                    Absence::Returned => "has returned".into(),
+                    Absence::WaitsAt(other) => format!("waits at another barrier{}", at(other)),
+                    Absence::LeftSubGroup => "is of the same sub-group, and does not".into(),
+                };
+                let details = format!("{count} of {expected} work-items reach it\n{} {fate}", self.work_item(absentee));
                 ("divergent barrier".into(), details)
             }
         }
