@@ -115,7 +115,8 @@ impl<'a> Reader<'a> {
 
     /// A line holds until the next, or until the end of its block.
     fn change_line(&self, op: Op) -> Result<()> {
-        let Some((lines, body)) = self.lines.as_ref().zip(self.body.as_ref()) else { return Ok(()) };
+        let body = self.body.as_ref().filter(|body| body.is_in_block);
+        let Some((lines, body)) = self.lines.as_ref().zip(body) else { return Ok(()) };
         let mut location = None;
         if op == Op::Line {
             let (file, line, column) = (self.operands.word()?, self.operands.word()?, self.operands.word()?);

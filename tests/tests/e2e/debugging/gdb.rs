@@ -54,6 +54,21 @@ fn a_breakpoint_on_a_kernel_may_pick_a_work_item() {
 }
 
 #[test]
+fn a_sub_group_stops_once_and_shows_its_first_work_item() {
+    const SOURCE: &str = "__attribute__((intel_reqd_sub_group_size(8))) kernel void k(global int *out) {
+        int i = get_global_id(0), sum = sub_group_reduce_add(i);
+        out[i] = sum;
+    }";
+    let show = r#"dprintf program.cl:3,"@ %d %d\n", i, sum"#;
+    let session = under_gdb(&["set breakpoint pending on", show, "run"]).run(|| {
+        let cl = Cl::new();
+        cl.run(&cl.build(SOURCE, "-g -cl-opt-disable").kernel("k"), &[&cl.buffer(&[0; 16])], &[16], &[16]);
+    });
+    let stops = Vec::from_iter(session.stdout.lines().filter(|line| line.starts_with('@')));
+    assert_eq!(stops, ["@ 0 28", "@ 8 92"], "{session:?}");
+}
+
+#[test]
 fn spirv_has_the_lines_that_its_producer_gave_it() {
     let sandbox = under_gdb(&["set breakpoint pending on", "break k.cl:3", "run", "backtrace 1"]);
     sandbox.write("k.spv", Producer::Translator.translate(SOURCE, Producer::WITH_LINES).unwrap());
