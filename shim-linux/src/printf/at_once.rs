@@ -1,12 +1,27 @@
 //! The functions through which a CPU kernel prints each call at once. So nothing is lost if it crashes afterwards, and
 //! there is no buffer to fill up.
 
-use std::{panic, slice};
+use std::{io, panic, slice};
 
 use cruller_core::abi::PrintfHost;
 
-use super::{WORD, append_record, write};
-use crate::log::warn;
+use super::{WORD, append_record, stdout, write};
+use crate::{
+    log::warn,
+    os::{in_default_float_mode, without_signals},
+};
+
+/// Room for most lines, so that the text need not grow.
+const USUAL_LINE: usize = 256;
+
+/// Runs `kernels` with the thread ready for their calls. To make it ready for each would take longer than the printing.
+pub fn while_kernels_print(kernels: impl FnOnce()) {
+    let _ = without_signals(|| {
+        in_default_float_mode(kernels);
+        // SAFETY: `stdout` is the C library's own stream.
+        if unsafe { libc::ferror(stdout) } == 0 { Ok(()) } else { Err(io::ErrorKind::Other.into()) }
+    });
+}
 
 pub fn host() -> PrintfHost {
     let (reserve, print): (extern "C" fn(_) -> _, unsafe extern "C" fn(_) -> _) = (reserve, print);
@@ -33,7 +48,7 @@ unsafe extern "C" fn print(items: *mut u32) -> i64 {
     // SAFETY: `reserve` put the length of the items before them.
     let record = unsafe { slice::from_raw_parts(items.cast::<u8>(), items.sub(1).read() as usize) };
     let written = panic::catch_unwind(|| {
-        let mut text = Vec::new();
+        let mut text = Vec::with_capacity(USUAL_LINE);
         append_record(&mut text, record);
         write(&text)
     });

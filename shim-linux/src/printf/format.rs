@@ -1,6 +1,10 @@
-//! OpenCL C's format strings: those of C99, with vectors. The C library prints each number.
+//! OpenCL C's format strings: those of C99, with vectors. The C library prints all numbers but plain integers.
 
-use std::ffi::{CString, c_int, c_longlong};
+use std::{
+    ffi::{CString, c_int, c_longlong},
+    io::Write,
+    iter::repeat_n,
+};
 
 use cruller_core::abi::PrintfKind;
 
@@ -95,13 +99,16 @@ impl<'a> Conversion<'a> {
             let size = argument.element_size as u32 * 8;
             // A vector's elements are not promoted, so they have the width that they came with.
             let bits = if self.is_vector { size } else { self.bits.min(size) };
+            let unsigned = element & u64::MAX >> (64 - bits);
+            let is_plain = self.flags.is_empty() && self.width == 0 && self.precision < 0;
             match self.letter {
+                b'd' | b'i' if is_plain => _ = write!(output, "{}", sign_extend(element, bits)),
+                b'u' if is_plain => _ = write!(output, "{unsigned}"),
+                b'x' if is_plain => _ = write!(output, "{unsigned:x}"),
                 b'c' => self.pad(output, &[element as u8]),
                 b'p' => self.pad(output, format!("{element:#x}").as_bytes()),
                 b'd' | b'i' => self.print_number(output, Number::Integer(sign_extend(element, bits))),
-                b'o' | b'u' | b'x' | b'X' => {
-                    self.print_number(output, Number::Integer((element & u64::MAX >> (64 - bits)) as i64));
-                }
+                b'o' | b'u' | b'x' | b'X' => self.print_number(output, Number::Integer(unsigned as i64)),
                 _ if argument.kind == PrintfKind::Float => {
                     self.print_number(output, Number::Float(widen(element, size)))
                 }
@@ -111,9 +118,9 @@ impl<'a> Conversion<'a> {
     }
 
     fn pad(&self, output: &mut Vec<u8>, text: &[u8]) {
-        let spaces = vec![b' '; (self.width.unsigned_abs() as usize).saturating_sub(text.len())];
-        let is_left = self.width < 0 || self.flags.contains(&b'-');
-        output.extend(if is_left { [text, &spaces] } else { [&spaces, text] }.concat());
+        let spaces = (self.width.unsigned_abs() as usize).saturating_sub(text.len());
+        let before = if self.width < 0 || self.flags.contains(&b'-') { 0 } else { spaces };
+        output.extend(repeat_n(b' ', before).chain(text.iter().copied()).chain(repeat_n(b' ', spaces - before)));
     }
 
     fn print_number(&self, output: &mut Vec<u8>, number: Number) {

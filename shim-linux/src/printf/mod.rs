@@ -5,7 +5,7 @@ mod format;
 
 use std::io;
 
-pub use at_once::host;
+pub use at_once::{host, while_kernels_print};
 use cruller_core::abi::{PRINTF_ITEM_HEADER, PrintfKind};
 
 use crate::{
@@ -47,8 +47,11 @@ impl<'a> Item<'a> {
 
 /// Prints the records that a launch has left. `is_cut` says that there were more than its buffer held.
 pub fn flush(records: &[u8], is_cut: bool) {
-    // As with the application's own `printf`, a failure shows in the stream's error flag.
-    let _ = write(&render(records));
+    let text = in_default_float_mode(|| render(records));
+    if !text.is_empty() {
+        // As with the application's own `printf`, a failure shows in the stream's error flag.
+        let _ = without_signals(|| write(&text));
+    }
     if is_cut {
         warn(format_args!("a kernel printed more than the device's buffer holds, and the rest is lost"));
     }
@@ -56,15 +59,10 @@ pub fn flush(records: &[u8], is_cut: bool) {
 
 /// Writes through the C library, so that the text keeps its place in the host's output.
 fn write(text: &[u8]) -> io::Result<()> {
-    if text.is_empty() {
-        return Ok(());
-    }
-    without_signals(|| {
-        // SAFETY: the pointer and length are those of `text`, and `stdout` is the C library's own stream.
-        let is_written =
-            unsafe { libc::fwrite(text.as_ptr().cast(), text.len(), 1, stdout) == 1 && libc::fflush(stdout) == 0 };
-        if is_written { Ok(()) } else { Err(io::Error::last_os_error()) }
-    })
+    // SAFETY: the pointer and length are those of `text`, and `stdout` is the C library's own stream.
+    let is_written =
+        unsafe { libc::fwrite(text.as_ptr().cast(), 1, text.len(), stdout) == text.len() && libc::fflush(stdout) == 0 };
+    if is_written { Ok(()) } else { Err(io::Error::last_os_error()) }
 }
 
 /// A kernel can write anywhere in its buffer, so nothing in it is trusted.
@@ -79,7 +77,7 @@ fn render(mut records: &[u8]) -> Vec<u8> {
 
 fn append_record(text: &mut Vec<u8>, record: &[u8]) {
     let mut items = items(record);
-    in_default_float_mode(|| format::append(text, items.next().and_then(Item::text).unwrap_or_default(), items));
+    format::append(text, items.next().and_then(Item::text).unwrap_or_default(), items);
 }
 
 fn items(mut record: &[u8]) -> impl Iterator<Item = Item<'_>> {

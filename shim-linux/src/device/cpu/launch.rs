@@ -19,6 +19,7 @@ use crate::{
     device::{Capabilities, Dispatch},
     error::Result,
     os::{Lock, clock},
+    printf,
 };
 
 /// The least work in a chunk, in nanoseconds, against the cost of claiming it.
@@ -78,7 +79,7 @@ impl<'a> Task<'a> {
     /// Runs `chunks` of groups on this thread, and returns how many groups that was.
     fn run(&self, workspace: &mut Workspace, chunks: impl Iterator<Item = Range<u64>>) -> Result<u64> {
         let mut done = 0;
-        workspace.enter(self.local_size, self.arena_size, |Scratch { local_memory, arena }| {
+        let run = |Scratch { local_memory, arena }| {
             let counted = chunks.inspect(|chunk| done += chunk.end - chunk.start);
             for groups in counted.flat_map(|chunk| runs(&self.corner, chunk)).filter_map(|run| outside(self.done, run))
             {
@@ -86,6 +87,10 @@ impl<'a> Task<'a> {
                 // that, a kernel is native code that the application vouches for.
                 unsafe { (self.entry)(self.arguments.as_ptr(), self.launch, &groups, local_memory, arena) };
             }
+        };
+        workspace.enter(self.local_size, self.arena_size, |scratch| match self.launch.printf_buffer {
+            0 => run(scratch),
+            _ => printf::while_kernels_print(|| run(scratch)),
         })?;
         Ok(done)
     }
