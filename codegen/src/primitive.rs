@@ -56,7 +56,7 @@ pub enum Primitive {
     Barrier,
     Shuffle,
     Ballot,
-    /// Of a 32-bit number, over the lanes that are on.
+    /// Over the lanes that are on. Gen takes 32-bit numbers, and the CPU integers of 32 and 64 bits.
     Reduce,
     SubGroupBarrier,
     /// The block functions of `cl_intel_subgroups`, for any type.
@@ -200,7 +200,7 @@ impl Primitive {
         let &(name, _, effect, _) = self.row();
         let types = Vec::from_iter(arguments.iter().map(|argument| argument.ty()));
         let (ty, mut symbol) = (result.function(&types), format!("{PREFIX}{name}"));
-        if let Primitive::Reduce | Primitive::BlockRead | Primitive::BlockWrite = self {
+        if let Primitive::Shuffle | Primitive::Reduce | Primitive::BlockRead | Primitive::BlockWrite = self {
             let is_free = |symbol: &String| builder.module.function(symbol).is_none_or(|known| known.ty() == ty);
             symbol = (0..).map(|number| format!("{symbol}.{number}")).find(is_free).unwrap_or_default();
         }

@@ -92,6 +92,9 @@ impl Emitter<'_> {
 
     fn shuffle_scalar(&self, value: Value, lane: Value) -> Option<Value> {
         let (int, bits) = (self.context.int(32), self.bitcast(value, self.bits_type(value.ty())));
+        if self.library.target.lanes_are_vectors && value.ty().scalar_bits() == 64 {
+            return Some(self.bitcast(Primitive::Shuffle.call(self, &[bits, lane], bits.ty()), value.ty()));
+        }
         let mut result = bits.ty().zero();
         for shift in (0..value.ty().scalar_bits()).step_by(32).map(|shift| bits.ty().const_int(shift.into())) {
             let word = self.resize(self.lshr(bits, shift), int, false);
@@ -107,8 +110,8 @@ impl Emitter<'_> {
             let rest = call.name.strip_prefix(scope)?;
             (0..).zip(EXTENTS).find_map(|(extent, name)| Some((function, extent, rest.strip_prefix(name)?)))
         })?;
-        let is_serial = function == "fold_work_group" && self.library.target.folds_serially;
-        let function = if is_serial { "fold_serially" } else { function };
+        let is_of_work_group = function == "fold_work_group";
+        let function = if is_of_work_group && self.library.target.folds_serially { "fold_serially" } else { function };
         let (operation, is_logical) =
             operation.strip_prefix("logical_").map_or((operation, false), |rest| (rest, true));
         let code = OPERATIONS.iter().position(|name| *name == operation)?;
@@ -130,12 +133,14 @@ impl Emitter<'_> {
         };
         let widen = |value| self.convert(x.with(value), x.element.with_bits(x.element.bits().max(32)));
         let reduction = [("add", Reduction::Add), ("min", Reduction::Min), ("max", Reduction::Max)];
-        let is_whole_sub_group = function != "fold_work_group" && call.arguments.len() == 1;
+        let is_whole_sub_group = !is_of_work_group && call.arguments.len() == 1;
+        let target = self.library.target;
+        let has_primitive = (target.threads_are_sub_groups && x.element.bits() <= 32)
+            || (target.lanes_are_vectors && !matches!(x.element, Element::Float(_)));
         if let Some((_, reduction)) = reduction.into_iter().find(|entry| entry.0 == operation)
-            && self.library.target.threads_are_sub_groups
+            && has_primitive
             && is_whole_sub_group
             && EXTENTS[extent as usize] == "reduce_"
-            && x.element.bits() <= 32
         {
             let (wide, is_signed) = (widen(x.value), x.element.is_signed());
             let arguments = [wide, widen(identity), self.uint(reduction as u32), self.uint(is_signed.into())];

@@ -48,6 +48,8 @@ pub struct LibraryTarget {
     pub has_clamping: bool,
     /// Whether a sub-group is a hardware thread, which knows its lanes, reduces them and moves blocks of memory.
     pub threads_are_sub_groups: bool,
+    /// Whether a sub-group's values are one LLVM vector, so that it can shuffle and reduce integers of any width.
+    pub lanes_are_vectors: bool,
     /// Whether the build options allow the specification's looser error bounds.
     pub relaxed_math: bool,
     /// Whether the back end has each `Primitive::Native`, about as accurate as a GPU's. All have a rough `rsqrt`.
@@ -75,6 +77,7 @@ impl LibraryTarget {
             has_half_arithmetic: false,
             has_clamping: false,
             threads_are_sub_groups: false,
+            lanes_are_vectors: false,
             relaxed_math: options.has(Flag::UnsafeMath),
             has_estimates: true,
             accurate_estimates: &[],
@@ -90,6 +93,7 @@ impl LibraryTarget {
                 has_rounding: cpu.has_rounding(),
                 overflows_to_least: true,
                 has_estimates: false,
+                lanes_are_vectors: true,
                 folds_serially: true,
                 scratch_slots: 4096,
                 can_call_host: true,

@@ -3,12 +3,25 @@
 use super::Widener;
 use crate::cpu::analyse::operations::reduction_of;
 use crate::ir::{AtomicOp, Opcode, Value};
-use crate::primitive::Primitive;
+use crate::primitive::{Primitive, Reduction};
 
 impl Widener<'_> {
     pub(super) fn ballot(&self, call: Value) -> Value {
         let votes = self.held(self.builder.is_nonzero(self.vector(call.operand(0))));
         self.builder.resize(self.bits(self.restrict(self.mask.get(), votes)), call.ty(), false)
+    }
+
+    pub(super) fn reduce(&self, call: Value) -> Value {
+        let setting = |index| call.operand(index).as_uint().expect("the library passes constants");
+        let name = match (Reduction::ALL[setting(2) as usize], setting(3) != 0) {
+            (Reduction::Add, _) => "add",
+            (Reduction::Min, true) => "smin",
+            (Reduction::Min, false) => "umin",
+            (Reduction::Max, true) => "smax",
+            (Reduction::Max, false) => "umax",
+        };
+        let own = self.blend(self.mask.get(), self.vector(call.operand(0)), self.vector(call.operand(1)));
+        self.builder.math(&format!("llvm.vector.reduce.{name}"), &[own])
     }
 
     /// Returns `None` for an instruction that must run lane by lane.

@@ -161,6 +161,8 @@ impl<'a> Widener<'a> {
             self.read_input(input, instruction)
         } else if Primitive::called_by(instruction) == Some(Primitive::Ballot) {
             scalar(self.ballot(instruction))
+        } else if Primitive::called_by(instruction) == Some(Primitive::Reduce) {
+            scalar(self.reduce(instruction))
         } else if shape.is_uniform() && instruction.operands().all(|operand| self.shapes.of(operand).is_uniform()) {
             scalar(self.copy_with(instruction, |operand| self.base(operand)))
         } else if self.packed.contains(&instruction) {
