@@ -1,4 +1,4 @@
-// Has clang accept two things that OpenCL C allows and that it has no option for.
+// Has clang accept things that OpenCL C or a vendor allows, and that it has no option for.
 
 #include "clang/AST/ASTContext.h"
 #include "clang/Lex/Preprocessor.h"
@@ -69,6 +69,25 @@ public:
   }
 };
 
+// PTX names a register's type by a letter, as in `asm("..." : "=f"(x))`. For SPIR, clang takes only "r" for an output, so
+// the others are changed to that. The PTX back end goes by the operand's type.
+class RegisterLetters {
+  bool IsInAssembly = false, FollowsSeparator = false;
+
+public:
+  void operator()(const Token &Next) {
+    static constexpr StringRef Plain[] = {"\"=r\"", "\"+r\"", "\"=&r\"", "\"+&r\""};
+    if (IsInAssembly && FollowsSeparator && Next.is(tok::string_literal) && Next.getLiteralData()) {
+      StringRef Text(Next.getLiteralData(), Next.getLength());
+      for (StringRef Each : Plain)
+        if (Text.drop_back(2) == Each.drop_back(2) && StringRef("chlfd").contains(Text.drop_back().back()))
+          const_cast<Token &>(Next).setLiteralData(Each.data());
+    }
+    IsInAssembly = Next.is(tok::kw_asm) || (IsInAssembly && !Next.is(tok::semi));
+    FollowsSeparator = Next.isOneOf(tok::colon, tok::comma, tok::r_square);
+  }
+};
+
 // Clang declares a built-in function only if it finds nothing else of that name, so one overload of a program's own
 // hides all the others. This shows them again inside function bodies. Outside, they stay hidden, so that the program
 // may go on to replace any of them.
@@ -113,8 +132,13 @@ class Dialect : public SemaConsumer {
 
   void InitializeSema(Sema &Initialized) override {
     Actions = &Initialized;
-    if (Actions->getLangOpts().Blocks)
-      Actions->getPreprocessor().setTokenWatcher(TypedBlocks(Initialized));
+    Actions->getPreprocessor().setTokenWatcher([HasBlocks = bool(Actions->getLangOpts().Blocks),
+                                                Blocks = TypedBlocks(Initialized),
+                                                Letters = RegisterLetters()](const Token &Next) mutable {
+      Letters(Next);
+      if (HasBlocks)
+        Blocks(Next);
+    });
   }
 
   // The only call that a consumer gets at the start of a function's body.

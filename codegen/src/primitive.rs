@@ -69,11 +69,17 @@ pub enum Primitive {
     Native(Estimate),
     /// Within the bounds of the function itself.
     Accurate(Estimate),
+    /// A division of `float`s that may be off by 2.5 ulp.
+    RoughDivide,
     /// Ticks of a clock that the whole device shares.
     DeviceClock,
     /// Ticks of a clock that at least the work-group shares.
     GroupClock,
     FilterTexture,
+    /// The texture that an image's pixels are fetched through; 0 to read them from memory.
+    Texels,
+    FetchFloats,
+    FetchIntegers,
     Image(ImageProperty),
     ImageSample,
     ImageLoad,
@@ -142,9 +148,13 @@ const TABLE: &[Row] = {
         ("accurate_exp2", Accurate(Exp2), Pure, Group),
         ("accurate_sqrt", Accurate(Sqrt), Pure, Group),
         ("accurate_rsqrt", Accurate(Rsqrt), Pure, Group),
+        ("rough_divide", RoughDivide, Pure, Group),
         ("device_clock", DeviceClock, Volatile, Item),
         ("group_clock", GroupClock, Volatile, Item),
         ("filter_texture", FilterTexture, Guarded, Group),
+        ("descriptor_texels", Texels, Guarded, Group),
+        ("fetch_floats", FetchFloats, Guarded, Group),
+        ("fetch_integers", FetchIntegers, Guarded, Group),
         // `builtins/opencl/image_gen.cl` declares the rest.
         ("image_width", Image(ImageProperty::Width), Guarded, Group),
         ("image_height", Image(ImageProperty::Height), Guarded, Group),

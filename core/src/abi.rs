@@ -88,7 +88,7 @@ pub const GRID_MAX_ITEMS: u64 = 1 << 31;
 /// A box of work-groups of one size: the part of a launch that one CUDA grid runs.
 ///
 /// A PTX kernel has one parameter. It holds the argument block, then this, then an [`ImageDescriptor`] for each image
-/// argument.
+/// argument, and then a [`GridTail`].
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Grid {
@@ -100,7 +100,7 @@ pub struct Grid {
     pub constants: u64,
     /// The address of the program's variables.
     pub variables: u64,
-    /// How many groups ahead, along dimensions 0 and 1, a group may prefetch for. With both 0 it does not.
+    /// How many groups ahead, along dimensions 0 and 1, a group may prefetch for; 0 for none.
     pub lookahead: [u32; 2],
     /// The whole launch.
     pub launch: Launch,
@@ -112,17 +112,41 @@ impl Grid {
         kernel.argument_block_size().next_multiple_of(align_of::<Self>())
     }
 
-    /// The offset in the parameter of the descriptor for argument `index`. Past the last, it is the parameter's size.
+    /// The offset in the parameter of the descriptor for argument `index`. Past the last comes the tail.
     pub fn descriptor_offset(kernel: &KernelSignature, index: usize) -> usize {
         let earlier = kernel.arguments.iter().take(index);
         let images = earlier.filter(|argument| matches!(argument.kind, ArgumentKind::Image(..))).count();
         Self::offset(kernel) + size_of::<Self>() + images * size_of::<ImageDescriptor>()
     }
 
-    /// The bytes in the parameter of a kernel.
-    pub fn parameter_size(kernel: &KernelSignature) -> usize {
+    /// The offset of the [`GridTail`] in the parameter of a kernel.
+    pub fn tail_offset(kernel: &KernelSignature) -> usize {
         Self::descriptor_offset(kernel, usize::MAX)
     }
+
+    /// The bytes in the parameter of a kernel.
+    pub fn parameter_size(kernel: &KernelSignature) -> usize {
+        Self::tail_offset(kernel) + size_of::<GridTail>()
+    }
+}
+
+/// The end of a PTX kernel's parameter.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct GridTail {
+    /// The work-items along each axis of the grid, whose last blocks may reach further.
+    pub extent: [u64; 3],
+    /// The block that a kernel may count its index from, along each axis: the first or the last.
+    pub origin: [u32; 3],
+    /// [`Grid::lookahead`] along dimension 2.
+    pub slices_ahead: u32,
+    /// As [`PtxEntry::derived`](crate::program::PtxEntry::derived) says.
+    pub derived: [u64; Self::MOST_DERIVED],
+}
+
+impl GridTail {
+    /// How many words the host can work out for a kernel.
+    pub const MOST_DERIVED: usize = 11;
 }
 
 /// An image in linear memory, as kernels see it on devices that sample in software.

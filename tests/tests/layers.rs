@@ -80,7 +80,10 @@ fn no_import_runs_upwards() {
         "format",
         "program",
     ];
-    let cuda = ["api", "gpu", "block", "transfer", "texture", "memory", "program", "grid", "describe", "stream"];
+    let cuda = [
+        "api", "gpu", "block", "transfer", "texture", "memory", "grid", "describe", "program", "regroup", "graph",
+        "launch", "stream",
+    ];
     let run = ["scalar", "array", "npy", "picture", "file", "argument"];
     let found = [
         upward_imports("core/src", &core),

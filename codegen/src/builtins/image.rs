@@ -24,13 +24,15 @@ const FIELDS: [(&str, usize); 11] = [
     ("texture", offset_of!(ImageDescriptor, texture)),
 ];
 
+const TEXTURE_PRIMITIVES: [&str; 4] = ["descriptor_texels", "filter_texture", "fetch_floats", "fetch_integers"];
+
 /// On a CPU, what a function that asks about an image gives, if that follows from its format: the channel order, the
 /// channel type and the size of a pixel. An image whose format is known is compact.
 pub fn known_image_property(function: Function, format: Option<[u32; 3]>) -> Option<u32> {
     let name = function.name();
     match Signature::demangle(name.strip_prefix("builtin.").unwrap_or(&name)).name.as_str() {
         _ if !super::is_built_in(function) => None,
-        "descriptor_texture" => Some(0),
+        "descriptor_texture" | "descriptor_texels" => Some(0),
         "descriptor_channel_order" => Some(format?[0]),
         "descriptor_channel_type" => Some(format?[1]),
         "descriptor_pixel_size" => Some(format?[2]),
@@ -47,15 +49,13 @@ fn colour_type(suffix: &str) -> Option<Element> {
 impl Emitter<'_> {
     pub(super) fn image(&self, call: Call) -> Option<Value> {
         let (&image, rest) = call.arguments.split_first()?;
-        match call.name {
-            "descriptor_texture" | "filter_texture" if !self.library.target.has_textures => {
-                return Some(call.result.zero());
-            }
-            "filter_texture" => {
-                let values: Vec<Value> = call.arguments.iter().map(|argument| argument.value).collect();
-                return Some(Primitive::FilterTexture.call(self, &values, call.result));
-            }
-            _ => {}
+        let is_texture_primitive = TEXTURE_PRIMITIVES.contains(&call.name);
+        if !self.library.target.has_textures && (is_texture_primitive || call.name == "descriptor_texture") {
+            return Some(call.result.zero());
+        }
+        if is_texture_primitive {
+            let values: Vec<Value> = call.arguments.iter().map(|argument| argument.value).collect();
+            return Some(Primitive::named(call.name)?.call(self, &values, call.result));
         }
         if let Some(field) = call.name.strip_prefix("descriptor_") {
             let &(_, offset) = FIELDS.iter().find(|entry| entry.0 == field)?;

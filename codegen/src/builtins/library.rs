@@ -40,6 +40,7 @@ impl Library {
         match PIECES[piece].source {
             "without_fma" => Some(!self.target.has_fma),
             "without_rounding" => Some(!self.target.has_rounding),
+            "with_estimates" => Some(self.target.has_fine_estimates),
             "image_gen" => Some(self.target.hardware_images),
             _ => None,
         }

@@ -54,6 +54,8 @@ pub struct LibraryTarget {
     pub relaxed_math: bool,
     /// Whether the back end has each `Primitive::Native`, about as accurate as a GPU's. All have a rough `rsqrt`.
     pub has_estimates: bool,
+    /// Whether those for `exp2` and the reciprocal are within 2 ulp and 1 ulp, so that other functions can build on them.
+    pub has_fine_estimates: bool,
     /// The functions for which it has a `Primitive::Accurate`.
     pub accurate_estimates: &'static [Estimate],
     /// Whether one thread runs a whole work-group, so that its reductions and scans are best done serially.
@@ -62,7 +64,7 @@ pub struct LibraryTarget {
     pub scratch_slots: u32,
     /// Whether images go through the device's sampler rather than through software.
     pub hardware_images: bool,
-    /// Whether an image that is otherwise sampled in software may have a texture for `Primitive::FilterTexture`.
+    /// Whether an image that is otherwise sampled in software may have textures that fetch and filter its pixels.
     pub has_textures: bool,
     /// Whether a kernel can call a function of the host by its address.
     pub can_call_host: bool,
@@ -80,6 +82,7 @@ impl LibraryTarget {
             lanes_are_vectors: false,
             relaxed_math: options.has(Flag::UnsafeMath),
             has_estimates: true,
+            has_fine_estimates: false,
             accurate_estimates: &[],
             folds_serially: false,
             scratch_slots: 1024 / 8,
@@ -114,6 +117,7 @@ impl LibraryTarget {
                 } else {
                     &[Estimate::Exp2, Estimate::Rsqrt, Estimate::Sqrt]
                 },
+                has_fine_estimates: true,
                 has_textures: true,
                 ..gpu
             },

@@ -50,7 +50,7 @@ fn produce(request: &Request, response: &mut Response) -> Result<Output> {
         if !needs_lines(request) && ir::Module::of(&module).has_debug_info() {
             ir::Module::of(&module).strip_debug_info();
         }
-        frontend::close(ir::Module::of(&module))?;
+        frontend::close(ir::Module::of(&module), matches!(machine, Machine::Nvidia { .. }))?;
         link_builtins(&module, request)?;
         let code = generate(&module, &output.kernels, request, &mut response.log)?;
         if request.action == Action::BuildAndList {

@@ -4,12 +4,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::link::source_name;
 use crate::Result;
-use crate::ir::{Function, Linkage, Module, Opcode, Value};
+use crate::ir::{Function, Linkage, Module, Value};
 
-/// Drops the functions that no kernel needs, and refuses what no device can run.
-pub fn close(module: Module) -> Result<()> {
+/// Drops the functions that no kernel needs, and refuses what the device cannot run.
+pub fn close(module: Module, takes_assembly: bool) -> Result<()> {
     super::idioms::translate(module)?;
-    let callees = needed_functions(module)?;
+    let callees = needed_functions(module, takes_assembly)?;
     let unneeded: Vec<_> = module.functions().filter(|function| !callees.contains_key(function)).collect();
     for function in &unneeded {
         function.as_value().replace_uses_with(function.as_value().ty().poison());
@@ -24,7 +24,7 @@ pub fn close(module: Module) -> Result<()> {
 }
 
 /// Each function that a kernel or a variable refers to, however indirectly, with the functions that it calls.
-fn needed_functions(module: Module) -> Result<FxHashMap<Function, Vec<Function>>> {
+fn needed_functions(module: Module, takes_assembly: bool) -> Result<FxHashMap<Function, Vec<Function>>> {
     let kernels = module.functions().filter(|function| function.is_kernel() && !function.is_declaration());
     let mut pending: Vec<Value> =
         kernels.map(Function::as_value).chain(module.variables().filter_map(Value::initializer)).collect();
@@ -42,7 +42,7 @@ fn needed_functions(module: Module) -> Result<FxHashMap<Function, Vec<Function>>
         for instruction in function.instructions() {
             pending.extend(instruction.operands().filter(|operand| operand.is_constant() && !operand.ty().is_int()));
             called.extend(instruction.callee());
-            if instruction.is(Opcode::LLVMCall) && instruction.operands().any(Value::is_assembly) {
+            if !takes_assembly && instruction.called_assembly().is_some() {
                 let name = source_name(function.as_value());
                 return Err(format!("'{name}' contains inline assembly, which this device does not support").into());
             }

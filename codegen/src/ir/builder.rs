@@ -195,10 +195,7 @@ impl Builder {
 
     pub fn assembly_giving(&self, result: Type, text: &str, constraints: &str, arguments: &[Value]) -> Value {
         let ty = result.function(&Vec::from_iter(arguments.iter().map(|argument| argument.ty())));
-        let dialect = inkwell::llvm_sys::LLVMInlineAsmDialect::LLVMInlineAsmDialectATT;
-        let [start, rules] = [text, constraints].map(|part| part.as_ptr().cast());
-        let code = llvm!(LLVMGetInlineAsm(ty.0, start, text.len(), rules, constraints.len(), 1, 0, dialect, 0));
-        self.call_pointer(ty, Value(code), arguments)
+        self.call_pointer(ty, ty.assembly(text, constraints, true), arguments)
     }
 
     pub fn extract_lane(&self, vector: Value, lane: Value) -> Value {

@@ -55,6 +55,14 @@ impl Builder {
         Builder::before(block.first_after_phis())
     }
 
+    /// A builder at the end of all that precedes `instruction` in its block. What it builds must end in a jump to that
+    /// block, which now starts with the instruction.
+    pub fn splitting_at(instruction: Value) -> Builder {
+        let head = instruction.block().split_off_head(instruction);
+        head.terminator().erase();
+        Builder::at_end(head)
+    }
+
     /// Takes a value apart, in the order of [`Type::leaves`].
     pub fn leaves(&self, value: Value) -> Vec<Value> {
         if !value.ty().has_members() {

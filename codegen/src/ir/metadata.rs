@@ -4,7 +4,7 @@ use std::ffi::c_void;
 use std::{cell::RefCell, mem::ManuallyDrop, ptr::null_mut};
 
 use inkwell::llvm_sys::prelude::{LLVMDiagnosticInfoRef, LLVMMetadataRef};
-use inkwell::llvm_sys::{LLVMCallConv, LLVMDiagnosticHandler, LLVMDiagnosticSeverity, debuginfo, linker};
+use inkwell::llvm_sys::{LLVMCallConv, LLVMDiagnosticHandler, LLVMDiagnosticSeverity, core, debuginfo, linker};
 
 use super::function::WHOLE_FUNCTION;
 use super::instruction::attribute_kind;
@@ -69,6 +69,21 @@ impl Value {
         Value(llvm!(LLVMMetadataAsValue(context, node)))
     }
 
+    /// Gives the loop that this branch repeats one property, such as `llvm.loop.unroll.full`, in place of any others.
+    pub fn set_loop_property(self, property: &str) {
+        let context = self.ty().context();
+        // A loop's node starts with itself.
+        // SAFETY: the context is live, and the temporary node is used no further once it is replaced.
+        let node = unsafe {
+            let itself = debuginfo::LLVMTemporaryMDNode(context.0, null_mut(), 0);
+            let mut items = [itself, core::LLVMValueAsMetadata(context.text(property).in_node().0)];
+            let node = core::LLVMMDNodeInContext2(context.0, items.as_mut_ptr(), items.len());
+            debuginfo::LLVMMetadataReplaceAllUsesWith(itself, node);
+            Value(core::LLVMMetadataAsValue(context.0, node))
+        };
+        self.set_metadata("llvm.loop", Some(node));
+    }
+
     /// The items of a metadata node, less any null ones. Other values have none.
     pub fn items(self) -> Vec<Value> {
         if llvm!(LLVMIsAMDNode(self.0)).is_null() {
@@ -90,6 +105,16 @@ impl Value {
         !llvm!(LLVMIsAInlineAsm(self.0)).is_null()
     }
 
+    /// The inline assembly that this calls, if it does.
+    pub fn called_assembly(self) -> Option<Value> {
+        self.is(Opcode::LLVMCall).then(|| self.operand(self.operand_count() - 1)).filter(|callee| callee.is_assembly())
+    }
+
+    /// Whether inline assembly is `volatile`.
+    pub fn has_effects(self) -> bool {
+        llvm!(LLVMGetInlineAsmHasSideEffects(self.0)) != 0
+    }
+
     /// The text and the constraints of inline assembly.
     pub fn assembly_parts(self) -> [String; 2] {
         let (mut text_length, mut rules_length) = (0, 0);
@@ -105,6 +130,13 @@ impl Value {
 }
 
 impl Type {
+    /// Inline assembly that is called as a function of this type.
+    pub fn assembly(self, text: &str, constraints: &str, has_effects: bool) -> Value {
+        let dialect = inkwell::llvm_sys::LLVMInlineAsmDialect::LLVMInlineAsmDialectATT;
+        let ([start, rules], effects) = ([text, constraints].map(|part| part.as_ptr().cast()), has_effects.into());
+        Value(llvm!(LLVMGetInlineAsm(self.0, start, text.len(), rules, constraints.len(), effects, 0, dialect, 0)))
+    }
+
     pub fn is_sized(self) -> bool {
         llvm!(LLVMTypeIsSized(self.0)) != 0
     }

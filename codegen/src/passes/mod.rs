@@ -21,6 +21,7 @@ mod undefined;
 mod unset;
 
 pub use alignment::try_aligned_accesses;
+pub use barriers::expose_restricted_memory;
 pub use bulk_memory::lower as lower_bulk_memory;
 pub use calls::CallGraph;
 pub use classes::lower as lower_class_tests;

@@ -12,7 +12,7 @@ fn prepared(body: &str) -> String {
     let input = Input { language: Language::OpenClC, bytes: source.as_bytes() };
     let (request, context) = (shell::request(Action::Build, "skl", "", vec![input]).unwrap(), Context::create());
     let module = frontend::read(&context, &request, &mut Response::default()).unwrap();
-    frontend::close(ir::Module::of(&module)).unwrap();
+    frontend::close(ir::Module::of(&module), false).unwrap();
     driver::link_builtins(&module, &request).unwrap();
     let preparation = Preparation::for_gpu(true);
     super::define_all(&module, &preparation).unwrap();

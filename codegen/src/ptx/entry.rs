@@ -2,11 +2,13 @@
 
 use std::mem::offset_of;
 
+use super::{private::Arena, versions::Version};
 use crate::Result;
 use crate::ir::{Builder, Function, Module, Opcode, Type, Value, space};
-use crate::passes::{Segments, binding};
-use cruller_core::abi::{BLOCK_ALIGNMENT, GRID_LOCAL_MEMORY_GAP, Grid};
-use cruller_core::program::{ArgumentKind, KernelSignature, Segment};
+use crate::passes::{Place, Segments, binding};
+use crate::primitive::Primitive;
+use cruller_core::abi::{BLOCK_ALIGNMENT, GRID_LOCAL_MEMORY_GAP, Grid, GridTail};
+use cruller_core::program::{ArgumentKind, Derived, FreeGroups, KernelSignature, PtxEntry, Segment};
 use inkwell::llvm_sys::LLVMCallConv;
 use rustc_hash::FxHashSet;
 
@@ -18,6 +20,9 @@ const LOCAL_MEMORY: &str = "$local_memory";
 pub struct Entry<'a> {
     pub function: Function,
     pub signature: &'a KernelSignature,
+    pub free_groups: Option<FreeGroups>,
+    pub needs: PtxEntry,
+    pub arena: Option<Arena>,
 }
 
 /// All of a group's local memory is CUDA's dynamic shared memory, which unlike the static kind can exceed 48 KiB.
@@ -31,20 +36,28 @@ pub fn local_memory(builder: &Builder) -> Value {
 }
 
 /// A name that PTX allows and does not reserve.
-fn symbol(name: &str) -> String {
+fn symbol(name: &str, needs: &PtxEntry) -> String {
     let escape = |byte: u8| match byte {
         b'_' | b'0'..=b'9' | b'a'..=b'z' | b'A'..=b'Z' => char::from(byte).to_string(),
         _ => format!("${byte:02x}"),
     };
-    name.bytes().map(escape).collect::<String>() + "$kernel"
+    let conditions = [
+        ("$disjoint", needs.needs_disjoint),
+        ("$textures", !needs.textures.is_empty()),
+        ("$aligned", !needs.multiples.is_empty()),
+    ];
+    let suffix: String = conditions.iter().filter(|condition| condition.1).map(|condition| condition.0).collect();
+    name.bytes().map(escape).collect::<String>() + "$kernel" + &suffix
 }
 
 impl<'a> Entry<'a> {
-    pub fn replace_kernel(module: Module, signature: &'a KernelSignature, segments: &Segments) -> Result<Self> {
-        let kernel =
-            module.function(&signature.name).ok_or_else(|| format!("kernel '{}' has no body", signature.name))?;
-        let entry = Self::declare(module, signature);
+    pub fn replace_kernel(version: Version<'a>, segments: &Segments) -> Result<Self> {
+        let Version { kernel, signature, free_groups, mut needs } = version;
+        needs.symbol = symbol(&signature.name, &needs);
+        let function = Self::declare(kernel.module(), &needs.symbol, signature);
+        let entry = Self { function, signature, free_groups, needs, arena: None };
         mark_invariant_loads(kernel);
+        entry.bind_textures(kernel)?;
         entry.bind_images(kernel)?;
         let read = |builder: &Builder, offset: u32, ty| entry.read(builder, offset as usize, ty);
         binding::bind_arguments(kernel, signature, |_| entry.function.parameter(0), read, local_memory)?;
@@ -60,9 +73,9 @@ impl<'a> Entry<'a> {
         Ok(entry)
     }
 
-    fn declare(module: Module, signature: &'a KernelSignature) -> Self {
+    fn declare(module: Module, symbol: &str, signature: &KernelSignature) -> Function {
         let context = module.context();
-        let function = module.add_function(&symbol(&signature.name), context.void().function(&[context.pointer(0)]));
+        let function = module.add_function(symbol, context.void().function(&[context.pointer(0)]));
         function.set_convention(LLVMCallConv::LLVMPTXKernelCallConv as u32);
         function.pass_by_value(0, context.int(8).array(Grid::parameter_size(signature) as u64));
         function.add_parameter_attribute(0, "align", PARAMETER_ALIGNMENT.into());
@@ -74,7 +87,7 @@ impl<'a> Entry<'a> {
         if let Some([x, y, z]) = signature.required_group_size.filter(|&size| items(size) <= MAX_GROUP_SIZE) {
             function.set_text_attribute("nvvm.maxntid", &format!("{x},{y},{z}"));
         }
-        Self { function, signature }
+        function
     }
 
     fn read(&self, builder: &Builder, offset: usize, ty: Type) -> Value {
@@ -85,6 +98,46 @@ impl<'a> Entry<'a> {
     /// The field at `offset` of the [`Grid`].
     pub fn read_grid(&self, builder: &Builder, offset: usize, ty: Type) -> Value {
         self.read(builder, Grid::offset(self.signature) + offset, ty)
+    }
+
+    /// The field at `offset` of the [`GridTail`].
+    pub fn read_tail(&self, builder: &Builder, offset: usize, ty: Type) -> Value {
+        self.read(builder, Grid::tail_offset(self.signature) + offset, ty)
+    }
+
+    /// A word that the host is to work out; none if the tail is full.
+    pub fn read_derived(&mut self, builder: &Builder, wanted: Derived) -> Option<Value> {
+        let known = &mut self.needs.derived;
+        if !known.contains(&wanted) && known.len() < GridTail::MOST_DERIVED {
+            known.push(wanted);
+        }
+        let offset = offset_of!(GridTail, derived) + known.iter().position(|&it| it == wanted)? * size_of::<u64>();
+        Some(self.read_tail(builder, offset, builder.context.int(64)))
+    }
+
+    /// The index of the argument that `value` is the whole of.
+    pub fn argument_read_by(&self, value: Value) -> Option<u32> {
+        let module = self.function.module();
+        let place = Place::of(module, value.address().filter(|_| value.is(Opcode::LLVMLoad))?);
+        let bytes = (place.offset, module.store_size_of(value.ty()));
+        let mut arguments = self.signature.arguments.iter();
+        let index = arguments.position(|argument| (argument.offset.into(), argument.size.into()) == bytes)?;
+        (place.base == self.function.parameter(0) && place.terms.is_empty()).then_some(index as u32)
+    }
+
+    /// Settles which images are fetched through the texture in their argument's slot.
+    fn bind_textures(&self, kernel: Function) -> Result<()> {
+        let is_question = |call: &Value| Primitive::called_by(*call) == Some(Primitive::Texels);
+        let questions = Vec::from_iter(kernel.instructions().filter(is_question));
+        for &call in &questions {
+            let (builder, ty) = (Builder::before(call), call.ty());
+            let index = self.needs.textures.iter().find(|&&index| kernel.parameter(index) == call.operand(0));
+            let texture =
+                index.map(|&index| self.read(&builder, self.signature.arguments[index as usize].offset as usize, ty));
+            // The optimiser must see that a texture is not 0.
+            call.replace(texture.map_or(ty.zero(), |texture| builder.math("llvm.umax", &[texture, ty.const_int(1)])));
+        }
+        if questions.is_empty() { Ok(()) } else { crate::passes::run_on(kernel, "instsimplify,simplifycfg", None) }
     }
 
     /// An image becomes the offset of its descriptor in the parameter, where reading a field costs no instruction.

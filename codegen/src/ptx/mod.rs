@@ -1,15 +1,23 @@
 //! The back end for NVIDIA GPUs: PTX text from LLVM's NVPTX target. `docs/nvidia.md` describes it.
 
+mod assembly;
 mod convergence;
+mod division;
 mod entry;
+mod groups;
 mod memory;
+mod mirror;
 mod pipeline;
 mod prefetch;
 mod primitives;
+mod private;
 #[cfg(test)]
 mod tests;
+mod versions;
+mod wide;
 
-use crate::ir::{self, Function, Opcode};
+use crate::ir::{self, Builder, Function, Opcode};
+use crate::primitive::Primitive;
 use crate::{Error, Result, passes};
 use cruller_core::abi::Grid;
 use cruller_core::program::{BuildOptions, Flag, KernelSignature};
@@ -40,17 +48,18 @@ const ARCHITECTURES: [(u16, u32); 12] = [
 const SMALL_PARAMETER_SIZE: usize = 4096;
 const LARGE_PARAMETER_VERSION: u32 = 81;
 
-/// The error that OpenCL C allows a division of `float`s, in ulp.
-const DIVISION_ERROR: f64 = 2.5;
-
 /// Lets the program's own divisions be as rough as OpenCL C allows, whatever language they came from. This comes before
-/// the built-in library is linked, whose divisions must stay exact.
+/// the built-in library is linked, whose divisions must stay exact. They become calls, as LLVM's rewrites lose a mark.
 pub fn loosen_divisions(module: ir::Module, options: &BuildOptions) {
     let float = module.context().float();
     let is_division = |value: &ir::Value| value.is(Opcode::LLVMFDiv) && value.ty().scalar() == float;
-    let bound = (!options.has(Flag::CorrectlyRoundedDivideSqrt)).then(|| float.const_float(DIVISION_ERROR).in_node());
-    for division in module.functions().flat_map(Function::instructions).filter(is_division) {
-        division.set_metadata("fpmath", bound);
+    let divisions = module.functions().flat_map(Function::instructions).filter(is_division);
+    for division in Vec::from_iter(divisions.filter(|_| !options.has(Flag::CorrectlyRoundedDivideSqrt))) {
+        let builder = Builder::before(division);
+        let [dividends, divisors] = [0, 1].map(|index| builder.leaves(division.operand(index)));
+        let divide = |pair: (_, _)| Primitive::RoughDivide.call(&builder, &<[_; 2]>::from(pair), float);
+        let quotients = Vec::from_iter(dividends.into_iter().zip(divisors).map(divide));
+        division.replace(builder.from_leaves(division.ty(), &quotients));
     }
 }
 

@@ -1,15 +1,20 @@
 //! The passes that take a program from the shared IR to the form in which LLVM prints it as PTX.
 
 use super::entry::{self, Entry};
-use super::{WARP_SIZE, memory, prefetch, primitives};
+use super::versions::{self, Version};
+use super::{WARP_SIZE, assembly, division, groups, memory, mirror, prefetch, primitives, private, wide};
 use crate::analysis::KernelFacts;
 use crate::ir::{self, Linkage, space};
 use crate::passes::{self, Preparation, Segments, binding};
 use crate::pipeline::{Pass, Subject, optional, required, routine};
 use crate::primitive::Primitive;
 use crate::{Result, glue};
-use cruller_core::program::{BuildOptions, DeviceCode, DeviceData, Flag, KernelCode, KernelSignature};
+use cruller_core::program::{BuildOptions, DeviceCode, DeviceData, Flag, KernelCode, KernelSignature, PtxData};
 use inkwell::{module::Module, targets::FileType, targets::TargetMachine};
+
+/// The limits that NVIDIA's assembler takes.
+const FEWEST_REGISTERS: u32 = 24;
+const MOST_REGISTERS: u32 = 255;
 
 pub fn passes<'a, 'c>() -> Vec<Pass<Build<'a, 'c>>> {
     vec![
@@ -17,16 +22,28 @@ pub fn passes<'a, 'c>() -> Vec<Pass<Build<'a, 'c>>> {
         required("inline", |build| passes::inline(build.module, &build.preparation, &Default::default())),
         required("locks", enclose_releases),
         required("simplify", |build| passes::simplify_all(build.handle(), &build.preparation, |_| Default::default())),
+        optional("atomic-sums", |build| build.handle().definitions().try_for_each(passes::retry::replace_loops)),
+        required("kernels", list_kernels),
+        optional("free-groups", free_groups),
+        optional("versions", make_versions),
         required("entries", make_entries),
-        required("memory", |build| build.each_entry(|entry| memory::lower(entry.function))),
+        required("assembly", |build| build.each_entry(|entry| assembly::choose_registers(entry.function))),
+        required("arena", |build| build.each_entry(private::move_to_arena)),
+        required("memory", lower_memory),
+        optional("reciprocals", |build| build.each_entry(division::use_reciprocals)),
         required("primitives", lower_primitives),
+        required("guards", |build| build.each_entry(|entry| groups::guard(entry))),
+        optional("strides", |build| build.each_entry(|entry| wide::mask_strides(entry))),
+        optional("private-arrays", |build| build.each_entry(|entry| private::unroll_indexing_loops(entry.function))),
         optional("optimise", |build| passes::run(build.handle(), "default<O3>", Some(&build.llvm))),
         required("bulk-memory", |build| build.each_entry(|entry| passes::lower_bulk_memory(entry.function))),
+        optional("wide-accesses", merge_accesses),
         required("narrowed-sums", |build| build.each_entry(|entry| memory::hide_narrowed_sums(entry.function))),
+        optional("mirror", |build| build.each_entry(|entry| mirror::count_from_origin(entry))),
         optional("prefetch", |build| build.each_entry(prefetch::insert)),
         routine("aligned-accesses", |build| build.each_entry(|entry| passes::try_aligned_accesses(entry.function))),
         // Only now, so that the optimiser could tell `local` variables apart.
-        required("local-memory", place_local_variables),
+        required("local-memory", finish_kernels),
     ]
 }
 
@@ -38,8 +55,8 @@ pub fn compile(
     log: &mut String,
 ) -> Result<DeviceCode> {
     let (optimise, llvm) = (!options.has(Flag::OptDisable), super::target_machine(sm, signatures)?);
-    let (preparation, (entries, code)) = (Preparation::for_gpu(optimise), Default::default());
-    let mut build = Build { module, signatures, options, sm, llvm, preparation, entries, code };
+    let (preparation, (versions, entries, code)) = (Preparation::for_gpu(optimise), Default::default());
+    let mut build = Build { module, signatures, options, sm, llvm, preparation, versions, entries, code };
     module.strip_debug_info();
     *log += &crate::pipeline::run(&passes(), &mut build, optimise)?;
     build.code.code = build.llvm.write_to_memory_buffer(module, FileType::Assembly)?.as_slice().to_vec();
@@ -53,6 +70,8 @@ pub struct Build<'a, 'c> {
     sm: u16,
     llvm: TargetMachine,
     preparation: Preparation<'a>,
+    versions: Vec<Version<'a>>,
+    /// Those of one kernel lie together, and the general one is their last.
     entries: Vec<Entry<'a>>,
     code: DeviceCode,
 }
@@ -72,8 +91,8 @@ impl Build<'_, '_> {
         ir::Module::of(self.module)
     }
 
-    fn each_entry(&self, rewrite: impl Fn(&Entry)) -> Result<()> {
-        self.entries.iter().for_each(rewrite);
+    fn each_entry(&mut self, rewrite: impl Fn(&mut Entry)) -> Result<()> {
+        self.entries.iter_mut().for_each(rewrite);
         Ok(())
     }
 }
@@ -84,12 +103,59 @@ fn enclose_releases(build: &mut Build) -> Result<()> {
     build.handle().definitions().filter(|_| build.sm < FIRST_WITH_FREE_LANES).try_for_each(passes::enclose_releases)
 }
 
-/// Leaves an entry with one parameter for each kernel, in a module for NVPTX.
+/// Notes what each kernel needs of a launch, and gives it its general version.
+fn list_kernels(build: &mut Build) -> Result<()> {
+    for signature in build.signatures {
+        let name = &signature.name;
+        let kernel = build.handle().function(name).ok_or_else(|| format!("kernel '{name}' has no body"))?;
+        let (facts, size) = (KernelFacts::of(kernel), sub_group_size(signature));
+        // A sub-group is a warp, or a half or a quarter of one.
+        if ![8, 16, WARP_SIZE].contains(&size) {
+            return Err(format!("in kernel '{name}': the sub-group size must be 8, 16 or 32, not {size}").into());
+        }
+        build.code.kernels.push(KernelCode {
+            name: name.clone(),
+            lanes: WARP_SIZE,
+            sub_group_size: size,
+            has_barriers: facts.has_barriers(),
+            prints: facts.calls(Primitive::PrintfBuffer),
+            ..KernelCode::default()
+        });
+        build.versions.push(Version { kernel, signature, free_groups: None, needs: Default::default() });
+    }
+    Ok(())
+}
+
+fn sub_group_size(signature: &KernelSignature) -> u32 {
+    signature.required_sub_group_size.unwrap_or(WARP_SIZE)
+}
+
+fn free_groups(build: &mut Build) -> Result<()> {
+    for version in &mut build.versions {
+        version.free_groups = groups::free(version.kernel, version.signature)?;
+    }
+    Ok(())
+}
+
+fn make_versions(build: &mut Build) -> Result<()> {
+    for general in std::mem::take(&mut build.versions) {
+        build.versions.extend(versions::of(general)?);
+    }
+    Ok(())
+}
+
+/// Leaves an entry with one parameter for each version, in a module for NVPTX.
 fn make_entries(build: &mut Build) -> Result<()> {
     let module = build.handle();
     let segments = Segments::lay_out(module, &mut build.code)?;
-    let entries = build.signatures.iter().map(|signature| Entry::replace_kernel(module, signature, &segments));
+    let entries = build.versions.drain(..).map(|version| Entry::replace_kernel(version, &segments));
     build.entries = entries.collect::<Result<_>>()?;
+    if let Some(count) = build.options.most_registers.filter(|&count| count > 0) {
+        let count = count.clamp(FEWEST_REGISTERS, MOST_REGISTERS).to_string();
+        // PTX does not allow both limits, and a required size of group sets the other.
+        let unlimited = build.entries.iter().filter(|entry| entry.signature.required_group_size.is_none());
+        unlimited.for_each(|entry| entry.function.set_text_attribute("nvvm.maxnreg", &count));
+    }
     for variable in module.variables().filter(|variable| variable.ty().address_space() != space::LOCAL) {
         variable.replace_uses_with(variable.ty().poison());
         variable.erase_variable();
@@ -104,31 +170,41 @@ fn make_entries(build: &mut Build) -> Result<()> {
     Ok(())
 }
 
+fn lower_memory(build: &mut Build) -> Result<()> {
+    let keeps_denormals = !build.options.has(Flag::DenormsAreZero);
+    build.each_entry(|entry| memory::lower(entry.function, keeps_denormals))
+}
+
 fn lower_primitives(build: &mut Build) -> Result<()> {
     for entry in &build.entries {
-        let (name, facts) = (&entry.signature.name, KernelFacts::of(entry.function));
-        // A sub-group is a warp, or a half or a quarter of one.
-        let size = entry.signature.required_sub_group_size.unwrap_or(WARP_SIZE);
-        if ![8, 16, WARP_SIZE].contains(&size) {
-            return Err(format!("in kernel '{name}': the sub-group size must be 8, 16 or 32, not {size}").into());
-        }
-        build.code.kernels.push(KernelCode {
-            name: name.clone(),
-            lanes: WARP_SIZE,
-            sub_group_size: size,
-            has_barriers: facts.has_barriers(),
-            prints: facts.calls(Primitive::PrintfBuffer),
-            device_data: DeviceData::Ptx(entry.function.name()),
-            ..KernelCode::default()
-        });
-        primitives::lower(entry, size, build.options.has(Flag::UnsafeMath))?;
+        primitives::lower(entry, sub_group_size(entry.signature), build.options.has(Flag::UnsafeMath))?;
     }
     if cfg!(debug_assertions) { build.verify() } else { Ok(()) }
 }
 
-fn place_local_variables(build: &mut Build) -> Result<()> {
-    for (entry, kernel) in build.entries.iter().zip(&mut build.code.kernels) {
-        kernel.local_size = binding::place_local_variables(entry.function, entry::local_memory);
+/// Drops each aligned version in which nothing can be merged after all.
+fn merge_accesses(build: &mut Build) -> Result<()> {
+    for entry in std::mem::take(&mut build.entries) {
+        if entry.needs.multiples.is_empty() || wide::merge_accesses(&entry, &build.llvm)? {
+            build.entries.push(entry);
+        } else {
+            entry.function.erase();
+        }
+    }
+    Ok(())
+}
+
+/// Places the `local` variables, and notes the entries of each kernel.
+fn finish_kernels(build: &mut Build) -> Result<()> {
+    let by_kernel = build.entries.chunk_by(|first, second| first.signature.name == second.signature.name);
+    for (entries, kernel) in by_kernel.zip(&mut build.code.kernels) {
+        let place = |entry: &Entry| binding::place_local_variables(entry.function, entry::local_memory);
+        kernel.local_size = entries.iter().map(place).max().unwrap_or(0);
+        if let Some(arena) = entries[0].arena {
+            (kernel.lanes, kernel.arena_per_slice) = (1, arena.size);
+        }
+        let (free_groups, entries) = (entries[0].free_groups, entries.iter().map(|entry| entry.needs.clone()));
+        kernel.device_data = DeviceData::Ptx(PtxData { entries: entries.collect(), free_groups });
     }
     passes::run(build.handle(), "globaldce", Some(&build.llvm))
 }

@@ -2,41 +2,58 @@
 //!
 //! A work-item that loads a few words and ends keeps too few bytes in flight to cover the latency of a large GPU's
 //! memory. Where an address follows from the ids and the arguments alone, the same code gives the address of the group
-//! [`Grid::lookahead`] further on. A prefetch never faults, so it does not matter if that group would not have read it.
+//! [`Grid::lookahead`] further on. It does not matter if that group would not have read it, but it must lie in the
+//! buffer: a prefetch of memory that is not mapped holds the GPU up for longer than all the others save.
 
 use std::mem::offset_of;
 
 use super::entry::{Entry, base_of};
+use super::primitives::block_axis;
 use crate::analysis::Cfg;
-use crate::ir::{Block, Builder, Opcode, Value, space};
+use crate::ir::{Builder, Opcode, Value, space};
+use crate::passes::Place;
 use crate::primitive::is_pure;
-use cruller_core::abi::Grid;
-use rustc_hash::FxHashMap;
+use cruller_core::abi::{Grid, GridTail};
+use cruller_core::program::Derived;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Limits to the work that is added. Further loads from a buffer tend to be of neighbours, which others fetch.
 const MOST_PREFETCHES: usize = 6;
 const MOST_PER_BUFFER: usize = 2;
 const MOST_STEPS: usize = 32;
+/// Addresses closer than this count as one stream.
+const SECTOR_SIZE: u64 = 32;
 
-const GROUP_IDS: [&str; 2] = ["llvm.nvvm.read.ptx.sreg.ctaid.x", "llvm.nvvm.read.ptx.sreg.ctaid.y"];
+/// A set of the grid's axes, as bits.
+type Axes = u8;
 
-pub fn insert(entry: &Entry) {
-    let mut buffers = Vec::new();
-    for block in entry.function.blocks().collect::<Vec<_>>() {
-        let mut steps =
-            Steps { parameter: entry.function.parameter(0), varies: FxHashMap::default(), order: Vec::new() };
-        let mut loads = Vec::new();
+pub fn insert(entry: &mut Entry) {
+    let (cfg, module) = (Cfg::new(entry.function), entry.function.module());
+    let all_axes = entry.function.instructions().map(own_axis).fold(0, |all, axis| all | axis);
+    let mut steps = Steps { parameter: entry.function.parameter(0), axes: FxHashMap::default() };
+    let mut streams = Vec::<Place>::new();
+    for (&block, _) in cfg.blocks.iter().zip(&cfg.loops.innermost).filter(|(_, around)| around.is_none()) {
+        let (mut addresses, mut last) = (Vec::new(), None);
         for load in block.instructions().filter(|&load| is_global_load(load)) {
-            let buffer = base_of(load.operand(0));
-            let has_room = buffers.len() < MOST_PREFETCHES
-                && buffers.iter().filter(|&&other| other == buffer).count() < MOST_PER_BUFFER;
-            if has_room && steps.follow(load.operand(0), MOST_STEPS) == Some(true) && !is_in_loop(block) {
-                buffers.push(buffer);
-                loads.push(load);
+            let (address, place) = (load.operand(0), Place::of(module, load.operand(0)));
+            let Some(axes) = entry.argument_read_by(place.base).and_then(|_| steps.follow(address, MOST_STEPS)) else {
+                continue;
+            };
+            // The prefetches follow all such loads, so as to hold none of them up.
+            last = Some(load);
+            let siblings = || streams.iter().filter(|other| other.base == place.base);
+            let is_near =
+                |other: &Place| other.terms == place.terms && other.offset.abs_diff(place.offset) < SECTOR_SIZE;
+            let has_room = streams.len() < MOST_PREFETCHES && siblings().count() < MOST_PER_BUFFER;
+            // What a whole row or column of groups reads is in the cache for all but the first.
+            let is_own = axes != 0 && axes == all_axes;
+            if is_own && has_room && !siblings().any(is_near) && steps.count(address) <= MOST_STEPS {
+                addresses.push(address);
+                streams.push(place);
             }
         }
-        if let Some(rest) = loads.last().and_then(|load| load.next()) {
-            emit(entry, rest, &steps.order, &loads);
+        if let Some(rest) = last.and_then(Value::next).filter(|_| !addresses.is_empty()) {
+            emit(entry, rest, &steps, all_axes, &addresses);
         }
     }
 }
@@ -45,85 +62,94 @@ fn is_global_load(load: Value) -> bool {
     load.is(Opcode::LLVMLoad) && load.is_plain_access() && load.operand(0).ty().address_space() == space::GLOBAL
 }
 
-fn is_in_loop(block: Block) -> bool {
-    Cfg::order_from(block, |_| true).into_iter().flat_map(Block::successors).any(|target| target == block)
-}
-
-fn group_axis(value: Value) -> Option<usize> {
-    let name = value.callee()?.name();
-    GROUP_IDS.iter().position(|&id| id == name)
+fn own_axis(value: Value) -> Axes {
+    block_axis(value).map_or(0, |axis| 1 << axis)
 }
 
 /// The instructions that lead from the group's id to addresses.
 struct Steps {
     parameter: Value,
-    varies: FxHashMap<Value, Option<bool>>,
-    /// Those that vary, operands first.
-    order: Vec<Value>,
+    axes: FxHashMap<Value, Option<Axes>>,
 }
 
 impl Steps {
-    /// Whether `value` varies with the group; none if it depends on memory or on control flow.
-    fn follow(&mut self, value: Value, depth: usize) -> Option<bool> {
+    /// The axes along which `value` varies with the group; none if it depends on memory or on control flow.
+    fn follow(&mut self, value: Value, depth: usize) -> Option<Axes> {
         if !value.is_instruction() || (value.is(Opcode::LLVMLoad) && base_of(value.operand(0)) == self.parameter) {
-            return Some(false);
+            return Some(0);
         }
-        if let Some(&known) = self.varies.get(&value) {
+        if let Some(&known) = self.axes.get(&value) {
             return known;
         }
-        let is_affordable = is_pure(value) && !value.is_division() && self.order.len() < MOST_STEPS;
-        let varies = depth.checked_sub(1).filter(|_| is_affordable).and_then(|depth| {
-            let is_id = group_axis(value).is_some();
-            value.operands().try_fold(is_id, |varies, operand| Some(self.follow(operand, depth)? | varies))
+        let axes = depth.checked_sub(1).filter(|_| is_pure(value) && !value.is_division()).and_then(|depth| {
+            value.operands().try_fold(own_axis(value), |axes, operand| Some(self.follow(operand, depth)? | axes))
         });
-        self.order.extend((varies == Some(true)).then_some(value));
-        self.varies.insert(value, varies);
-        varies
+        self.axes.insert(value, axes);
+        axes
+    }
+
+    fn varies(&self, value: Value) -> bool {
+        matches!(self.axes.get(&value), Some(Some(1..)))
+    }
+
+    /// How many instructions [`Steps::copy`] would make.
+    fn count(&self, value: Value) -> usize {
+        let (mut pending, mut seen) = (vec![value], FxHashSet::default());
+        while let Some(step) = pending.pop() {
+            if self.varies(step) && seen.insert(step) {
+                pending.extend(step.operands());
+            }
+        }
+        seen.len()
+    }
+
+    /// What `value` is in the group that is `distances` ahead.
+    fn copy(
+        &self,
+        builder: &Builder,
+        value: Value,
+        distances: [Value; 3],
+        made: &mut FxHashMap<Value, Value>,
+    ) -> Value {
+        if !self.varies(value) {
+            return value;
+        }
+        if let Some(&known) = made.get(&value) {
+            return known;
+        }
+        let moved = block_axis(value).map(|axis| builder.add(value, distances[axis])).unwrap_or_else(|| {
+            let duplicate = value.duplicate();
+            for (index, operand) in (0..).zip(value.operands()) {
+                duplicate.set_operand(index, self.copy(builder, operand, distances, made));
+            }
+            builder.insert(duplicate)
+        });
+        made.insert(value, moved);
+        moved
     }
 }
 
-/// Adds the prefetches for `loads` before `rest`, for launches that ask for them.
-fn emit(entry: &Entry, rest: Value, steps: &[Value], loads: &[Value]) {
-    let tail = rest.block();
-    let head = tail.split_off_head(rest);
-    head.terminator().erase();
-    let builder = Builder::at_end(head);
-    let distance = |axis| {
-        entry.read_grid(&builder, offset_of!(Grid, lookahead) + axis * size_of::<u32>(), builder.context.int(32))
-    };
-    let distances = [0, 1].map(distance);
-    builder.when(builder.is_nonzero(builder.or(distances[0], distances[1])), || {
-        let mut ahead = FxHashMap::default();
-        for load in loads {
-            let address = copy(&builder, load.operand(0), steps, distances, &mut ahead);
+/// Adds the prefetches for `addresses` before `rest`, for launches that ask for them.
+fn emit(entry: &mut Entry, rest: Value, steps: &Steps, axes: Axes, addresses: &[Value]) {
+    let builder = Builder::splitting_at(rest);
+    let int = builder.context.int(32);
+    let distances = [0, 1, 2].map(|axis| match axis {
+        _ if axes >> axis & 1 == 0 => int.zero(),
+        2 => entry.read_tail(&builder, offset_of!(GridTail, slices_ahead), int),
+        _ => entry.read_grid(&builder, offset_of!(Grid, lookahead) + axis * size_of::<u32>(), int),
+    });
+    builder.when(builder.is_nonzero(builder.or(builder.or(distances[0], distances[1]), distances[2])), || {
+        let mut made = FxHashMap::default();
+        for &own in addresses {
+            let buffer = base_of(own);
+            let size = entry.argument_read_by(buffer).map(Derived::BytesLeft);
+            let Some(size) = size.and_then(|size| entry.read_derived(&builder, size)) else { continue };
+            let address = steps.copy(&builder, own, distances, &mut made);
+            let [place, start] = [address, buffer].map(|pointer| builder.reinterpret(pointer, size.ty()));
+            let is_inside = builder.below(builder.sub(place, start), size);
             // LLVM has an intrinsic, but only from sm_90 on.
-            builder.assembly("prefetch.global.L2 [$0];", "l", &[address]);
+            builder.assembly("@$0 prefetch.global.L2 [$1];", "b,l", &[is_inside, address]);
         }
     });
-    builder.jump(tail);
-}
-
-/// What `value` is in the group that is `distances` ahead.
-fn copy(
-    builder: &Builder,
-    value: Value,
-    steps: &[Value],
-    distances: [Value; 2],
-    ahead: &mut FxHashMap<Value, Value>,
-) -> Value {
-    if !steps.contains(&value) {
-        return value;
-    }
-    if let Some(&known) = ahead.get(&value) {
-        return known;
-    }
-    let moved = group_axis(value).map(|axis| builder.add(value, distances[axis])).unwrap_or_else(|| {
-        let duplicate = value.duplicate();
-        for (index, operand) in (0..).zip(value.operands()) {
-            duplicate.set_operand(index, copy(builder, operand, steps, distances, ahead));
-        }
-        builder.insert(duplicate)
-    });
-    ahead.insert(value, moved);
-    moved
+    builder.jump(rest.block());
 }

@@ -2,8 +2,8 @@
 
 use std::mem::offset_of;
 
-use super::{WARP_SIZE, convergence, entry::Entry};
-use crate::ir::{Builder, Opcode, Value, space};
+use super::{WARP_SIZE, convergence, entry::Entry, private::Arena};
+use crate::ir::{Builder, Value, space};
 use crate::primitive::{Estimate, PREFIX, Primitive, Query};
 use crate::{Error, Result};
 use cruller_core::abi::{Grid, Launch};
@@ -22,17 +22,13 @@ fn estimate_intrinsic(estimate: Estimate, flush: &str) -> String {
 }
 
 pub fn lower(entry: &Entry, sub_group_size: u32, relaxed_math: bool) -> Result<()> {
-    let division = if relaxed_math { "div.approx.f" } else { "div.full" };
     let masks = convergence::masks(entry.function)?;
     for instruction in entry.function.instructions().collect::<Vec<_>>() {
-        let lowering = || Lowering { builder: Builder::before(instruction), entry, sub_group_size };
+        let lowering = || Lowering { builder: Builder::before(instruction), entry, sub_group_size, relaxed_math };
         let name = instruction.callee().filter(|callee| !callee.is_intrinsic()).map(|callee| callee.name());
         let value = match name {
             Some(_) if masks.contains_key(&instruction) => lowering().across_lanes(instruction, masks[&instruction]),
             Some(name) => lowering().call(instruction).ok_or_else(|| unsupported(&name))?,
-            None if is_loose_division(instruction) => {
-                lowering().nvvm(division, &Vec::from_iter(instruction.operands()))
-            }
             None => continue,
         };
         if instruction.ty().is_void() { instruction.erase() } else { instruction.replace(value) }
@@ -40,21 +36,45 @@ pub fn lower(entry: &Entry, sub_group_size: u32, relaxed_math: bool) -> Result<(
     Ok(())
 }
 
-fn unsupported(name: &str) -> Error {
-    Error::new(format!("an NVIDIA device does not have '{}'", name.trim_start_matches(PREFIX)))
+const AXES: [&str; 3] = ["x", "y", "z"];
+
+fn register(builder: &Builder, name: &str, axis: usize) -> Value {
+    builder.intrinsic(&format!("llvm.nvvm.read.ptx.sreg.{name}.{}", AXES[axis]), &[], &[])
 }
 
-/// Whether this is a `float` division that may be off by 2.5 ulp.
-fn is_loose_division(instruction: Value) -> bool {
-    instruction.is(Opcode::LLVMFDiv)
-        && instruction.ty() == instruction.ty().context().float()
-        && instruction.metadata("fpmath").is_some()
+/// The axis along which `value` reads the index of its block, if it does.
+pub fn block_axis(value: Value) -> Option<usize> {
+    let name = value.callee()?.name();
+    let axis = name.strip_prefix("llvm.nvvm.read.ptx.sreg.ctaid.")?;
+    AXES.iter().position(|&known| known == axis)
+}
+
+/// A thread's place along an axis of its grid, given the blocks' size along that.
+fn place_in_grid(builder: &Builder, axis: usize, block_size: Value) -> Value {
+    let block_start = builder.mul(register(builder, "ctaid", axis), block_size).with_no_wrap(true, true);
+    builder.add(block_start, register(builder, "tid", axis)).with_no_wrap(true, true)
+}
+
+pub fn thread_in_grid(builder: &Builder, axis: usize) -> Value {
+    place_in_grid(builder, axis, register(builder, "ntid", axis))
+}
+
+/// A number for each thread of a grid that is one row of blocks.
+pub fn thread_in_row(builder: &Builder) -> Value {
+    let within =
+        |outer, axis| builder.add(builder.mul(outer, register(builder, "ntid", axis)), register(builder, "tid", axis));
+    (0..3).rfold(register(builder, "ctaid", 0), within)
+}
+
+fn unsupported(name: &str) -> Error {
+    Error::new(format!("an NVIDIA device does not have '{}'", name.trim_start_matches(PREFIX)))
 }
 
 struct Lowering<'a> {
     builder: Builder,
     entry: &'a Entry<'a>,
     sub_group_size: u32,
+    relaxed_math: bool,
 }
 
 impl Lowering<'_> {
@@ -87,18 +107,37 @@ impl Lowering<'_> {
             Primitive::Rejoin => builder.and(call.operand(0), builder.is_nonzero(self.nvvm("activemask", &[]))),
             Primitive::Native(estimate) => self.nvvm(&estimate_intrinsic(estimate, ".ftz"), &[call.operand(0)]),
             Primitive::Accurate(estimate) => self.nvvm(&estimate_intrinsic(estimate, ""), &[call.operand(0)]),
-            Primitive::FilterTexture => {
-                let texture = builder.resize(call.operand(0), builder.context.int(64), false);
-                let channels = self.nvvm("tex.unified.2d.v4f32.f32", &[texture, call.operand(1), call.operand(2)]);
-                builder.aggregate(call.ty(), (0..4).map(|channel| builder.extract(channels, channel)))
-            }
+            Primitive::RoughDivide => self.divide(call.operand(0), call.operand(1)),
+            Primitive::FilterTexture => self.texture("2d.v4f32.f32", call),
+            Primitive::FetchFloats => self.texture("1d.v4f32.s32", call),
+            Primitive::FetchIntegers => self.texture("1d.v4s32.s32", call),
             Primitive::AddressSpace => {
                 let is_in = |window: &str| self.nvvm(&format!("isspacep.{window}"), &[call.operand(0)]);
-                let other = builder.select(is_in("local"), self.word(space::PRIVATE), self.word(space::GLOBAL));
+                let is_private = self.entry.arena.map_or(is_in("local"), |Arena { start, size }| {
+                    let [place, start] =
+                        [call.operand(0), start].map(|it| builder.reinterpret(it, builder.context.int(64)));
+                    builder.below(builder.sub(place, start), builder.context.i64(size as i64))
+                });
+                let other = builder.select(is_private, self.word(space::PRIVATE), self.word(space::GLOBAL));
                 builder.select(is_in("shared"), self.word(space::LOCAL), other)
             }
             _ => return None,
         })
+    }
+
+    fn divide(&self, dividend: Value, divisor: Value) -> Value {
+        if dividend.is_constant() && divisor.is_constant() {
+            return self.builder.fdiv(dividend, divisor);
+        }
+        self.nvvm(if self.relaxed_math { "div.approx.f" } else { "div.full" }, &[dividend, divisor])
+    }
+
+    /// The four channels for a call with a texture and coordinates.
+    fn texture(&self, form: &str, call: Value) -> Value {
+        let (builder, mut arguments) = (&self.builder, Vec::from_iter(call.arguments()));
+        arguments[0] = builder.resize(arguments[0], builder.context.int(64), false);
+        let channels = self.nvvm(&format!("tex.unified.{form}"), &arguments);
+        builder.aggregate(call.ty(), (0..4).map(|channel| builder.extract(channels, channel)))
     }
 
     /// A sub-group operation that the lanes `mask` of the warp run together.
@@ -122,15 +161,21 @@ impl Lowering<'_> {
         let (builder, signature) = (&self.builder, self.entry.signature);
         let (int, long) = (builder.context.int(32), builder.context.int(64));
         let widen = |value| builder.resize(value, long, false);
-        let register = |name: &str| self.register(&format!("{name}.{}", ["x", "y", "z"][dimension]));
+        let register = |name: &str| register(builder, name, dimension);
         let field = |offset: usize| self.entry.read_grid(builder, offset + dimension * size_of::<u64>(), long);
         let required = signature.required_group_size.map(|size| self.word(size[dimension]));
         let local_size = || required.filter(|_| signature.uniform_groups).unwrap_or_else(|| register("ntid"));
         match query {
             Query::GlobalId => {
-                let group_start = builder.mul(register("ctaid"), local_size()).with_no_wrap(true, true);
-                let within_grid = builder.add(group_start, register("tid")).with_no_wrap(true, true);
-                builder.add(field(offset_of!(Grid, first_item)), widen(within_grid))
+                let mut axes = [0, 1, 2];
+                axes.swap(0, self.entry.free_groups.map_or(0, |free| free.leading_dimension as usize));
+                let axis = axes[dimension];
+                let first = self.entry.read_grid(builder, offset_of!(Grid, first_item) + axis * size_of::<u64>(), long);
+                let place = match axis == dimension {
+                    true => place_in_grid(builder, axis, local_size()),
+                    false => thread_in_grid(builder, axis),
+                };
+                builder.add(first, widen(place))
             }
             Query::LocalId => widen(register("tid")),
             Query::GroupId => builder.add(field(offset_of!(Grid, first_group)), widen(register("ctaid"))),

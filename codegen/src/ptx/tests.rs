@@ -27,6 +27,8 @@ fn division_and_roots_are_rounded_correctly_only_on_request() {
     let (loose, exact) = (ptx(source, ""), ptx(source, "-cl-fp32-correctly-rounded-divide-sqrt"));
     assert!(loose.contains("div.full.f32") && loose.contains("sqrt.approx.f32"), "{loose}");
     assert!(ptx(source, "-cl-fast-relaxed-math").contains("div.approx.f32"));
+    let negated = ptx("kernel void k(global float2 *p) { p[0] -= p[1] / p[2] * p[3]; }", "");
+    assert!(negated.contains("div.full.f32") && !negated.contains("div.rn"), "{negated}");
     assert!(exact.contains("div.rn.f32") && exact.contains("sqrt.rn.f32"), "{exact}");
 }
 

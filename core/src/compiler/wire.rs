@@ -19,7 +19,7 @@ variants!(Family { 0 => Cpu, 1 => Gen, 2 => Ptx });
 variants!(Directive { 0 => Define, 1 => Undefine, 2 => IncludeDirectory, 3 => Include, 4 => Warning, 5 => Limit });
 
 record!(Target { machine, languages, extensions, features, macros });
-record!(BuildOptions { language, directives, source_name, lanes, flags, ..BuildOptions::default() });
+record!(BuildOptions { language, directives, source_name, lanes, most_registers, flags, ..BuildOptions::default() });
 record!(Fit { kernel, group_size, extent, is_disjoint, arguments });
 record!(Input<'a> { language, bytes });
 record!(Header<'a> { name, text });

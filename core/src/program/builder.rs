@@ -230,6 +230,7 @@ fn link_options(given: &BuildOptions, inputs: &[Contents<'_>]) -> Result<BuildOp
         }
         DEMANDS.into_iter().filter(|&flag| own.has(flag)).for_each(|flag| merged.set(flag));
         merged.lanes = merged.lanes.or(own.lanes);
+        merged.most_registers = merged.most_registers.or(own.most_registers);
         merged.language = merged.language.max(own.language);
     }
     merged.text = merged.spell()?;

@@ -19,3 +19,4 @@ pub use state::{Origin, Pending, Program, Refusal, Slot, Stage, Status};
 pub use crate::types::{Access, AddressSpace, Argument, ArgumentKind, ImageKind, KernelSignature, Qualifiers};
 pub use crate::types::{BuildOptions, Directive, Flag, LanguageVersion};
 pub use crate::types::{CpuData, DeviceCode, DeviceData, KernelCode, Relocation, RelocationKind, Segment};
+pub use crate::types::{Derived, FreeGroups, PtxData, PtxEntry};

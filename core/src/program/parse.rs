@@ -209,6 +209,8 @@ impl BuildOptions {
         } else if let Some(count) = word.strip_prefix(b"-cruller-lanes=") {
             let count = number(count).filter(|count| count.is_power_of_two() && *count <= MAX_LANES);
             self.lanes = Some(count.ok_or_else(|| refuse("takes a power of two up to 64"))?);
+        } else if let Some(count) = word.strip_prefix(b"-cl-nv-maxrregcount=").and_then(number) {
+            self.most_registers = Some(count);
         } else if let Some(model) = word.strip_prefix(b"-cruller-cpu=") {
             let cpu = str::from_utf8(model).ok().and_then(Cpu::named);
             self.cpu = Some(cpu.ok_or_else(|| refuse("names no processor that Cruller knows"))?);

@@ -4,7 +4,7 @@ use alloc::vec::Vec;
 
 use super::{Decode, Encode, record, stored_as, variants};
 use crate::Result;
-use crate::fallible::{try_string, try_to_vec};
+use crate::fallible::{try_collect, try_string, try_to_vec};
 use crate::types::*;
 
 variants!(AddressSpace { 0 => Global, 1 => Constant, 2 => Local });
@@ -53,6 +53,22 @@ record!(KernelCode {
     fitting
 });
 record!(Fitting { milliseconds, sees_groups, counts });
+record!(PtxData { entries, free_groups });
+record!(PtxEntry { symbol, needs_disjoint, textures, multiples, derived });
+record!(FreeGroups { leading_dimension, dimensions, width });
+variants!(Derived { 0 => BytesLeft(index), 1 => Reciprocal(index), 2 => SignedReciprocal(index), 3 => Arena });
+
+/// The first release stored only the name of an entry, which cannot start with this byte.
+const PTX_RECORD_MARK: u32 = 0;
+
+fn ptx_data(bytes: &[u8]) -> Result<PtxData> {
+    let mut rest = bytes;
+    if u32::decode(&mut rest)? == PTX_RECORD_MARK {
+        return PtxData::decode(&mut rest);
+    }
+    let entry = try_string(bytes).map(|symbol| PtxEntry { symbol, ..PtxEntry::default() });
+    Ok(PtxData { entries: try_collect([entry].into_iter())?, free_groups: None })
+}
 
 impl DeviceData {
     /// It is stored as bytes, and the program's [`Family`] says what they mean.
@@ -63,7 +79,7 @@ impl DeviceData {
                 stack_size.iter().try_for_each(|size| size.encode(&mut bytes)).map(|()| bytes)
             }
             Self::Gen(payload) => payload.encode(),
-            Self::Ptx(name) => try_to_vec(name.as_bytes()),
+            Self::Ptx(data) => (PTX_RECORD_MARK, data).encoded(),
             Self::Other(bytes) => try_to_vec(bytes),
         }
     }
@@ -90,7 +106,7 @@ impl Family {
                     DeviceData::Cpu(CpuData { leading_dimension, dimensions_in_use, may_wait: wait != 0, stack_size })
                 }
                 Self::Gen => DeviceData::Gen(payload::Payload::decode(bytes, *lanes)?),
-                Self::Ptx => DeviceData::Ptx(try_string(bytes)?),
+                Self::Ptx => DeviceData::Ptx(ptx_data(bytes)?),
             };
         }
         Ok(())

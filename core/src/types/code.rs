@@ -2,7 +2,7 @@
 
 use alloc::{string::String, vec::Vec};
 
-use super::{Fitting, payload::Payload};
+use super::{Fitting, PtxData, payload::Payload};
 use crate::{Error, Result};
 
 /// The parts that a program is loaded as. Each starts on a page of its own.
@@ -67,8 +67,8 @@ pub enum DeviceData {
     Cpu(CpuData),
     /// For a Gen GPU.
     Gen(Payload),
-    /// For an NVIDIA GPU: the name of the kernel's entry in the PTX.
-    Ptx(String),
+    /// For an NVIDIA GPU.
+    Ptx(PtxData),
     /// The stored bytes, for a machine that this release does not know.
     Other(Vec<u8>),
 }

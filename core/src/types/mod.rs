@@ -7,6 +7,7 @@ mod options;
 pub mod payload;
 mod platform;
 mod processor;
+mod ptx;
 mod signature;
 
-pub use {code::*, effort::*, machine::*, options::*, platform::*, processor::*, signature::*};
+pub use {code::*, effort::*, machine::*, options::*, platform::*, processor::*, ptx::*, signature::*};

@@ -109,6 +109,8 @@ pub struct BuildOptions {
     pub lanes: Option<u32>,
     /// `-cruller-cpu`: the processor to build for in place of the host's. The caller puts it in the target.
     pub cpu: Option<Cpu>,
+    /// `-cl-nv-maxrregcount`: the most registers for a work-item on an NVIDIA GPU.
+    pub most_registers: Option<u32>,
     pub(crate) flags: u64,
     /// The text that all this was parsed from.
     pub(crate) text: Vec<u8>,

@@ -57,8 +57,8 @@ pub trait Allocation: Send + Sync {
         1
     }
 
-    /// The value for [`ImageDescriptor::texture`] of an image in this allocation.
-    fn texture(&self, _image: &ImageDescriptor) -> u32 {
+    /// A texture object over an image in this allocation; 0 if there can be none.
+    fn texture(&self, _image: &ImageDescriptor, _usage: cuda::TextureUse) -> u32 {
         0
     }
 

@@ -54,7 +54,7 @@ impl LoadedProgram {
 pub struct LoadedKernel {
     pub signature: KernelSignature,
     pub code: KernelCode,
-    /// What the back end starts it by: an address on the CPU, and a function in CUDA.
+    /// What the back end starts it by: an address on the CPU, and an index on an NVIDIA GPU.
     pub entry: u64,
     /// The most work-items in a group, memory aside.
     pub max_group_size: usize,

@@ -24,6 +24,12 @@ uint PURE descriptor_texture(image);
 // The stored channels at unnormalised coordinates, as a texture unit filters them and clamps to the edge.
 float4 PURE filter_texture(uint texture, float x, float y);
 
+// A texture that has all of the pixels in one row, or 0. With one, the order is R, DEPTH, RG, RGBA or BGRA.
+uint PURE descriptor_texels(image);
+// The stored channels of a pixel in that row, converted. Those that the order lacks may be anything.
+float4 PURE fetch_floats(uint texels, int index);
+int4 PURE fetch_integers(uint texels, int index);
+
 // A pixel's place. An array's layer is its slice.
 struct place {
     int column, row, slice;

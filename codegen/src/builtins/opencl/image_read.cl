@@ -82,11 +82,36 @@ HELPER uint4 decode(image picture, uint4 raw, uint kind)
                                         : raw;
 }
 
+HELPER float4 fetch_texel(uint texels, int index, float kind) { return fetch_floats(texels, index); }
+HELPER int4 fetch_texel(uint texels, int index, int kind) { return fetch_integers(texels, index); }
+HELPER uint4 fetch_texel(uint texels, int index, uint kind) { return as_uint4(fetch_integers(texels, index)); }
+
+HELPER int texel_index(image picture, struct place at)
+{
+    uint shift = ctz(descriptor_pixel_size(picture));
+    return at.column + at.row * (int)(descriptor_row_pitch(picture) >> shift) +
+           at.slice * (int)(descriptor_slice_pitch(picture) >> shift);
+}
+
+// Which channels a texture has, as a mask.
+HELPER int4 texture_channels(image picture)
+{
+    uint order = descriptor_channel_order(picture);
+    int second = order == CLK_R | order == CLK_DEPTH ? 0 : -1, others = order == CLK_RG ? 0 : second;
+    return (int4)(-1, second, others, others);
+}
+
 // Stored channels as red, green, blue and alpha. Channels of zero give each order's border colour.
 #define AS_RGBA(colour)                                         \
     HELPER colour as_rgba(image picture, colour stored)         \
     {                                                           \
         uint order = descriptor_channel_order(picture);         \
+        /* With no branch, so that fetches overlap. */          \
+        if (descriptor_texels(picture)) {                       \
+            if (!texture_channels(picture).w)                   \
+                stored.w = 1;                                   \
+            return order == CLK_BGRA ? stored.zyxw : stored;    \
+        }                                                       \
         if (order == CLK_RGBA | order == CLK_sRGBA)             \
             return stored;                                      \
         switch (order) {                                        \
@@ -118,14 +143,26 @@ HELPER struct place nearest_inside(struct place at, struct place size)
                           nearest_inside(at.slice, size.slice)};
 }
 
-// The pixel at `at`. Outside the image, that is the border or the nearest one; a layer is always the nearest.
-HELPER uint4 fetch_or_border(image picture, struct place size, struct place at, uint is_array, uint sampler)
-{
-    struct place inside = nearest_inside(at, size);
-    bool is_outside = at.column != inside.column | at.row != inside.row | (!is_array & at.slice != inside.slice);
-    uint4 raw = is_compact(picture) ? fetch_quickly(picture, inside) : fetch_anywhere(picture, inside);
-    return (sampler & ADDRESS_MODES) == CLK_ADDRESS_CLAMP & is_outside ? 0 : raw;
-}
+// The stored channels at `at`. Outside the image, that is the border or the nearest pixel; a layer is always the nearest.
+#define PIXEL_OR_BORDER(type)                                                                                      \
+    HELPER type##4 pixel_or_border(image picture, struct place size, struct place at, uint is_array, uint sampler, \
+                                   type kind)                                                                      \
+    {                                                                                                              \
+        struct place inside = nearest_inside(at, size);                                                            \
+        bool is_outside =                                                                                          \
+            at.column != inside.column | at.row != inside.row | (!is_array & at.slice != inside.slice);            \
+        bool is_border = (sampler & ADDRESS_MODES) == CLK_ADDRESS_CLAMP & is_outside;                              \
+        if (descriptor_texels(picture)) {                                                                          \
+            type##4 stored = fetch_texel(descriptor_texels(picture), texel_index(picture, inside), kind);          \
+            return as_##type##4(as_int4(stored) & (is_border ? 0 : texture_channels(picture)));                    \
+        }                                                                                                          \
+        uint4 raw = is_compact(picture) ? fetch_quickly(picture, inside) : fetch_anywhere(picture, inside);        \
+        return decode(picture, is_border ? 0 : raw, kind);                                                         \
+    }
+
+PIXEL_OR_BORDER(float)
+PIXEL_OR_BORDER(int)
+PIXEL_OR_BORDER(uint)
 
 // The two pixels along one axis that a coordinate lies between, and how much the second counts.
 struct span {
@@ -213,12 +250,13 @@ HELPER float4 filter_bytes(image picture, struct place size, struct box box, uin
 HELPER float4 filter(image picture, struct place size, struct box box, uint dimensions, uint is_array, uint sampler)
 {
     bool is_bytes = descriptor_channel_type(picture) == CLK_UNORM_INT8 & !is_srgb(picture);
-    if (dimensions == 2 && (is_bytes & descriptor_pixel_size(picture) == 4 & is_compact(picture)))
+    if (dimensions == 2 && !descriptor_texels(picture) &&
+        (is_bytes & descriptor_pixel_size(picture) == 4 & is_compact(picture)))
         return filter_bytes(picture, size, box, sampler);
     float4 sum = -0.0f;
     for (uint corner = 0; corner < 1u << dimensions; corner++) {
-        uint4 raw = fetch_or_border(picture, size, corner_of(box, corner), is_array, sampler);
-        sum = add_weighted(sum, decode(picture, raw, 0.0f), weight_of(box, corner, dimensions));
+        float4 stored = pixel_or_border(picture, size, corner_of(box, corner), is_array, sampler, 0.0f);
+        sum = add_weighted(sum, stored, weight_of(box, corner, dimensions));
     }
     return sum;
 }
@@ -226,8 +264,8 @@ HELPER float4 filter(image picture, struct place size, struct box box, uint dime
 #define NEAREST_READS(type)                                                                                            \
     HELPER type##4 read_at(image picture, uint dimensions, uint is_array, uint sampler, struct place at, type kind)    \
     {                                                                                                                  \
-        uint4 raw = fetch_or_border(picture, size_of(picture, dimensions, is_array), at, is_array, sampler);           \
-        return as_rgba(picture, decode(picture, raw, kind));                                                           \
+        struct place size = size_of(picture, dimensions, is_array);                                                    \
+        return as_rgba(picture, pixel_or_border(picture, size, at, is_array, sampler, kind));                          \
     }                                                                                                                  \
                                                                                                                        \
     type##4 OVERLOAD sample_pixel(image picture, uint dimensions, uint is_array, uint sampler, int4 position,          \
@@ -265,7 +303,8 @@ float4 OVERLOAD sample_pixel(image picture, uint dimensions, uint is_array, uint
     if (dimensions == 2 && is_linear && (sampler & ADDRESS_MODES) <= CLK_ADDRESS_CLAMP_TO_EDGE &&
         descriptor_texture(picture)) {
         float2 at = sampler & CLK_NORMALIZED_COORDS_TRUE ? position.xy * (float2)(size.column, size.row) : position.xy;
-        return as_rgba(picture, filter_texture(descriptor_texture(picture), at.x, at.y));
+        float4 stored = filter_texture(descriptor_texture(picture), at.x, at.y);
+        return as_rgba(picture, as_float4(as_int4(stored) & texture_channels(picture)));
     }
     struct box box = box_at(position, size, dimensions, is_array, sampler, is_linear);
     if (is_linear)

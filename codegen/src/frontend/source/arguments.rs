@@ -4,7 +4,7 @@ use std::ffi::CString;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use cruller_core::compiler::{Request, Target};
+use cruller_core::compiler::{Machine, Request, Target};
 use cruller_core::program::{BuildOptions, Directive, Flag};
 use memchr::memmem;
 
@@ -138,6 +138,9 @@ impl CommandLine {
         };
         for definition in target.extensions.iter().chain(target.features.iter().filter(exists)).chain(&target.macros) {
             self.option("-D", definition.as_bytes());
+        }
+        if matches!(target.machine, Machine::Nvidia { .. }) {
+            self.words("-D asm=__asm__");
         }
         // Clang's switch for the basic sub-group functions, which the extensions need in any language version.
         if target.features.iter().any(|name| name == "__opencl_c_subgroups") {

@@ -40,7 +40,7 @@ fn listing(request: &Request) -> String {
     let (context, mut response) = (Context::create(), Response::default());
     let module = super::read(&context, request, &mut response).unwrap_or_else(|why| panic!("{}{why}", response.log));
     let text = ir::Module::of(&module).listing();
-    super::close(ir::Module::of(&module)).unwrap();
+    super::close(ir::Module::of(&module), false).unwrap();
     driver::link_builtins(&module, request).unwrap();
     super::verify(&module).unwrap();
     text

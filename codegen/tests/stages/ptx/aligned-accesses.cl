@@ -7,4 +7,5 @@
 // ALIGNED-NOT: {{setp|ld.global.b8}}
 // ALIGNED: ld.global.b32
 // ALIGNED-NOT: {{setp|ld.global.b8}}
+__attribute__((reqd_work_group_size(1, 1, 1)))
 kernel void k(global int *out, global char *in, int n) { *out = *(global int *)(in + OFFSET); }

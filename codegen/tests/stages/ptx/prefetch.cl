@@ -1,4 +1,4 @@
-// Only addresses that follow from the group's id are prefetched.
+// Only addresses that follow from the group's id are prefetched: each stream once, and none that groups share.
 // RUN-TWO: -- -DVALUE=a[i]+b[i]
 // TWO-COUNT-2: prefetch.global.L2
 // TWO-NOT: prefetch
@@ -7,6 +7,11 @@
 // ONE-NOT: prefetch
 // RUN-NONE: -- -DVALUE=b[get_local_id(0)]
 // NONE-NOT: prefetch
+// RUN-NEAR: -- -DVALUE=b[i+0L]+b[i+1L]
+// NEAR: prefetch.global.L2
+// NEAR-NOT: prefetch
+// RUN-SHARED: -- -DVALUE=b[i]*b[get_global_id(1)]
+// SHARED-NOT: prefetch
 kernel void k(global int *a, global int *b)
 {
     int i = get_global_id(0);

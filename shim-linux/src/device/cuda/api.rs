@@ -25,6 +25,7 @@ pub const MEMORY_DEVICE: c_uint = 2;
 pub const JIT_ERROR_LOG: c_int = 5;
 pub const JIT_ERROR_LOG_SIZE: c_int = 6;
 const ERROR_OUT_OF_MEMORY: c_int = 2;
+const ERROR_NOT_SUPPORTED: c_int = 801;
 
 #[repr(i32)]
 #[derive(Clone, Copy)]
@@ -80,10 +81,21 @@ pub struct BoxCopy {
     pub extent: [usize; 3],
 }
 
-/// `CUDA_RESOURCE_DESC`, for a 2D image in linear memory.
+/// `CUDA_KERNEL_NODE_PARAMS_v1`.
 #[repr(C)]
-#[derive(Default)]
-pub struct PitchedResource {
+pub struct KernelNode {
+    pub function: Handle,
+    pub blocks: [c_uint; 3],
+    pub threads: [c_uint; 3],
+    pub shared_memory: c_uint,
+    pub parameters: *const *const u8,
+    pub extra: *const c_void,
+}
+
+/// `CUDA_RESOURCE_DESC`, for linear memory: a row, whose size is in bytes, or a plane.
+#[repr(C)]
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub struct Resource {
     pub kind: c_uint,
     pub address: Handle,
     pub format: c_uint,
@@ -99,16 +111,17 @@ pub struct PitchedResource {
 pub struct Sampling {
     pub addressing: [c_uint; 3],
     pub filter: c_uint,
-    pub zeros: [u32; 22],
+    pub flags: c_uint,
+    pub zeros: [u32; 21],
 }
 
 /// Declares the functions. Each becomes a method that turns its status into a [`Result`]. Of two symbols, the second is
-/// for drivers that lack the first.
+/// for drivers that lack the first. A driver may lack an `#[optional]` function, whose method then fails.
 macro_rules! functions {
-    ($($method:ident = $symbol:ident $(| $older:ident)? ($($argument:ident: $type:ty),*);)*) => {
+    ($($(#[$optional:ident])? $method:ident = $symbol:ident $(| $older:ident)? ($($argument:ident: $type:ty),*);)*) => {
         pub struct Api {
             describe_error: unsafe extern "C" fn(c_int, &mut *const c_char) -> c_int,
-            $($method: unsafe extern "C" fn($($type),*) -> c_int,)*
+            $($method: Option<unsafe extern "C" fn($($type),*) -> c_int>,)*
         }
 
         impl Api {
@@ -120,7 +133,8 @@ macro_rules! functions {
                     Ok(Self {
                         describe_error: symbol(library, "cuGetErrorString\0")?,
                         $($method: symbol(library, concat!(stringify!($symbol), "\0"))
-                            $(.or_else(|_| symbol(library, concat!(stringify!($older), "\0"))))??,)*
+                            $(.or_else(|_| symbol(library, concat!(stringify!($older), "\0"))))?
+                            .map(Some)$(.or_else($optional))??,)*
                     })
                 }
             }
@@ -131,7 +145,8 @@ macro_rules! functions {
                 #[allow(clippy::too_many_arguments, reason = "CUDA sets the signature")]
                 pub unsafe fn $method(&self, $($argument: $type),*) -> Result<()> {
                     // SAFETY: the caller's terms.
-                    self.check(stringify!($symbol), unsafe { (self.$method)($($argument),*) })
+                    let status = self.$method.map(|function| unsafe { function($($argument),*) });
+                    self.check(stringify!($symbol), status.unwrap_or(ERROR_NOT_SUPPORTED))
                 }
             )*
         }
@@ -163,7 +178,7 @@ functions! {
     fill_bytes = cuMemsetD8Async(to: Handle, value: u8, count: usize, stream: Handle);
     fill_words = cuMemsetD32Async(to: Handle, value: u32, count: usize, stream: Handle);
 
-    create_texture = cuTexObjectCreate(texture: &mut Handle, resource: &PitchedResource, sampling: &Sampling,
+    create_texture = cuTexObjectCreate(texture: &mut Handle, resource: &Resource, sampling: &Sampling,
         view: *const c_void);
     destroy_texture = cuTexObjectDestroy(texture: Handle);
 
@@ -186,6 +201,19 @@ functions! {
     launch = cuLaunchKernel(function: Handle, columns: c_uint, rows: c_uint, slices: c_uint, width: c_uint,
         height: c_uint, depth: c_uint, shared_memory: c_uint, stream: Handle, parameters: &*const u8,
         extra: *const c_void);
+
+    #[optional] create_graph = cuGraphCreate(graph: &mut Handle, flags: c_uint);
+    #[optional] destroy_graph = cuGraphDestroy(graph: Handle);
+    #[optional] add_node = cuGraphAddKernelNode(node: &mut Handle, graph: Handle, waits: *const Handle, count: usize,
+        launch: &KernelNode);
+    #[optional] instantiate = cuGraphInstantiateWithFlags(executable: &mut Handle, graph: Handle, flags: u64);
+    #[optional] destroy_executable = cuGraphExecDestroy(executable: Handle);
+    #[optional] update_node = cuGraphExecKernelNodeSetParams(executable: Handle, node: Handle, launch: &KernelNode);
+    #[optional] launch_graph = cuGraphLaunch(executable: Handle, stream: Handle);
+}
+
+fn optional<Function>(_missing: Error) -> Result<Option<Function>> {
+    Ok(None)
 }
 
 /// # Safety

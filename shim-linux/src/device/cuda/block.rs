@@ -13,7 +13,7 @@ const MOST_RETIRED: usize = 1 << 30;
 
 pub struct Block {
     pub address: Handle,
-    size: usize,
+    pub size: usize,
     owned: Option<Owned>,
 }
 

@@ -12,8 +12,9 @@ use crate::{
 };
 
 const NVIDIA: u32 = 0x10de;
-const WARP_SIZE: usize = 32;
-const MAX_GROUP_SIZE: usize = 1024;
+pub const WARP_SIZE: usize = 32;
+pub const MAX_GROUP_SIZE: usize = 1024;
+pub const MAX_ITEM_SIZES: [usize; 3] = [MAX_GROUP_SIZE, MAX_GROUP_SIZE, 64];
 /// The shared memory that a block may have without asking for more.
 pub const ORDINARY_SHARED_MEMORY: u64 = 48 << 10;
 
@@ -43,7 +44,7 @@ pub fn of_any_gpu() -> Capabilities {
         vendor: "NVIDIA Corporation".into(),
         vendor_id: NVIDIA,
         max_group_size: MAX_GROUP_SIZE,
-        max_item_sizes: [MAX_GROUP_SIZE, MAX_GROUP_SIZE, 64],
+        max_item_sizes: MAX_ITEM_SIZES,
         max_group_counts: [u64::MAX; 3],
         preferred_group_multiple: WARP_SIZE,
         sub_group_sizes: vec![8, 16, WARP_SIZE],
@@ -107,6 +108,8 @@ impl Gpu {
         }
         // Every memory object also takes addresses on the host, which Linux refuses beyond the size of its memory.
         let max_allocation = (memory as u64 / 4).min(crate::device::cpu::memory_size() / 2);
+        let address = [DeviceAttribute::PciDomain, DeviceAttribute::PciBus, DeviceAttribute::PciDevice];
+        let [domain, bus, device] = address.map(|attribute| self.attribute(attribute));
         Ok(Capabilities {
             name: CStr::from_bytes_until_nul(&name).unwrap_or(c"NVIDIA GPU").to_string_lossy().into(),
             uuid,
@@ -119,6 +122,7 @@ impl Gpu {
             images: Some(ImageLimits::in_software(max_allocation)),
             other_queries: self.vendor_answers()?,
             ..of_any_gpu().with(&["cl_nv_device_attribute_query"], &[])
-        })
+        }
+        .at_pci_address([domain?, bus?, device?, 0]))
     }
 }

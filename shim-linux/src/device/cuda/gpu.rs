@@ -19,8 +19,16 @@ pub struct Gpu {
     generation: u32,
     /// The pairs that no transfer is using. The host's threads work on one slot while the GPU works on the other.
     pub staging: Lock<Vec<[Slot; 2]>>,
-    pub spare_streams: Lock<Vec<Owned>>,
+    /// The idle streams of each [`Rank`].
+    spare_streams: Lock<[Vec<Owned>; 2]>,
     pub retired: Lock<Retired>,
+}
+
+/// A stream's priority. CUDA's default is also its lowest.
+#[derive(Clone, Copy)]
+pub enum Rank {
+    Usual,
+    High,
 }
 
 /// Blocks that were released while streams were busy.
@@ -52,6 +60,11 @@ impl Gpu {
             spare_streams: Lock::default(),
             retired: Lock::default(),
         })))
+    }
+
+    /// Takes back a stream that is idle.
+    pub fn return_stream(&self, stream: Owned, rank: Rank) {
+        self.spare_streams.lock()[rank as usize].push(stream);
     }
 
     /// Whether this is the process that opened the GPU.
@@ -96,7 +109,7 @@ impl Drop for Cuda {
 
 type Release = unsafe fn(&Api, Handle) -> Result<()>;
 
-/// An allocation, stream, event or module, which is released when dropped.
+/// An allocation, stream, event, graph or module, which is released when dropped.
 pub struct Owned {
     pub gpu: &'static Gpu,
     pub handle: Handle,
@@ -111,13 +124,14 @@ impl Cuda {
         create(&mut handle).map(|()| Owned { gpu: self.gpu, handle, release })
     }
 
-    /// A stream that does not wait for the default one, which the application's own CUDA code may be using.
-    pub fn stream(&self) -> Result<Owned> {
-        self.stream_with_priority(0)
-    }
-
-    /// CUDA's default priority, 0, is also its lowest. Higher ones are negative.
-    pub fn stream_with_priority(&self, priority: i32) -> Result<Owned> {
+    /// A stream that does not wait for the default one, which the application's own CUDA code may be using. It is
+    /// lent, as CUDA takes the longer to make one the more there are.
+    pub fn borrow_stream(&self, rank: Rank) -> Result<Owned> {
+        if let Some(spare) = self.gpu.spare_streams.lock()[rank as usize].pop() {
+            return Ok(spare);
+        }
+        // Higher priorities are negative.
+        let priority = -(rank as i32);
         // SAFETY: the functions are a pair.
         unsafe { self.own(|stream| self.create_stream(stream, STREAM_NON_BLOCKING, priority), Api::destroy_stream) }
     }

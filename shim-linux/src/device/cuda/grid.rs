@@ -5,13 +5,16 @@ use cruller_core::{
     launch::{Span, boxes},
 };
 
-const MAX_BLOCKS: [u64; 3] = [i32::MAX as u64, 65535, 65535];
+pub const MAX_BLOCKS: [u64; 3] = [i32::MAX as u64, 65535, 65535];
 
 /// The grids that together run each work-group once. An ordinary launch has one.
-pub fn grids(launch: &Launch) -> impl Iterator<Item = [Span; 3]> {
+pub fn grids(launch: &Launch, most_blocks: [u64; 3]) -> impl Iterator<Item = [Span; 3]> {
     boxes(
         launch,
-        [0, 1, 2].map(|axis| MAX_BLOCKS[axis].min(GRID_MAX_ITEMS / u64::from(launch.enqueued_local_size[axis])) as u32),
+        [0, 1, 2].map(|axis| {
+            MAX_BLOCKS[axis].min(most_blocks[axis]).min(GRID_MAX_ITEMS / u64::from(launch.enqueued_local_size[axis]))
+                as u32
+        }),
     )
 }
 
@@ -26,18 +29,14 @@ pub struct Occupancy {
 
 /// The value for [`Grid::lookahead`](cruller_core::abi::Grid::lookahead): about as far as the groups that start when
 /// those now on the GPU end.
-pub fn lookahead([x, y, z]: [Span; 3], gpu: Occupancy) -> [u32; 2] {
+pub fn lookahead([x, y, z]: [Span; 3], gpu: Occupancy) -> [u32; 3] {
     /// Along a dimension this many times the distance, few groups are past the end and few go without.
     const LONG: u32 = 4;
     let groups = gpu.multiprocessors * (gpu.threads / (x.size * y.size * z.size)).min(gpu.blocks);
     let rows = groups.div_ceil(x.count);
-    if x.count >= LONG * groups {
-        [groups, 0]
-    } else if y.count >= LONG * rows {
-        [0, rows]
-    } else {
-        [0, 0]
-    }
+    let distances = [groups, rows, rows.div_ceil(y.count)];
+    let longest = [x, y, z].into_iter().zip(distances).position(|(span, distance)| span.count >= LONG * distance);
+    [0, 1, 2].map(|axis| if longest == Some(axis) { distances[axis] } else { 0 })
 }
 
 #[cfg(test)]
@@ -46,7 +45,7 @@ mod tests {
 
     fn cut(global_size: [u64; 3], enqueued_local_size: [u32; 3]) -> Vec<[(u64, u32, u32); 3]> {
         let launch = Launch { global_size, enqueued_local_size, ..Launch::default() };
-        grids(&launch).map(|grid| grid.map(|run| (run.first, run.count, run.size))).collect()
+        grids(&launch, MAX_BLOCKS).map(|grid| grid.map(|run| (run.first, run.count, run.size))).collect()
     }
 
     #[test]
@@ -63,9 +62,12 @@ mod tests {
     #[test]
     fn groups_look_one_full_gpu_ahead_along_a_long_dimension() {
         let gpu = Occupancy { multiprocessors: 100, threads: 2048, blocks: 32 };
-        let ahead = |columns, rows| {
-            lookahead([(columns, 16), (rows, 16), (1, 1)].map(|(count, size)| Span { first: 0, count, size }), gpu)
+        let ahead = |columns, rows, slices| {
+            lookahead([(columns, 16), (rows, 16), (slices, 1)].map(|(count, size)| Span { first: 0, count, size }), gpu)
         };
-        assert_eq!([ahead(10_000, 1), ahead(300, 300), ahead(1000, 1)], [[800, 0], [0, 3], [0, 0]]);
+        assert_eq!(ahead(10_000, 1, 1), [800, 0, 0]);
+        assert_eq!(ahead(300, 300, 1), [0, 3, 0]);
+        assert_eq!(ahead(10, 20, 100), [0, 0, 4]);
+        assert_eq!(ahead(1000, 1, 1), [0; 3]);
     }
 }

@@ -9,7 +9,7 @@ use super::{
     api::{Handle, host_address, host_pointer},
     block::Block,
     gpu::Gpu,
-    texture::Textures,
+    texture::{TextureUse, Textures},
     transfer::Direction,
 };
 use crate::{
@@ -73,8 +73,8 @@ impl Allocation for DeviceCopy {
         self.is_copy
     }
 
-    fn texture(&self, image: &ImageDescriptor) -> u32 {
-        self.textures.of(self.gpu, image)
+    fn texture(&self, image: &ImageDescriptor, usage: TextureUse) -> u32 {
+        self.textures.of(self.gpu, image, usage)
     }
 
     fn upload(&self, range: Range<usize>) -> Result<()> {

@@ -1,6 +1,9 @@
 //! Loading programs: NVIDIA's driver turns the PTX into machine code, and the data goes into allocations of ours.
 
-use std::ffi::{CStr, CString};
+use std::{
+    ffi::{CStr, CString},
+    sync::atomic::{AtomicU64, Ordering},
+};
 
 use cruller_core::{
     load::{self, Addresses},
@@ -9,8 +12,9 @@ use cruller_core::{
 use opencl_sys::{CL_INVALID_BINARY, CL_OUT_OF_HOST_MEMORY};
 
 use super::{
-    api::{Api, FunctionAttribute, JIT_ERROR_LOG, JIT_ERROR_LOG_SIZE, host_address},
+    api::{Api, FunctionAttribute, Handle, JIT_ERROR_LOG, JIT_ERROR_LOG_SIZE, host_address},
     block::Block,
+    describe::MAX_GROUP_SIZE,
     gpu::{Cuda, Owned},
     transfer::Direction,
 };
@@ -20,9 +24,13 @@ use crate::{
     os::in_default_float_mode,
 };
 
-/// A program on the GPU. The `entry` of each of its kernels is a CUDA function.
+/// A program on the GPU. The `entry` of each of its kernels is an index of `functions`.
 pub struct Placement {
     pub addresses: Addresses,
+    /// For each kernel, the CUDA function of each of its entries.
+    pub(super) functions: Vec<Vec<Handle>>,
+    /// No other program has this number, whereas a later one may get the same functions.
+    pub(super) serial: u64,
     _module: Owned,
     _segments: [Option<Block>; 2],
 }
@@ -30,17 +38,11 @@ pub struct Placement {
 pub fn load(cuda: &Cuda, code: &DeviceCode, signatures: &[KernelSignature]) -> Result<LoadedProgram> {
     // NVIDIA's compiler runs on this thread, and folds constants.
     let module = in_default_float_mode(|| load_module(cuda, &c_string(&code.code)?))?;
-    let mut kernels = LoadedProgram::kernels_of(code, signatures, |_| (0, 0));
-    for LoadedKernel { code, entry, max_group_size, .. } in &mut kernels {
-        let DeviceData::Ptx(symbol) = &code.device_data else { return Err(device::ANOTHER_DEVICES) };
-        let (symbol, mut threads, mut private_size) = (c_string(symbol.as_bytes())?, 0, 0);
-        // SAFETY: the module is live, and the symbol is a C string.
-        unsafe {
-            cuda.function(entry, module.handle, symbol.as_ptr())?;
-            cuda.function_attribute(&mut threads, FunctionAttribute::MostThreads, *entry)?;
-            cuda.function_attribute(&mut private_size, FunctionAttribute::PrivateSize, *entry)?;
-        }
-        (*max_group_size, code.private_size) = (threads as usize, private_size as u64);
+    let mut kernels = LoadedProgram::kernels_of(code, signatures, |_| (0, MAX_GROUP_SIZE));
+    let mut functions = Vec::new();
+    for kernel in &mut kernels {
+        kernel.entry = functions.len() as u64;
+        functions.push(find_functions(cuda, &module, kernel)?);
     }
 
     let allocate = |segment| (code.size(segment) > 0).then(|| cuda.device_block(code.size(segment) as usize));
@@ -52,10 +54,37 @@ pub fn load(cuda: &Cuda, code: &DeviceCode, signatures: &[KernelSignature]) -> R
             upload(cuda, &segment_bytes(code, segment, &addresses)?, address)?;
         }
     }
+    static LOADED: AtomicU64 = AtomicU64::new(0);
+    let serial = LOADED.fetch_add(1, Ordering::Relaxed);
     Ok(LoadedProgram {
         kernels,
-        placement: device::Placement::Cuda(Placement { addresses, _module: module, _segments: segments }),
+        placement: device::Placement::Cuda(Placement {
+            addresses,
+            functions,
+            serial,
+            _module: module,
+            _segments: segments,
+        }),
     })
+}
+
+/// The function of each entry. The kernel gets the limits that all of them can keep.
+fn find_functions(cuda: &Cuda, module: &Owned, kernel: &mut LoadedKernel) -> Result<Vec<Handle>> {
+    let DeviceData::Ptx(data) = &kernel.code.device_data else { return Err(device::ANOTHER_DEVICES) };
+    let mut functions = Vec::new();
+    for entry in &data.entries {
+        let (symbol, mut function, mut threads, mut private_size) = (c_string(entry.symbol.as_bytes())?, 0, 0, 0);
+        // SAFETY: the module is live, and the symbol is a C string.
+        unsafe {
+            cuda.function(&mut function, module.handle, symbol.as_ptr())?;
+            cuda.function_attribute(&mut threads, FunctionAttribute::MostThreads, function)?;
+            cuda.function_attribute(&mut private_size, FunctionAttribute::PrivateSize, function)?;
+        }
+        kernel.max_group_size = kernel.max_group_size.min(threads as usize);
+        kernel.code.private_size = kernel.code.private_size.max(private_size as u64);
+        functions.push(function);
+    }
+    Ok(functions)
 }
 
 fn c_string(text: &[u8]) -> Result<CString> {

@@ -1,20 +1,15 @@
-//! A command queue's CUDA stream: launches, transfers, and the events that time them.
-
-use cruller_core::{
-    abi::{GRID_LOCAL_MEMORY_GAP, Grid},
-    program::{Access, ArgumentKind, ImageKind},
-};
+//! A command queue's work on a CUDA stream: launches, transfers, and the events that time them.
 
 use super::{
-    api::{EVENT_WITH_TIMING, FunctionAttribute},
+    api::{EVENT_WITH_TIMING, Handle},
     block::Busy,
-    describe::ORDINARY_SHARED_MEMORY,
-    gpu::{Cuda, Owned},
-    grid::{Occupancy, grids, lookahead},
+    gpu::{Cuda, Gpu, Owned, Rank},
+    graph::Starter,
+    launch::Launcher,
     transfer::Transfers,
 };
 use crate::{
-    device::{ANOTHER_DEVICES, Capabilities, Dispatch, Extent, Placement, Priority, Side, Stream, TransferKind},
+    device::{Capabilities, Dispatch, Extent, Priority, Side, Stream, TransferKind},
     error::Result,
     os::{clock, in_default_float_mode},
 };
@@ -22,12 +17,12 @@ use crate::{
 const NANOSECONDS_PER_MILLISECOND: f64 = 1e6;
 
 pub struct CudaStream {
-    stream: Owned,
-    busy: Option<Busy>,
-    occupancy: Occupancy,
-    cache_size: u64,
-    /// The parameter of the latest launch.
-    parameter: Vec<u8>,
+    gpu: &'static Gpu,
+    rank: Rank,
+    /// The stream that is borrowed while there is work in flight.
+    borrowed: Option<(Owned, Busy)>,
+    launcher: Launcher,
+    starter: Starter,
     /// The first `marks` have been recorded since the stream was last finished.
     events: Vec<Owned>,
     marks: usize,
@@ -40,11 +35,11 @@ pub struct CudaStream {
 impl CudaStream {
     pub fn new(cuda: &Cuda, capabilities: &Capabilities) -> Result<Self> {
         Ok(Self {
-            stream: cuda.stream()?,
-            busy: None,
-            occupancy: cuda.gpu.occupancy()?,
-            cache_size: capabilities.cache_size,
-            parameter: Vec::new(),
+            gpu: cuda.gpu,
+            rank: Rank::Usual,
+            borrowed: None,
+            launcher: Launcher::new(cuda.gpu.occupancy()?, capabilities.cache_size),
+            starter: Starter::default(),
             events: Vec::new(),
             marks: 0,
             is_at_mark: false,
@@ -52,24 +47,39 @@ impl CudaStream {
         })
     }
 
-    /// Prepares to give the GPU work. Memory may have migrated since the mark that starts the command, which must not
-    /// count as its time, so that mark is made again.
-    fn begin(&mut self) -> Result<Cuda> {
-        let cuda = self.stream.gpu.enter()?;
-        self.busy.get_or_insert_with(|| cuda.gpu.note_busy());
-        if std::mem::take(&mut self.is_at_mark) {
-            self.marks -= 1;
-            self.record(&cuda)?;
-        }
-        Ok(cuda)
+    fn enter(&mut self) -> Result<(Cuda, Handle)> {
+        let cuda = self.gpu.enter()?;
+        let (stream, _) = match &self.borrowed {
+            Some(borrowed) => borrowed,
+            None => self.borrowed.insert((cuda.borrow_stream(self.rank)?, self.gpu.note_busy())),
+        };
+        Ok((cuda, stream.handle))
     }
 
-    fn record(&mut self, cuda: &Cuda) -> Result<()> {
+    /// Prepares to give the GPU work. Memory may have migrated since the mark that starts the command, which must not
+    /// count as its time, so that mark is made again.
+    fn begin(&mut self) -> Result<(Cuda, Handle)> {
+        let (cuda, stream) = self.enter()?;
+        if std::mem::take(&mut self.is_at_mark) {
+            self.marks -= 1;
+            self.record(&cuda, stream)?;
+        }
+        Ok((cuda, stream))
+    }
+
+    fn transfer(&mut self, start: impl FnOnce(&Transfers<'_>) -> Result<()>) -> Result<()> {
+        let (cuda, stream) = self.begin()?;
+        self.starter.flush(&cuda, stream);
+        start(&Transfers { cuda: &cuda, stream })
+    }
+
+    fn record(&mut self, cuda: &Cuda, stream: Handle) -> Result<()> {
+        self.starter.flush(cuda, stream);
         if self.marks == self.events.len() {
             self.events.push(cuda.event(EVENT_WITH_TIMING)?);
         }
         // SAFETY: the event and the stream are live.
-        unsafe { cuda.record_event(self.events[self.marks].handle, self.stream.handle) }?;
+        unsafe { cuda.record_event(self.events[self.marks].handle, stream) }?;
         self.marks += 1;
         Ok(())
     }
@@ -90,93 +100,39 @@ impl CudaStream {
         times.extend(ages[..events - 1].iter().map(|age| self.idle_time - age));
         Ok(())
     }
-
-    /// Writes one of the structures of the calling convention into the parameter.
-    fn put<Plain: Copy>(&mut self, offset: usize, value: Plain) {
-        let slot = &mut self.parameter[offset..offset + size_of::<Plain>()];
-        // SAFETY: the slot has the value's size, and those structures have no padding.
-        unsafe { slot.as_mut_ptr().cast::<Plain>().write_unaligned(value) };
-    }
 }
 
 impl Stream for CudaStream {
     fn set_priority(&mut self, priority: Priority) -> Result<()> {
-        if priority == Priority::High {
-            self.stream = self.stream.gpu.enter()?.stream_with_priority(-1)?;
-        }
+        self.rank = if priority == Priority::High { Rank::High } else { Rank::Usual };
         Ok(())
     }
 
     fn dispatch(&mut self, dispatch: &Dispatch<'_>) -> Result<()> {
-        let Dispatch { kernel, launch, .. } = *dispatch;
-        let Placement::Cuda(placement) = &dispatch.program.placement else { return Err(ANOTHER_DEVICES) };
-        self.parameter.clear();
-        self.parameter.extend_from_slice(dispatch.arguments);
-        self.parameter.resize(Grid::parameter_size(&kernel.signature), 0);
-        let cuda = self.begin()?;
-        for binding in dispatch.bindings {
-            let Some((index, mut image)) = binding.argument.zip(binding.image) else { continue };
-            if kernel.signature.arguments[index].kind == ArgumentKind::Image(ImageKind::Plane, Access::Read) {
-                image.texture = binding.allocation.texture(&image);
-            }
-            self.put(Grid::descriptor_offset(&kernel.signature, index), image);
-        }
-
-        let shared = if dispatch.local_memory == 0 { 0 } else { dispatch.local_memory + GRID_LOCAL_MEMORY_GAP as u64 };
-        if shared > ORDINARY_SHARED_MEMORY {
-            // Always the most, as other queues may be launching the same kernel.
-            let most = cuda.gpu.most_shared_memory()? as i32;
-            // SAFETY: the function is live.
-            unsafe { cuda.set_function_attribute(kernel.entry, FunctionAttribute::MostDynamicSharedMemory, most) }?;
-        }
-        let bytes: usize = dispatch.bindings.iter().map(|binding| binding.range.len()).sum();
-        for runs in grids(&launch) {
-            // What fits in the cache is likely to be there already.
-            let lookahead = if bytes as u64 > self.cache_size { lookahead(runs, self.occupancy) } else { [0; 2] };
-            let first_group = runs.map(|run| run.first);
-            let first_item = [0, 1, 2].map(|axis| {
-                launch.global_offset[axis] + first_group[axis] * u64::from(launch.enqueued_local_size[axis])
-            });
-            let (constants, variables) = (placement.addresses.constants, placement.addresses.variables);
-            self.put(
-                Grid::offset(&kernel.signature),
-                Grid { first_item, first_group, constants, variables, lookahead, launch },
-            );
-            let ([x, y, z], stream, parameter) = (runs, self.stream.handle, self.parameter.as_ptr());
-            // SAFETY: the kernel has one parameter of this layout, which CUDA copies.
-            unsafe {
-                let none = std::ptr::null();
-                cuda.launch(
-                    kernel.entry,
-                    x.count,
-                    y.count,
-                    z.count,
-                    x.size,
-                    y.size,
-                    z.size,
-                    shared as u32,
-                    stream,
-                    &parameter,
-                    none,
-                )
-            }?;
-        }
-        Ok(())
+        let (cuda, stream) = self.begin()?;
+        // SAFETY: the parameter suits the function, and the runtime keeps all until the stream is finished.
+        let start = |shape, parameter: &[u8]| unsafe { self.starter.start(&cuda, stream, shape, parameter) };
+        self.launcher.each_grid(&cuda, dispatch, start)
     }
 
     fn finish(&mut self, marks: &mut Vec<u64>) -> Result<()> {
         self.is_at_mark = false;
-        let _busy = self.busy.take();
-        let cuda = self.stream.gpu.enter()?;
-        let recorded = if self.marks > 0 { self.record(&cuda) } else { Ok(()) };
+        let Some((stream, _busy)) = self.borrowed.take() else { return Ok(()) };
+        let cuda = self.gpu.enter()?;
+        self.starter.flush(&cuda, stream.handle);
+        let recorded = if self.marks > 0 { self.record(&cuda, stream.handle) } else { Ok(()) };
         let events = std::mem::take(&mut self.marks);
         // SAFETY: the stream is live.
-        unsafe { cuda.wait_for_stream(self.stream.handle) }.and(recorded)?;
+        let ended = unsafe { cuda.wait_for_stream(stream.handle) };
+        self.gpu.return_stream(stream, self.rank);
+        self.launcher.arenas.clear();
+        self.starter.take_outcome().and(ended).and(recorded)?;
         if events > 0 { in_default_float_mode(|| self.read_marks(&cuda, events, marks)) } else { Ok(()) }
     }
 
     fn mark(&mut self) -> Result<bool> {
-        self.record(&self.stream.gpu.enter()?)?;
+        let (cuda, stream) = self.enter()?;
+        self.record(&cuda, stream)?;
         self.is_at_mark = true;
         Ok(true)
     }
@@ -186,14 +142,12 @@ impl Stream for CudaStream {
     }
 
     fn copy(&mut self, from: &Side<'_>, to: &Side<'_>, extent: Extent) -> Result<()> {
-        let transfers = Transfers { cuda: &self.begin()?, stream: self.stream.handle };
         // SAFETY: the runtime has checked both boxes, and keeps them until the stream is finished.
-        unsafe { transfers.copy(from.into(), to.into(), extent) }
+        self.transfer(|transfers| unsafe { transfers.copy(from.into(), to.into(), extent) })
     }
 
     fn fill(&mut self, to: &Side<'_>, extent: Extent, pattern: &[u8]) -> Result<()> {
-        let transfers = Transfers { cuda: &self.begin()?, stream: self.stream.handle };
         // SAFETY: as in `copy`.
-        unsafe { transfers.fill(to.into(), extent, pattern) }
+        self.transfer(|transfers| unsafe { transfers.fill(to.into(), extent, pattern) })
     }
 }

@@ -1,65 +1,98 @@
-//! Texture objects over linear images, so that the GPU's texture units do the commonest kind of filtering.
+//! Texture objects over linear images, so that the GPU's texture units convert pixels and filter them.
 
 use std::collections::HashMap;
 
 use cruller_core::abi::ImageDescriptor;
-use opencl_sys::{CL_ABGR, CL_ARGB, CL_BGRA, CL_RGBA, CL_UNORM_INT8};
+use opencl_sys::*;
 
 use super::{
-    api::{Api, PitchedResource, Sampling},
+    api::{Api, Resource, Sampling},
     gpu::{Cuda, Gpu, Owned},
 };
 use crate::os::Lock;
 
-const PITCHED_2D: u32 = 3;
-const UNSIGNED_BYTES: u32 = 1;
+const ROW: u32 = 2;
+const PLANE: u32 = 3;
 const CLAMP_TO_EDGE: u32 = 1;
 const LINEAR: u32 = 1;
-/// What every GPU asks of a texture's address, and of its pitch.
+const READ_AS_INTEGER: u32 = 1;
+/// What every GPU asks of a texture's address, and of a plane's pitch.
 const START_ALIGNMENT: u64 = 512;
 const PITCH_ALIGNMENT: u64 = 32;
+/// The most pixels in a row that every GPU takes.
+const LONGEST_ROW: u64 = 1 << 27;
 
-/// The textures of the images in one allocation, by their address, pitch, width and height.
+/// Each channel type that the hardware converts, with its `CUarray_format` and the flags of its texture.
+const FORMATS: [(cl_channel_type, u32, u32); 12] = [
+    (CL_UNORM_INT8, 0x01, 0),
+    (CL_UNORM_INT16, 0x02, 0),
+    (CL_SNORM_INT8, 0x08, 0),
+    (CL_SNORM_INT16, 0x09, 0),
+    (CL_HALF_FLOAT, 0x10, 0),
+    (CL_FLOAT, 0x20, 0),
+    (CL_UNSIGNED_INT8, 0x01, READ_AS_INTEGER),
+    (CL_UNSIGNED_INT16, 0x02, READ_AS_INTEGER),
+    (CL_UNSIGNED_INT32, 0x03, READ_AS_INTEGER),
+    (CL_SIGNED_INT8, 0x08, READ_AS_INTEGER),
+    (CL_SIGNED_INT16, 0x09, READ_AS_INTEGER),
+    (CL_SIGNED_INT32, 0x0a, READ_AS_INTEGER),
+];
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum TextureUse {
+    /// Reading single pixels of any kind of image, as one long row.
+    Fetch,
+    /// Linear filtering of a 2D image. The hardware's weights have 8 bits, so this is only for channels of as many.
+    Filter,
+}
+
+/// The textures of the images in one allocation, by their memory and their flags.
 #[derive(Default)]
-pub struct Textures(Lock<HashMap<[u64; 4], Option<Owned>>>);
+pub struct Textures(Lock<HashMap<(Resource, u32), Option<Owned>>>);
 
 impl Textures {
-    /// The value for [`ImageDescriptor::texture`].
-    pub fn of(&self, gpu: &'static Gpu, image: &ImageDescriptor) -> u32 {
-        let suits = matches!(image.channel_order, CL_RGBA | CL_BGRA | CL_ARGB | CL_ABGR)
-            && image.channel_type == CL_UNORM_INT8
-            && image.data.is_multiple_of(START_ALIGNMENT)
-            && image.row_pitch.is_multiple_of(PITCH_ALIGNMENT);
-        if !suits {
-            return 0;
-        }
+    /// A texture object, or 0 to leave the work to software.
+    pub fn of(&self, gpu: &'static Gpu, image: &ImageDescriptor, usage: TextureUse) -> u32 {
+        let Some(key) = describe(image, usage) else { return 0 };
         let mut known = self.0.lock();
-        let key = [image.data, image.row_pitch, image.width.into(), image.height.into()];
-        known
-            .entry(key)
-            .or_insert_with(|| create(&gpu.enter().ok()?, image))
-            .as_ref()
-            .and_then(|texture| texture.handle.try_into().ok())
-            .unwrap_or(0)
+        let texture = known.entry(key).or_insert_with_key(|(memory, flags)| create(&gpu.enter().ok()?, memory, *flags));
+        texture.as_ref().and_then(|texture| texture.handle.try_into().ok()).unwrap_or(0)
     }
 }
 
-/// None if CUDA refuses, which leaves the filtering to software.
-fn create(cuda: &Cuda, image: &ImageDescriptor) -> Option<Owned> {
-    let resource = PitchedResource {
-        kind: PITCHED_2D,
-        address: image.data,
-        format: UNSIGNED_BYTES,
-        channels: image.pixel_size,
-        size: [image.width, image.height].map(u64::from),
-        row_pitch: image.row_pitch,
-        ..PitchedResource::default()
+fn describe(image: &ImageDescriptor, usage: TextureUse) -> Option<(Resource, u32)> {
+    let &(_, format, flags) = FORMATS.iter().find(|row| row.0 == image.channel_type)?;
+    let channels = match image.channel_order {
+        CL_R | CL_DEPTH => 1,
+        CL_RG => 2,
+        CL_RGBA | CL_BGRA => 4,
+        CL_ARGB | CL_ABGR if usage == TextureUse::Filter => 4,
+        _ => return None,
     };
-    let sampling = Sampling { addressing: [CLAMP_TO_EDGE; 3], filter: LINEAR, ..Sampling::default() };
-    let create = |texture: &mut _| {
-        // SAFETY: the image lies within its allocation, which outlives the texture.
-        unsafe { cuda.create_texture(texture, &resource, &sampling, std::ptr::null()) }
+    let memory = Resource { address: image.data, format, channels, ..Resource::default() };
+    let (pixel, row_pitch) = (u64::from(image.pixel_size), image.row_pitch);
+    let (suits, memory) = match usage {
+        TextureUse::Fetch => {
+            let last = |count: u32| u64::from(count.saturating_sub(1));
+            let last_row = last(image.height) * row_pitch + last(image.depth.max(image.layers)) * image.slice_pitch;
+            let bytes = last_row + u64::from(image.width) * pixel;
+            let suits = (row_pitch | image.slice_pitch).is_multiple_of(pixel) && bytes <= LONGEST_ROW * pixel;
+            (suits, Resource { kind: ROW, size: [bytes, 0], ..memory })
+        }
+        TextureUse::Filter => (
+            image.channel_type == CL_UNORM_INT8 && row_pitch.is_multiple_of(PITCH_ALIGNMENT),
+            Resource { kind: PLANE, size: [image.width, image.height].map(u64::from), row_pitch, ..memory },
+        ),
     };
+    (suits && image.data.is_multiple_of(START_ALIGNMENT)).then_some((memory, flags))
+}
+
+/// None if CUDA refuses.
+fn create(cuda: &Cuda, memory: &Resource, flags: u32) -> Option<Owned> {
+    let filter = if memory.kind == PLANE { LINEAR } else { 0 };
+    let sampling = Sampling { addressing: [CLAMP_TO_EDGE; 3], filter, flags, ..Sampling::default() };
+    // SAFETY: the image lies within its allocation, which outlives the texture.
+    let create = |texture: &mut _| unsafe { cuda.create_texture(texture, memory, &sampling, std::ptr::null()) };
     // SAFETY: the functions are a pair.
     unsafe { cuda.own(create, Api::destroy_texture) }.ok()
 }

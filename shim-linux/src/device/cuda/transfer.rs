@@ -5,7 +5,7 @@ use super::{
         BoxCopy, BoxSide, EVENT_WITHOUT_TIMING, Handle, MEMORY_DEVICE, MEMORY_HOST, POINTER_MEMORY_TYPE, host_address,
         host_pointer,
     },
-    gpu::{Cuda, Slot},
+    gpu::{Cuda, Rank, Slot},
 };
 use crate::{
     device::{Extent, Layout, Place, Side, cpu},
@@ -83,12 +83,11 @@ pub struct Transfers<'a> {
 impl Cuda {
     /// Runs transfers outside any queue's stream, and waits for them.
     pub fn transfer_now(&self, start: impl FnOnce(&Transfers<'_>) -> Result<()>) -> Result<()> {
-        let spare = self.gpu.spare_streams.lock().pop();
-        let stream = spare.map_or_else(|| self.stream(), Ok)?;
+        let stream = self.borrow_stream(Rank::Usual)?;
         let started = start(&Transfers { cuda: self, stream: stream.handle });
         // SAFETY: the stream is live.
         let ended = unsafe { self.wait_for_stream(stream.handle) };
-        self.gpu.spare_streams.lock().push(stream);
+        self.gpu.return_stream(stream, Rank::Usual);
         started.and(ended)
     }
 }

@@ -29,8 +29,8 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static _Thread_local int contexts[MOST_CONTEXTS], depth;
 static int faults[GPUS];
 
-// For the tests: the bytes that have crossed between the host and a GPU.
-_Atomic word mock_bytes_moved;
+// For the tests: the bytes that have crossed between the host and a GPU, and how often some calls were made.
+_Atomic word mock_bytes_moved, mock_streams, mock_urgent_streams, mock_launches, mock_general_launches;
 
 static int current_gpu(void)
 {
@@ -135,7 +135,13 @@ enum { FIRST_HANDLE = 16 };
 static int create(word *handle) { return *handle = FIRST_HANDLE + current_gpu(), SUCCESS; }
 static int check(word handle) { return handle == FIRST_HANDLE + (word)current_gpu() ? SUCCESS : INVALID_CONTEXT; }
 
-int cuStreamCreateWithPriority(word *stream, unsigned flags, int priority) { return create(stream); }
+int cuStreamCreateWithPriority(word *stream, unsigned flags, int priority)
+{
+    mock_streams++;
+    mock_urgent_streams += priority < 0;
+    return create(stream);
+}
+
 int cuStreamDestroy_v2(word stream) { return check(stream); }
 int cuStreamSynchronize(word stream) { return check(stream) ?: faults[current_gpu()]; }
 int cuEventCreate(word *event, unsigned flags) { return create(event); }
@@ -222,17 +228,39 @@ static bool follow(word address, word items)
     return next && (++*next, true);
 }
 
-int cuModuleLoadDataEx(word *module, const char *text) { return strstr(text, ".entry") ? create(module) : INVALID_VALUE; }
-int cuModuleUnload(word module) { return check(module); }
+// The entries are looked up right after their module is loaded.
+static _Thread_local char *latest_module;
 
-int cuModuleGetFunction(kernel **function, word module, const char *name)
+int cuModuleLoadDataEx(word *module, const char *text)
 {
-#define IF_NAMED(known) !strcmp(name, #known "$kernel") ? known:
-    *function = IF_NAMED(idle) IF_NAMED(stray) IF_NAMED(add) IF_NAMED(follow) NULL;
-    return *function ? check(module) : INVALID_VALUE;
+    free(latest_module);
+    latest_module = strdup(text);
+    return strstr(text, ".entry") ? create(module) : INVALID_VALUE;
 }
 
-int cuFuncGetAttribute(int *value, int attribute, kernel *function)
+int cuModuleUnload(word module) { return check(module); }
+
+struct function {
+    kernel *body;
+    bool is_general;
+    word parameter_words;
+};
+
+int cuModuleGetFunction(struct function **function, word module, const char *name)
+{
+#define IF_NAMED(known) strstr(name, #known "$kernel") == name ? known:
+    kernel *body = IF_NAMED(idle) IF_NAMED(stray) IF_NAMED(add) IF_NAMED(follow) NULL;
+    char parameter[100];
+    int length = snprintf(parameter, sizeof parameter, " %s_param_0[", name);
+    const char *declaration = strstr(latest_module, parameter);
+    if (!body || !declaration)
+        return INVALID_VALUE;
+    *function = malloc(sizeof **function);
+    **function = (struct function){body, strchr(name, '$') == strrchr(name, '$'), atoi(declaration + length) / sizeof(word)};
+    return check(module);
+}
+
+int cuFuncGetAttribute(int *value, int attribute, struct function *function)
 {
     enum { MOST_THREADS };
     return *value = attribute == MOST_THREADS ? 1024 : 0, SUCCESS;
@@ -240,10 +268,78 @@ int cuFuncGetAttribute(int *value, int attribute, kernel *function)
 
 int cuFuncSetAttribute(void) { return SUCCESS; }
 
-int cuLaunchKernel(kernel *function, unsigned columns, unsigned rows, unsigned slices, unsigned width, unsigned height,
-                   unsigned depth, unsigned shared_memory, word stream, word **parameters)
+// Threads past the extent, with which the parameter's tail starts, do nothing.
+static void run(const struct function *function, word threads, const word *parameter)
 {
-    if (!function(**parameters, (word)columns * width))
+    enum { TAIL_WORDS = 16 };
+    word extent = parameter[function->parameter_words - TAIL_WORDS];
+    if (!function->body(*parameter, threads < extent ? threads : extent))
         faults[current_gpu()] = ILLEGAL_ADDRESS;
+}
+
+int cuLaunchKernel(struct function *function, unsigned columns, unsigned rows, unsigned slices, unsigned width,
+                   unsigned height, unsigned depth, unsigned shared_memory, word stream, word **parameters)
+{
+    mock_launches++;
+    mock_general_launches += function->is_general;
+    run(function, (word)columns * width, *parameters);
     return check(stream);
 }
+
+// Drivers before CUDA 11.4 lack some of these.
+#ifndef WITHOUT_GRAPHS
+
+// CUDA_KERNEL_NODE_PARAMS_v1.
+struct launch {
+    struct function *function;
+    unsigned blocks[3], threads[3], shared_memory;
+    word **parameters;
+};
+
+// A chain, whose nodes are numbered from 1.
+enum { MOST_NODES = 64, MOST_PARAMETER_WORDS = 512 };
+struct graph {
+    word count;
+    struct {
+        struct launch launch;
+        word parameter[MOST_PARAMETER_WORDS];
+    } nodes[MOST_NODES];
+};
+
+int cuGraphCreate(struct graph **graph, unsigned flags) { return *graph = calloc(1, sizeof **graph), SUCCESS; }
+int cuGraphDestroy(struct graph *graph) { return free(graph), SUCCESS; }
+int cuGraphExecDestroy(struct graph *graph) { return free(graph), SUCCESS; }
+
+int cuGraphExecKernelNodeSetParams(struct graph *graph, word node, const struct launch *launch)
+{
+    if (node - 1 >= graph->count)
+        return INVALID_VALUE;
+    graph->nodes[node - 1].launch = *launch;
+    memcpy(graph->nodes[node - 1].parameter, *launch->parameters, launch->function->parameter_words * sizeof(word));
+    return SUCCESS;
+}
+
+int cuGraphAddKernelNode(word *node, struct graph *graph, const word *waits, word count, const struct launch *launch)
+{
+    bool follows_last = graph->count ? count == 1 && *waits == graph->count : count == 0;
+    if (!follows_last || graph->count == MOST_NODES)
+        return INVALID_VALUE;
+    return cuGraphExecKernelNodeSetParams(graph, *node = ++graph->count, launch);
+}
+
+int cuGraphInstantiateWithFlags(struct graph **executable, const struct graph *graph, word flags)
+{
+    return *executable = memcpy(malloc(sizeof *graph), graph, sizeof *graph), SUCCESS;
+}
+
+int cuGraphLaunch(const struct graph *graph, word stream)
+{
+    mock_launches++;
+    for (word node = 0; node < graph->count; node++) {
+        const struct launch *launch = &graph->nodes[node].launch;
+        run(launch->function, (word)launch->blocks[0] * launch->threads[0], graph->nodes[node].parameter);
+    }
+    return check(stream);
+}
+
+#endif

@@ -22,9 +22,12 @@ macro_rules! on_mock_and_gpu {
     };
 }
 
+mod accuracy;
+mod launches;
 mod memory;
 mod ptx;
 
+use std::ffi::CStr;
 use std::ptr::{null, null_mut};
 
 use cruller_tests::raw::*;
@@ -59,19 +62,29 @@ fn on_gpu(test: fn()) -> String {
 }
 
 fn on_mock(test: fn()) {
+    on_mock_with(&[], test);
+}
+
+fn on_mock_with(definitions: &[&str], test: fn()) {
     let sandbox = with_nvidia_first();
     sandbox.write("mock.c", include_str!("mock_cuda.c"));
-    sandbox.execute("cc", &["-Wall", "-Werror", "-shared", "-fPIC", "-o", "libcuda.so.1", "mock.c"]).success();
+    let options = ["-Wall", "-Werror", "-shared", "-fPIC", "-o", "libcuda.so.1", "mock.c"];
+    sandbox.execute("cc", &[&options, definitions].concat()).success();
     let folder = sandbox.folder().to_owned();
     sandbox.env("LD_LIBRARY_PATH", folder).run(test);
 }
 
 /// The bytes that have crossed between the host and the mock's GPUs.
 fn bytes_moved() -> u64 {
+    counter(c"mock_bytes_moved")
+}
+
+/// One of the numbers that the mock keeps for the tests.
+fn counter(name: &CStr) -> u64 {
     // SAFETY: the library is the mock, in which this symbol is such a number.
     unsafe {
         let mock = libc::dlopen(c"libcuda.so.1".as_ptr(), libc::RTLD_NOW);
-        libc::dlsym(mock, c"mock_bytes_moved".as_ptr()).cast::<u64>().read()
+        libc::dlsym(mock, name.as_ptr()).cast::<u64>().read()
     }
 }
 
