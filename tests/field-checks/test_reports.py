@@ -71,7 +71,9 @@ def test_an_application_that_bundles_an_old_cxx_library_can_build():
     for name in ("libstdc++.so.6", "libz.so.1"):
         gcc("int old;", "-shared", f"-Wl,-soname,{name},--version-script=versions", "-o", f"bundle/{name}")
     gcc(BUILDER, "-o", "builder", "-l:libOpenCL.so.1")
-    environment = {**os.environ, "LD_LIBRARY_PATH": os.path.abspath("bundle")}
+    # In a container, the path that was there may be the only way to NVIDIA's driver.
+    folders = filter(None, [os.path.abspath("bundle"), os.environ.get("LD_LIBRARY_PATH")])
+    environment = {**os.environ, "LD_LIBRARY_PATH": ":".join(folders)}
     run = subprocess.run(["./builder", SEVEN], env=environment, capture_output=True, text=True)
     equal(run.returncode, 0, run.stdout + run.stderr[:400])
 
