@@ -71,7 +71,9 @@ def kernels(subject: Driver, only: str, home: Path) -> list[str]:
                 failures.append(name)
     speedup = geometric_mean(ratios)
     print(f"{speedup:.0f} times as fast as Oclgrind, in the geometric mean of {len(ratios)} cases")
-    return failures + ([f"the speed, which must be {LEAST_SPEEDUP} times Oclgrind's"] if speedup < LEAST_SPEEDUP else [])
+    return failures + (
+        [f"the speed, which must be {LEAST_SPEEDUP} times Oclgrind's"] if speedup < LEAST_SPEEDUP else []
+    )
 
 
 def application_commands(home: Path) -> Iterator[tuple[str, list[str]]]:

@@ -3,6 +3,7 @@
 import runpy
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -71,8 +72,10 @@ class Launch:
 Case = Callable[[Rng, bool], list[Launch]]
 
 
-def load_cases(folder: Path) -> dict[str, Case]:
-    return {case.__name__: case for case in runpy.run_path(str(folder / "cases.py"))["CASES"]}
+def load_cases(folder: Path, large: bool = False) -> dict[str, Case]:
+    """With `large`, at sizes that fill a GPU, which each case must take as an option."""
+    cases = runpy.run_path(str(folder / "cases.py"))["CASES"]
+    return {case.__name__: partial(case, large=True) if large else case for case in cases}
 
 
 def output(expect: Array, dtype: DTypeLike = np.float32, **tolerance: Any) -> Buffer:

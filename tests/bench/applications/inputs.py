@@ -20,6 +20,21 @@ def scene(width: int, height: int) -> NDArray[Any]:
     return np.clip(cv2.GaussianBlur(picture, (0, 0), 0.8) + rng.normal(0, 0.01, picture.shape), 0, 1)
 
 
+def opencv_names(colour: Any, on_device: bool) -> dict[str, Any]:
+    """What the expressions of `cases.OPENCV` refer to."""
+    grey = cv2.cvtColor(colour, cv2.COLOR_BGR2GRAY)
+    arrays = {
+        "colour": colour,
+        "rgba": cv2.cvtColor(colour, cv2.COLOR_BGR2BGRA),
+        "grey": grey,
+        "moved": np.roll(grey, (2, 3), (0, 1)),
+        "real": grey.astype(np.float32),
+        "small": grey[:360, :640].copy(),
+        "square": grey[:512, :512].astype(np.float32),
+    }
+    return {"cv2": cv2, "np": np} | {name: cv2.UMat(array) if on_device else array for name, array in arrays.items()}
+
+
 def write_raw(path: Path, width: int, height: int) -> None:
     """A Bayer mosaic of the scene, as a DNG file."""
     linear = scene(width, height) ** 2.2

@@ -24,7 +24,9 @@ test-nvidia: build $(VENV)/ready ## run the tests that need an NVIDIA GPU
 	CRULLER_DEVICES=nvidia $(DEVICE_CHECKS)
 
 bench-nvidia: build $(VENV)/ready ## time the NVIDIA device beside NVIDIA's own OpenCL driver
-	@$(NEED) ocl-icd-opencl-dev
-	$(GPU_YARDSTICK) --driver nvidia=$(NVIDIA_ICD) --cases tests/bench/cases/gpu
+	@$(NEED) ocl-icd-opencl-dev python3-opencv
+	$(BENCH) nvidia.kernels $(SUBJECT) nvidia=$(NVIDIA_ICD)
+	$(GPU_YARDSTICK) --driver nvidia=$(NVIDIA_ICD) --part latency
+	PYTHONPATH=tests/bench /usr/bin/python3 -B -m nvidia.opencv $(SUBJECT) nvidia=$(NVIDIA_ICD)
 	CRULLER_DEVICES=nvidia $(ON_CRULLER) $(BENCH) nvidia.transfers
 	OCL_ICD_VENDORS=$(NVIDIA_ICD) $(BENCH) nvidia.transfers

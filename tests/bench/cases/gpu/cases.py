@@ -13,12 +13,12 @@ TILE = (16, 16)
 WIDTH, HEIGHT = 20480, 16384
 
 
-def case(large: Callable[[Rng], list[Launch]]) -> None:
-    """Adds a case. Its small form is the yardstick's own."""
+def case(filling: Callable[[Rng], list[Launch]]) -> None:
+    """Adds a case. Its other sizes are the yardstick's own."""
 
-    @wraps(large)
-    def either(rng: Rng, small: bool) -> list[Launch]:
-        return ORIGINAL[large.__name__](rng, True) if small else large(rng)
+    @wraps(filling)
+    def either(rng: Rng, small: bool, large: bool = False) -> list[Launch]:
+        return filling(rng) if large and not small else ORIGINAL[filling.__name__](rng, small)
 
     CASES.append(either)
 
