@@ -99,22 +99,21 @@ impl Gpu {
     }
 
     pub fn capabilities(&self) -> Result<Capabilities> {
-        let (mut name, mut uuid, mut memory) = ([0; 256], [0; 16], 0);
+        let (mut name, mut uuid, memory) = ([0; 256], [0; 16], self.memory_size as u64);
         // SAFETY: the device is one of CUDA's, and the name's buffer has the size that is given.
         unsafe {
             self.api.device_name(name.as_mut_ptr(), name.len() as i32, self.device)?;
             self.api.device_uuid(&mut uuid, self.device)?;
-            self.api.device_memory(&mut memory, self.device)?;
         }
         // Every memory object also takes addresses on the host, which Linux refuses beyond the size of its memory.
-        let max_allocation = (memory as u64 / 4).min(crate::device::cpu::memory_size() / 2);
+        let max_allocation = (memory / 4).min(crate::device::cpu::memory_size() / 2);
         let address = [DeviceAttribute::PciDomain, DeviceAttribute::PciBus, DeviceAttribute::PciDevice];
         let [domain, bus, device] = address.map(|attribute| self.attribute(attribute));
         Ok(Capabilities {
             name: CStr::from_bytes_until_nul(&name).unwrap_or(c"NVIDIA GPU").to_string_lossy().into(),
             uuid,
             compute_units: self.attribute(DeviceAttribute::Multiprocessors)?,
-            global_memory: memory as u64,
+            global_memory: memory,
             max_allocation,
             cache_size: self.attribute(DeviceAttribute::CacheSize)?.into(),
             local_memory: self.most_shared_memory()? - GRID_LOCAL_MEMORY_GAP as u64,

@@ -1,6 +1,6 @@
 //! One GPU, its CUDA context, and the objects that are made in it.
 
-use std::{ffi::c_int, ops::Deref, sync::OnceLock};
+use std::{collections::VecDeque, ffi::c_int, ops::Deref, sync::OnceLock};
 
 use opencl_sys::CL_OUT_OF_RESOURCES;
 
@@ -14,6 +14,7 @@ use crate::{
 pub struct Gpu {
     pub api: &'static Api,
     pub device: c_int,
+    pub memory_size: usize,
     /// Made on first use, as that takes a large part of a second.
     context: OnceLock<Result<Handle>>,
     generation: u32,
@@ -31,10 +32,23 @@ pub enum Rank {
     High,
 }
 
-/// Blocks that were released while streams were busy.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Memory {
+    Device,
+    /// Memory of the host that every GPU reaches directly, at the host's address.
+    Pinned,
+}
+
+pub struct Spare {
+    pub owned: Owned,
+    pub memory: Memory,
+    pub size: usize,
+}
+
+/// Blocks that were released and are not yet freed, oldest first.
 #[derive(Default)]
 pub struct Retired {
-    pub blocks: Vec<Owned>,
+    pub blocks: VecDeque<Spare>,
     pub bytes: usize,
     pub busy_streams: usize,
 }
@@ -48,12 +62,13 @@ pub struct Slot {
 
 impl Gpu {
     pub fn open(api: &'static Api, ordinal: c_int) -> Result<&'static Self> {
-        let mut device = 0;
+        let (mut device, mut memory_size) = (0, 0);
         // SAFETY: CUDA checks the ordinal.
-        unsafe { api.device(&mut device, ordinal) }?;
+        unsafe { api.device(&mut device, ordinal).and_then(|()| api.device_memory(&mut memory_size, device)) }?;
         Ok(Box::leak(Box::new(Self {
             api,
             device,
+            memory_size,
             context: OnceLock::new(),
             generation: fork::generation(),
             staging: Lock::default(),

@@ -10,7 +10,7 @@ use super::{
     api::FunctionAttribute,
     block::Block,
     describe::ORDINARY_SHARED_MEMORY,
-    gpu::Cuda,
+    gpu::{Cuda, Memory},
     graph::Shape,
     grid::{MAX_BLOCKS, Occupancy, grids, lookahead},
     regroup::block_size,
@@ -146,7 +146,7 @@ impl Launcher {
         let groups = fitting.min(launch.group_count[0]).max(1);
         let size = (groups * group_bytes) as usize;
         if self.arenas.last().is_none_or(|arena| arena.size < size) {
-            self.arenas.push(cuda.device_block(size)?);
+            self.arenas.push(cuda.block(Memory::Device, size)?);
         }
         Ok([groups, 1, 1])
     }

@@ -8,7 +8,7 @@ use opencl_sys::CL_OUT_OF_HOST_MEMORY;
 use super::{
     api::{Handle, host_address, host_pointer},
     block::Block,
-    gpu::Gpu,
+    gpu::{Gpu, Memory},
     texture::{TextureUse, Textures},
     transfer::Direction,
 };
@@ -39,7 +39,7 @@ pub fn allocate(gpu: &'static Gpu, request: &AllocationRequest<'_>) -> Result<Ar
         let (address, is_copy) = (host_address(host.start()), matches!(host.owner(), Owner::Mirror { .. }));
         return Ok(Arc::new(DeviceCopy { textures, gpu, address, host, _block: None, is_copy }));
     }
-    let block = gpu.enter()?.device_block(host.size())?;
+    let block = gpu.enter()?.block(Memory::Device, host.size())?;
     let copy = DeviceCopy { textures, gpu, address: block.address, host, _block: Some(block), is_copy: true };
     if must_clear_used_memory() {
         copy.clear()?;
@@ -88,7 +88,7 @@ impl Allocation for DeviceCopy {
 
 pub fn pinned(gpu: &'static Gpu, size: usize, alignment: usize) -> Result<HostMemory> {
     let padded = (size + alignment - 1).next_multiple_of(page_size());
-    let block = Block::new(gpu.enter()?.pinned(padded)?, padded);
+    let block = gpu.enter()?.block(Memory::Pinned, padded)?;
     let start = host_pointer(block.address.next_multiple_of(alignment as u64));
     // SAFETY: the block has this size from `start` on, and nothing else refers to it.
     unsafe {
@@ -127,7 +127,7 @@ impl Drop for SharedBlock {
 
 pub fn shared(gpu: &'static Gpu, size: usize, alignment: usize) -> Result<HostMemory> {
     let (pages, alignment) = (size.next_multiple_of(page_size()), alignment.max(page_size()));
-    let block = gpu.enter()?.device_block(pages + alignment)?;
+    let block = gpu.enter()?.block(Memory::Device, pages + alignment)?;
     let shared = SharedBlock { start: block.address.next_multiple_of(alignment as u64), size: pages, _block: block };
     let mapped = shared.map_on_host(libc::PROT_READ | libc::PROT_WRITE);
     mapped.map_err(|error| Error::new(CL_OUT_OF_HOST_MEMORY, format!("cannot map shared memory: {error}")))?;

@@ -15,7 +15,7 @@ use super::{
     api::{Api, FunctionAttribute, Handle, JIT_ERROR_LOG, JIT_ERROR_LOG_SIZE, host_address},
     block::Block,
     describe::MAX_GROUP_SIZE,
-    gpu::{Cuda, Owned},
+    gpu::{Cuda, Memory, Owned},
     transfer::Direction,
 };
 use crate::{
@@ -45,7 +45,7 @@ pub fn load(cuda: &Cuda, code: &DeviceCode, signatures: &[KernelSignature]) -> R
         functions.push(find_functions(cuda, &module, kernel)?);
     }
 
-    let allocate = |segment| (code.size(segment) > 0).then(|| cuda.device_block(code.size(segment) as usize));
+    let allocate = |segment| (code.size(segment) > 0).then(|| cuda.block(Memory::Device, code.size(segment) as usize));
     let segments = [allocate(Segment::Constants).transpose()?, allocate(Segment::Variables).transpose()?];
     let [constants, variables] = segments.each_ref().map(|block| block.as_ref().map_or(0, |block| block.address));
     let addresses = Addresses { code: 0, constants, variables };

@@ -5,7 +5,7 @@ use super::{
         BoxCopy, BoxSide, EVENT_WITHOUT_TIMING, Handle, MEMORY_DEVICE, MEMORY_HOST, POINTER_MEMORY_TYPE, host_address,
         host_pointer,
     },
-    gpu::{Cuda, Rank, Slot},
+    gpu::{Cuda, Memory, Rank, Slot},
 };
 use crate::{
     device::{Extent, Layout, Place, Side, cpu},
@@ -159,7 +159,10 @@ impl Transfers<'_> {
             return unsafe { self.cross_directly(direction, host, device, size) };
         }
         let slot = || -> Result<Slot> {
-            Ok(Slot { memory: self.cuda.pinned(SLOT_SIZE)?, released: self.cuda.event(EVENT_WITHOUT_TIMING)? })
+            Ok(Slot {
+                memory: self.cuda.new_memory(Memory::Pinned, SLOT_SIZE)?,
+                released: self.cuda.event(EVENT_WITHOUT_TIMING)?,
+            })
         };
         let spare = self.cuda.gpu.staging.lock().pop();
         let staging = if let Some(staging) = spare { staging } else { [slot()?, slot()?] };

@@ -6,7 +6,7 @@ use std::ptr::{null, null_mut};
 use cruller_tests::raw::*;
 use cruller_tests::{Cl, Kernel, Memory, create, info};
 
-use super::{INCREMENT, bytes_moved, context_of, gpu, on_mock};
+use super::{INCREMENT, bytes_moved, context_of, counter, gpu, on_mock};
 
 const FOLLOW: &str = "kernel void follow(global ulong *link) { *(global ulong *)*link += 1; }";
 const IDLE: &str = "kernel void idle(global int *unused) {}";
@@ -169,6 +169,24 @@ fn launches_move_only_the_shared_memory_that_has_changed_hands() {
         all[0].mapped(gpu, CL_MAP_WRITE, |word| *word += 8);
         launch(gpu, &kernel);
         assert_eq!((all[0].read(gpu), bytes_moved() - before), (1010, 3 * 8));
+    });
+}
+
+#[test]
+fn released_memory_is_used_again_but_little_is_kept() {
+    on_mock(|| {
+        let cl = gpu();
+        let kernel = cl.build(INCREMENT, "").kernel("add");
+        let use_once = |words: usize| {
+            let buffer = cl.buffer(&vec![5u32; words]);
+            cl.run(&kernel, &[&buffer], &[2], &[]);
+            assert_eq!(cl.read::<u32>(&buffer)[..3], [5, 6, 5]);
+        };
+        (0..20).for_each(|step| use_once(100_000 - step));
+        assert_eq!([c"mock_allocations", c"mock_releases"].map(counter), [1, 0]);
+        // Over a thirty-second of the 1 GiB that the mock reports.
+        use_once(10 << 20);
+        assert_eq!([c"mock_allocations", c"mock_releases"].map(counter), [2, 2]);
     });
 }
 

@@ -31,6 +31,7 @@ static int faults[GPUS];
 
 // For the tests: the bytes that have crossed between the host and a GPU, and how often some calls were made.
 _Atomic word mock_bytes_moved, mock_streams, mock_urgent_streams, mock_launches, mock_general_launches;
+_Atomic word mock_allocations, mock_releases;
 
 static int current_gpu(void)
 {
@@ -119,8 +120,18 @@ int cuDevicePrimaryCtxRetain(word *context, int gpu) { return *context = gpu + 1
 int cuCtxPushCurrent_v2(word context) { return contexts[depth++] = context - 1, SUCCESS; }
 int cuCtxPopCurrent_v2(word *context) { return *context = current_gpu() + 1, depth--, SUCCESS; }
 
-int cuMemAlloc_v2(word *at, word size) { return allocate(&arenas[current_gpu()], at, size); }
-int cuMemFree_v2(word at) { return release(current_gpu(), at); }
+int cuMemAlloc_v2(word *at, word size)
+{
+    mock_allocations++;
+    return allocate(&arenas[current_gpu()], at, size);
+}
+
+int cuMemFree_v2(word at)
+{
+    mock_releases++;
+    return release(current_gpu(), at);
+}
+
 int cuMemHostAlloc(word *at, word size, unsigned flags) { return allocate(&arenas[PINNED], at, size); }
 int cuMemFreeHost(word at) { return release(PINNED, at); }
 
