@@ -73,7 +73,10 @@ impl Library {
     }
 
     pub fn link_requested(&self, module: Module) -> Result<()> {
-        for piece in self.requested.take().into_iter().map(|index| &PIECES[index]) {
+        let mut requested = Vec::from_iter(self.requested.take());
+        // The first definition stands, and the piece that one overrides may be wanted for another function.
+        requested.sort_by_key(|&piece| self.is_override_on(piece).is_none());
+        for piece in requested.into_iter().map(|index| &PIECES[index]) {
             if !module.link_needed(piece.bitcode) {
                 return Err(Error::new(format!("cannot link the built-in functions of {}.cl", piece.source)));
             }

@@ -33,6 +33,11 @@ fn division_and_roots_are_rounded_correctly_only_on_request() {
 }
 
 #[test]
+fn exp_uses_the_estimate_whatever_else_the_program_calls() {
+    assert!(ptx("kernel void k(global float *p) { p[0] = exp(p[1]) + log(p[2]); }", "").contains("ex2.approx"));
+}
+
+#[test]
 fn only_memory_that_cannot_change_is_read_through_the_read_only_cache() {
     let is_cached = |parameter: &str, body: &str| {
         ptx(&format!("kernel void k(global int *out, {parameter}) {{ {body} *out = in[1]; }}"), "").contains(".nc.")
