@@ -50,6 +50,11 @@ impl Cfg {
         self.numbers.get(&block).copied()
     }
 
+    /// Whether it has a loop, reducible or not.
+    pub fn has_cycle(&self) -> bool {
+        (0..self.blocks.len()).any(|block| self.graph.predecessors[block].iter().any(|&source| source >= block))
+    }
+
     pub fn instructions_in_loops(&self) -> impl Iterator<Item = Value> {
         let in_loops = self.blocks.iter().zip(&self.loops.innermost).filter(|(_, around)| around.is_some());
         in_loops.flat_map(|(block, _)| block.instructions())

@@ -4,7 +4,7 @@ use std::ffi::c_void;
 use std::{cell::RefCell, mem::ManuallyDrop, ptr::null_mut};
 
 use inkwell::llvm_sys::prelude::{LLVMDiagnosticInfoRef, LLVMMetadataRef};
-use inkwell::llvm_sys::{LLVMCallConv, LLVMDiagnosticHandler, LLVMDiagnosticSeverity, core, debuginfo, linker};
+use inkwell::llvm_sys::{LLVMCallConv, LLVMDiagnosticHandler, LLVMDiagnosticSeverity, debuginfo, linker};
 
 use super::function::WHOLE_FUNCTION;
 use super::instruction::attribute_kind;
@@ -67,21 +67,6 @@ impl Value {
         let (context, mut item) = (self.ty().context().0, llvm!(LLVMValueAsMetadata(self.0)));
         let node = llvm!(LLVMMDNodeInContext2(context, &mut item, 1));
         Value(llvm!(LLVMMetadataAsValue(context, node)))
-    }
-
-    /// Gives the loop that this branch repeats one property, such as `llvm.loop.unroll.full`, in place of any others.
-    pub fn set_loop_property(self, property: &str) {
-        let context = self.ty().context();
-        // A loop's node starts with itself.
-        // SAFETY: the context is live, and the temporary node is used no further once it is replaced.
-        let node = unsafe {
-            let itself = debuginfo::LLVMTemporaryMDNode(context.0, null_mut(), 0);
-            let mut items = [itself, core::LLVMValueAsMetadata(context.text(property).in_node().0)];
-            let node = core::LLVMMDNodeInContext2(context.0, items.as_mut_ptr(), items.len());
-            debuginfo::LLVMMetadataReplaceAllUsesWith(itself, node);
-            Value(core::LLVMMetadataAsValue(context.0, node))
-        };
-        self.set_metadata("llvm.loop", Some(node));
     }
 
     /// The items of a metadata node, less any null ones. Other values have none.

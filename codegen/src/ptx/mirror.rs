@@ -9,11 +9,12 @@ use cruller_core::abi::GridTail;
 
 /// Only for a kernel with no loop. With one, groups may wait for earlier ones, or be sorted by how long they take.
 pub fn count_from_origin(entry: &Entry) {
-    if assembly::is_in(entry.function) || Cfg::new(entry.function).instructions_in_loops().next().is_some() {
+    if assembly::is_in(entry.function) || Cfg::new(entry.function).has_cycle() {
         return;
     }
-    let reads = entry.function.instructions().filter_map(|read| Some((read, primitives::block_axis(read)?)));
-    for (read, axis) in Vec::from_iter(reads) {
+    let reads = || entry.function.instructions().filter_map(|read| Some((read, primitives::axis_of(read, "ctaid")?)));
+    let outermost = reads().map(|(_, axis)| axis).max();
+    for (read, axis) in Vec::from_iter(reads().filter(|&(_, axis)| Some(axis) == outermost)) {
         let builder = Builder::before(read);
         let origin = entry.read_tail(&builder, offset_of!(GridTail, origin) + axis * size_of::<u32>(), read.ty());
         let distance = builder.sub(builder.insert(read.duplicate()), origin);

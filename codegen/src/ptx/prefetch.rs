@@ -8,18 +8,22 @@
 use std::mem::offset_of;
 
 use super::entry::{Entry, base_of};
-use super::primitives::block_axis;
-use crate::analysis::Cfg;
-use crate::ir::{Builder, Opcode, Value, space};
+use super::{WARP_SIZE, primitives::axis_of};
+use crate::analysis::{Cfg, Rules, Shape, Shapes, Structure};
+use crate::ir::{Builder, Function, Opcode, Value, space};
 use crate::passes::Place;
 use crate::primitive::is_pure;
 use cruller_core::abi::{Grid, GridTail};
 use cruller_core::program::Derived;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-/// Limits to the work that is added. Further loads from a buffer tend to be of neighbours, which others fetch.
-const MOST_PREFETCHES: usize = 6;
+/// A work-item that reads more than this has enough in flight.
+const MOST_BYTES: u64 = 16;
+/// Work on single bytes is limited by instructions, to which a prefetch would add.
+const LEAST_STRIDE: u64 = 2;
+/// Further loads from a buffer tend to be of neighbours, which others fetch.
 const MOST_PER_BUFFER: usize = 2;
+/// The most instructions that are repeated for one address.
 const MOST_STEPS: usize = 32;
 /// Addresses closer than this count as one stream.
 const SECTOR_SIZE: u64 = 32;
@@ -28,34 +32,50 @@ const SECTOR_SIZE: u64 = 32;
 type Axes = u8;
 
 pub fn insert(entry: &mut Entry) {
-    let (cfg, module) = (Cfg::new(entry.function), entry.function.module());
-    let all_axes = entry.function.instructions().map(own_axis).fold(0, |all, axis| all | axis);
-    let mut steps = Steps { parameter: entry.function.parameter(0), axes: FxHashMap::default() };
-    let mut streams = Vec::<Place>::new();
-    for (&block, _) in cfg.blocks.iter().zip(&cfg.loops.innermost).filter(|(_, around)| around.is_none()) {
-        let (mut addresses, mut last) = (Vec::new(), None);
-        for load in block.instructions().filter(|&load| is_global_load(load)) {
-            let (address, place) = (load.operand(0), Place::of(module, load.operand(0)));
-            let Some(axes) = entry.argument_read_by(place.base).and_then(|_| steps.follow(address, MOST_STEPS)) else {
-                continue;
-            };
-            // The prefetches follow all such loads, so as to hold none of them up.
-            last = Some(load);
-            let siblings = || streams.iter().filter(|other| other.base == place.base);
-            let is_near =
-                |other: &Place| other.terms == place.terms && other.offset.abs_diff(place.offset) < SECTOR_SIZE;
-            let has_room = streams.len() < MOST_PREFETCHES && siblings().count() < MOST_PER_BUFFER;
-            // What a whole row or column of groups reads is in the cache for all but the first.
-            let is_own = axes != 0 && axes == all_axes;
-            if is_own && has_room && !siblings().any(is_near) && steps.count(address) <= MOST_STEPS {
-                addresses.push(address);
-                streams.push(place);
-            }
-        }
-        if let Some(rest) = last.and_then(Value::next).filter(|_| !addresses.is_empty()) {
+    let function = entry.function;
+    // A work-item that loops lives long enough for others to cover its waits.
+    if Cfg::new(function).has_cycle() {
+        return;
+    }
+    let all_axes = function.instructions().map(own_axis).fold(0, |all, axis| all | axis);
+    let mut steps = Steps { parameter: function.parameter(0), axes: FxHashMap::default() };
+    let is_foreseen = |load: &Value| {
+        is_global_load(*load)
+            && entry.argument_read_by(base_of(load.operand(0))).is_some()
+            && steps.follow(load.operand(0), MOST_STEPS).is_some()
+    };
+    let loads = Vec::from_iter(function.instructions().filter(is_foreseen));
+    // What a whole row or column of groups reads is in the cache for all but the first.
+    let is_own = |load: &Value| all_axes != 0 && steps.axes.get(&load.operand(0)) == Some(&Some(all_axes));
+    let streams = streams(function, loads.iter().copied().filter(is_own));
+    // The prefetches follow all such loads in their block, so as to hold none of them up.
+    let lasts = loads.chunk_by(|first, second| first.block() == second.block()).filter_map(<[_]>::last);
+    for &last in Vec::from_iter(lasts) {
+        let own = streams.iter().filter(|load| load.block() == last.block()).map(|load| load.operand(0));
+        let addresses = Vec::from_iter(own.filter(|&address| steps.count(address) <= MOST_STEPS));
+        if let Some(rest) = last.next().filter(|_| !addresses.is_empty()) {
             emit(entry, rest, &steps, all_axes, &addresses);
         }
     }
+}
+
+/// One of `loads` for each stretch of memory that a warp reads in a row. None if they keep the memory busy as it is.
+fn streams(function: Function, loads: impl Iterator<Item = Value>) -> Vec<Value> {
+    let structure = Structure::new(function);
+    let seed = |value| (axis_of(value, "tid") == Some(0)).then(|| Shape::strided(1));
+    let shapes = Shapes::new(&structure, &Rules { seed: &seed, lanes: WARP_SIZE, assume: &|_, _| true });
+    let (mut streams, mut bytes) = (Vec::<(Value, Place)>::new(), 0u64);
+    for load in loads {
+        let stride = shapes.usual_stride(load.operand(0)).map_or(0, i64::unsigned_abs);
+        let place = Place::of(function.module(), load.operand(0));
+        let siblings = || streams.iter().map(|(_, other)| other).filter(|other| other.base == place.base);
+        let is_near = |other: &Place| other.terms == place.terms && other.offset.abs_diff(place.offset) < SECTOR_SIZE;
+        if stride >= LEAST_STRIDE && siblings().count() < MOST_PER_BUFFER && !siblings().any(is_near) {
+            bytes = bytes.saturating_add(stride);
+            streams.push((load, place));
+        }
+    }
+    streams.into_iter().map(|(load, _)| load).filter(|_| bytes <= MOST_BYTES).collect()
 }
 
 fn is_global_load(load: Value) -> bool {
@@ -63,7 +83,7 @@ fn is_global_load(load: Value) -> bool {
 }
 
 fn own_axis(value: Value) -> Axes {
-    block_axis(value).map_or(0, |axis| 1 << axis)
+    axis_of(value, "ctaid").map_or(0, |axis| 1 << axis)
 }
 
 /// The instructions that lead from the group's id to addresses.
@@ -117,7 +137,7 @@ impl Steps {
         if let Some(&known) = made.get(&value) {
             return known;
         }
-        let moved = block_axis(value).map(|axis| builder.add(value, distances[axis])).unwrap_or_else(|| {
+        let moved = axis_of(value, "ctaid").map(|axis| builder.add(value, distances[axis])).unwrap_or_else(|| {
             let duplicate = value.duplicate();
             for (index, operand) in (0..).zip(value.operands()) {
                 duplicate.set_operand(index, self.copy(builder, operand, distances, made));

@@ -42,10 +42,10 @@ fn register(builder: &Builder, name: &str, axis: usize) -> Value {
     builder.intrinsic(&format!("llvm.nvvm.read.ptx.sreg.{name}.{}", AXES[axis]), &[], &[])
 }
 
-/// The axis along which `value` reads the index of its block, if it does.
-pub fn block_axis(value: Value) -> Option<usize> {
+/// The axis along which `value` reads a register such as `tid`, if it does.
+pub fn axis_of(value: Value, register: &str) -> Option<usize> {
     let name = value.callee()?.name();
-    let axis = name.strip_prefix("llvm.nvvm.read.ptx.sreg.ctaid.")?;
+    let axis = name.strip_prefix("llvm.nvvm.read.ptx.sreg.")?.strip_prefix(register)?.strip_prefix('.')?;
     AXES.iter().position(|&known| known == axis)
 }
 

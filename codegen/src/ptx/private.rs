@@ -44,10 +44,9 @@ pub fn unroll_indexing_loops(function: Function) {
     }
     for header in headers.into_iter().filter(|&header| sizes[header] <= MOST_UNROLLED) {
         let latches = cfg.graph.predecessors[header].iter().filter(|&&source| source >= header);
-        let branches = latches.map(|&latch| cfg.blocks[latch].terminator());
         // A program's own pragma stands.
-        for branch in branches.filter(|branch| branch.metadata("llvm.loop").is_none_or(|node| node.items().len() < 2)) {
-            branch.set_loop_property("llvm.loop.unroll.full");
+        for latch in latches.map(|&latch| cfg.blocks[latch]).filter(|latch| latch.unroll_hints().next().is_none()) {
+            latch.set_unroll_hint("full", None);
         }
     }
 }

@@ -1,4 +1,4 @@
-// Only addresses that follow from the group's id are prefetched: each stream once, and none that groups share.
+// Only thin streams that follow from the group's id are prefetched: each once, and none that groups share.
 // RUN-TWO: -- -DVALUE=a[i]+b[i]
 // TWO-COUNT-2: prefetch.global.L2
 // TWO-NOT: prefetch
@@ -12,6 +12,10 @@
 // NEAR-NOT: prefetch
 // RUN-SHARED: -- -DVALUE=b[i]*b[get_global_id(1)]
 // SHARED-NOT: prefetch
+// RUN-WIDE: -- -DVALUE=b[i*8L]
+// WIDE-NOT: prefetch
+// RUN-SCATTERED: -- -DVALUE=b[i*i]
+// SCATTERED-NOT: prefetch
 kernel void k(global int *a, global int *b)
 {
     int i = get_global_id(0);

@@ -1,4 +1,4 @@
-"""Ten kernels of further kinds, which show how the compiler does on code that it was not tuned on. Do not tune on them."""
+"""Ten kernels of further kinds, which show how the compiler does on code that is new to it. Do not tune on them."""
 
 import hashlib
 
