@@ -1,4 +1,4 @@
-"""Runs FFmpeg's tone mapping on VA-API surfaces, and a darktable export, on simulated GPUs and on the CPU device.
+"""Runs FFmpeg's filters and a darktable export on simulated GPUs and on the CPU device.
 
 The pictures must agree. It needs a Python that has OpenCV.
 """
@@ -35,7 +35,7 @@ def run(build: Path, device: str, command: Command, home: Path) -> str:
     return cruller(build).run([*simulator, *command], home, variables=variables)
 
 
-def ffmpeg(build: Path, device: str, home: Path) -> Picture:
+def tonemap(build: Path, device: str, home: Path) -> Picture:
     """The GPU's frames are mapped from VA-API and back, as Jellyfin does it.
 
     There is one frame, because from the second on the kernel's last work-group races with itself for the scene's peak.
@@ -55,6 +55,14 @@ def ffmpeg(build: Path, device: str, home: Path) -> Picture:
     return np.fromfile(home / "result", np.uint8)
 
 
+def unsharp(build: Path, device: str, home: Path) -> Picture:
+    cv2.imwrite(str(home / "scene.png"), (inputs.scene(*SIZE) * 255).astype(np.uint8))
+    graph = "format=yuv420p,hwupload,unsharp_opencl=lx=7:ly=7:la=1.5:ca=1,hwdownload,format=yuv420p"
+    command = f"ffmpeg -v error -nostdin -init_hw_device opencl=cl -filter_hw_device cl -i scene.png -vf {graph}"
+    run(build, device, [*command.split(), "-f", "rawvideo", "result"], home)
+    return np.fromfile(home / "result", np.uint8)
+
+
 def darktable(build: Path, device: str, home: Path) -> Picture:
     inputs.write_raw(home / "scene.dng", *SIZE)
     command = "darktable-cli scene.dng result.pfm --core --configdir conf --library :memory: -d opencl -d perf"
@@ -69,13 +77,13 @@ def darktable(build: Path, device: str, home: Path) -> Picture:
     return np.asarray(cv2.imread(str(home / "result.pfm"), cv2.IMREAD_UNCHANGED))
 
 
-APPLICATIONS: dict[str, Callable[[Path, str, Path], Picture]] = {"ffmpeg": ffmpeg, "darktable": darktable}
+APPLICATIONS: dict[str, Callable[[Path, str, Path], Picture]] = {each.__name__: each for each in [tonemap, unsharp, darktable]}
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path, help="the folder with gensim and the driver")
-    parser.add_argument("--device", nargs="+", default=["skl", "tgl"])
+    parser.add_argument("--device", nargs="+", default=["ivb", "byt", "hsw", "skl", "tgl"])
     parser.add_argument("--only", nargs="+", choices=APPLICATIONS, default=list(APPLICATIONS))
     options = parser.parse_args()
 

@@ -18,7 +18,7 @@ test-gen-yardstick: build $(VENV)/ready ## check the yardstick's kernels on each
 	$(call ON_GEN,icl) $(WITHOUT_FP64)
 	$(call ON_GEN,tgl) $(WITHOUT_FP64)
 
-gen-apps: build ## run FFmpeg on VA-API surfaces, and darktable, on a simulated Skylake and Tiger Lake
+gen-apps: build ## run FFmpeg and darktable on simulated GPUs, and compare their pictures with the CPU's
 	@$(NEED) $(PACKAGES_applications) libva-dev libdrm-dev
 	PYTHONPATH=tests/bench /usr/bin/python3 -B -m gen.applications $(OUT)
 

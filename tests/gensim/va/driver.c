@@ -31,6 +31,7 @@ static struct {
 // An image and its buffer have the same number.
 static Frame images[MOST];
 static uint64_t modifier = I915_FORMAT_MOD_Y_TILED;
+static bool swizzles;
 
 static int node(VADriverContextP context) { return ((struct drm_state *)context->drm_state)->fd; }
 
@@ -53,6 +54,7 @@ static void copy(Frame *surface, Frame *image, bool to_surface) {
         unsigned image_y = row < image->height ? row : row - image->height + image->chroma_row;
         for (unsigned x = 0; x < row_bytes(image); x += COLUMN) {
             unsigned tiled = (y - y % TILE_HEIGHT) * surface->pitch + x * TILE_HEIGHT + y % TILE_HEIGHT * COLUMN;
+            if (swizzles) tiled ^= tiled >> 3 & 64;
             unsigned char *own = surface->bytes + (modifier == DRM_FORMAT_MOD_LINEAR ? y * surface->pitch + x : tiled);
             unsigned char *other = image->bytes + image_y * image->pitch + x;
             memcpy(to_surface ? own : other, to_surface ? other : own, COLUMN);
@@ -76,6 +78,7 @@ static VAStatus create_surfaces(VADriverContextP context, unsigned format, unsig
         if (ioctl(node(context), DRM_IOCTL_I915_GEM_SET_TILING, &tiling) ||
             ioctl(node(context), DRM_IOCTL_I915_GEM_MMAP_OFFSET, &map))
             return VA_STATUS_ERROR_OPERATION_FAILED;
+        swizzles = tiling.swizzle_mode == I915_BIT_6_SWIZZLE_9;
         frame.bytes = mmap(0, frame.size, PROT_READ | PROT_WRITE, MAP_SHARED, node(context), map.offset);
         surfaces[id].frame = frame, surfaces[id].handle = object.handle;
         *ids++ = id, count--;

@@ -309,10 +309,10 @@ fn a_dma_buf_carries_a_buffer_to_another_context() {
 #[test]
 fn the_selftest_passes_and_stops_at_a_hang() {
     let report = Sandbox::new().gensim("skl", &[]).execute(artifact("cruller"), &["selftest"]).success().stdout;
-    assert!(report.contains("8086:1912") && report.ends_with("26 passed, 0 failed, 0 skipped\n"), "{report}");
+    assert!(report.contains("8086:1912") && report.ends_with("27 passed, 0 failed, 0 skipped\n"), "{report}");
     let hung = Sandbox::new().gensim("skl", &["--fault", "hang:2"]).execute(artifact("cruller"), &["selftest"]);
     assert_eq!(hung.status.code(), Some(1));
-    assert!(hung.stdout.ends_with("1 passed, 1 failed, 24 skipped\n"), "{}", hung.stdout);
+    assert!(hung.stdout.ends_with("1 passed, 1 failed, 25 skipped\n"), "{}", hung.stdout);
 }
 
 #[test]

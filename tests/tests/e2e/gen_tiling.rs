@@ -148,9 +148,13 @@ fn va_api_surfaces_are_images_unless_they_are_compressed() {
     let [driver, application] = ["tests/gensim/va/driver.c", "tests/tests/e2e/gen_media.c"].map(project_file);
     built.execute("cc", &["-shared", "-fPIC", "-o", "standin_drv_video.so", driver.to_str().unwrap()]).success();
     built.execute("cc", &[application.to_str().unwrap(), "-o", "share", "-lOpenCL", "-lva", "-lva-drm"]).success();
-    for (device, modifier, arguments) in
-        [("skl", Y_TILED, &[][..]), ("bxt", Y_TILED, &[]), ("tgl", LINEAR, &[]), ("tgl", COMPRESSED, &["refused"])]
-    {
+    for (device, modifier, arguments) in [
+        ("skl", Y_TILED, &[][..]),
+        ("hsw", Y_TILED, &[]),
+        ("bxt", Y_TILED, &[]),
+        ("tgl", LINEAR, &[]),
+        ("tgl", COMPRESSED, &["refused"]),
+    ] {
         let sandbox = Sandbox::new().gensim(device, &["--async"]).env("STANDIN_MODIFIER", modifier);
         let sandbox = sandbox.env("LIBVA_DRIVERS_PATH", built.folder()).env("LIBVA_DRIVER_NAME", "standin");
         sandbox.execute(built.folder().join("share"), arguments).success();

@@ -11,6 +11,7 @@ mod gen_extensions;
 mod gen_faults;
 mod gen_foreign;
 mod gen_pacing;
+mod gen_relocation;
 mod gen_tiling;
 mod harness;
 mod nvidia;

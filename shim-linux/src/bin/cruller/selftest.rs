@@ -17,6 +17,7 @@ const GROUP: u32 = 64;
 /// Every step's code is the body of this kernel. `in[i]`, and pixel `i` of an image, are [`input`]`(i)`.
 const PROLOGUE: &str = "
     constant uint primes[4] = {2, 3, 5, 7};
+    constant uint *constant some_primes[2] = {primes + 3, primes + 1};
     kernel void probe(global uint *out, global const uint *in, local uint *shared IMAGE) {
         uint i = get_global_id(0), me = get_local_id(0);";
 
@@ -126,6 +127,7 @@ const STEPS: &[Step] = &[
     step("pointers by address", "global const uint *p = me % 2 ? in : out; out[i] = p[i] + 1;", |i| {
         i % 2 * input(i) + 1
     }),
+    step("pointers among constants", "out[i] = *some_primes[i % 2];", |i| [7, 3][i as usize % 2]),
     step("sub-groups", "out[i] = sub_group_shuffle_xor(in[i], 3);", |i| input(i ^ 3)),
     // An image this narrow stays linear.
     Step {

@@ -1,7 +1,7 @@
 //! How long a kernel takes, so that launches can be cut into parts and batches stay short.
 //!
-//! Gen8 cannot preempt a batch, so a long one freezes the desktop and is then reset. On every generation, the kernel
-//! driver cancels a batch that has not ended 20 s after it was submitted.
+//! Gen7 and Gen8 cannot preempt a batch, so a long one freezes the desktop and is then reset. On every generation, the
+//! kernel driver cancels a batch that has not ended 20 s after it was submitted.
 
 use std::time::Duration;
 

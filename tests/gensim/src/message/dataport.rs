@@ -206,15 +206,16 @@ pub fn constant_cache(message: &mut Message, ports: &mut Ports) -> Outcome<&'sta
     outcome.map(|()| kind)
 }
 
-/// Before Haswell, the messages for images go here.
+/// Gen7's port for images. Haswell has only the media blocks left here.
 pub fn render_cache(message: &mut Message, ports: &mut Ports) -> Outcome<&'static str> {
+    let has_typed = ports.config.model.precedes_haswell();
     let (kind, outcome) = match message_type(message) {
         0x04 => ("media_block_read", typed::media_block(message, ports, Read)),
-        0x05 => ("typed_read", typed::transfer(message, ports, Read)),
-        0x06 => ("typed_atomic", typed::atomic(message, ports, Atomic::integer(message.descriptor, 4)?)),
+        0x05 if has_typed => ("typed_read", typed::transfer(message, ports, Read)),
+        0x06 if has_typed => ("typed_atomic", typed::atomic(message, ports, Atomic::integer(message.descriptor, 4)?)),
         0x07 => ("fence", fence(message)),
         0x0a => ("media_block_write", typed::media_block(message, ports, Write)),
-        0x0d => ("typed_write", typed::transfer(message, ports, Write)),
+        0x0d if has_typed => ("typed_write", typed::transfer(message, ports, Write)),
         other => fail!(Unknown, "render cache message {other:#x} does not exist or is not simulated"),
     };
     outcome.map(|()| kind)

@@ -99,7 +99,7 @@ impl Message<'_> {
             }
             CONSTANT_CACHE => dataport::constant_cache(self, ports)?,
             DATA_PORT_0 => dataport::port_0(self, ports)?,
-            RENDER_CACHE if ports.config.model.precedes_haswell() => dataport::render_cache(self, ports)?,
+            RENDER_CACHE if ports.config.model.generation == 7 => dataport::render_cache(self, ports)?,
             DATA_PORT_1 if !ports.config.model.precedes_haswell() => dataport::port_1(self, ports)?,
             function => fail!(Unknown, "shared function {function:#x} does not exist or is not simulated"),
         };
