@@ -9,8 +9,8 @@ use super::gen_kernel::{ArgumentText, Draft, UNKNOWN_INPUT, append_code, empty_n
 use super::{BinaryKind, Contents, Format, Native, Section};
 use crate::compiler::Machine;
 use crate::fallible::{TryGrow, try_string, try_to_vec};
-use crate::intel::Platform;
 use crate::intel::payload::{ImageProperty, Memory, REGISTER_SIZE, SamplerSource, SurfaceSource, Value};
+use crate::intel::{Generation, Platform};
 use crate::types::{Access, AddressSpace, ArgumentKind, ImageKind, Relocation, RelocationKind, Segment};
 use crate::{Error, Result};
 
@@ -32,7 +32,10 @@ pub(super) fn recognises(file: &[u8]) -> bool {
 pub(super) fn read(file: &[u8]) -> Result<Contents<'_>> {
     let mut input = Cursor::new(file, "the GENC file ends early");
     input.bytes(MAGIC.len())?;
-    let mut program = Program { native: empty_native(machine(input.array()?)), sections: Vec::new(), is_flat: false };
+    let machine = machine(input.array()?);
+    let is_gen7 = matches!(machine, Machine::Gen(platform) if platform.generation < Generation::Gen8);
+    let pointer_size = if is_gen7 { 4 } else { 8 };
+    let mut program = Program { native: empty_native(machine), sections: Vec::new(), is_flat: false, pointer_size };
     block(&mut input, b"PROG", |input| program.read(input))?;
     let mut contents = Contents::new(Format::Genc, BinaryKind::Executable);
     contents.warning = calls_printf(&program.native.code.code).then_some(NO_PRINTF);
@@ -96,6 +99,8 @@ struct Program<'a> {
     sections: Vec<Section<'a>>,
     /// Whether it is OpenCL C 2.0, where pointers are addresses and constants share a segment with variables.
     is_flat: bool,
+    /// In the payload.
+    pointer_size: u32,
 }
 
 impl<'a> Program<'a> {
@@ -174,7 +179,7 @@ impl<'a> Program<'a> {
                     kernel.slot(offset, 4, Value::Argument(detail, 0))?;
                 }
                 (ArgumentKind::Pointer(_), _) => {
-                    kernel.slot(offset, 8, Value::Argument(detail, 0))?;
+                    kernel.slot(offset, self.pointer_size, Value::Argument(detail, 0))?;
                     kernel.surface(surface.into(), SurfaceSource::Buffer(detail))?;
                 }
                 (ArgumentKind::Value, size) => kernel.slot(offset, size, Value::Argument(detail, 0))?,

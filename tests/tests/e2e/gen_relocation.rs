@@ -28,7 +28,7 @@ fn pointers_follow_their_objects_from_batch_to_batch() {
             let cl = Cl::new();
             let (add, [first, second]) = (cl.build(SOURCE, "").kernel("add"), [0; 2].map(|_| cl.buffer(&[0; 64])));
             for _ in 0..5 {
-                cl.run(&add, &[&first, &second, &0usize], &[128], &[64]);
+                cl.run(&add, &[&first, &second, &0u64], &[128], &[64]);
             }
             assert_eq!([cl.read::<i32>(&first), cl.read(&second)], [[5, 15].repeat(32), [10, 20].repeat(32)]);
         });
