@@ -82,8 +82,9 @@ const MOST_CLEARED: usize = 64 << 10;
 
 static CONTEXTS_MADE: AtomicUsize = AtomicUsize::new(0);
 
-pub fn note_new_context() {
-    CONTEXTS_MADE.fetch_add(1, Ordering::Relaxed);
+/// Returns a number that no other context has.
+pub fn note_new_context() -> usize {
+    CONTEXTS_MADE.fetch_add(1, Ordering::Relaxed)
 }
 
 /// Whether memory that has been used before must be cleared: it may be another context's, once there have been two.

@@ -95,6 +95,8 @@ pub struct Dispatch<'a> {
     pub is_disjoint: &'a dyn Fn() -> bool,
     /// The handle of the default device queue, for a kernel that enqueues; 0 if there is none.
     pub default_queue: u64,
+    /// The number of the launch's context, whose data its local and private memory may still hold.
+    pub context: usize,
 }
 
 /// Memory that a kernel may touch.

@@ -22,6 +22,7 @@ use crate::{
 pub type ErrorListener = Box<dyn Fn(&str) + Send + Sync>;
 
 pub struct Context {
+    pub(super) number: usize,
     /// Never empty, and free of duplicates.
     pub devices: Vec<Shared<Device>>,
     /// The property list as it was given, with its terminator.
@@ -43,8 +44,8 @@ impl Context {
         properties: Vec<cl_context_properties>,
         listener: Option<ErrorListener>,
     ) -> Shared<Self> {
-        note_new_context();
         Object::new(Self {
+            number: note_new_context(),
             devices,
             properties,
             listener,

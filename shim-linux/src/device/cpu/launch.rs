@@ -48,6 +48,7 @@ struct Task<'a> {
     entry: CpuEntry,
     arguments: &'a [u8],
     launch: &'a Launch,
+    context: usize,
     local_size: usize,
     arena_size: usize,
     /// The groups to run are those of a range like `launch`, or of a corner of it, that are not `done`.
@@ -58,7 +59,7 @@ struct Task<'a> {
 impl<'a> Task<'a> {
     /// `launch` and `done` have the kernel's leading dimension first.
     fn new(
-        &Dispatch { kernel, arguments, local_memory, .. }: &Dispatch<'a>,
+        &Dispatch { kernel, arguments, local_memory, context, .. }: &Dispatch<'a>,
         launch: &'a Launch,
         done: [u64; 3],
     ) -> Self {
@@ -69,6 +70,7 @@ impl<'a> Task<'a> {
             },
             arguments,
             launch,
+            context,
             local_size: local_memory as usize,
             arena_size: kernel.code.arena_size(launch.enqueued_local_size) as usize,
             corner: *launch,
@@ -88,7 +90,7 @@ impl<'a> Task<'a> {
                 unsafe { (self.entry)(self.arguments.as_ptr(), self.launch, &groups, local_memory, arena) };
             }
         };
-        workspace.enter(self.local_size, self.arena_size, |scratch| match self.launch.printf_buffer {
+        workspace.enter(self.context, self.local_size, self.arena_size, |scratch| match self.launch.printf_buffer {
             0 => run(scratch),
             _ => printf::while_kernels_print(|| run(scratch)),
         })?;
@@ -160,7 +162,8 @@ pub fn run_sample(dispatch: &Dispatch<'_>) -> Result<([u64; 3], u64)> {
         loop {
             let size = task.corner.group_count;
             // Making room for the kernel is no part of its time.
-            workspace.enter(task.local_size, task.arena_size, |_| _ = start.get_or_insert_with(clock::now))?;
+            workspace
+                .enter(task.context, task.local_size, task.arena_size, |_| _ = start.get_or_insert_with(clock::now))?;
             task.run(workspace, std::iter::once(0..size.iter().product()))?;
             let time = start.map_or(0, |start| clock::now() - start);
             let Some(axis) = (0..3).find(|&axis| size[axis] < all[axis]).filter(|_| time < SAMPLE_TIME) else {

@@ -17,6 +17,8 @@ const KEPT_MEMORY: usize = 32 << 20;
 #[derive(Default)]
 pub struct Workspace {
     memory: Option<HostMemory>,
+    /// The context whose kernels have left their data in it.
+    context: usize,
 }
 
 /// A thread's local memory and arena.
@@ -44,12 +46,19 @@ impl Workspace {
     }
 
     /// Calls `work`, which must not panic, in the kernels' floating-point mode.
-    pub fn enter(&mut self, local_size: usize, arena_size: usize, work: impl FnOnce(Scratch)) -> Result<()> {
+    pub fn enter(
+        &mut self,
+        context: usize,
+        local_size: usize,
+        arena_size: usize,
+        work: impl FnOnce(Scratch),
+    ) -> Result<()> {
         let [local_memory, arena, size] = cpu_memory_layout(local_size, arena_size);
-        let memory = match self.memory.take().filter(|memory| memory.size() >= size) {
+        let memory = match self.memory.take().filter(|memory| memory.size() >= size && self.context == context) {
             Some(memory) => memory,
             None => HostMemory::new(size, PAGE_SIZE).map_err(|error| Error::new(CL_OUT_OF_RESOURCES, error.reason))?,
         };
+        self.context = context;
         let [local_memory, arena] = [local_memory, arena].map(|offset| memory.start().wrapping_add(offset));
         let callers_mode = architecture::enter_kernels();
         work(Scratch { local_memory, arena });

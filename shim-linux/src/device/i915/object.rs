@@ -178,7 +178,7 @@ impl Object {
         Ok(object)
     }
 
-    /// An object for a memory object, which must not hold another context's data.
+    /// An object that kernels can read, and so must not hold another context's data.
     pub fn for_application(card: &Arc<Card>, size: usize) -> Result<Arc<Self>> {
         if !must_clear_used_memory() {
             return Self::new(card, size);

@@ -53,7 +53,8 @@ const GROUP_MEMORY_BUDGET: u64 = 256 << 20;
 fn working_memory(card: &Arc<Card>, kept: &mut Option<Arc<Object>>, size: u64) -> Result<Option<Arc<Object>>> {
     if size as usize > kept.as_ref().map_or(0, |object| object.size()) {
         *kept = None;
-        *kept = Some(Object::new(card, size as usize).map_err(|error| Error { code: CL_OUT_OF_RESOURCES, ..error })?);
+        let object = Object::for_application(card, size as usize);
+        *kept = Some(object.map_err(|error| Error { code: CL_OUT_OF_RESOURCES, ..error })?);
     }
     Ok(kept.clone().filter(|_| size > 0))
 }

@@ -162,6 +162,7 @@ impl GenStream {
                 bindings: &bindings,
                 is_disjoint: &|| false,
                 default_queue: 0,
+                context: 0,
             })?;
         }
         Ok(())

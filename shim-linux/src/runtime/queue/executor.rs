@@ -383,6 +383,7 @@ impl Executor {
             bindings: &self.bindings[first_binding..],
             is_disjoint: &|| whole.is_disjoint(),
             default_queue: default_queue.map_or(0, |queue| queue.handle().addr() as u64),
+            context: self.context.number,
         };
         whole
             .run_checked(dispatch, &self.context, self.host_threads)

@@ -296,3 +296,26 @@ fn new_memory_holds_nothing_of_another_context() {
     Sandbox::new().run(child);
     Sandbox::new().gensim("skl", &[]).run(child);
 }
+
+#[test]
+fn unset_arrays_hold_nothing_of_another_context() {
+    const SECRET: u32 = 0x5ec2e7;
+    fn reads_no_secret(space: &str) {
+        let source = format!(
+            "kernel void k(global uint *out, uint secret) {{
+                {space} volatile uint array[4096];
+                for (uint i = 0; i < 4096; i++)
+                    if (secret) array[i] = secret; else out[i] = array[i];
+            }}"
+        );
+        let [_, seen] = [SECRET, 0].map(|secret| {
+            let cl = Cl::new();
+            let out = cl.buffer(&[1u32; 4096]);
+            cl.run(&cl.build(&source, "").kernel("k"), &[&out, &secret], &[1], &[1]);
+            cl.read::<u32>(&out)
+        });
+        assert!(!seen.contains(&SECRET) && !seen.contains(&1), "{space} memory");
+    }
+    Sandbox::new().run(|| ["private", "local"].into_iter().for_each(reads_no_secret));
+    Sandbox::new().gensim("skl", &[]).run(|| reads_no_secret("private"));
+}
