@@ -17,6 +17,9 @@ OCLGRIND = Driver("oclgrind", Path("/usr/lib/oclgrind/liboclgrind-rt-icd.so"))
 LOG = "reports"
 CHECKS = {"CRULLER_CHECK": "1", "CRULLER_CHECK_LOG": LOG, "CRULLER_THREADS": "1"}
 OCLGRIND_CHECKS = {"OCLGRIND_DATA_RACES": "1", "OCLGRIND_LOG": LOG, "OCLGRIND_NUM_THREADS": "1"}
+OCLGRIND_CHECKS["OCLGRIND_MAX_ERRORS"] = "1000000"
+# Oclgrind would take hours over the first picture.
+PICTURE, OCLGRINDS_PICTURE = (320, 180), (8, 8)
 LEAST_SECONDS = 0.1
 LEAST_SPEEDUP = 30
 
@@ -50,6 +53,15 @@ def headings(reports: str) -> list[str]:
     return [line for line in reports.splitlines() if line and not line[0].isspace()]
 
 
+def confirm(reports: str, peer_reports: str) -> bool:
+    """Prints each report's heading. Returns whether Oclgrind has a report on each of their lines."""
+    lines = set(re.findall(r"At line (\d+)", peer_reports))
+    verdicts = {heading: heading.partition(":")[2].partition(":")[0] in lines for heading in headings(reports)}
+    for heading, is_confirmed in verdicts.items():
+        print(f"    {heading}: Oclgrind {'agrees' if is_confirmed else 'DISAGREES'}", flush=True)
+    return all(verdicts.values())
+
+
 def kernels(subject: Driver, only: str, home: Path) -> list[str]:
     """Returns what has failed. A report is a failure unless Oclgrind has one too."""
     failures, ratios = [], []
@@ -65,9 +77,7 @@ def kernels(subject: Driver, only: str, home: Path) -> list[str]:
             own, peer = (float(reported(text)["seconds"]) for text in (own_text, peer_text))
             ratios.append(peer / own)
             print(f"{name:24}{own * 1e3:10.3f}{peer * 1e3:10.1f}{peer / own:8.0f}", flush=True)
-            for heading in headings(own_reports):
-                print(f"    {heading}; Oclgrind: {(headings(peer_reports) or ['nothing'])[0]}")
-            if own_reports and not peer_reports:
+            if not confirm(own_reports, peer_reports):
                 failures.append(name)
     speedup = geometric_mean(ratios)
     print(f"{speedup:.0f} times as fast as Oclgrind, in the geometric mean of {len(ratios)} cases")
@@ -76,11 +86,17 @@ def kernels(subject: Driver, only: str, home: Path) -> list[str]:
     )
 
 
-def application_commands(home: Path) -> Iterator[tuple[str, list[str]]]:
+def draw_scene(home: Path, size: tuple[int, int]) -> None:
     import cv2
-    from applications import cases, inputs
+    from applications import inputs
 
-    cv2.imwrite(str(home / "scene.png"), (inputs.scene(320, 180) * 255).astype(np.uint8))
+    picture = (inputs.scene(*PICTURE) * 255).astype(np.uint8)
+    cv2.imwrite(str(home / "scene.png"), cv2.resize(picture, size))
+
+
+def application_commands() -> Iterator[tuple[str, list[str]]]:
+    from applications import cases
+
     for name, (pixels, graph, _) in cases.FFMPEG.items():
         start = "ffmpeg -v error -nostdin -init_hw_device opencl=cl -filter_hw_device cl -i scene.png -filter_complex"
         whole = f"format={pixels},hwupload,{graph},hwdownload,format={pixels}"
@@ -92,14 +108,15 @@ def application_commands(home: Path) -> Iterator[tuple[str, list[str]]]:
 
 def applications(subject: Driver, only: str, home: Path) -> list[str]:
     failures = []
-    for name, command in application_commands(home):
+    for name, command in application_commands():
         if re.search(only, name):
+            draw_scene(home, PICTURE)
             _, reports = run(subject, command, home, CHECKS)
-            print(f"{name}: {len(headings(reports))} reports\n{reports}", end="", flush=True)
+            print(f"{name}: {len(headings(reports))} reports", flush=True)
             if reports:
+                draw_scene(home, OCLGRINDS_PICTURE)
                 _, peer_reports = run(OCLGRIND, command, home, OCLGRIND_CHECKS)
-                print("Oclgrind:", *headings(peer_reports)[:3] or ["nothing"], sep="\n    ", flush=True)
-                failures += [] if peer_reports else [name]
+                failures += [] if confirm(reports, peer_reports) else [name]
     return failures
 
 

@@ -78,6 +78,14 @@ fn address(site: &Site) -> usize {
     ptr::from_ref(site).addr()
 }
 
+/// Notes a fault by its own place, and by both places of a race. Returns whether neither has been reported.
+fn is_new(keys: [Key; 2]) -> bool {
+    let mut reported = REPORTED.get().lock();
+    let is_new = !keys.iter().any(|key| reported.contains(key));
+    reported.extend(keys.into_iter().filter(|_| is_new));
+    is_new
+}
+
 fn verb(site: &Site) -> &'static str {
     match (site.is(Site::ATOMIC), site.is(Site::WRITES)) {
         (true, true) => "atomic write",
@@ -143,8 +151,10 @@ impl<'a> Reporter<'a> {
         let identify =
             |site| place(site).unwrap_or_else(|| format!("{name} {}", address(site) - self.kernel.entry as usize));
         let mut places = [site, if let Fault::Race { rival, .. } = fault { rival.site } else { site }].map(identify);
+        let own = [places[0].clone(), places[0].clone()];
         places.sort();
-        if !REPORTED.get().lock().insert((self.checker.identity, title.clone(), places)) {
+        let keys = [own, places].map(|places| (self.checker.identity, title.clone(), places));
+        if !is_new(keys) {
             return;
         }
         let heading =
