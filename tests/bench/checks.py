@@ -54,12 +54,14 @@ def headings(reports: str) -> list[str]:
 
 
 def confirm(reports: str, peer_reports: str) -> bool:
-    """Prints each report's heading. Returns whether Oclgrind has a report on each of their lines."""
-    lines = set(re.findall(r"At line (\d+)", peer_reports))
-    verdicts = {heading: heading.partition(":")[2].partition(":")[0] in lines for heading in headings(reports)}
-    for heading, is_confirmed in verdicts.items():
-        print(f"    {heading}: Oclgrind {'agrees' if is_confirmed else 'DISAGREES'}", flush=True)
-    return all(verdicts.values())
+    """Prints each report's heading, and returns whether Oclgrind names a line of each. Of a race, that may be either:
+    Oclgrind remembers only one of a work-item's writes to a byte."""
+    peer_lines, are_confirmed = set(re.findall(r"At line (\d+)", peer_reports)), True
+    for report in re.findall(r"^\S.*(?:\n .*)*", reports, re.MULTILINE):
+        is_confirmed = not peer_lines.isdisjoint(re.findall(r"\.cl:(\d+):", report))
+        print(f"    {headings(report)[0]}: Oclgrind {'agrees' if is_confirmed else 'DISAGREES'}", flush=True)
+        are_confirmed &= is_confirmed
+    return are_confirmed
 
 
 def kernels(subject: Driver, only: str, home: Path) -> list[str]:
