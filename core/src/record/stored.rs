@@ -67,7 +67,7 @@ fn ptx_data(bytes: &[u8]) -> Result<PtxData> {
         return PtxData::decode(&mut rest);
     }
     let entry = try_string(bytes).map(|symbol| PtxEntry { symbol, ..PtxEntry::default() });
-    Ok(PtxData { entries: try_collect([entry].into_iter())?, free_groups: None })
+    Ok(PtxData { entries: try_collect([entry])?, free_groups: None })
 }
 
 impl DeviceData {

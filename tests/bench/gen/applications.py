@@ -77,7 +77,9 @@ def darktable(build: Path, device: str, home: Path) -> Picture:
     return np.asarray(cv2.imread(str(home / "result.pfm"), cv2.IMREAD_UNCHANGED))
 
 
-APPLICATIONS: dict[str, Callable[[Path, str, Path], Picture]] = {each.__name__: each for each in [tonemap, unsharp, darktable]}
+APPLICATIONS: dict[str, Callable[[Path, str, Path], Picture]] = {
+    each.__name__: each for each in [tonemap, unsharp, darktable]
+}
 
 
 def main() -> int:
