@@ -61,7 +61,7 @@ fn queues_have_streams_only_while_they_are_busy() {
         let cl = gpu();
         let (kernel, buffer) = (cl.build(INCREMENT, "").kernel("add"), cl.buffer(&[0u32; 2]));
         let run_on_new_queue = |priority: cl_uint| {
-            let properties = [CL_QUEUE_PRIORITY_KHR.into(), priority.into(), 0];
+            let properties = [CL_QUEUE_PRIORITY_KHR, priority.into(), 0];
             // SAFETY: the objects are live, and the list has its end.
             let queue =
                 unsafe { create!(clCreateCommandQueueWithProperties(cl.context, cl.device, properties.as_ptr())) };
