@@ -6,6 +6,7 @@ import json
 import os
 import pickle
 import secrets
+import shlex
 import shutil
 import signal
 import subprocess
@@ -117,10 +118,10 @@ class Yardstick:
     @cached_property
     def probe(self) -> list[str]:
         binary = str(self.folder / "latency")
-        command = [os.environ.get("CC", "cc"), "-O2", str(BENCH / "latency.c"), "-o", binary]
-        if not shutil.which(command[0]) or subprocess.call([*command, "-lOpenCL"]):
+        command = [*shlex.split(os.environ.get("CC", "cc")), "-O2", str(BENCH / "latency.c"), "-o", binary]
+        if not shutil.which(command[0]) or subprocess.call([*command, "-l:libOpenCL.so.1"]):
             sys.exit("cannot compile latency.c: it needs a C compiler, OpenCL headers and a loader")
-        return [binary, self.options.device_type]
+        return [*self.options.emulator, binary, self.options.device_type]
 
     def repeat(self, args: list[str], driver: Driver, key: str = "seconds", cold: bool = False) -> float:
         """Median over fresh processes. The first only fills the caches and is dropped."""
@@ -217,6 +218,7 @@ def make_parser() -> argparse.ArgumentParser:
     add("--part", choices=["kernels", "latency"], help="default: both")
     add("--only", type=lambda text: text.split(","), metavar="A,B", help="run only these cases")
     add("--cases", type=Path, default=spec.KERNELS, metavar="DIR", help="another case set")
+    add("--emulator", type=shlex.split, default=[], metavar="COMMAND", help="runs what $CC builds, for cold_build_all")
     add("--rounds", type=int, help="default: 3, or 1 with --small")
     add("--small", action="store_true", help="tiny problem sizes, correctness only")
     add("--seed", type=int, default=secrets.randbits(32), help="repeat the inputs of a run")

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 
 use tempfile::TempDir;
 
-use crate::paths::artifact;
+use crate::paths::{artifact, build_folder};
 use crate::startup::{CHILD_VARIABLE, child_token};
 
 /// Runs functions and programs in child processes. They share one scratch folder, which is their working directory
@@ -84,6 +84,11 @@ impl Sandbox {
         simulator.under(["--errata", "--device", device]).under(options).under(["--"])
     }
 
+    /// One sandbox for each of these simulated GPUs, for a test that also runs on the CPU. Only x86 machines have such GPUs.
+    pub fn gpus_beside_cpu(devices: &[&str]) -> impl Iterator<Item = Self> {
+        devices.iter().filter(|_| cfg!(target_arch = "x86_64")).map(|device| Self::new().gensim(device, &[]))
+    }
+
     /// Kills a child that runs for longer than this.
     pub fn time_limit(mut self, limit: Duration) -> Self {
         self.limit = limit;
@@ -112,9 +117,7 @@ impl Sandbox {
     /// Runs `function` as the whole of a new process, however that ends.
     pub fn try_run(&self, function: fn()) -> Finished {
         let this = std::env::current_exe().expect("the running program has a path");
-        // A program of another architecture cannot start itself.
-        let words = Vec::from_iter(std::env::var_os("CRULLER_TEST_EMULATOR").into_iter().chain([this.into()]));
-        self.finish(self.command(&words[0]).args(&words[1..]).env(CHILD_VARIABLE, child_token(function)))
+        self.finish(self.command(this).env(CHILD_VARIABLE, child_token(function)))
     }
 
     /// Runs a program, however that ends.
@@ -123,7 +126,10 @@ impl Sandbox {
     }
 
     fn command(&self, program: impl AsRef<OsStr>) -> Command {
-        let mut words = self.wrapper.iter().map(OsString::as_os_str).chain([program.as_ref()]);
+        // What was built for another architecture cannot start by itself.
+        let is_ours = Path::new(&program).starts_with(build_folder());
+        let emulator = std::env::var_os("CRULLER_TEST_EMULATOR").filter(|_| is_ours);
+        let mut words = self.wrapper.iter().chain(&emulator).map(OsString::as_os_str).chain([program.as_ref()]);
         let mut command = Command::new(words.next().expect("the program is a word"));
         command.args(words).current_dir(self.folder()).stdin(Stdio::null()).process_group(0);
         for (name, value) in &self.variables {

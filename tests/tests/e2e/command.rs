@@ -237,6 +237,20 @@ fn compile_follows_the_target_and_inspect_shows_it() {
 }
 
 #[test]
+fn a_binary_for_the_other_architecture_is_rebuilt_from_its_ir() {
+    let (other, multiply) = if cfg!(target_arch = "x86_64") { ("aarch64", "fmla") } else { ("x86-64", "mulps") };
+    let sandbox = saxpy_folder();
+    cruller(&sandbox, &format!("compile saxpy.cl --target {other} -o k.bin")).success();
+    assert_eq!(inspect(&sandbox, "k.bin")["devices"][0]["machine"], format!("cpu ({other})"));
+    let text = cruller(&sandbox, "inspect -d k.bin").success().stdout;
+    assert!(text.contains(multiply), "{text}");
+    assert_runs_saxpy(&sandbox, "k.bin");
+
+    cruller(&sandbox, &format!("compile saxpy.cl --target {other} --options=-fno-bin-llvmir -o k.bin")).success();
+    assert_eq!(Cl::new().binary(&read(&sandbox, "k.bin")).err(), Some(cruller_tests::raw::CL_INVALID_BINARY));
+}
+
+#[test]
 fn a_failed_compile_names_the_place_and_loses_nothing() {
     let sandbox = saxpy_folder();
     sandbox.write("bad.cl", "kernel void k(void) {\n  nonsense;\n}");
@@ -254,7 +268,7 @@ fn inspect_names_the_kernels_of_every_sample() {
     let (sandbox, folder) = (Sandbox::new(), project_file("tests/binaries"));
     let mut samples = 0;
     for path in fs::read_dir(&folder).unwrap().map(|entry| entry.unwrap().path()) {
-        if path.extension().is_some_and(|extension| extension == "cl" || extension == "md") {
+        if path.extension().is_some_and(|extension| ["cl", "ll", "md"].iter().any(|text| extension == *text)) {
             continue;
         }
         let (_, stem) = path.file_stem().unwrap().to_str().unwrap().rsplit_once('-').unwrap();

@@ -106,6 +106,6 @@ fn a_kernel_and_its_callees_stay_within_the_stack_that_it_states() {
 #[test]
 fn a_binary_of_the_first_release_states_no_stack() {
     let file = fs::read(project_file("tests/binaries/cruller-v1.bin")).unwrap();
-    let build = Build::adopt(&file, &Machine::Cpu(Cpu::host()));
+    let build = Build::adopt(&file, &Machine::Cpu(Cpu::named("x86-64").unwrap()));
     assert_eq!(build.executable().unwrap().kernel(0).unwrap().1.cpu().stack_size, None);
 }

@@ -107,7 +107,9 @@ fn an_amd_file_is_rebuilt_from_its_own_dialect() {
         }
     }
     check();
-    Sandbox::new().gensim("skl", &[]).run(check);
+    for gpu in Sandbox::gpus_beside_cpu(&["skl"]) {
+        gpu.run(check);
+    }
 }
 
 #[test]

@@ -71,7 +71,9 @@ impl Module<'_> {
 
 fn on_cpu_and_gen(check: fn()) {
     check();
-    Sandbox::new().gensim("skl", &[]).run(check);
+    for gpu in Sandbox::gpus_beside_cpu(&["skl"]) {
+        gpu.run(check);
+    }
 }
 
 #[test]

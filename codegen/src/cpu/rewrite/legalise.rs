@@ -19,7 +19,7 @@ pub fn finish(entry: Function, machine: &Machine) {
             }
             (Some(Opcode::LLVMCall), _) => {
                 instruction.set_call_convention(inkwell::llvm_sys::LLVMCallConv::LLVMCCallConv as u32);
-                None
+                machine.architecture().mend(instruction)
             }
             _ => machine.architecture().mend(instruction),
         };

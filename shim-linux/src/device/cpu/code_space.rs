@@ -11,7 +11,7 @@ use std::{
 
 use crate::os::{Lock, Pages, fork::PerProcess, page_size};
 
-const BLOCK_SIZE: usize = 1 << 20;
+const BLOCK_PAGES: usize = 256;
 
 /// The block that is being filled.
 #[derive(Default)]
@@ -39,7 +39,7 @@ impl Room {
         let block = match open.block.upgrade().filter(|_| size <= open.free.len()) {
             Some(block) => block,
             None => {
-                let block = Arc::new(Pages::new(size.max(BLOCK_SIZE))?);
+                let block = Arc::new(Pages::new(size.max(BLOCK_PAGES * page_size()))?);
                 *open = Open { block: Arc::downgrade(&block), free: 0..block.size() };
                 block
             }

@@ -11,8 +11,9 @@ mod quad;
 
 use cruller_tests::Sandbox;
 
-/// Build options for this processor, and for one with neither FMA nor rounding instructions.
-const PROCESSORS: [&str; 2] = ["", "-cruller-cpu=x86-64"];
+/// Build options for this processor, and for the least of its kind. x86's has neither FMA nor rounding instructions.
+const PROCESSORS: [&str; 2] =
+    ["", if cfg!(target_arch = "x86_64") { "-cruller-cpu=x86-64" } else { "-cruller-cpu=aarch64" }];
 
 /// Runs `check` as an application would, whose launches are too short to be fitted, and again with every launch fitted.
 fn in_quick_and_fitted_code(check: fn()) {

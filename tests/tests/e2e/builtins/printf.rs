@@ -16,8 +16,8 @@ const CASES: &[(&str, &str)] = &[
     (r#""%d and %d %y", 1"#, "1 and %d %y"),
 ];
 
-fn on_cpu_and_gpu() -> [Sandbox; 2] {
-    [Sandbox::new(), Sandbox::new().gensim("skl", &[])]
+fn on_cpu_and_gpu() -> impl Iterator<Item = Sandbox> {
+    [Sandbox::new()].into_iter().chain(Sandbox::gpus_beside_cpu(&["skl"]))
 }
 
 #[test]
@@ -68,7 +68,7 @@ fn strings_come_from_any_address_space_in_any_number_of_lanes() {
     let line =
         |me: usize| format!("{}p L {} o {}", (b'a' + me as u8) as char, &"word"[..me % 4], &"word"[me % 2 * 2..]);
     let expected: Vec<_> = (0..20).filter(|me| me % 3 != 0).map(line).collect();
-    for sandbox in on_cpu_and_gpu().into_iter().chain([Sandbox::new().gensim("tgl", &[])]) {
+    for sandbox in on_cpu_and_gpu().chain(Sandbox::gpus_beside_cpu(&["tgl"])) {
         let child = sandbox.run(|| {
             let cl = Cl::new();
             for options in ["", "-cruller-lanes=8", "-cl-opt-disable"] {

@@ -180,7 +180,8 @@ fn specialization_constants_are_checked_and_reach_the_cache_key() {
 
 #[test]
 fn llvm_ir_builds_from_a_file() {
-    type Create = unsafe extern "C" fn(cl_context, u32, *const cl_device_id, *const i8, *mut cl_int) -> cl_program;
+    type Create =
+        unsafe extern "C" fn(cl_context, u32, *const cl_device_id, *const std::ffi::c_char, *mut cl_int) -> cl_program;
 
     let sandbox = Sandbox::new();
     sandbox.write("k.cl", writing(12));

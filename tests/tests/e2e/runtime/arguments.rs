@@ -8,10 +8,7 @@ use cruller_tests::{Cl, Program, Sandbox, create, raw::*};
 use super::{Event, INCREMENT, Queue, extension, valgrind};
 
 /// Every OpenCL argument is an integer or a pointer, and the C calling convention lets a caller pass too many.
-type AnyCall = unsafe extern "C" fn(usize, usize, usize, usize, usize, usize, Stacked) -> cl_int;
-
-#[repr(C)]
-struct Stacked([usize; 10]);
+type AnyCall<W = usize> = unsafe extern "C" fn(W, W, W, W, W, W, W, W, W, W, W, W, W, W, W, W) -> cl_int;
 
 const CL_INVALID_COMMAND_BUFFER: cl_int = -1138;
 const CL_INVALID_SYNC_POINT_WAIT_LIST: cl_int = -1139;
@@ -237,11 +234,11 @@ impl Fixture {
             let mut all = [0; 16];
             all.iter_mut().zip(&arguments).for_each(|(slot, argument)| *slot = argument.valid);
             change.into_iter().for_each(|(index, value)| all[index] = value);
-            let [a, b, c, d, e, f, rest @ ..] = all;
+            let [a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p] = all;
             // SAFETY: each argument is valid, or is bad in a way that the specification gives an error for.
             unsafe {
                 self.error.write(1);
-                let result = self.function(name)(a, b, c, d, e, f, Stacked(rest));
+                let result = self.function(name)(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p);
                 if words.ends_with("error") { self.error.read() } else { result }
             }
         };

@@ -259,12 +259,12 @@ fn a_fill_colour_ignores_the_callers_floating_point_mode() {
         safe fn fesetround(mode: i32) -> i32;
         safe fn fegetround() -> i32;
     }
-    const DOWNWARD_UPWARD_AND_TO_ZERO: [i32; 3] = [0x400, 0x800, 0xc00];
+    const MODE_BIT: i32 = if cfg!(target_arch = "aarch64") { 22 } else { 10 };
     let cl = Cl::new();
     let image = cl.image(CL_RGBA, CL_UNORM_INT8, &[1, 1], &[0u32]).unwrap();
     // In single precision, 255 times these is 127.5, 2.5, 76.5 and 25.5, of which only the first is exact.
     let (colour, origin, region) = ([0.5f32, 2.5 / 255.0, 0.3, 0.1], [0; 3], [1; 3]);
-    for mode in DOWNWARD_UPWARD_AND_TO_ZERO {
+    for mode in [1 << MODE_BIT, 2 << MODE_BIT, 3 << MODE_BIT] {
         let (colour, origin, region) = (colour.as_ptr().cast(), origin.as_ptr(), region.as_ptr());
         fesetround(mode);
         // SAFETY: the objects are alive, and the arrays have their sizes.
@@ -294,7 +294,9 @@ fn new_memory_holds_nothing_of_another_context() {
         }
     };
     Sandbox::new().run(child);
-    Sandbox::new().gensim("skl", &[]).run(child);
+    for gpu in Sandbox::gpus_beside_cpu(&["skl"]) {
+        gpu.run(child);
+    }
 }
 
 #[test]
@@ -317,5 +319,7 @@ fn unset_arrays_hold_nothing_of_another_context() {
         assert!(!seen.contains(&SECRET) && !seen.contains(&1), "{space} memory");
     }
     Sandbox::new().run(|| ["private", "local"].into_iter().for_each(reads_no_secret));
-    Sandbox::new().gensim("skl", &[]).run(|| reads_no_secret("private"));
+    for gpu in Sandbox::gpus_beside_cpu(&["skl"]) {
+        gpu.run(|| reads_no_secret("private"));
+    }
 }

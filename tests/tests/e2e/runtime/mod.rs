@@ -40,8 +40,8 @@ pub fn eventually(mut condition: impl FnMut() -> bool) {
 /// Runs `test` on the CPU, and on a simulated GPU that shares the host's caches and one that does not.
 fn on_each_device(test: fn()) {
     test();
-    for device in ["skl", "bxt"] {
-        Sandbox::new().gensim(device, &[]).run(test);
+    for gpu in Sandbox::gpus_beside_cpu(&["skl", "bxt"]) {
+        gpu.run(test);
     }
 }
 

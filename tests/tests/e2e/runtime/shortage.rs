@@ -25,7 +25,9 @@ fn exhaust_memory(mut call: impl FnMut() -> Result<(), cl_int>, recover: impl Fn
     call().unwrap();
     let sizes = std::fs::read_to_string("/proc/self/statm").unwrap();
     let pages: u64 = sizes.split(' ').next().unwrap().parse().unwrap();
-    set_limit(libc::RLIMIT_AS, pages * 4096 + (28 << 20));
+    // SAFETY: `sysconf` takes any name.
+    let page_size = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as u64;
+    set_limit(libc::RLIMIT_AS, pages * page_size + (28 << 20));
     let code = std::iter::repeat_with(&mut call).find_map(Result::err);
     let recovered = recover();
     set_limit(libc::RLIMIT_AS, u64::MAX);

@@ -21,8 +21,8 @@ pub fn assert_has_what_3_1_requires() {
 #[test]
 fn every_device_has_what_3_1_requires() {
     on_each_device(assert_has_what_3_1_requires);
-    for device in ["bdw", "icl", "tgl"] {
-        Sandbox::new().gensim(device, &[]).run(assert_has_what_3_1_requires);
+    for gpu in Sandbox::gpus_beside_cpu(&["bdw", "icl", "tgl"]) {
+        gpu.run(assert_has_what_3_1_requires);
     }
 }
 
