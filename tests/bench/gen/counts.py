@@ -7,15 +7,15 @@ from pathlib import Path
 from statistics import geometric_mean
 
 import scores
-from drivers import Driver, Failure
+from drivers import BENCH, Driver, Failure
 from gen import kernels, networks
 from gen.simulator import FIGURES, INTEL, Counts, cruller, simulate
 
 
-def count(build: Path, device: str, driver: Driver, module: list[str]) -> Counts | None:
+def count(build: Path, device: str, driver: Driver, module: list[str], packages: Path) -> Counts | None:
     """None if the case fails or dispatches nothing."""
     try:
-        counts, _ = simulate(build, device, driver, module)
+        counts, _ = simulate(build, device, driver, module, {"PYTHONPATH": f"{BENCH}:{packages.resolve()}"})
     except Failure as failure:
         print(f"{driver.name} on {device}: {failure}", file=sys.stderr)
         return None
@@ -25,6 +25,7 @@ def count(build: Path, device: str, driver: Driver, module: list[str]) -> Counts
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path, help="the folder with gensim and libcruller.so")
+    parser.add_argument("--packages", type=Path, default=BENCH, help="a folder with OpenVINO and OpenCV for Python")
     parser.add_argument("--devices", default="skl,tgl")
     parser.add_argument("--only", default="", metavar="REGEX", help="run the cases whose names match")
     options = parser.parse_args()
@@ -36,7 +37,10 @@ def main() -> int:
     for case in filter(re.compile(options.only).search, modules):
         for device in options.devices.split(","):
             name = f"{case} on {device}"
-            own, intel = (count(build, device, driver, [modules[case], case]) for driver in (cruller(build), INTEL))
+            own, intel = (
+                count(build, device, driver, [modules[case], case], options.packages)
+                for driver in (cruller(build), INTEL)
+            )
             if not own:
                 failed.append(name)
             elif intel:

@@ -29,7 +29,13 @@ bench-gen: build $(VENV)/ready ## count Gen instructions and messages beside Int
 	$(COMPILERS) --device tgl
 	$(COMPILERS) --device hsw
 
-bench-gen-counts: build $(VENV)/ready ## the same for other kinds of kernel and for neural networks, beside Intel's driver
+# A folder of their own, since OpenVINO's requirements would put an older numpy in the other tools' environment.
+NETWORK_PACKAGES := $(TARGET)/network-packages
+$(NETWORK_PACKAGES)/ready: | $(VENV)/ready
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check --no-deps --upgrade --target $(@D) \
+	    openvino==2025.3.0 opencv-python-headless==4.10.0.84
+	touch $@
+
+bench-gen-counts: build $(NETWORK_PACKAGES)/ready ## the same for other kinds of kernel and for neural networks, beside Intel's driver
 	@$(NEED) intel-opencl-icd
-	$(VENV)/bin/pip install --quiet --disable-pip-version-check openvino==2025.3.0 opencv-python-headless==4.10.0.84
-	$(BENCH) gen.counts $(OUT)
+	$(BENCH) gen.counts $(OUT) --packages $(NETWORK_PACKAGES)
