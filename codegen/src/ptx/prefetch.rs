@@ -17,6 +17,8 @@ use cruller_core::abi::{Grid, GridTail};
 use cruller_core::program::Derived;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+/// With a loop, or with more instructions than this, the other work-items have enough to do while one waits.
+const MOST_WORK: usize = 100;
 /// A work-item that reads more than this has enough in flight.
 const MOST_BYTES: u64 = 16;
 /// Work on single bytes is limited by instructions, to which a prefetch would add.
@@ -33,8 +35,8 @@ type Axes = u8;
 
 pub fn insert(entry: &mut Entry) {
     let function = entry.function;
-    // A work-item that loops lives long enough for others to cover its waits.
-    if Cfg::new(function).has_cycle() {
+    let work = function.instructions().filter(|step| !step.is(Opcode::LLVMGetElementPtr) && !step.is(Opcode::LLVMLoad));
+    if work.count() > MOST_WORK || Cfg::new(function).has_cycle() {
         return;
     }
     let all_axes = function.instructions().map(own_axis).fold(0, |all, axis| all | axis);

@@ -16,6 +16,8 @@
 // WIDE-NOT: prefetch
 // RUN-SCATTERED: -- -DVALUE=b[i*i]
 // SCATTERED-NOT: prefetch
+// RUN-BUSY: -- -DVALUE=tgamma((float)b[i])
+// BUSY-NOT: prefetch
 kernel void k(global int *a, global int *b)
 {
     int i = get_global_id(0);
