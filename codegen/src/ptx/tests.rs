@@ -49,6 +49,14 @@ fn only_memory_that_cannot_change_is_read_through_the_read_only_cache() {
 }
 
 #[test]
+fn nvidias_option_limits_the_registers() {
+    for options in ["-cl-nv-maxrregcount=40 -cl-nv-verbose", "-cl-nv-opt-level 3 -cl-nv-maxrregcount 40"] {
+        assert!(ptx("kernel void k() {}", options).contains(".maxnreg 40"));
+    }
+    assert!(!ptx("kernel void k() {}", "").contains(".maxnreg"));
+}
+
+#[test]
 fn image_descriptors_are_read_from_the_parameter() {
     let text = ptx("kernel void k(global int *p, image2d_t a, image2d_t b) { *p = get_image_width(b); }", "");
     assert!(!text.contains("ld.global") && !text.contains(".local"), "{text}");

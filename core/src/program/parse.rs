@@ -92,8 +92,9 @@ const IGNORED: [&str; 18] = [
 ];
 const IGNORED_PREFIXES: [&str; 5] =
     ["-cl-nv-", "-cl-intel-", "-ze-", "-cl-load-cache-default=", "-cl-store-cache-default="];
-/// Intel's options of that kind whose operand is the next word.
-const IGNORED_WITH_OPERAND: [&str; 3] = ["-igc_opts", "-cl-intel-reqd-eu-thread-count", "-cl-intel-num-thread-per-eu"];
+/// Options of that kind whose operand is the next word.
+const IGNORED_WITH_OPERAND: [&str; 5] =
+    ["-igc_opts", "-cl-intel-reqd-eu-thread-count", "-cl-intel-num-thread-per-eu", "-cl-nv-opt-level", "-cl-nv-arch"];
 
 /// Why option text was refused.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -209,8 +210,9 @@ impl BuildOptions {
         } else if let Some(count) = word.strip_prefix(b"-cruller-lanes=") {
             let count = number(count).filter(|count| count.is_power_of_two() && *count <= MAX_LANES);
             self.lanes = Some(count.ok_or_else(|| refuse("takes a power of two up to 64"))?);
-        } else if let Some(count) = word.strip_prefix(b"-cl-nv-maxrregcount=").and_then(number) {
-            self.most_registers = Some(count);
+        } else if let Some(count) = word.strip_prefix(b"-cl-nv-maxrregcount") {
+            let count = operand(count.strip_prefix(b"=").unwrap_or(count))?;
+            self.most_registers = Some(number(&count).ok_or_else(|| refuse("takes a number"))?);
         } else if let Some(model) = word.strip_prefix(b"-cruller-cpu=") {
             let cpu = str::from_utf8(model).ok().and_then(Cpu::named);
             self.cpu = Some(cpu.ok_or_else(|| refuse("names no processor that Cruller knows"))?);

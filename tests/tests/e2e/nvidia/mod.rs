@@ -237,6 +237,8 @@ fn each_gpu_answers_nvidias_own_queries() {
                 CL_DEVICE_PCI_SLOT_ID_NV,
             ];
             assert_eq!(queries.map(|query| cl.device_info::<u32>(query)), [8, 6, 32, 5 + number, 2 << 3]);
+            assert!(cl.has_extension("cl_khr_pci_bus_info"));
+            assert_eq!(cl.device_info::<[u32; 4]>(CL_DEVICE_PCI_BUS_INFO_KHR)[1..], [5 + number, 2, 0]);
             assert_eq!(cl.device_info::<[u8; 16]>(CL_DEVICE_UUID_KHR), [number as u8 + 1; 16]);
         }
     });
