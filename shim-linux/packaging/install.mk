@@ -24,7 +24,7 @@ absolute-prefix:
 # Under sudo, cargo would be root's, if any, and would leave root's files in the checkout.
 BUILD_FIRST = $(if $(and $(SUDO_USER),$(wildcard $(OUT)/cruller)),,build)
 install: absolute-prefix $(BUILD_FIRST) install-compiler install-runtime ## install into PREFIX (/usr/local), below DESTDIR
-	@[ "$(VENDORS)" = $(SYSTEM_VENDORS) ] || echo "To let applications find Cruller: export OCL_ICD_VENDORS=$(VENDORS)"
+	@[ "$(VENDORS)" = $(SYSTEM_VENDORS) ] || echo "To let applications find Cruller: export OCL_ICD_VENDORS=$(VENDORS)/"
 
 install-compiler:
 	install -D $(OUT)/cruller-compiler "$(DESTDIR)$(PREFIX)/libexec/cruller/cruller-compiler"

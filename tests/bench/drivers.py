@@ -60,7 +60,7 @@ class Driver:
             (vendors / f"{number}.icd").write_text(f"{library}\n")
         env = {key: value for key, value in os.environ.items() if not key.startswith(("OCL_ICD_", "CRULLER_CACHE"))}
         env |= dict.fromkeys(["HOME", "XDG_CACHE_HOME", "XDG_DATA_HOME", "POCL_CACHE_DIR", "TMPDIR"], str(home))
-        env |= {"OCL_ICD_VENDORS": str(vendors), "PYOPENCL_NO_CACHE": "1"}
+        env |= {"OCL_ICD_VENDORS": f"{vendors}/", "PYOPENCL_NO_CACHE": "1"}
         env |= {"PYTHONPATH": str(BENCH), "PYTHONUSERBASE": site.getuserbase(), "PYTHONDONTWRITEBYTECODE": "1"}
         prefixes = [each for library in self.libraries() for each in library.parents if (each / "conda-meta").is_dir()]
         runtimes = [prefix / "lib" / name for prefix in prefixes for name in CONDA_RUNTIMES]

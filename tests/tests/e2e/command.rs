@@ -372,6 +372,8 @@ fn exec_offers_only_cruller_and_passes_on_the_status() {
     let platforms = cruller(&sandbox, "exec -- clinfo --list").success().stdout;
     assert!(platforms.starts_with("Platform #0: Cruller") && !platforms.contains("Platform #1"), "{platforms}");
     assert_eq!(sandbox.execute(artifact("cruller"), &["exec", "sh", "-c", "exit 7"]).status.code(), Some(7));
+    // The CUDA toolkit's loader appends a file's name to this as it stands.
+    assert!(cruller(&sandbox, "exec -- printenv OCL_ICD_VENDORS").success().stdout.ends_with("/\n"));
     assert_fails(cruller(&sandbox, "exec -- no-such-program"), 127, "no-such-program");
     assert_fails(cruller(&sandbox, "exec -- /dev/null"), 126, "/dev/null");
 }

@@ -112,7 +112,7 @@ fn unregistered() -> Finding {
         // Khronos's loader takes only a folder there.
         Some(_) => {
             let folder = format!(r#""$HOME"/.local/{VENDORS}"#);
-            format!("{register} --folder {folder} && export OCL_ICD_VENDORS={folder}")
+            format!("{register} --folder {folder} && export OCL_ICD_VENDORS={folder}/")
         }
         None if environment.is_system() => format!("sudo {register} --system"),
         None => register,

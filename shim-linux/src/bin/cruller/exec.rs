@@ -59,7 +59,8 @@ impl Exec {
             .map_err(|why| format!("cannot make a folder in {}: {why}; TMPDIR sets the place", temporary.display()))?;
         let mut command = Command::new(&self.command[0]);
         // A folder in the first variable, with the second unset, is the only choice that means the same to every loader.
-        command.args(&self.command[1..]).env("OCL_ICD_VENDORS", vendors).env_remove("OCL_ICD_FILENAMES");
+        // That of the CUDA toolkit needs the final slash.
+        command.args(&self.command[1..]).env("OCL_ICD_VENDORS", vendors.join("")).env_remove("OCL_ICD_FILENAMES");
         Ok(command)
     }
 }
