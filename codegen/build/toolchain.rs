@@ -57,10 +57,10 @@ impl Toolchain {
         // The C++ library that the glue is compiled for, which with conda's clang is not the system's.
         let cxx_library = PathBuf::from(run(Command::new(self.tool("clang++")).arg("-print-file-name=libstdc++.a")));
         println!("cargo::rustc-link-search=native={}", cxx_library.with_file_name(".").display());
-        for name in clang.chain(llvm).chain(["zstd".into(), "stdc++".into()]) {
-            println!("cargo::rustc-link-lib=static:-bundle={name}");
-        }
-        println!("cargo::rustc-link-lib=dylib:+verbatim=libz.so.1");
+        let archives = clang.chain(llvm).chain(["zstd".into(), "stdc++".into()]).map(|name| format!("-l:lib{name}.a"));
+        // GNU's linker reads each library once, so these must follow inkwell's code, and precede the system's libraries.
+        let group = Vec::from_iter(archives).join(",");
+        println!("cargo::rustc-link-arg=-Wl,--start-group,{group},--end-group,-l:libz.so.1,-lgcc_s,-lm,-lc");
         // Relocating LLVM's tables would take a third of the worker's start.
         println!("cargo::rustc-link-arg-bins=-no-pie");
     }
