@@ -31,14 +31,14 @@ build-aarch64: build $(ARM_ROOT)/ready
 	ln -sf $(OUT)/cruller-compiler $(ARM_OUT)
 
 # qemu has a thread of its own, aborts when a forked child starts a thread, ignores RLIMIT_AS, and cannot start a program.
-NOT_UNDER_QEMU := starts_no_thread guest::a_fork busy_at_a_fork address_space_limit processes_share_one_trace
-# These need PoCL, ThreadSanitizer or a simulated GPU, for the same architecture.
-NOT_UNDER_QEMU += another_driver thread_sanitizer each_device_of_a_context a_full_buffer_drops
+NOT_UNDER_QEMU := starts_no_thread guest::a_fork busy_at_a_fork address_space_limit processes_share_one_trace check_gives_1
+# These need x86-64: for PoCL, ThreadSanitizer, a simulated GPU or a stored binary's code.
+NOT_UNDER_QEMU += another_driver thread_sanitizer each_device_of_a_context a_full_buffer_drops first_release_prints
 ARM_E2E = CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER=$(QEMU) $(ARM_CARGO) test $(ARM_CRATES) --test e2e -- \
     $(addprefix --skip ,$(NOT_UNDER_QEMU))
-ARM_PROGRAM_TESTS := program::binaries:: program::fitting::facts:: live_programs_share embedding:: other_architecture
+ARM_PROGRAM_TESTS := program::binaries:: program::fitting::facts:: embedding:: other_architecture
 ARM_LONG_TESTS := runtime:: builtins:: spirv foreign_formats:: debugging::check:: program::built_ins:: \
-    program::kernels:: program::objects:: program::fitting::one_answer::
+    program::kernels:: program::objects:: program::fitting::one_answer:: live_programs_share
 ARM_SHORT_TESTS := runtime::arguments:: runtime::memory:: runtime::device_enqueue:: floating_point_mode
 ARM_YARDSTICK = CC='aarch64-linux-gnu-gcc -idirafter /usr/include -L$(ARM_ROOT)/usr/lib/aarch64-linux-gnu' \
     $(YARDSTICK) --small --need 0 --only cold_build_all --emulator $(QEMU) --driver cruller=$(ARM_OUT)/libcruller.so
