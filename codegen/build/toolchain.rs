@@ -61,6 +61,10 @@ impl Toolchain {
         // GNU's linker reads each library once, so these must follow inkwell's code, and precede the system's libraries.
         let group = Vec::from_iter(archives).join(",");
         println!("cargo::rustc-link-arg=-Wl,--start-group,{group},--end-group,-l:libz.so.1,-lgcc_s,-lm,-lc");
+        // An LLVM from elsewhere may have a newer assembler's relocations. GNU's linker 2.44 turns such a `push` into a `call`.
+        if !self.query("--libdir").starts_with("/usr/lib") {
+            println!("cargo::rustc-link-arg=-Wl,--no-relax");
+        }
         // Relocating LLVM's tables would take a third of the worker's start.
         println!("cargo::rustc-link-arg-bins=-no-pie");
     }
