@@ -238,9 +238,9 @@ impl Encoder<'_> {
         if self.instruction.opcode == Opcode::Send && !self.is_gen12() {
             let payload = Operand { region: Region::SCALAR, ..first.retyped(Type::U32) };
             let sources = [payload, Operand::immediate(descriptor, Type::U32)];
-            return Ok(end
-                | self
-                    .operands(&Operand { region: Region::strided(1), ..destination.retyped(Type::U32) }, &sources)?);
+            let reply =
+                Operand { region: Region::strided(1), ..destination.retyped(fields::reply_type(self.generation)) };
+            return Ok(end | self.operands(&reply, &sources)?);
         }
         let (has_reply, reply, _) = locate(destination)?;
         let (has_second, second, _) = locate(second)?;

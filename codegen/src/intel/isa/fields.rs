@@ -544,6 +544,12 @@ pub fn types(generation: Generation, of_immediates: bool) -> &'static [Type] {
     }
 }
 
+/// The type that a send names for its reply. On Gen7 it is a word, as in Mesa's and Beignet's code, so that 16 lanes do
+/// not make an instruction of two halves.
+pub fn reply_type(generation: Generation) -> Type {
+    if generation < Generation::Gen8 { Type::U16 } else { Type::U32 }
+}
+
 /// The strides, by code.
 pub const STRIDES: [u8; 7] = [0, 1, 2, 4, 8, 16, 32];
 /// The code of [`Region::OWN_ADDRESS`](super::Region::OWN_ADDRESS).

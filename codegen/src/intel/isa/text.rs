@@ -1,6 +1,8 @@
 //! Instructions as text, in the syntax of Intel's assembler.
 
-use super::{Detail, File, GRF, Instruction, Message, Opcode, Operand, Place, Region, Token, Type, arf, decode};
+use super::{
+    Detail, File, GRF, Instruction, Message, Opcode, Operand, Place, Region, Token, Type, arf, decode, fields,
+};
 use cruller_core::intel::Generation;
 use rustc_hash::FxHashSet;
 use std::fmt::{self, Formatter, Write};
@@ -171,13 +173,11 @@ impl Syntax<'_> {
         const END_OF_THREAD: u32 = 0x20;
         let Instruction { opcode, destination, sources, .. } = self.instruction;
         let is_gen12 = self.generation >= Generation::Gen12;
-        write!(
-            out,
-            " {}{} {}",
-            whole_register(destination),
-            if is_gen12 { "" } else { ":ud" },
-            whole_register(&sources[0])
-        )?;
+        write!(out, " {}", whole_register(destination))?;
+        if !is_gen12 {
+            write!(out, ":{}", type_name(fields::reply_type(self.generation)))?;
+        }
+        write!(out, " {}", whole_register(&sources[0]))?;
         if is_gen12 || *opcode == Opcode::Sends {
             write!(out, " {}", whole_register(&sources[1]))?;
         }

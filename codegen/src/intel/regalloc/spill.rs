@@ -4,11 +4,11 @@
 //! was must fill it first.
 
 use super::Interval;
+use crate::Result;
 use crate::intel::expand::{THREAD_HEADER, send};
 use crate::intel::isa::message::{Request, SCRATCH_REACH};
 use crate::intel::isa::{File, GRF, Instruction, Opcode, Operand, Place, Region, Type, registers_of};
 use crate::intel::machine::Program;
-use crate::{Error, Result};
 use cruller_core::intel::Features;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::ops::Range;
@@ -59,8 +59,13 @@ impl Spiller {
             known[index].1 = interval.end;
             fates.insert(register as u32, Fate::Stored { slot: known[index].0, is_shared: interval.leaves_loop });
         }
-        if self.size() > SCRATCH_REACH.min(features.scratch_size) {
-            return Err(Error::new("the kernel keeps too many values at once for a Gen thread's scratch space"));
+        let room = SCRATCH_REACH.min(features.scratch_size);
+        if self.size() > room {
+            let (lanes, kibibytes) = (program.lanes, room >> 10);
+            return Err(format!(
+                "at SIMD{lanes} it spills more than the {kibibytes} KiB that a thread can on this GPU"
+            )
+            .into());
         }
         let mut rewriter = Rewriter { program, features, fates, written: FxHashSet::default(), out: Vec::new() };
         for index in 0..rewriter.program.blocks.len() {
