@@ -127,7 +127,7 @@ impl Widener<'_> {
                 let (bits, count) = (builder.context.int(ty.scalar_bits()), PIECE_BITS / ty.scalar_bits());
                 let loads = addresses.iter().map(|&address| builder.load(bits, builder.offset_by(address, offset), 1));
                 let whole = self.machine.pinned(builder, builder.aggregate(bits.vector(count), loads));
-                builder.bitcast(builder.permute(whole, 0..length as i32), ty.vector(length))
+                builder.reinterpret(builder.permute(whole, 0..length as i32), ty.vector(length))
             };
             Vec::from_iter(parts.iter().map(part))
         };
