@@ -28,8 +28,7 @@ pub fn decode(word: u128, model: &Model) -> Outcome<Instruction> {
         12.. => &layout::GEN12,
         _ => &layout::GEN8,
     };
-    let jump_unit = if model.precedes_haswell() { GEN7_BRANCH_UNIT } else { 1 };
-    let mut decoder = Decoder { word, generation: model.generation, layout, jump_unit };
+    let mut decoder = Decoder { word, generation: model.generation, layout, has_short_jumps: model.precedes_haswell() };
     let length = if is_compact(word as u64) { 8 } else { 16 };
     if length == 8 {
         decoder.expand()?;
@@ -41,8 +40,8 @@ struct Decoder {
     word: u128,
     generation: u8,
     layout: &'static Layout,
-    /// The bytes that the distance of a `jmpi` counts.
-    jump_unit: i32,
+    /// Whether `jmpi` has the short distances of Gen7's other branches.
+    has_short_jumps: bool,
 }
 
 /// An encoded stride is 0, or one more than its logarithm.
@@ -374,7 +373,7 @@ impl Decoder {
         let opcode = instruction.opcode;
         let (whole, short) = (|field| self.field(field) as i32, |field| i32::from(self.field(field) as i16));
         instruction.detail = match (self.generation, opcode) {
-            (7, Opcode::Jmpi) => Detail::Branch { jip: whole(layout::IMMEDIATE).wrapping_mul(self.jump_unit), uip: 0 },
+            (7, Opcode::Jmpi) if !self.has_short_jumps => Detail::Branch { jip: whole(layout::IMMEDIATE), uip: 0 },
             (7, Opcode::Call | Opcode::Calla | Opcode::Ret | Opcode::Brd | Opcode::Brc) => {
                 fail!(Unknown, "{opcode:?} is not simulated on Gen7")
             }
@@ -395,7 +394,7 @@ impl Decoder {
             instruction.sources[0] =
                 Operand::with_stride(self.location(&target.register, !0, false)?, Type::D, 1, dwords);
             instruction.source_count = 1;
-            require!(self.jump_unit == 1, Unknown, "a jump through a register is not simulated before Haswell");
+            require!(!self.has_short_jumps, Unknown, "a jump through a register is not simulated before Haswell");
         }
         if matches!(opcode, Opcode::Call | Opcode::Calla) {
             let location = self.location(&self.layout.destination, !0, false)?;

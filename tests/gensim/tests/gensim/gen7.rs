@@ -36,6 +36,15 @@ fn branches_count_eight_bytes() {
 }
 
 #[test]
+fn a_jump_has_sixteen_bits_before_haswell() {
+    let mut rig =
+        Rig::uncompacted("ivb", "mov (16|M0) r10.0<1>:ud 1:uw\n (W) jmpi PAST\n mov (16|M0) r10.0<1>:ud 0:uw\n PAST:");
+    // Beignet leaves the upper half clear in a jump backwards, so that half cannot count.
+    rig.code[28..32].copy_from_slice(&0x7777_0002u32.to_le_bytes());
+    assert_eq!(rig.results(), [1; 16]);
+}
+
+#[test]
 fn instructions_that_only_later_gpus_take() {
     let floats = "mov (16|M0) r20.0<1>:f 1.0:f";
     let mad = format!("{floats}\n mad (16|M0) r22.0<1>:f r20.0<2;1>:f r20.0<2;1>:f r20.0<1>:f");
