@@ -114,7 +114,7 @@ def main() -> int:
     parser.add_argument("--match", default="", help="only tests whose name matches this regex")
     parser.add_argument("--every", type=int, default=1, help="only every Nth test")
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
-    parser.add_argument("--need", type=float, default=90, help="exit 1 if a lower percentage passes")
+    parser.add_argument("--need", type=float, default=95, help="exit 1 if a lower percentage passes")
     options = parser.parse_args()
 
     beignet = Beignet(options.gensim.resolve(), options.folder.resolve())
