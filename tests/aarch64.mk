@@ -32,6 +32,8 @@ build-aarch64: build $(ARM_ROOT)/ready
 
 # qemu has a thread of its own, aborts when a forked child starts a thread, ignores RLIMIT_AS, and cannot start a program.
 NOT_UNDER_QEMU := starts_no_thread guest::a_fork busy_at_a_fork address_space_limit processes_share_one_trace check_gives_1
+# The soak counts threads and looks for the worker's keeper, and GDB would debug qemu.
+NOT_UNDER_QEMU += soak:: gdb::
 # These need x86-64: for PoCL, ThreadSanitizer, a simulated GPU or a stored binary's code.
 NOT_UNDER_QEMU += another_driver thread_sanitizer each_device_of_a_context a_full_buffer_drops first_release_prints
 ARM_E2E = CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER=$(QEMU) $(ARM_CARGO) test $(ARM_CRATES) --test e2e -- \
