@@ -45,7 +45,7 @@ fn every_make_target_that_the_docs_name_exists() {
     let pages = std::fs::read_dir(root.join("docs")).unwrap().map(|page| page.unwrap().path());
     let text: String =
         pages.chain([root.join("README.md")]).map(|page| std::fs::read_to_string(page).unwrap()).collect();
-    let is_in_name = |letter: char| letter.is_ascii_lowercase() || "-_".contains(letter);
+    let is_in_name = |letter: char| letter.is_ascii_alphanumeric() || "-_".contains(letter);
     let mut targets: Vec<_> =
         text.split("`make ").skip(1).filter_map(|rest| rest.split(|letter| !is_in_name(letter)).next()).collect();
     targets.retain(|target| !target.is_empty());
