@@ -112,7 +112,7 @@ mod tests {
         let mut rng = fastrand::Rng::with_seed(1);
         let folder = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/binaries")).unwrap();
         let mut paths: Vec<_> = folder.map(|entry| entry.unwrap().path()).collect();
-        paths.retain(|path| !path.extension().is_some_and(|extension| extension == "cl" || extension == "md"));
+        paths.retain(|path| !matches!(path.extension().and_then(|text| text.to_str()), Some("cl" | "ll" | "md")));
         paths.sort();
         assert!(paths.len() >= 20);
         let mut samples: Vec<_> = paths.iter().map(|path| std::fs::read(path).unwrap()).collect();
