@@ -84,14 +84,12 @@ impl Widener<'_> {
         elements
     }
 
-    /// Fewer bytes than a word. Reading up to the nearest multiple of 4 on either side cannot fault.
+    /// Fewer bytes than a word.
     fn gather_bytes(&self, access: &Access, may_gather: bool) -> Vec<Value> {
         let (builder, int, bytes) = (self.builder, self.builder.context.int(32), access.bytes());
         let places = (may_gather || bytes == 3).then(|| self.places(access.address));
-        let words = if let Some(places @ Places::Indexed { scale: 1, .. }) = places {
-            let low_bits = builder.and(self.low_words(&places), int.vector(self.lanes).const_int(WORD - 1));
-            let back = builder.math("llvm.umin", &[low_bits, low_bits.ty().const_int(WORD - bytes)]);
-            let places = self.moved_back(places, back);
+        let words = if let Some(Places::Indexed { base, indices, scale: 1 }) = places {
+            let (places, back) = self.words_around(base, indices, bytes);
             let words = match may_gather {
                 true => self.gather_instruction(&places, int, 1),
                 false => self.load_each(self.readable(places), &[(0, int)])[0],

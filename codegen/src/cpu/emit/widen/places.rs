@@ -37,27 +37,20 @@ impl Widener<'_> {
         self.builder.gep(self.builder.context.int(8).array(scale as u64), base, &[index])
     }
 
-    /// The low 32 bits of each address.
-    pub(super) fn low_words(&self, places: &Places) -> Value {
-        let (builder, int) = (self.builder, self.builder.context.int(32));
-        match *places {
-            Places::Indexed { base, indices, scale } => {
-                let start = builder.splat(builder.cast(Opcode::LLVMPtrToInt, base, int), self.lanes);
-                builder.add(start, builder.mul(indices, indices.ty().const_int(scale)))
-            }
-            Places::Pointers(pointers) => builder.cast(Opcode::LLVMPtrToInt, pointers, int.vector(self.lanes)),
-        }
-    }
-
-    /// Each address less up to 3 bytes.
-    pub(super) fn moved_back(&self, places: Places, bytes: Value) -> Places {
-        let builder = self.builder;
-        match places {
-            Places::Indexed { base, indices, scale: 1 } => {
-                Places::Indexed { base, indices: builder.sub(indices, bytes), scale: 1 }
-            }
-            _ => Places::Pointers(builder.offset(self.pointers(&places, 0), builder.sub(bytes.ty().zero(), bytes))),
-        }
+    /// For `bytes` bytes at each of `base + indices`: a word that holds them, and how many bytes into it they begin.
+    /// The word reaches no further than the nearest multiple of 4 on either side, so reading it cannot fault.
+    pub(super) fn words_around(&self, base: Value, indices: Value, bytes: i64) -> (Places, Value) {
+        let (builder, ints) = (self.builder, indices.ty());
+        let low_base = builder.cast(Opcode::LLVMPtrToInt, base, ints.scalar());
+        let low_bits = builder.and(builder.add(builder.splat(low_base, self.lanes), indices), ints.const_int(3));
+        let fits = builder.below(low_bits, ints.const_int(5 - bytes));
+        let back = builder.select(fits, low_bits, builder.sub(low_bits, ints.const_int(2)));
+        // `indices - back` could wrap. But the words lie at even addresses, so they are counted in pairs of bytes.
+        let (one, half) = (ints.scalar().const_int(1), |value| builder.ashr(value, ints.const_int(1)));
+        let odd = builder.and(low_base, one);
+        let rest = builder.sub(builder.splat(builder.add(odd, one), self.lanes), back);
+        let base = builder.offset(base, builder.sub(odd.ty().zero(), odd));
+        (Places::Indexed { base, indices: builder.add(half(indices), half(rest)), scale: 2 }, back)
     }
 
     /// An address for each lane. One that is off has that of a lane that is on, so all of them may be read.
