@@ -2,6 +2,7 @@
 
 use crate::analysis::{Node, Rules, Shape, Shapes, Stride, Structure};
 use crate::cpu::analyse::access::{Access, Pattern};
+use crate::cpu::analyse::tables::LookUp;
 use crate::cpu::decide::plan::Plan;
 use crate::cpu::decide::traversal::Traversal;
 use crate::cpu::input::{self, Input};
@@ -108,6 +109,9 @@ fn explain_access(access: &Access, shapes: &Shapes, lanes: u32, machine: &Machin
         Pattern::Dense(step) if step.abs() == 1 => format!("a {noun} is one vector {noun}"),
         Pattern::Dense(step) => {
             format!("a {noun} takes vector {noun}s and shuffles, as the lanes are {} bytes apart", step * access.size)
+        }
+        Pattern::Scattered if LookUp::of(access, shapes, lanes, machine).is_some() => {
+            "a load is a look-up in a short table, which takes shuffles and no gather".into()
         }
         Pattern::Scattered => {
             let slow =

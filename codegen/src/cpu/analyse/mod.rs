@@ -10,3 +10,4 @@ pub mod operations;
 pub mod packing;
 pub mod polls;
 pub mod range_loops;
+pub mod tables;

@@ -24,6 +24,7 @@ impl Architecture for AArch64 {
             has_masked_words: false,
             has_gather: false,
             permute: None,
+            widest_byte_shuffle: Some(16),
             has_fma: true,
         }
     }
@@ -72,6 +73,10 @@ impl Architecture for AArch64 {
     fn estimate(&self, _: &Machine, builder: &Builder, operation: &str, value: Value) -> Value {
         let divisor = if operation == "rsqrt" { builder.math("llvm.sqrt", &[value]) } else { value };
         builder.binary(Opcode::LLVMFDiv, value.ty().const_float(1.0), divisor)
+    }
+
+    fn shuffle_bytes(&self, builder: &Builder, rows: Value, columns: Value) -> Value {
+        builder.math("llvm.aarch64.neon.tbl1", &[rows, columns])
     }
 
     fn read_clock(&self, builder: &Builder) -> Value {

@@ -58,6 +58,9 @@ pub trait Architecture: Sync {
     /// See [`Machine::estimate`].
     fn estimate(&self, machine: &Machine, builder: &Builder, operation: &str, value: Value) -> Value;
 
+    /// For each byte of `columns`, which is below 16, that byte of the 16 in `rows` among which it lies.
+    fn shuffle_bytes(&self, builder: &Builder, rows: Value, columns: Value) -> Value;
+
     /// A counter that all cores share, read once earlier instructions have ended.
     fn read_clock(&self, builder: &Builder) -> Value;
 

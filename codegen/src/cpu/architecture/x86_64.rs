@@ -45,6 +45,9 @@ impl Architecture for X86_64 {
             has_masked_words: has("avx"),
             has_gather,
             permute: has("avx2").then_some("llvm.x86.avx2.permd"),
+            widest_byte_shuffle: [(is_avx512, 64), (has("avx2"), 32), (has("ssse3"), 16)]
+                .into_iter()
+                .find_map(|(has_it, bytes)| has_it.then_some(bytes)),
             has_fma: has("fma"),
         }
     }
@@ -80,6 +83,15 @@ impl Architecture for X86_64 {
             elf::R_X86_64_PC32 | elf::R_X86_64_PLT32 => RelocationKind::Relative32,
             _ => return None,
         }))
+    }
+
+    fn shuffle_bytes(&self, builder: &Builder, rows: Value, columns: Value) -> Value {
+        let name = match rows.ty().member_count() {
+            16 => "llvm.x86.ssse3.pshuf.b.128",
+            32 => "llvm.x86.avx2.pshuf.b",
+            _ => "llvm.x86.avx512.pshuf.b.512",
+        };
+        builder.intrinsic(name, &[], &[rows, columns])
     }
 
     fn read_clock(&self, builder: &Builder) -> Value {

@@ -10,6 +10,7 @@ use crate::cpu::analyse::forms::Callees;
 use crate::cpu::analyse::operations::reduction_of;
 use crate::cpu::analyse::packing::is_word;
 use crate::cpu::analyse::range_loops::range_stride;
+use crate::cpu::analyse::tables::LookUp;
 use crate::cpu::input::is_pure;
 use crate::cpu::machine::Machine;
 use crate::ir::{Opcode, Value, space};
@@ -276,7 +277,11 @@ impl Model<'_> {
             return scalar * if instruction.data_type().is_vector() { self.registers(instruction) } else { 1.0 };
         }
         let registers = self.registers(instruction);
-        match Access::of(instruction, self.shapes, self.lanes) {
+        let access = Access::of(instruction, self.shapes, self.lanes);
+        if let Some(look_up) = access.and_then(|access| LookUp::of(&access, self.shapes, self.lanes, self.machine)) {
+            return look_up.cycles;
+        }
+        match access {
             Some(access) => match self.expected_pattern(&access) {
                 Pattern::Dense(step) if step == access.count && self.packed.contains(&instruction) => {
                     costs.scalar_access * registers

@@ -4,7 +4,7 @@
 
 use crate::analysis::{Cfg, Shapes};
 use crate::cpu::input::is_pure;
-use crate::ir::{Block, Builder, Module, Opcode, Type, Value};
+use crate::ir::{Block, Builder, Module, Opcode, Type, Value, space};
 use crate::passes::Place;
 use rustc_hash::FxHashMap;
 
@@ -20,29 +20,36 @@ struct Row {
     element: Type,
 }
 
+/// The runs of one address space that further accesses can join.
+struct OpenRuns {
+    are_loads: bool,
+    rows: FxHashMap<Row, usize>,
+}
+
 pub fn merge(cfg: &Cfg, shapes: &Shapes) {
     cfg.blocks.iter().for_each(|&block| merge_in(block, shapes));
 }
 
 fn merge_in(block: Block, shapes: &Shapes) {
     let module = block.function().module();
-    // Loads move up to the first of their run and stores down to the last, so each kind ends the other's runs.
-    let (mut runs, mut open) = (Vec::<Vec<(i64, Value)>>::new(), FxHashMap::<Row, usize>::default());
-    let mut are_loads = true;
+    // Loads move up to the first of their run and stores down to the last, so a run ends at what they must not pass.
+    let (mut runs, mut open) = (Vec::<Vec<(i64, Value)>>::new(), FxHashMap::<u32, OpenRuns>::default());
     for access in block.instructions().filter(|&step| !is_pure(step) && !step.is_phi()) {
         let (is_load, ty) = (access.is(Opcode::LLVMLoad), access.data_type());
         let is_plain = (is_load || access.is(Opcode::LLVMStore)) && access.is_plain_access();
         let fits = is_plain && !ty.scalar().is_pointer() && matches!(ty.scalar_bits(), 8 | 16 | 32 | 64);
         let place = access.address().filter(|_| fits).map(|address| row_of(module, address, ty));
-        let continues = is_plain
-            && is_load == are_loads
-            && (is_load || place.as_ref().is_some_and(|(row, _)| open.contains_key(row)));
-        if !continues {
+        let Some(space) = access.address().filter(|_| is_plain).map(|address| address.ty().address_space()) else {
             open.clear();
-        }
-        are_loads = is_load;
+            continue;
+        };
+        open.retain(|&other, OpenRuns { are_loads, rows }| {
+            let continues = is_load || place.as_ref().is_some_and(|(row, _)| rows.contains_key(row));
+            are_apart(space, other) || (is_load == *are_loads && continues)
+        });
         if let Some((row, offset)) = place {
-            let index = *open.entry(row).or_insert(runs.len());
+            let own = open.entry(space).or_insert(OpenRuns { are_loads: is_load, rows: FxHashMap::default() });
+            let index = *own.rows.entry(row).or_insert(runs.len());
             runs.resize_with(runs.len().max(index + 1), Vec::new);
             runs[index].push((offset, access));
         }
@@ -51,6 +58,11 @@ fn merge_in(block: Block, shapes: &Shapes) {
     let strides =
         Vec::from_iter(runs.iter().map(|run| run[0].1.address().and_then(|address| shapes.usual_stride(address))));
     runs.into_iter().zip(strides).filter(|(run, _)| run.len() > 1).for_each(|(run, stride)| merge_run(&run, stride));
+}
+
+/// Whether no byte is in both address spaces.
+fn are_apart(one: u32, other: u32) -> bool {
+    one != other && [one, other].iter().all(|own| [space::GLOBAL, space::CONSTANT, space::LOCAL].contains(own))
 }
 
 /// An address as its row and a constant offset.

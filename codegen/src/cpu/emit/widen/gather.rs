@@ -3,6 +3,7 @@
 use super::places::{LaneAddresses, Places};
 use super::{Mask, Widener};
 use crate::cpu::analyse::access::Access;
+use crate::cpu::analyse::tables::LookUp;
 use crate::ir::{Opcode, Type, Value, space};
 
 /// The most scalar accesses that one instruction is unrolled into.
@@ -14,7 +15,9 @@ const MOST_ADDRESSES: u32 = 8;
 
 impl Widener<'_> {
     pub(super) fn emit_scattered(&self, access: &Access) -> Vec<Value> {
-        if access.is_load() {
+        if let Some(look_up) = LookUp::of(access, self.shapes, self.lanes, self.machine) {
+            self.look_up(&look_up, || self.gather(access))
+        } else if access.is_load() {
             self.exchange(access).unwrap_or_else(|| self.gather(access))
         } else {
             self.scatter(access)

@@ -27,6 +27,7 @@ mod packed;
 mod places;
 mod prefetch;
 mod quads;
+mod table;
 
 pub use call::Emission;
 pub use mask::Mask;

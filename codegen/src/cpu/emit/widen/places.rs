@@ -33,7 +33,7 @@ impl Widener<'_> {
         }
     }
 
-    fn element(&self, base: Value, index: Value, scale: i64) -> Value {
+    pub(super) fn element(&self, base: Value, index: Value, scale: i64) -> Value {
         self.builder.gep(self.builder.context.int(8).array(scale as u64), base, &[index])
     }
 
