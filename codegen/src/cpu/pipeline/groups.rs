@@ -91,7 +91,8 @@ pub fn prefetch_rows(program: &mut Program) -> Result<()> {
 /// Where lanes do not pay, LLVM may still find vectors in a work-item's own loops.
 pub fn optimise_scalar_loops(program: &mut Program) -> Result<()> {
     // `instcombine` would move a conversion onto a constant, and fold one that is out of range to any value.
-    const PASSES: &str = "loop(indvars),loop-vectorize,instsimplify,loop-unroll<O2>,simplifycfg,early-cse";
+    // Unrolling a loop of unknown length would give it a second exit to mispredict.
+    const PASSES: &str = "loop(indvars),loop-vectorize,instsimplify,loop-unroll<O2;no-runtime>,simplifycfg,early-cse";
     let regions = program.kernels.iter_mut().flat_map(|kernel| kernel.regions.list.iter_mut().zip(&kernel.plans));
     for (region, _) in regions
         .filter(|(region, plan)| plan.lanes() == 1 && region.structure.cfg.instructions_in_loops().next().is_some())
