@@ -2,11 +2,14 @@
 
 use super::{pool, share::Shares, workspace::Workspace};
 use crate::device::{Extent, Layout};
+use crate::os::architecture::prefetch;
 
 /// The least that is worth another thread, and the unit in which threads share a transfer.
 const GRANULE: usize = 256 << 10;
 /// The size of the repeated pattern that a fill copies from. Every pattern's size divides it.
 const BLOCK_SIZE: usize = 2048;
+/// The processor's own prefetcher falls behind on short rows that lie a line or more apart.
+const ROWS_AHEAD: usize = 16;
 
 /// A box of bytes.
 #[derive(Clone, Copy)]
@@ -60,6 +63,10 @@ fn for_each_piece(boxes: &[Rows], extent: Extent, threads: usize, visit: impl Fn
 /// The rows are valid memory, and nothing else writes them or reads those at `to`.
 unsafe fn copy_rows(from: (*const u8, usize), to: (*mut u8, usize), Piece { length, rows, .. }: Piece) {
     let rows = (0..rows).map(|row| (from.0.wrapping_add(row * from.1), to.0.wrapping_add(row * to.1)));
+    let hinted = rows.clone().inspect(|&(source, target)| {
+        prefetch(source.wrapping_add(ROWS_AHEAD.wrapping_mul(from.1)));
+        prefetch(target.wrapping_add(ROWS_AHEAD.wrapping_mul(to.1)));
+    });
     // SAFETY: the caller's terms, and each size suits its lengths.
     unsafe {
         match length {
@@ -68,7 +75,7 @@ unsafe fn copy_rows(from: (*const u8, usize), to: (*mut u8, usize), Piece { leng
             5..=8 => copy_short_rows::<4>(rows, length),
             9..=16 => copy_short_rows::<8>(rows, length),
             17..=32 => copy_short_rows::<16>(rows, length),
-            33..=64 => copy_short_rows::<32>(rows, length),
+            33..=64 => copy_short_rows::<32>(hinted, length),
             _ => rows.for_each(|(from, to)| from.copy_to(to, length)),
         }
     }

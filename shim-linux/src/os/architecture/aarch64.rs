@@ -41,6 +41,12 @@ pub fn publish_code(code: &[u8]) {
     unsafe { __clear_cache(range.start, range.end) };
 }
 
+/// Hints that the byte at `address`, which need not be mapped, will soon be used.
+pub fn prefetch(address: *const u8) {
+    // SAFETY: a hint has no effect that a program can see.
+    unsafe { asm!("prfm pldl1keep, [{}]", in(reg) address, options(nostack, readonly, preserves_flags)) };
+}
+
 /// Writes back and drops the cache line of each address, in order with the accesses before and after.
 ///
 /// # Safety

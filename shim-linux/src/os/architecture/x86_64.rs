@@ -2,7 +2,7 @@
 
 use std::arch::{
     asm,
-    x86_64::{__cpuid, _mm_clflush, _mm_mfence},
+    x86_64::{__cpuid, _MM_HINT_T0, _mm_clflush, _mm_mfence, _mm_prefetch},
 };
 
 /// What a seccomp filter knows this architecture's system calls by.
@@ -30,6 +30,12 @@ fn swap_mode(FloatMode(mode): FloatMode) -> FloatMode {
 
 /// The processor keeps its instruction cache in step by itself.
 pub fn publish_code(_code: &[u8]) {}
+
+/// Hints that the byte at `address`, which need not be mapped, will soon be used.
+pub fn prefetch(address: *const u8) {
+    // SAFETY: a hint has no effect that a program can see.
+    unsafe { _mm_prefetch::<_MM_HINT_T0>(address.cast()) };
+}
 
 /// Writes back and drops the cache line of each address, in order with the accesses before and after.
 ///
