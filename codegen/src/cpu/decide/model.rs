@@ -28,6 +28,8 @@ const WAITING: f64 = 0.25;
 const WAITING_FOR_DATA: f64 = 0.6;
 /// The most of a pass's latency that overlapping with the next fails to hide.
 const MOST_EXPOSED: f64 = 0.8;
+/// The operands and the result of a fused multiply-add.
+const VALUES_AT_ONCE: f64 = 4.0;
 
 pub struct Model<'a> {
     pub structure: &'a Structure,
@@ -327,6 +329,10 @@ impl Model<'_> {
             }
             None if instruction.is_division() || (instruction.is(LLVMMul) && instruction.ty().scalar_bits() > 32) => {
                 costs.emulation_factor * scalar * registers
+            }
+            // Its operands and its result cannot all be in registers.
+            None if instruction.ty().is_float() && VALUES_AT_ONCE * registers > f64::from(self.machine.registers) => {
+                (scalar + costs.vector_access) * registers
             }
             None => scalar * registers,
         }
