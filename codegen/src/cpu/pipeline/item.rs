@@ -94,7 +94,7 @@ pub fn split_into_planes(program: &mut Program) -> Result<()> {
         .kernels
         .iter()
         .filter(|kernel| kernel.whole != Whole::All)
-        .for_each(|kernel| planes::split(kernel.function));
+        .for_each(|kernel| planes::split(kernel.function, kernel.whole == Whole::Words));
     Ok(())
 }
 

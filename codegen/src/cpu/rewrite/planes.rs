@@ -1,7 +1,8 @@
 //! Turns a `local` array of vectors or structures into one plane for each of their numbers.
 //!
 //! Neighbouring work-items then access plain vectors, with nothing to transpose, and a plane that nobody reads is not
-//! written either. An array of `uchar4` is a plain vector already.
+//! written either. An array of `uchar4` is a plain vector already, so it is split only if it is a
+//! tile whose readers take the words apart.
 
 use crate::cpu::analyse::packing::is_word;
 use crate::cpu::input::is_pure;
@@ -11,8 +12,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Wider elements are more likely rows of a matrix, which lanes run along.
 const WIDEST_ELEMENT: i64 = 64;
+/// Splitting a word costs its store about as much as it saves this many loads.
+const LEAST_READS_OF_TILE: usize = 4;
 
-pub fn split(kernel: Function) {
+pub fn split(kernel: Function, keeps_words: bool) {
     let module = kernel.module();
     let mut accesses: Vec<(Value, Vec<(Value, Place)>)> = Vec::new();
     let mut escaped = FxHashSet::default();
@@ -32,14 +35,27 @@ pub fn split(kernel: Function) {
         }
     }
     let mut planes = FxHashMap::default();
-    for (variable, accesses) in
-        accesses.iter().filter(|(variable, _)| variable.is_variable() && !escaped.contains(variable))
-    {
-        split_variable(module, *variable, accesses, &mut planes);
+    for (variable, accesses) in &accesses {
+        let are_words = accesses.iter().all(|(access, _)| is_word(access.data_type()));
+        if variable.is_variable()
+            && !escaped.contains(variable)
+            && (!are_words || (!keeps_words && is_tile(kernel, accesses)))
+        {
+            split_variable(module, *variable, accesses, &mut planes);
+        }
     }
     if !planes.is_empty() {
         drop_unread_planes(kernel, &planes);
     }
+}
+
+/// Whether an array is read several times for each write, and only at places that the ids decide.
+fn is_tile(kernel: Function, accesses: &[(Value, Place)]) -> bool {
+    let stores = accesses.iter().filter(|(access, _)| access.is(Opcode::LLVMStore)).count();
+    let loads = kernel.instructions().filter(|load| load.is(Opcode::LLVMLoad));
+    let from_memory = Value::dependents(loads);
+    accesses.len() - stores >= LEAST_READS_OF_TILE * stores
+        && !accesses.iter().flat_map(|(_, place)| &place.terms).any(|(index, _)| from_memory.contains(index))
 }
 
 /// A place whose scales include the shifts and multiplications of its indices.
@@ -75,7 +91,6 @@ fn split_variable(
         i64::from(access.data_type().scalar_bits()) == 8 * unit && place.offset % unit == 0
     };
     if unit == 0
-        || accesses.iter().all(|(access, _)| is_word(access.data_type()))
         || !(2 * unit..=WIDEST_ELEMENT).contains(&element)
         || element % unit != 0
         || !accesses.iter().all(is_regular)
