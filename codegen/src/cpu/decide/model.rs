@@ -340,7 +340,9 @@ impl Model<'_> {
 
     /// The most vector registers that the level's own values take at once.
     fn peak_registers(&self, instructions: &[Value]) -> f64 {
-        let takes_registers = |value: Value| self.is_vector(value) && (value.is_phi() || !is_free(value));
+        // Scalar code keeps its floats in them too.
+        let is_held = |value: Value| self.is_vector(value) || (self.lanes == 1 && value.ty().is_float());
+        let takes_registers = |value: Value| is_held(value) && (value.is_phi() || !is_free(value));
         peak_live(instructions, |value| if takes_registers(value) { self.registers(value) } else { 0.0 })
     }
 
