@@ -113,7 +113,7 @@ impl Slices<'_> {
         let builder = self.builder;
         let inputs = |input, ty| (self.inputs)(position, input, ty);
         let mut slice = Widener::new(builder, self.emission, self.structure, version, &inputs);
-        slice.reads_ahead = self.reads_ahead && count.is_none();
+        slice.reads_ahead = self.reads_ahead;
         builder.when(builder.likely(builder.and(is_suited, slice.check_assumptions())), || {
             slice.emit(count.map_or(Mask::FULL, |count| slice.first_lanes(count)));
             builder.jump(after);
@@ -195,7 +195,8 @@ impl Slices<'_> {
             builder.set(done, self.run_scalar_stretch(position, count, end));
         } else {
             let inputs = |input, ty| (self.inputs)(position, input, ty);
-            let slice = Widener::new(builder, self.emission, self.structure, masked, &inputs);
+            let mut slice = Widener::new(builder, self.emission, self.structure, masked, &inputs);
+            slice.reads_ahead = self.reads_ahead;
             let count = builder.select(slice.check_assumptions(), count, self.number(1));
             slice.emit(slice.first_lanes(count));
             builder.set(done, count);
