@@ -22,6 +22,8 @@ pub struct Machine {
     pub has_gather: bool,
     /// The intrinsic that puts eight words in any order.
     pub permute: Option<&'static str>,
+    /// The intrinsic that picks 16 words from the 32 in two registers.
+    pub permute_pair: Option<&'static str>,
     /// The most bytes that [`Architecture::shuffle_bytes`] takes, if the processor has that.
     pub widest_byte_shuffle: Option<u32>,
     pub has_fma: bool,

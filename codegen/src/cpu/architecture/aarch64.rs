@@ -24,6 +24,7 @@ impl Architecture for AArch64 {
             has_masked_words: false,
             has_gather: false,
             permute: None,
+            permute_pair: None,
             widest_byte_shuffle: Some(16),
             has_fma: true,
         }

@@ -45,6 +45,7 @@ impl Architecture for X86_64 {
             has_masked_words: has("avx"),
             has_gather,
             permute: has("avx2").then_some("llvm.x86.avx2.permd"),
+            permute_pair: is_avx512.then_some("llvm.x86.avx512.vpermi2var.d.512"),
             widest_byte_shuffle: [(is_avx512, 64), (has("avx2"), 32), (has("ssse3"), 16)]
                 .into_iter()
                 .find_map(|(has_it, bytes)| has_it.then_some(bytes)),
