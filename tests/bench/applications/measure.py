@@ -64,6 +64,8 @@ def opencv(expression: str, driver: Driver, home: Path) -> Result:
 def allow_cpu_device(settings: Path) -> None:
     """darktable turns off a CPU device that it has met, until the device's eighth setting is cleared."""
     text = re.sub(r"(?m)^(cldevice_v4_\w+=(\d+ ){7})1", r"\g<1>0", settings.read_text())
+    # With a checksum, it would time the device and turn off one that is much slower than its own code.
+    text = re.sub(r"(?m)^opencl_checksum=.*", "opencl_checksum=OFF", text)
     settings.write_text(re.sub(r"(?m)^opencl=.*", "opencl=true", text))
 
 
