@@ -1,4 +1,4 @@
-//! Finds look-ups in short tables, such as tone curves, S-boxes and those of checksums, which shuffles serve faster than a gather.
+//! Finds look-ups in short tables, such as tone curves and S-boxes, which shuffles serve faster than a gather.
 
 use super::access::{Access, Pattern};
 use crate::analysis::Shapes;
@@ -68,6 +68,7 @@ fn greatest(value: Value, depth: u32) -> u64 {
     let all_ones = u64::MAX >> (64 - value.ty().scalar_bits().min(64));
     let most_signed = all_ones / 2;
     let of = |operand| greatest(value.operand(operand), depth - 1);
+    let non_negative = |operand| Some(of(operand)).filter(|&bound| bound <= most_signed);
     let constant = |operand| value.operand(operand).as_uint();
     let bound = match value.opcode().filter(|_| depth > 0) {
         Some(LLVMZExt | LLVMTrunc) => Some(of(0)),
@@ -79,8 +80,8 @@ fn greatest(value: Value, depth: u32) -> u64 {
         Some(LLVMCall) => match value.intrinsic().as_deref() {
             Some("llvm.umin") => Some(of(0).min(of(1))),
             // The two halves of a signed `clamp`.
-            Some("llvm.smax") if of(1) <= most_signed => Some(of(0).min(most_signed).max(of(1))),
-            Some("llvm.smin") if of(0).max(of(1)) <= most_signed => Some(of(0).min(of(1))),
+            Some("llvm.smax") => non_negative(1).map(|floor| of(0).min(most_signed).max(floor)),
+            Some("llvm.smin") => non_negative(0).zip(non_negative(1)).map(|(first, second)| first.min(second)),
             _ => None,
         },
         _ => value.as_uint(),

@@ -54,6 +54,12 @@ impl Slices<'_> {
         }
     }
 
+    fn widener<'a>(&'a self, version: &'a Version, inputs: &'a dyn Fn(Input, Type) -> Value) -> Widener<'a> {
+        let mut widener = Widener::new(self.builder, self.emission, self.structure, version, inputs);
+        widener.reads_ahead = self.reads_ahead;
+        widener
+    }
+
     fn number(&self, value: u32) -> Value {
         self.builder.context.i64(value.into())
     }
@@ -112,8 +118,7 @@ impl Slices<'_> {
     fn try_version(&self, version: &Version, position: Position, is_suited: Value, count: Option<Value>, after: Block) {
         let builder = self.builder;
         let inputs = |input, ty| (self.inputs)(position, input, ty);
-        let mut slice = Widener::new(builder, self.emission, self.structure, version, &inputs);
-        slice.reads_ahead = self.reads_ahead;
+        let slice = self.widener(version, &inputs);
         builder.when(builder.likely(builder.and(is_suited, slice.check_assumptions())), || {
             slice.emit(count.map_or(Mask::FULL, |count| slice.first_lanes(count)));
             builder.jump(after);
@@ -145,7 +150,7 @@ impl Slices<'_> {
         let rest = whole_slices(builder.sub(whole_row, first));
         let length = builder.math("llvm.umin", &[builder.get(span), rest]);
         let row_inputs = |input, ty| (self.inputs)(Position { column: first, ..start }, input, ty);
-        let row = Widener::new(builder, self.emission, self.structure, full, &row_inputs);
+        let row = self.widener(full, &row_inputs);
         let holds = row.check(&full.lasting, builder.sub(length, self.number(1)));
         builder.branch(builder.likely(holds), top, if full.has_edges { failed } else { after });
 
@@ -158,8 +163,7 @@ impl Slices<'_> {
         builder.move_to_end(top);
         let column = builder.get(reached);
         let inputs = |input, ty| (self.inputs)(Position { column, ..start }, input, ty);
-        let mut slice = Widener::new(builder, self.emission, self.structure, full, &inputs);
-        slice.reads_ahead = self.reads_ahead;
+        let slice = self.widener(full, &inputs);
         slice.follow(&row, &full.lasting, builder.sub(column, first));
         stop_unless(slice.check_assumptions());
         slice.emit(Mask::FULL);
@@ -195,8 +199,7 @@ impl Slices<'_> {
             builder.set(done, self.run_scalar_stretch(position, count, end));
         } else {
             let inputs = |input, ty| (self.inputs)(position, input, ty);
-            let mut slice = Widener::new(builder, self.emission, self.structure, masked, &inputs);
-            slice.reads_ahead = self.reads_ahead;
+            let slice = self.widener(masked, &inputs);
             let count = builder.select(slice.check_assumptions(), count, self.number(1));
             slice.emit(slice.first_lanes(count));
             builder.set(done, count);
