@@ -80,6 +80,9 @@ const SLACK: usize = 128;
 /// applications such as FFmpeg get away with counters that they never set. Clearing larger blocks would be felt.
 const MOST_CLEARED: usize = 64 << 10;
 
+/// A block up to this size lies within one page, where kernels may look up its entries with shuffles.
+const LARGEST_TABLE: usize = 1 << 10;
+
 static CONTEXTS_MADE: AtomicUsize = AtomicUsize::new(0);
 
 /// Returns a number that no other context has.
@@ -137,6 +140,7 @@ impl HostMemory {
     }
 
     fn on_heap(size: usize, alignment: usize) -> Option<Self> {
+        let alignment = if size <= LARGEST_TABLE { alignment.max(size.next_power_of_two()) } else { alignment };
         let layout = Layout::from_size_align(size + SLACK, alignment).ok()?.pad_to_align();
         let is_cleared = size <= MOST_CLEARED || must_clear_used_memory();
         // SAFETY: the slack makes the size nonzero.
@@ -190,7 +194,16 @@ impl Drop for HostMemory {
 
 #[cfg(test)]
 mod tests {
-    use super::{HostMemory, MOST_CLEARED};
+    use super::{HostMemory, LARGEST_TABLE, MOST_CLEARED};
+    use crate::os::PAGE_SIZE;
+
+    #[test]
+    fn a_table_lies_within_one_page() {
+        let blocks = [256, 700, LARGEST_TABLE].repeat(32).into_iter().map(|size| HostMemory::new(size, 1).unwrap());
+        for block in Vec::from_iter(blocks) {
+            assert!(block.start().addr() % PAGE_SIZE + block.size() <= PAGE_SIZE, "{:x?}", block.addresses());
+        }
+    }
 
     #[test]
     fn small_blocks_start_as_zeros_though_the_heap_reuses_them() {
