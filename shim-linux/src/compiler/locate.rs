@@ -4,6 +4,7 @@ use std::{
     ffi::{CStr, OsStr},
     fs,
     mem::MaybeUninit,
+    ops::Range,
     os::unix::{ffi::OsStrExt, fs::PermissionsExt},
     path::{Path, PathBuf},
     sync::LazyLock,
@@ -41,11 +42,13 @@ fn is_executable(path: &Path) -> bool {
     path.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.permissions().mode() & 0o111 != 0)
 }
 
-/// The kernel's record comes first: the dynamic linker's may be relative to a directory that the process has left.
+/// The dynamic linker's name may be relative to a directory that the process has left. The kernel's is slow to get.
 fn own_file() -> Option<PathBuf> {
     let address = own_file as fn() -> _ as usize;
-    let mapped = mapped_files("self").into_iter().find(|(addresses, _)| addresses.contains(&address));
-    mapped.map(|(_, path)| path).or_else(|| fs::canonicalize(file_that_holds(address)?).ok())
+    let name = file_that_holds(address)?;
+    let is_own = |(addresses, _): &(Range<usize>, PathBuf)| addresses.contains(&address);
+    let mapped = name.is_relative().then(|| mapped_files("self").into_iter().find(is_own)).flatten();
+    mapped.map(|(_, path)| path).or_else(|| fs::canonicalize(name).ok())
 }
 
 /// The dynamic linker's name for the file that is mapped at `address`.
@@ -60,7 +63,7 @@ pub fn file_that_holds(address: usize) -> Option<PathBuf> {
 }
 
 /// The files that a process has mapped as code, with their addresses.
-pub(super) fn mapped_files(process: &str) -> Vec<(std::ops::Range<usize>, PathBuf)> {
+pub(super) fn mapped_files(process: &str) -> Vec<(Range<usize>, PathBuf)> {
     let maps = fs::read(format!("/proc/{process}/maps")).unwrap_or_default();
     let mapping = |line: &[u8]| {
         let (numbers, path) = line.split_at(line.iter().position(|&byte| byte == b'/')?);

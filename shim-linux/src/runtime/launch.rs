@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use cruller_core::{abi::Launch, launch::NdRange};
 use opencl_sys::{CL_INVALID_DEVICE_QUEUE, CL_INVALID_MEM_OBJECT, CL_MEM_READ_ONLY};
+use smallvec::SmallVec;
 
 use super::{Context, Invocation, Memory, Queue, Shared, SharedKind};
 use crate::{
@@ -14,12 +15,15 @@ use crate::{
     error::{OrFail, Result},
 };
 
+/// Most launches have so few that they need no allocation.
+type Objects = SmallVec<[Shared<Memory>; 6]>;
+
 /// A launch that has passed every check, with the objects that it keeps alive.
 pub struct KernelLaunch {
     pub invocation: Arc<Invocation>,
     pub launch: Launch,
     /// The objects of [`Invocation::memory`].
-    pub memory: Vec<Shared<Memory>>,
+    pub memory: Objects,
     /// The buffers that the kernel has been given addresses in.
     pub addressed: Vec<Shared<Memory>>,
     _queues: Vec<Shared<Queue>>,
@@ -36,7 +40,7 @@ impl KernelLaunch {
             device.compute_units(),
         )?;
         let memory = invocation.memory.iter().map(|(_, object)| object.upgrade());
-        let memory = memory.collect::<Option<Vec<_>>>().or_fail(CL_INVALID_MEM_OBJECT, RELEASED)?;
+        let memory: Objects = memory.collect::<Option<_>>().or_fail(CL_INVALID_MEM_OBJECT, RELEASED)?;
         memory.iter().try_for_each(|object| object.check_usable_on(device))?;
         let queues = invocation.queues.iter().map(|queue| queue.upgrade());
         let queues = queues.collect::<Option<_>>().or_fail(CL_INVALID_DEVICE_QUEUE, RELEASED)?;

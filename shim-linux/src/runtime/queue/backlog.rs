@@ -46,6 +46,30 @@ impl Command {
     }
 }
 
+/// The boxes of finished actions. If the runner freed them, it would fight the thread that enqueues for `malloc`'s lock.
+#[derive(Default)]
+pub struct SpareBoxes(#[expect(clippy::vec_box, reason = "the boxes are what is kept")] Vec<Box<Action>>);
+
+impl SpareBoxes {
+    const MOST: usize = 1024;
+
+    pub fn fill(&mut self, action: Action) -> Box<Action> {
+        let Some(mut spare) = self.0.pop() else { return Box::new(action) };
+        *spare = action;
+        spare
+    }
+
+    /// Drops the action, which may run the application's callbacks.
+    pub fn empty(&mut self, mut action: Box<Action>) {
+        *action = Action::Nothing;
+        self.0.push(action);
+    }
+
+    pub fn take_from(&mut self, other: &mut Self) {
+        self.0.extend(other.0.drain(..).take(Self::MOST - self.0.len()));
+    }
+}
+
 /// What the runner does next.
 pub enum Step {
     Run(Command),

@@ -17,7 +17,7 @@ use std::sync::{
     atomic::{AtomicBool, AtomicU64, Ordering},
 };
 
-use backlog::{Backlog, Command, INTERNAL};
+use backlog::{Backlog, Command, INTERNAL, SpareBoxes};
 use failures::Failures;
 use opencl_sys::*;
 use runner::{Equipment, WaitingKernel};
@@ -50,6 +50,7 @@ struct State {
     waiting_kernel: Option<WaitingKernel>,
     #[expect(clippy::vec_box, reason = "each run takes one out and puts it back, which should not copy it")]
     spare_equipment: Vec<Box<Equipment>>,
+    spare_boxes: SpareBoxes,
 }
 
 pub struct Queue {
@@ -173,13 +174,13 @@ impl Object<Queue> {
         wants_event: bool,
     ) -> Result<Option<Shared<Event>>> {
         waits.iter().for_each(|event| event.fail_if_lost());
-        let (action, event) = (Box::new(action), wants_event.then(|| Event::of_command(self, command_type)));
+        let event = wants_event.then(|| Event::of_command(self, command_type));
         let mut state = self.lock();
         state.backlog.reserve(command_type)?;
         let number = self.enqueued.load(Ordering::Relaxed);
         self.enqueued.store(number + 1, Ordering::Relaxed);
         event.iter().for_each(|event| event.set_number(number));
-        let open_waits = waits.len();
+        let (action, open_waits) = (state.spare_boxes.fill(action), waits.len());
         state.backlog.push(Command { number, command_type, action, waits, open_waits, event: event.clone() });
         let needs_runner = self.publish(&state);
         drop(state);

@@ -9,7 +9,7 @@ use opencl_sys::*;
 
 use super::{
     Queue, QueueSettings,
-    backlog::{Command, INTERNAL, Step},
+    backlog::{Command, INTERNAL, SpareBoxes, Step},
     executor::{Executor, Outcome},
     watcher,
 };
@@ -38,13 +38,14 @@ enum Then {
 pub struct Equipment {
     executor: Executor,
     outcomes: Vec<Outcome>,
+    emptied: SpareBoxes,
 }
 
 impl Equipment {
     pub fn new(context: &Shared<Context>, device: &Shared<Device>, settings: &QueueSettings) -> Result<Box<Self>> {
         let is_timed = settings.flags & CL_QUEUE_PROFILING_ENABLE != 0 || trace::is_enabled();
         let executor = Executor::new(context, device, is_timed, settings.priority)?;
-        Ok(Box::new(Self { executor, outcomes: Vec::new() }))
+        Ok(Box::new(Self { executor, outcomes: Vec::new(), emptied: SpareBoxes::default() }))
     }
 
     /// Gives `command` to the device.
@@ -150,6 +151,7 @@ impl Object<Queue> {
             drop(state);
             self.take_step(step, goal, &mut equipment, waiting);
             state = self.lock();
+            equipment.iter_mut().for_each(|held| state.spare_boxes.take_from(&mut held.emptied));
             // It has been overtaken, or this is the child of a fork.
             if state.runner != me {
                 break None;
@@ -194,13 +196,16 @@ impl Object<Queue> {
             waiting.filter(|number| self.lock().waiting_kernel.take_if(|own| own.number == *number).is_none());
         // A destructor's callback may wait for the queue, which waits for an overtaken command. So those come last.
         let mut released_last = None;
-        if let Some(Equipment { executor, outcomes }) = equipment.as_deref_mut() {
+        if let Some(Equipment { executor, outcomes, emptied }) = equipment.as_deref_mut() {
             match then {
                 Then::Collect(patience) => executor.collect(outcomes, patience),
                 _ => executor.drain(outcomes),
             }
             for outcome in outcomes.drain(..) {
-                self.conclude(outcome, |action| released_last = overtaken.map(|_| action));
+                self.conclude(outcome, |action| match overtaken {
+                    Some(_) => released_last = Some(action),
+                    None => emptied.empty(action),
+                });
             }
         }
         if let Some((command, error)) = refused {
