@@ -106,9 +106,10 @@
 
 // Partial results of a serial reduction, so that a step need not wait for the one before it.
 #define CHAINS 4
+#define IS_INTEGER(type) ((type)0.5f == 0)
 
 // Where one thread runs the whole group, nothing is gained by sharing the work: every work-item posts its value, and
-// the first folds them all.
+// the first folds them all. The least or greatest integer comes sooner from atomics, as those of all lanes become one.
 #define FOLD_SERIALLY(type)                                                                                            \
     HELPER type reduce_in_chains(local type *values, uint count, uint operation)                                       \
     {                                                                                                                  \
@@ -121,9 +122,26 @@
         return combine(combine(chains[0], chains[1], operation), combine(chains[2], chains[3], operation), operation); \
     }                                                                                                                  \
                                                                                                                        \
+    HELPER type extreme_in_group(local type *total, type x, type identity, uint operation)                             \
+    {                                                                                                                  \
+        if (get_local_linear_id() == 0)                                                                                \
+            *total = identity;                                                                                         \
+        barrier(CLK_LOCAL_MEM_FENCE);                                                                                  \
+        if (operation == MINIMUM)                                                                                      \
+            __atomic_fetch_min(total, x, __ATOMIC_RELAXED);                                                            \
+        else                                                                                                           \
+            __atomic_fetch_max(total, x, __ATOMIC_RELAXED);                                                            \
+        barrier(CLK_LOCAL_MEM_FENCE);                                                                                  \
+        x = *total;                                                                                                    \
+        barrier(CLK_LOCAL_MEM_FENCE);                                                                                  \
+        return x;                                                                                                      \
+    }                                                                                                                  \
+                                                                                                                       \
     type OVERLOAD fold_serially(type x, type identity, uint operation, uint extent)                                    \
     {                                                                                                                  \
         local type *values = (local type *)work_group_scratch();                                                       \
+        if (IS_INTEGER(type) & extent == REDUCE & (operation == MINIMUM | operation == MAXIMUM))                       \
+            return extreme_in_group(values, x, identity, operation);                                                   \
         size_t id = get_local_linear_id();                                                                             \
         uint count = work_group_size();                                                                                \
         values[id] = x;                                                                                                \
