@@ -116,6 +116,13 @@ impl Widener<'_> {
             (_, &[dividend, divisor]) if instruction.is_division() && !divisor.is_constant() => {
                 return self.divide(instruction, dividend, divisor);
             }
+            // One shuffle takes the low words of two registers, where a truncation takes three.
+            (LLVMTrunc, &[longs])
+                if self.machine.permute_pair.is_some() && longs.ty().scalar_bits() == 64 && ty.scalar_bits() == 32 =>
+            {
+                let words = builder.bitcast(longs, ty.vector(2 * self.lanes));
+                return Some(builder.permute(words, (0..self.lanes as i32).map(|lane| 2 * lane)));
+            }
             _ => {}
         }
         for (operand, original) in operands.iter_mut().zip(instruction.operands()) {
