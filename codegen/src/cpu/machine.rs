@@ -20,6 +20,8 @@ pub struct Machine {
     pub(super) has_masked_words: bool,
     /// Whether it has gathers that beat scalar loads.
     pub has_gather: bool,
+    /// Whether they do so only where some lanes are off, as scalar loads then need safe addresses first.
+    pub gathers_only_for_masks: bool,
     /// The intrinsic that puts eight words in any order.
     pub permute: Option<&'static str>,
     /// The intrinsic that picks 16 words from the 32 in two registers.

@@ -23,6 +23,7 @@ impl Architecture for AArch64 {
             has_mask_registers: false,
             has_masked_words: false,
             has_gather: false,
+            gathers_only_for_masks: false,
             permute: None,
             permute_pair: None,
             widest_byte_shuffle: Some(16),

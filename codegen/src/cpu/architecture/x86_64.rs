@@ -44,6 +44,8 @@ impl Architecture for X86_64 {
             has_mask_registers: is_avx512,
             has_masked_words: has("avx"),
             has_gather,
+            // AMD's gathers of 16 lanes are long microcode. Measured on Zen 5.
+            gathers_only_for_masks: is_avx512 && cpu.model.starts_with("znver"),
             permute: has("avx2").then_some("llvm.x86.avx2.permd"),
             permute_pair: is_avx512.then_some("llvm.x86.avx512.vpermi2var.d.512"),
             widest_byte_shuffle: [(is_avx512, 64), (has("avx2"), 32), (has("ssse3"), 16)]

@@ -54,8 +54,9 @@ impl Widener<'_> {
 
     fn gather(&self, access: &Access) -> Vec<Value> {
         let (builder, bytes) = (self.builder, access.bytes());
-        let has_free_addresses = self.shapes.of(access.address).is_linear() && self.mask.get().is_full();
-        let may_gather = self.machine.has_gather && !(has_free_addresses && i64::from(self.lanes) <= MOST_UNROLLED);
+        let has_free_addresses = self.shapes.of(access.address).is_linear() && i64::from(self.lanes) <= MOST_UNROLLED;
+        let are_loads_faster = self.mask.get().is_full() && (has_free_addresses || self.machine.gathers_only_for_masks);
+        let may_gather = self.machine.has_gather && !are_loads_faster;
         if bytes > 16 * WORD || self.lanes < 4 || (bytes > WORD && bytes % WORD != 0 && access.size > 2) {
             return self.run_in_each_lane(access.instruction, self.lanes < 4);
         }
