@@ -36,6 +36,6 @@ bench-scaling: build $(VENV)/ready ## time compute-bound kernels on 1, 2, 4 and 
 test-bench-cases: build test-packages $(VENV)/ready ## check the benchmarks' results at small sizes
 	$(YARDSTICK) --small --need 0 --part latency $(SUBJECT)
 	$(BENCH) features.measure --small $(SUBJECT)
-	set -e; for fit in auto always; do for cases in kernels everyday cliffs numerical untuned; do \
+	set -e; for fit in auto always; do for cases in kernels everyday cliffs numerical assorted untuned; do \
 	    CRULLER_FIT=$$fit $(YARDSTICK) --small --need 0 --part kernels --cases tests/bench/cases/$$cases $(SUBJECT); \
 	done; done

@@ -29,7 +29,7 @@ import spec
 from drivers import BENCH, Driver, Failure, parser_with_drivers
 from worker import Bench, allocate
 
-SETS = ["gpu", "everyday", "cliffs", "numerical", "untuned"]
+SETS = ["gpu", "everyday", "cliffs", "numerical", "assorted", "untuned"]
 ROUNDS = 3
 MIN_LAUNCHES = 4
 MIN_SECONDS = 0.04
