@@ -45,6 +45,20 @@ pub fn copy_blocks(blocks: &[Block], destination: Function, keep: impl Fn(Value)
     copies
 }
 
+/// Adds a copy of a function to its module.
+pub fn copy_function(original: Function) -> Function {
+    let copy = original.module().add_function(&original.name(), original.ty());
+    copy.copy_interface_of(original);
+    copy_blocks(&Vec::from_iter(original.blocks()), copy, |_| false);
+    for (old, new) in original.parameters().zip(copy.parameters()) {
+        for user in Vec::from_iter(old.users().filter(|user| user.block().function() == copy)) {
+            let uses = (0..).zip(user.operands()).filter(|&(_, operand)| operand == old);
+            uses.for_each(|(index, _)| user.set_operand(index, new));
+        }
+    }
+    copy
+}
+
 /// A copy without the claims that hold within one work-item only.
 pub fn duplicate(instruction: Value) -> Value {
     let copy = instruction.duplicate();

@@ -5,7 +5,7 @@ use std::mem::offset_of;
 use super::{private::Arena, versions::Version};
 use crate::Result;
 use crate::ir::{Builder, Function, Module, Opcode, Type, Value, space};
-use crate::passes::{Place, Segments, binding};
+use crate::passes::{Place, Segments, binding, copy::copy_function};
 use crate::primitive::Primitive;
 use cruller_core::abi::{BLOCK_ALIGNMENT, GRID_LOCAL_MEMORY_GAP, Grid, GridTail};
 use cruller_core::program::{ArgumentKind, Derived, FreeGroups, KernelSignature, PtxEntry, Segment};
@@ -45,6 +45,7 @@ fn symbol(name: &str, needs: &PtxEntry) -> String {
         ("$disjoint", needs.needs_disjoint),
         ("$textures", !needs.textures.is_empty()),
         ("$aligned", !needs.multiples.is_empty()),
+        ("$coarse", needs.items_per_thread > 1),
     ];
     let suffix: String = conditions.iter().filter(|condition| condition.1).map(|condition| condition.0).collect();
     name.bytes().map(escape).collect::<String>() + "$kernel" + &suffix
@@ -71,6 +72,16 @@ impl<'a> Entry<'a> {
         kernel.as_value().replace_uses_with(kernel.as_value().ty().poison());
         kernel.erase();
         Ok(entry)
+    }
+
+    pub fn copy(&self) -> Self {
+        Self { function: copy_function(self.function), needs: self.needs.clone(), ..*self }
+    }
+
+    pub fn set_items_per_thread(&mut self, count: u32) {
+        self.needs.items_per_thread = count;
+        self.needs.symbol = symbol(&self.signature.name, &self.needs);
+        self.function.as_value().set_name(&self.needs.symbol);
     }
 
     fn declare(module: Module, symbol: &str, signature: &KernelSignature) -> Function {

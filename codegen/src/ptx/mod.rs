@@ -1,6 +1,7 @@
 //! The back end for NVIDIA GPUs: PTX text from LLVM's NVPTX target. `docs/nvidia.md` describes it.
 
 mod assembly;
+mod coarse;
 mod convergence;
 mod division;
 mod entry;

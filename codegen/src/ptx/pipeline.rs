@@ -2,14 +2,16 @@
 
 use super::entry::{self, Entry};
 use super::versions::{self, Version};
-use super::{WARP_SIZE, assembly, division, groups, memory, mirror, prefetch, primitives, private, wide};
+use super::{WARP_SIZE, assembly, coarse, division, groups, memory, mirror, prefetch, primitives, private, wide};
 use crate::analysis::KernelFacts;
 use crate::ir::{self, Linkage, space};
 use crate::passes::{self, Preparation, Segments, binding};
 use crate::pipeline::{Pass, Subject, optional, required, routine};
 use crate::primitive::Primitive;
 use crate::{Result, glue};
-use cruller_core::program::{BuildOptions, DeviceCode, DeviceData, Flag, KernelCode, KernelSignature, PtxData};
+use cruller_core::program::{
+    BuildOptions, DeviceCode, DeviceData, Flag, KernelCode, KernelSignature, PtxData, PtxEntry,
+};
 use inkwell::{module::Module, targets::FileType, targets::TargetMachine};
 
 /// The limits that NVIDIA's assembler takes.
@@ -38,8 +40,9 @@ pub fn passes<'a, 'c>() -> Vec<Pass<Build<'a, 'c>>> {
         optional("optimise", |build| passes::run(build.handle(), "default<O3>", Some(&build.llvm))),
         required("bulk-memory", |build| build.each_entry(|entry| passes::lower_bulk_memory(entry.function))),
         optional("wide-accesses", merge_accesses),
-        required("narrowed-sums", |build| build.each_entry(|entry| memory::hide_narrowed_sums(entry.function))),
         optional("mirror", |build| build.each_entry(|entry| mirror::count_from_origin(entry))),
+        optional("coarse", coarsen),
+        required("narrowed-sums", |build| build.each_entry(|entry| memory::hide_narrowed_sums(entry.function))),
         optional("prefetch", |build| build.each_entry(prefetch::insert)),
         routine("aligned-accesses", |build| build.each_entry(|entry| passes::try_aligned_accesses(entry.function))),
         // Only now, so that the optimiser could tell `local` variables apart.
@@ -190,6 +193,22 @@ fn merge_accesses(build: &mut Build) -> Result<()> {
         } else {
             entry.function.erase();
         }
+    }
+    Ok(())
+}
+
+/// Gives the best version of each kernel a coarse copy. If the options name the count, all versions become coarse.
+fn coarsen(build: &mut Build) -> Result<()> {
+    if let Some(count) = build.options.lanes.map(|lanes| lanes.min(PtxEntry::MOST_ITEMS)) {
+        let mut entries = build.entries.iter_mut().filter(|_| count > 1);
+        return entries.try_for_each(|entry| coarse::coarsen(entry, count, &build.llvm).map(drop));
+    }
+    for entry in std::mem::take(&mut build.entries) {
+        let is_best = build.entries.last().is_none_or(|last| last.signature.name != entry.signature.name);
+        if is_best {
+            build.entries.extend(coarse::version_of(&entry, &build.llvm)?);
+        }
+        build.entries.push(entry);
     }
     Ok(())
 }

@@ -8,8 +8,8 @@
 use std::mem::offset_of;
 
 use super::entry::{Entry, base_of};
-use super::{WARP_SIZE, primitives::axis_of};
-use crate::analysis::{Cfg, Rules, Shape, Shapes, Structure};
+use super::primitives::{axis_of, shapes_in_warp};
+use crate::analysis::Cfg;
 use crate::ir::{Builder, Function, Opcode, Value, space};
 use crate::passes::Place;
 use crate::primitive::is_pure;
@@ -63,9 +63,7 @@ pub fn insert(entry: &mut Entry) {
 
 /// One of `loads` for each stretch of memory that a warp reads in a row. None if they keep the memory busy as it is.
 fn streams(function: Function, loads: impl Iterator<Item = Value>) -> Vec<Value> {
-    let structure = Structure::new(function);
-    let seed = |value| (axis_of(value, "tid") == Some(0)).then(|| Shape::strided(1));
-    let shapes = Shapes::new(&structure, &Rules { seed: &seed, lanes: WARP_SIZE, assume: &|_, _| true });
+    let shapes = shapes_in_warp(function);
     let (mut streams, mut bytes) = (Vec::<(Value, Place)>::new(), 0u64);
     for load in loads {
         let stride = shapes.usual_stride(load.operand(0)).map_or(0, i64::unsigned_abs);

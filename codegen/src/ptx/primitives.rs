@@ -3,7 +3,8 @@
 use std::mem::offset_of;
 
 use super::{WARP_SIZE, convergence, entry::Entry, private::Arena};
-use crate::ir::{Builder, Value, space};
+use crate::analysis::{Rules, Shape, Shapes, Structure};
+use crate::ir::{Builder, Function, Value, space};
 use crate::primitive::{Estimate, PREFIX, Primitive, Query};
 use crate::{Error, Result};
 use cruller_core::abi::{Grid, Launch};
@@ -38,7 +39,7 @@ pub fn lower(entry: &Entry, sub_group_size: u32, relaxed_math: bool) -> Result<(
 
 const AXES: [&str; 3] = ["x", "y", "z"];
 
-fn register(builder: &Builder, name: &str, axis: usize) -> Value {
+pub fn register(builder: &Builder, name: &str, axis: usize) -> Value {
     builder.intrinsic(&format!("llvm.nvvm.read.ptx.sreg.{name}.{}", AXES[axis]), &[], &[])
 }
 
@@ -47,6 +48,12 @@ pub fn axis_of(value: Value, register: &str) -> Option<usize> {
     let name = value.callee()?.name();
     let axis = name.strip_prefix("llvm.nvvm.read.ptx.sreg.")?.strip_prefix(register)?.strip_prefix('.')?;
     AXES.iter().position(|&known| known == axis)
+}
+
+/// How values usually differ along a warp that lies in one row.
+pub fn shapes_in_warp(entry: Function) -> Shapes {
+    let seed = |value| (axis_of(value, "tid") == Some(0)).then(|| Shape::strided(1));
+    Shapes::new(&Structure::new(entry), &Rules { seed: &seed, lanes: WARP_SIZE, assume: &|_, _| true })
 }
 
 /// A thread's place along an axis of its grid, given the blocks' size along that.

@@ -95,3 +95,30 @@ fn lanes_vote_only_at_the_branches_that_lead_to_a_sub_group_operation() {
     );
     assert!(votes("while (p[i]) if (p[i + 1]) return; p[i] = sub_group_shuffle(i, 1);") > 0);
 }
+
+/// The loads from global memory in the coarse version of a kernel, if it has one.
+fn coarse_loads(body: &str) -> Option<usize> {
+    let head =
+        "kernel void k(global float *out, global float *in, int n) { int x = get_global_id(0), y = get_global_id(1);";
+    let text = ptx(&format!("{head} {body} }}"), "");
+    let version = text.split(".entry ").find(|entry| entry.lines().next().unwrap().ends_with("$coarse("));
+    version.map(|version| version.matches("ld.global").count())
+}
+
+#[test]
+fn work_items_of_one_thread_share_the_rows_that_they_read() {
+    // Four work-items read six rows, and the loop for edges has its own three loads.
+    assert_eq!(
+        coarse_loads("out[y * n + x] = in[(y - 1) * n + x] + in[y * n + x] + in[(y + 1) * n + x];"),
+        Some(6 + 3)
+    );
+}
+
+#[test]
+fn work_items_share_a_thread_only_where_they_stay_together() {
+    assert!(coarse_loads("if (x < n) out[x] = log(in[x]);").is_some());
+    assert_eq!(coarse_loads("if (in[x] > 0) out[x] = 1;"), None);
+    assert_eq!(coarse_loads("out[x] += 1; if (x < n) in[x] = 0;"), None);
+    assert_eq!(coarse_loads("for (int i = 0; i < x; i++) out[x] += in[i];"), None);
+    assert_eq!(coarse_loads("out[x] = in[x * n];"), None);
+}

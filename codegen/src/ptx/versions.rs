@@ -9,7 +9,7 @@ use super::{assembly, private, wide};
 use crate::Result;
 use crate::analysis::{Cfg, keeps_to_itself};
 use crate::ir::{Block, Function, Opcode, Value, space};
-use crate::passes::{self, copy::copy_blocks};
+use crate::passes::{self, copy::copy_function};
 use crate::primitive::Primitive;
 use cruller_core::program::{Access, AddressSpace, ArgumentKind, FreeGroups, KernelSignature, PtxEntry};
 
@@ -27,17 +27,7 @@ pub struct Version<'a> {
 
 impl Version<'_> {
     fn copy(&self) -> Self {
-        let (original, blocks) = (self.kernel, Vec::from_iter(self.kernel.blocks()));
-        let kernel = original.module().add_function(&original.name(), original.ty());
-        kernel.copy_interface_of(original);
-        copy_blocks(&blocks, kernel, |_| false);
-        for (old, new) in original.parameters().zip(kernel.parameters()) {
-            for user in Vec::from_iter(old.users().filter(|user| user.block().function() == kernel)) {
-                let uses = (0..).zip(user.operands()).filter(|&(_, operand)| operand == old);
-                uses.for_each(|(index, _)| user.set_operand(index, new));
-            }
-        }
-        Self { kernel, ..self.clone() }
+        Self { kernel: copy_function(self.kernel), ..self.clone() }
     }
 
     fn arguments(&self, is_wanted: fn(ArgumentKind) -> bool) -> impl Iterator<Item = u32> {

@@ -54,7 +54,7 @@ record!(KernelCode {
 });
 record!(Fitting { milliseconds, sees_groups, counts });
 record!(PtxData { entries, free_groups });
-record!(PtxEntry { symbol, needs_disjoint, textures, multiples, derived });
+record!(PtxEntry { symbol, needs_disjoint, textures, multiples, derived; items_per_thread });
 record!(FreeGroups { leading_dimension, dimensions, width });
 variants!(Derived { 0 => BytesLeft(index), 1 => Reciprocal(index), 2 => SignedReciprocal(index), 3 => Arena });
 

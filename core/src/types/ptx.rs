@@ -24,6 +24,14 @@ pub struct PtxEntry {
     pub multiples: Vec<(u32, u32)>,
     /// The meaning of each word of [`GridTail::derived`](crate::abi::GridTail::derived).
     pub derived: Vec<Derived>,
+    /// Above 1, each thread runs this many work-items. The kernel then takes its block to be as many times longer along
+    /// the [`coarse_axis`](FreeGroups::coarse_axis).
+    pub items_per_thread: u32,
+}
+
+impl PtxEntry {
+    /// The most [`items_per_thread`](Self::items_per_thread).
+    pub const MOST_ITEMS: u32 = 4;
 }
 
 /// A word that the host works out for a launch.
@@ -49,4 +57,11 @@ pub struct FreeGroups {
     pub dimensions: u32,
     /// The width of block that suits its accesses; 0 if they favour none.
     pub width: u32,
+}
+
+impl FreeGroups {
+    /// The axis of the grid along which one thread may run several work-items.
+    pub fn coarse_axis(self) -> usize {
+        usize::from(self.dimensions > 1)
+    }
 }

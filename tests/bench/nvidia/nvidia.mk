@@ -19,7 +19,7 @@ $(NVCC_INSTALLED): | $(VENV)/ready
 
 test-nvidia: build $(VENV)/ready ## run the tests that need an NVIDIA GPU
 	cargo test $(CARGO_FLAGS) --test e2e nvidia:: -- --ignored
-	$(OUT)/kernel-tests files --on nvidia,nvidia:no-opt
+	$(OUT)/kernel-tests files --on nvidia,nvidia:lanes=4,nvidia:no-opt
 	$(GPU_YARDSTICK) --part kernels --rounds 1 --need 0
 	CRULLER_DEVICES=nvidia $(DEVICE_CHECKS)
 

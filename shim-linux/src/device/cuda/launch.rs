@@ -13,7 +13,7 @@ use super::{
     gpu::{Cuda, Memory},
     graph::Shape,
     grid::{MAX_BLOCKS, Occupancy, grids, lookahead},
-    regroup::block_size,
+    regroup::{block_size, has_enough_items, items_per_thread},
     texture::TextureUse,
 };
 use crate::{
@@ -58,7 +58,9 @@ impl Launcher {
         self.parameter.resize(Grid::parameter_size(&kernel.signature), 0);
         self.describe_images(dispatch);
         let mut versions = data.entries.iter().zip(&placement.functions[kernel.entry as usize]);
-        let version = versions.find(|(entry, _)| self.suits(entry, dispatch));
+        let occupancy = self.occupancy;
+        let version = versions
+            .find(|(entry, _)| has_enough_items(&launch, entry, data, occupancy) && self.suits(entry, dispatch));
         let (entry, &function) = version.or_fail(CL_INVALID_PROGRAM_EXECUTABLE, "no version of the kernel suits")?;
 
         let shared = if dispatch.local_memory == 0 { 0 } else { dispatch.local_memory + GRID_LOCAL_MEMORY_GAP as u64 };
@@ -68,7 +70,8 @@ impl Launcher {
             // SAFETY: the function is live.
             unsafe { cuda.set_function_attribute(function, FunctionAttribute::MostDynamicSharedMemory, most) }?;
         }
-        let (extent, blocks) = self.in_blocks(dispatch, data);
+        let items_per_thread = items_per_thread(entry, data);
+        let (extent, blocks) = self.in_blocks(dispatch, data, items_per_thread);
         let most_blocks = self.reserve_arena(cuda, kernel.code.arena_size(blocks.enqueued_local_size), &blocks)?;
         let mut tail = GridTail::default();
         for (word, &derived) in tail.derived.iter_mut().zip(&entry.derived) {
@@ -80,7 +83,8 @@ impl Launcher {
         self.runs_backwards ^= is_large;
         let is_mirrored = is_large && self.runs_backwards;
         for spans in grids(&blocks, most_blocks) {
-            let [columns, rows, slices] = if is_large { lookahead(spans, self.occupancy) } else { [0; 3] };
+            let [columns, rows, slices] =
+                if is_large && entry.items_per_thread <= 1 { lookahead(spans, self.occupancy) } else { [0; 3] };
             tail.slices_ahead = slices;
             tail.origin = spans.map(|span| if is_mirrored { span.count - 1 } else { 0 });
             let first_group = spans.map(|span| span.first);
@@ -91,7 +95,8 @@ impl Launcher {
             let grid = Grid { first_item, first_group, constants, variables, lookahead: [columns, rows], launch };
             self.put(Grid::offset(&kernel.signature), grid);
             self.put(Grid::tail_offset(&kernel.signature), tail);
-            let (blocks, threads) = (spans.map(|span| span.count), spans.map(|span| span.size));
+            let (blocks, threads) =
+                (spans.map(|span| span.count), [0, 1, 2].map(|axis| spans[axis].size / items_per_thread[axis]));
             let shape = Shape { program: placement.serial, function, blocks, threads, shared_memory: shared as u32 };
             start(shape, &self.parameter)?;
         }
@@ -131,10 +136,11 @@ impl Launcher {
     }
 
     /// The work-items along each axis of the grid, and a launch of blocks that covers them.
-    fn in_blocks(&self, dispatch: &Dispatch<'_>, data: &PtxData) -> ([u64; 3], Launch) {
+    fn in_blocks(&self, dispatch: &Dispatch<'_>, data: &PtxData, items_per_thread: [u32; 3]) -> ([u64; 3], Launch) {
         let Some(free) = data.free_groups else { return (dispatch.launch.global_size, dispatch.launch) };
         let led = dispatch.launch.led_by(free.leading_dimension as usize);
-        let size = block_size(&led, free, dispatch.kernel.max_group_size, self.occupancy.multiprocessors);
+        let size =
+            block_size(&led, free, items_per_thread, dispatch.kernel.max_group_size, self.occupancy.multiprocessors);
         let group_count = [0, 1, 2].map(|axis| led.global_size[axis].div_ceil(size[axis].into()));
         let global_size = [0, 1, 2].map(|axis| group_count[axis].saturating_mul(size[axis].into()));
         (led.global_size, Launch { global_size, group_count, enqueued_local_size: size, ..led })

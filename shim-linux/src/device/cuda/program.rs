@@ -80,7 +80,10 @@ fn find_functions(cuda: &Cuda, module: &Owned, kernel: &mut LoadedKernel) -> Res
             cuda.function_attribute(&mut threads, FunctionAttribute::MostThreads, function)?;
             cuda.function_attribute(&mut private_size, FunctionAttribute::PrivateSize, function)?;
         }
-        kernel.max_group_size = kernel.max_group_size.min(threads as usize);
+        // A coarse version's blocks are small enough for any count of registers.
+        if entry.items_per_thread <= 1 {
+            kernel.max_group_size = kernel.max_group_size.min(threads as usize);
+        }
         kernel.code.private_size = kernel.code.private_size.max(private_size as u64);
         functions.push(function);
     }

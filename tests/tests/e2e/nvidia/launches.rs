@@ -91,6 +91,20 @@ fn buffers_that_overlap_get_the_general_version() {
 }
 
 #[test]
+fn only_a_launch_that_still_fills_the_gpu_gets_the_coarse_version() {
+    on_mock(|| {
+        let cl = gpu();
+        let kernel = cl.build(INCREMENT, "").kernel("add");
+        for (items, coarse_launches) in [(10_000, 0), (100_003, 1)] {
+            let buffer = cl.buffer(&vec![0u32; items]);
+            cl.run(&kernel, &[&buffer], &[items], &[]);
+            assert!(cl.read::<u32>(&buffer).into_iter().eq(0..items as u32));
+            assert_eq!(counter(c"mock_coarse_launches"), coarse_launches);
+        }
+    });
+}
+
+#[test]
 #[ignore = "needs an NVIDIA GPU"]
 fn large_launches_give_the_same_ids_from_either_end() {
     on_gpu(|| {
@@ -105,6 +119,31 @@ fn large_launches_give_the_same_ids_from_either_end() {
         }
         let expected = (0..count).map(|index| 2 * (index + index / SIDES[0] % SIDES[1]) as u32);
         assert!(cl.read::<u32>(&buffer).into_iter().eq(expected));
+    });
+}
+
+/// Ranges that no block divides, with guards that part the work-items of a thread.
+#[test]
+#[ignore = "needs an NVIDIA GPU"]
+fn threads_with_several_work_items_run_each_once() {
+    on_gpu(|| {
+        let source = "kernel void row(global uint *p) { uint x = get_global_id(0); if (x % 1000) p[x] += x; }
+            kernel void plane(global uint *p) {
+                uint y = get_global_id(1), x = y * get_global_size(0) + get_global_id(0);
+                if (y % 7) p[x] += x;
+            }";
+        let (cl, [width, height]) = (gpu(), [2003, 1501]);
+        let (program, count) = (cl.build(source, "-cl-std=CL3.0"), width * height);
+        let buffer = cl.buffer(&vec![0u32; count]);
+        for (name, offset, size) in [("row", &[5][..], &[count - 5][..]), ("plane", &[0, 2], &[width, height - 2])] {
+            let kernel = program.kernel(name);
+            kernel.set(0, &buffer).unwrap();
+            cl.enqueue(&kernel, offset, size, &[]).unwrap();
+        }
+        let times = |x: usize| {
+            u32::from(x >= 5 && !x.is_multiple_of(1000)) + u32::from(x / width >= 2 && !(x / width).is_multiple_of(7))
+        };
+        assert!(cl.read::<u32>(&buffer).into_iter().eq((0..count).map(|x| x as u32 * times(x))));
     });
 }
 

@@ -31,7 +31,7 @@ static int faults[GPUS];
 
 // For the tests: the bytes that have crossed between the host and a GPU, and how often some calls were made.
 _Atomic word mock_bytes_moved, mock_streams, mock_urgent_streams, mock_launches, mock_general_launches;
-_Atomic word mock_allocations, mock_releases;
+_Atomic word mock_coarse_launches, mock_allocations, mock_releases;
 
 static int current_gpu(void)
 {
@@ -253,7 +253,7 @@ int cuModuleUnload(word module) { return check(module); }
 
 struct function {
     kernel *body;
-    bool is_general;
+    bool is_general, is_coarse;
     word parameter_words;
 };
 
@@ -267,7 +267,8 @@ int cuModuleGetFunction(struct function **function, word module, const char *nam
     if (!body || !declaration)
         return INVALID_VALUE;
     *function = malloc(sizeof **function);
-    **function = (struct function){body, strchr(name, '$') == strrchr(name, '$'), atoi(declaration + length) / sizeof(word)};
+    bool is_general = strchr(name, '$') == strrchr(name, '$'), is_coarse = strstr(name, "$coarse");
+    **function = (struct function){body, is_general, is_coarse, atoi(declaration + length) / sizeof(word)};
     return check(module);
 }
 
@@ -282,9 +283,10 @@ int cuFuncSetAttribute(void) { return SUCCESS; }
 // Threads past the extent, with which the parameter's tail starts, do nothing.
 static void run(const struct function *function, word threads, const word *parameter)
 {
-    enum { TAIL_WORDS = 16 };
+    enum { TAIL_WORDS = 16, ITEMS_PER_COARSE_THREAD = 4 };
     word extent = parameter[function->parameter_words - TAIL_WORDS];
-    if (!function->body(*parameter, threads < extent ? threads : extent))
+    word items = function->is_coarse ? ITEMS_PER_COARSE_THREAD * threads : threads;
+    if (!function->body(*parameter, items < extent ? items : extent))
         faults[current_gpu()] = ILLEGAL_ADDRESS;
 }
 
@@ -293,6 +295,7 @@ int cuLaunchKernel(struct function *function, unsigned columns, unsigned rows, u
 {
     mock_launches++;
     mock_general_launches += function->is_general;
+    mock_coarse_launches += function->is_coarse;
     run(function, (word)columns * width, *parameters);
     return check(stream);
 }
