@@ -1,8 +1,10 @@
 //! The back end for NVIDIA GPUs: PTX text from LLVM's NVPTX target. `docs/nvidia.md` describes it.
 
 mod assembly;
+mod choices;
 mod coarse;
 mod convergence;
+mod differences;
 mod division;
 mod entry;
 mod groups;
@@ -14,8 +16,10 @@ mod primitives;
 mod private;
 #[cfg(test)]
 mod tests;
+mod unroll;
 mod versions;
 mod wide;
+mod windows;
 
 use crate::ir::{self, Builder, Function, Opcode};
 use crate::primitive::Primitive;

@@ -2,7 +2,10 @@
 
 use super::entry::{self, Entry};
 use super::versions::{self, Version};
-use super::{WARP_SIZE, assembly, coarse, division, groups, memory, mirror, prefetch, primitives, private, wide};
+use super::{
+    WARP_SIZE, assembly, choices, coarse, differences, division, groups, memory, mirror, prefetch, primitives, private,
+    unroll, wide, windows,
+};
 use crate::analysis::KernelFacts;
 use crate::ir::{self, Linkage, space};
 use crate::passes::{self, Preparation, Segments, binding};
@@ -24,7 +27,10 @@ pub fn passes<'a, 'c>() -> Vec<Pass<Build<'a, 'c>>> {
         required("inline", |build| passes::inline(build.module, &build.preparation, &Default::default())),
         required("locks", enclose_releases),
         required("simplify", |build| passes::simplify_all(build.handle(), &build.preparation, |_| Default::default())),
-        optional("atomic-sums", |build| build.handle().definitions().try_for_each(passes::retry::replace_loops)),
+        optional("atomic-sums", |build| build.each_kernel(passes::retry::replace_loops)),
+        optional("windows", |build| build.each_kernel(windows::count_from_zero)),
+        optional("tables", |build| build.each_kernel(unroll::fold_tables)),
+        optional("choices", |build| build.each_kernel(choices::flatten)),
         required("kernels", list_kernels),
         optional("free-groups", free_groups),
         optional("versions", make_versions),
@@ -36,12 +42,13 @@ pub fn passes<'a, 'c>() -> Vec<Pass<Build<'a, 'c>>> {
         required("primitives", lower_primitives),
         required("guards", |build| build.each_entry(|entry| groups::guard(entry))),
         optional("strides", |build| build.each_entry(|entry| wide::mask_strides(entry))),
-        optional("private-arrays", |build| build.each_entry(|entry| private::unroll_indexing_loops(entry.function))),
+        optional("private-arrays", |build| build.each_entry(|entry| unroll::free_private_arrays(entry.function))),
         optional("optimise", |build| passes::run(build.handle(), "default<O3>", Some(&build.llvm))),
         required("bulk-memory", |build| build.each_entry(|entry| passes::lower_bulk_memory(entry.function))),
         optional("wide-accesses", merge_accesses),
         optional("mirror", |build| build.each_entry(|entry| mirror::count_from_origin(entry))),
         optional("coarse", coarsen),
+        optional("differences", |build| build.each_entry(|entry| differences::use_sad(entry.function))),
         required("narrowed-sums", |build| build.each_entry(|entry| memory::hide_narrowed_sums(entry.function))),
         optional("prefetch", |build| build.each_entry(prefetch::insert)),
         routine("aligned-accesses", |build| build.each_entry(|entry| passes::try_aligned_accesses(entry.function))),
@@ -92,6 +99,10 @@ impl Subject for Build<'_, '_> {
 impl Build<'_, '_> {
     fn handle(&self) -> ir::Module {
         ir::Module::of(self.module)
+    }
+
+    fn each_kernel(&self, rewrite: fn(ir::Function) -> Result<()>) -> Result<()> {
+        self.handle().definitions().try_for_each(rewrite)
     }
 
     fn each_entry(&mut self, rewrite: impl Fn(&mut Entry)) -> Result<()> {

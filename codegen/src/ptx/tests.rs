@@ -122,3 +122,40 @@ fn work_items_share_a_thread_only_where_they_stay_together() {
     assert_eq!(coarse_loads("for (int i = 0; i < x; i++) out[x] += in[i];"), None);
     assert_eq!(coarse_loads("out[x] = in[x * n];"), None);
 }
+
+/// The first version of a kernel that is not coarse.
+fn best_version(tables: &str, body: &str) -> String {
+    let head = "kernel void k(global uchar *out, global uchar *in, int n) { int x = get_global_id(0);";
+    let text = ptx(&format!("{tables} {head} {body} }}"), "-cruller-lanes=1");
+    text.split(".entry ").nth(1).unwrap().into()
+}
+
+#[test]
+fn a_window_around_an_id_is_unrolled_and_what_it_shares_leaves_the_loop_around_it() {
+    let body =
+        "uint sum = 0; for (int i = 0; i < n; i++) for (int y = x - 2; y <= x + 2; y++) sum = sum * sum + in[y * n];
+        out[x] = sum;";
+    assert_eq!(best_version("", body).matches("ld.global").count(), 5);
+}
+
+#[test]
+fn a_table_that_only_counters_index_needs_no_loads() {
+    let body = "float sum = in[x]; for (int i = 0; i < 12; i++) sum = exp(sum) / log(sum + taps[i]); out[x] = sum;";
+    let text = best_version("constant float taps[12] = {3, 1, 4, 1, 5, 9, 2, 6, 5, 3, 5, 8};", body);
+    assert_eq!(text.matches("ld.global").count(), 1, "{text}");
+}
+
+#[test]
+fn short_choices_need_no_branches_and_neighbouring_bytes_are_one_store() {
+    let body = "uint v = in[x];
+        for (int i = 0; i < 4; i++, v >>= 1) out[4 * x + i] = v < 9 ? v * 3 + 1 : v < 50 ? v * 5 + 7 : v < 99 ? v ^ 21 : n;";
+    let text = best_version("", body);
+    assert_eq!(text.matches("st.global").count(), 1, "{text}");
+    assert!(text.matches("selp").count() >= 12, "{text}");
+}
+
+#[test]
+fn a_sum_of_differences_takes_one_instruction_for_each() {
+    let text = best_version("", "((global uint *)out)[x] = n + abs_diff(in[x], in[x + n]);");
+    assert!(text.contains("sad.u32") && !text.contains("max."), "{text}");
+}

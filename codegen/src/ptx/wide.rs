@@ -98,7 +98,11 @@ pub fn merge_accesses(entry: &Entry, machine: &TargetMachine) -> Result<bool> {
         arguments.iter().for_each(|read| read.set_volatile(true));
         let merged = passes::run_on(function, "load-store-vectorizer", Some(machine));
         arguments.iter().for_each(|read| read.set_volatile(false));
-        merged.map(|()| accesses(function).count())
+        // An access that is not aligned to its size is made in pieces.
+        let pieces = |access: Value| {
+            function.module().store_size_of(access.data_type()).div_ceil(access.alignment().max(1).into())
+        };
+        merged.map(|()| accesses(function).map(|(access, _)| pieces(access)).sum::<u64>())
     };
     let before = merge()?;
     let given = |value: Value| {
