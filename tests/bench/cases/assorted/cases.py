@@ -1,12 +1,15 @@
-"""Ten kernels of further kinds."""
+"""Kernels of further kinds."""
 
 import hashlib
+from base64 import b64encode
 
 import numpy as np
-from spec import Buffer, Case, Launch, Local, Rng, inout, output, scratch, uniform
+from numpy.lib.stride_tricks import sliding_window_view
+from spec import Buffer, Case, Launch, Local, Rng, inout, output, round_up, scratch, uniform
 
 # Where work-items are independent, the inputs repeat and the expected results are computed once.
 PERIOD = 1021
+STRIP = 16
 
 
 def edit_distance(rng: Rng, small: bool, large: bool = False) -> list[Launch]:
@@ -113,6 +116,115 @@ def tridiagonal(rng: Rng, small: bool, large: bool = False) -> list[Launch]:
     return [Launch("tridiagonal", (64 * copies,), (64,), [*args, np.float64(beside), n])]
 
 
+def lattice(rng: Rng, small: bool, large: bool = False) -> list[Launch]:
+    width, strips = (32, 1) if small else (4096, 256) if large else (1024, 32)
+    steps = np.array([(0, 0), (1, 0), (0, 1), (-1, 0), (0, -1), (1, 1), (-1, 1), (-1, -1), (1, -1)])
+    weights, rate = np.array([16, 4, 4, 4, 4, 1, 1, 1, 1])[:, None, None] / 36, 1.2
+    cells = (weights * uniform(rng, 0.9, 1.1, 9, STRIP, width)).astype(np.float32)
+    flow = np.array([np.roll(plane, step, (1, 0)) for plane, step in zip(cells, steps, strict=True)], np.float64)
+    mass = flow.sum(axis=0)
+    velocity = np.tensordot(steps.T, flow, 1) / mass
+    along = 3 * np.tensordot(steps, velocity, 1)
+    rest = weights * mass * (1 + along + along**2 / 2 - 1.5 * (velocity**2).sum(axis=0))
+    want = output(np.tile((flow + rate * (rest - flow)).astype(np.float32), (1, strips, 1)), atol=1e-6)
+    args = [want, Buffer(np.tile(cells, (1, strips, 1)))]
+    return [Launch("lattice", (width, STRIP * strips), (32, 4), [*args, width, STRIP * strips, rate])]
+
+
+def demosaic(rng: Rng, small: bool, large: bool = False) -> list[Launch]:
+    width, strips = (32, 1) if small else (8192, 384) if large else (2048, 64)
+    raw = rng.integers(0, 1 << 14, (STRIP, width + 2), np.uint16)
+    near = sliding_window_view(np.resize(raw, (STRIP + 2, width + 2)), (3, 3)).astype(int).transpose(2, 3, 0, 1)
+    own, beside, above = near[1, 1], near[1, 0] + near[1, 2], near[0, 1] + near[2, 1]
+    y, x = np.indices(own.shape)
+    at_green = [beside // 2, own, above // 2]
+    colour = np.where((x ^ y) & 1, at_green, [own, (beside + above) // 4, near[::2, ::2].sum(axis=(0, 1)) // 4])
+    pixels = np.stack([*np.where(y & 1, colour[::-1], colour), 0 * own], 2).astype(np.uint16)
+    args = [output(np.tile(pixels, (strips, 1, 1)), np.uint16), Buffer(np.resize(raw, (STRIP * strips + 2, width + 2)))]
+    return [Launch("demosaic", (width, STRIP * strips), (16, 16), [*args, width])]
+
+
+def morton(rng: Rng, small: bool, large: bool = False) -> list[Launch]:
+    n = 200 if small else 40_000_000 if large else 1_000_000
+    points = uniform(rng, -0.1, 1.1, PERIOD, 3)
+    cells = (points * 1024).clip(0, 1023).astype(np.uint32)
+    codes = np.add.reduce([(cells[:, axis] >> bit & 1) << 3 * bit + 2 - axis for axis in range(3) for bit in range(10)])
+    want = output(np.stack([np.resize(codes.astype(np.uint32), n), np.arange(n, dtype=np.uint32)], 1), np.uint32)
+    return [Launch("morton", (round_up(n, 64),), (64,), [want, Buffer(np.resize(points, (n, 3))), n])]
+
+
+def max_pool(rng: Rng, small: bool, large: bool = False) -> list[Launch]:
+    side, copies, window = 16 if small else 112, 1 if small else 2048 if large else 64, 3
+    planes = uniform(rng, -1, 1, 4, side, side)
+    padded = np.pad(planes, ((0, 0), (0, window - 1), (0, window - 1)), constant_values=-np.inf)
+    best = sliding_window_view(padded, (window, window), (1, 2))[:, ::2, ::2].max(axis=(3, 4))
+    args = [output(np.tile(best, (copies, 1, 1))), Buffer(np.tile(planes, (copies, 1, 1)))]
+    return [Launch("max_pool", (side // 2, side // 2, 4 * copies), None, [*args, side, window])]
+
+
+def quantised_dot(rng: Rng, small: bool, large: bool = False) -> list[Launch]:
+    copies, blocks = 1 if small else 8192 if large else 256, 128
+    pairs, scales = rng.integers(0, 256, (STRIP, blocks, 16), np.uint8), rng.random((STRIP, blocks, 1)).astype("f2")
+    vector = uniform(rng, -1, 1, 32 * blocks)
+    matrix = (np.concatenate([pairs & 15, pairs >> 4], 2) - 8.0) * scales
+    want = output(np.tile(matrix.reshape(STRIP, -1) @ vector, copies), atol=1e-3)
+    inputs = [Buffer(np.tile(each, (copies, 1, 1))) for each in (pairs, scales)]
+    return [Launch("quantised_dot", (64 * STRIP * copies,), (64,), [want, *inputs, Buffer(vector), blocks])]
+
+
+def hash_probe(rng: Rng, small: bool, large: bool = False) -> list[Launch]:
+    n, slots = (128, 101) if small else (1 << 25 if large else 1 << 19, 200_003)
+    keys, table = rng.choice(1 << 31, slots, replace=False) + 1, np.zeros((slots, 2), np.uint32)
+    stored = slots * 2 // 3
+    for value, key in enumerate(keys[:stored].tolist()):
+        slot = key * 2654435761 % 2**32 % slots
+        while table[slot, 0]:
+            slot = (slot + 1) % slots
+        table[slot] = key, value
+    asked = rng.integers(0, slots, n)
+    want = output(np.where(asked < stored, asked, -1), np.int32)
+    return [Launch("hash_probe", (n,), None, [want, Buffer(keys[asked].astype(np.uint32)), Buffer(table), slots])]
+
+
+def backprojection(rng: Rng, small: bool, large: bool = False) -> list[Launch]:
+    side, repeats = (32, 1) if small else (2048, 16) if large else (512, 4)
+    angles, detectors = rng.uniform(0, np.pi, STRIP), 2 * side
+    directions = np.stack([np.cos(angles), np.sin(angles)], 1).astype(np.float32)
+    views, places = uniform(rng, 0, 1, STRIP, detectors), np.arange(side) - side // 2
+    rays = (across * places + down * places[:, None] + side for across, down in directions.astype(np.float64))
+    image = np.add.reduce([np.interp(ray, np.arange(detectors), view) for ray, view in zip(rays, views, strict=True)])
+    inputs = [Buffer(np.tile(each, (repeats, 1))) for each in (views, directions)]
+    args = [output(image * repeats, rtol=1e-3), *inputs]
+    return [Launch("backprojection", (side, side), (16, 16), [*args, STRIP * repeats, detectors])]
+
+
+def adam(rng: Rng, small: bool, large: bool = False) -> list[Launch]:
+    n, rate, step = 256 if small else 1 << 25 if large else 1 << 20, 0.01, 100
+    weights, means, squares, gradients = uniform(rng, 0.1, 1, 4, PERIOD)
+    new_means, new_squares = 0.9 * means + 0.1 * gradients, 0.999 * squares + 0.001 * gradients**2
+    new_weights = weights - rate * new_means / (1 - 0.9**step) / np.sqrt(new_squares / (1 - 0.999**step))
+    changes = (weights, new_weights), (means, new_means), (squares, new_squares)
+    states = [inout(np.resize(old, n), np.resize(new, n), atol=1e-6) for old, new in changes]
+    return [Launch("adam", (n,), (256,), [*states, Buffer(np.resize(gradients, n)), rate, step])]
+
+
+def block_match(rng: Rng, small: bool, large: bool = False) -> list[Launch]:
+    width, strips, most = (32, 1, 4) if small else (1920, 136, 32) if large else (640, 8, 32)
+    pitch = width + most + 4
+    pictures = rng.integers(0, 256, (2, STRIP, pitch), np.uint8)
+    left, right = (sliding_window_view(np.resize(each, (STRIP + 4, pitch)).astype(int), (5, 5)) for each in pictures)
+    differences = [abs(left[:, :width] - right[:, shift : shift + width]).sum(axis=(2, 3)) for shift in range(most)]
+    want = output(np.tile(np.argmin(differences, axis=0), (strips, 1)), np.uint8)
+    inputs = [Buffer(np.resize(each, (STRIP * strips + 4, pitch))) for each in pictures]
+    return [Launch("block_match", (width, STRIP * strips), (16, 8), [want, *inputs, pitch, most])]
+
+
+def base64(rng: Rng, small: bool, large: bool = False) -> list[Launch]:
+    n, data = 100 if small else 1 << 26 if large else 1 << 21, rng.bytes(3 * PERIOD)
+    text = output(np.resize(np.frombuffer(b64encode(data), np.uint8), 4 * n), np.uint8)
+    return [Launch("base64", (n,), None, [text, Buffer(np.resize(np.frombuffer(data, np.uint8), 3 * n))])]
+
+
 CASES: list[Case] = [
     edit_distance,
     wave,
@@ -124,4 +236,14 @@ CASES: list[Case] = [
     median,
     sha1,
     tridiagonal,
+    lattice,
+    demosaic,
+    morton,
+    max_pool,
+    quantised_dot,
+    hash_probe,
+    backprojection,
+    adam,
+    block_match,
+    base64,
 ]

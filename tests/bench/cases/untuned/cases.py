@@ -3,134 +3,121 @@
 The inputs repeat, so that the expected results are computed once.
 """
 
-from base64 import b64encode
+from itertools import product
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from spec import Buffer, Case, Launch, Rng, inout, output, round_up, uniform
+from spec import Buffer, Case, Launch, Rng, inout, output, uniform
 
 PERIOD = 1021
 STRIP = 16
 
 
-def lattice(rng: Rng, small: bool, large: bool = False) -> list[Launch]:
-    width, strips = (32, 1) if small else (4096, 256) if large else (1024, 32)
-    steps = np.array([(0, 0), (1, 0), (0, 1), (-1, 0), (0, -1), (1, 1), (-1, 1), (-1, -1), (1, -1)])
-    weights, rate = np.array([16, 4, 4, 4, 4, 1, 1, 1, 1])[:, None, None] / 36, 1.2
-    cells = (weights * uniform(rng, 0.9, 1.1, 9, STRIP, width)).astype(np.float32)
-    flow = np.array([np.roll(plane, step, (1, 0)) for plane, step in zip(cells, steps, strict=True)], np.float64)
-    mass = flow.sum(axis=0)
-    velocity = np.tensordot(steps.T, flow, 1) / mass
-    along = 3 * np.tensordot(steps, velocity, 1)
-    rest = weights * mass * (1 + along + along**2 / 2 - 1.5 * (velocity**2).sum(axis=0))
-    want = output(np.tile((flow + rate * (rest - flow)).astype(np.float32), (1, strips, 1)), atol=1e-6)
-    args = [want, Buffer(np.tile(cells, (1, strips, 1)))]
-    return [Launch("lattice", (width, STRIP * strips), (32, 4), [*args, width, STRIP * strips, rate])]
+def rotary(rng: Rng, small: bool, large: bool = False) -> list[Launch]:
+    copies, heads, pairs, base = 1 if small else 384 if large else 8, 32, 64, 10_000.0
+    features = uniform(rng, -1, 1, 64, heads, pairs, 2).astype(np.float16)
+    angles = np.arange(64)[:, None, None] * base ** (-np.arange(pairs) / pairs)
+    turned = (features @ np.array([1, 1j]) * np.exp(1j * angles)).view(np.float64).astype(np.float16)
+    state = inout(np.tile(features.ravel(), copies), np.tile(turned.ravel(), copies), atol=2e-3)
+    return [Launch("rotary", (pairs, heads, 64 * copies), (pairs, 1, 1), [state, pairs, base])]
 
 
-def demosaic(rng: Rng, small: bool, large: bool = False) -> list[Launch]:
-    width, strips = (32, 1) if small else (8192, 384) if large else (2048, 64)
-    raw = rng.integers(0, 1 << 14, (STRIP, width + 2), np.uint16)
-    near = sliding_window_view(np.resize(raw, (STRIP + 2, width + 2)), (3, 3)).astype(int).transpose(2, 3, 0, 1)
-    own, beside, above = near[1, 1], near[1, 0] + near[1, 2], near[0, 1] + near[2, 1]
-    y, x = np.indices(own.shape)
-    at_green = [beside // 2, own, above // 2]
-    colour = np.where((x ^ y) & 1, at_green, [own, (beside + above) // 4, near[::2, ::2].sum(axis=(0, 1)) // 4])
-    pixels = np.stack([*np.where(y & 1, colour[::-1], colour), 0 * own], 2).astype(np.uint16)
-    args = [output(np.tile(pixels, (strips, 1, 1)), np.uint16), Buffer(np.resize(raw, (STRIP * strips + 2, width + 2)))]
-    return [Launch("demosaic", (width, STRIP * strips), (16, 16), [*args, width])]
+def colour_cube(rng: Rng, small: bool, large: bool = False) -> list[Launch]:
+    n, side = 128 if small else 1 << 24 if large else 1 << 19, 17
+    pixels, cube = uniform(rng, 0, 0.99, PERIOD, 4), uniform(rng, 0, 1, side, side, side, 4)
+    part, first = np.modf(pixels[:, 2::-1] * (side - 1))
+    want = np.zeros_like(pixels)
+    for corner in product((0, 1), repeat=3):
+        z, y, x = (first.astype(int) + corner).T
+        want += np.where(corner, part, 1 - part).prod(axis=1, keepdims=True) * cube[z, y, x]
+    state = inout(np.resize(pixels, (n, 4)), np.resize(want, (n, 4)), atol=1e-5)
+    return [Launch("colour_cube", (n,), None, [state, Buffer(cube), side])]
 
 
-def morton(rng: Rng, small: bool, large: bool = False) -> list[Launch]:
-    n = 200 if small else 40_000_000 if large else 1_000_000
-    points = uniform(rng, -0.1, 1.1, PERIOD, 3)
-    cells = (points * 1024).clip(0, 1023).astype(np.uint32)
-    codes = np.add.reduce([(cells[:, axis] >> bit & 1) << 3 * bit + 2 - axis for axis in range(3) for bit in range(10)])
-    want = output(np.stack([np.resize(codes.astype(np.uint32), n), np.arange(n, dtype=np.uint32)], 1), np.uint32)
-    return [Launch("morton", (round_up(n, 64),), (64,), [want, Buffer(np.resize(points, (n, 3))), n])]
+def modular_power(rng: Rng, small: bool, large: bool = False) -> list[Launch]:
+    n, prime = 128 if small else 1 << 22 if large else 1 << 14, 2_013_265_921
+    bases = rng.integers(1, prime, PERIOD, np.uint32)
+    want = output(np.resize([pow(base, -1, prime) for base in bases.tolist()], n), np.uint32)
+    return [Launch("modular_power", (n,), (128,), [want, Buffer(np.resize(bases, n)), prime - 2, prime])]
 
 
-def max_pool(rng: Rng, small: bool, large: bool = False) -> list[Launch]:
-    side, copies, window = 16 if small else 112, 1 if small else 2048 if large else 64, 3
+def hough(rng: Rng, small: bool, large: bool = False) -> list[Launch]:
+    side, angles = 32 if small else 4096 if large else 512, 90
+    edges, turns, reach = rng.random((side, side), np.float32) < 0.02, np.arange(angles) * np.pi / angles, 2 * side
+    directions, (y, x) = np.rint(256 * np.stack([np.cos(turns), np.sin(turns)], 1)).astype(np.int32), edges.nonzero()
+    want = np.array([np.bincount(reach + (x * across + y * down >> 8), None, 2 * reach) for across, down in directions])
+    args = [inout(np.zeros(want.shape, np.int32), want), Buffer(edges.astype(np.uint8)), Buffer(directions)]
+    return [Launch("hough", (side, side), (16, 16), [*args, angles, reach])]
+
+
+def skinning(rng: Rng, small: bool, large: bool = False) -> list[Launch]:
+    n = 128 if small else 1 << 24 if large else 1 << 19
+    places, owners = uniform(rng, -1, 1, PERIOD, 3), rng.integers(0, 64, (PERIOD, 4), np.uint8)
+    weights, bones = uniform(rng, 0, 0.5, PERIOD, 4), uniform(rng, -1, 1, 64, 3, 4)
+    want = np.einsum("vb,vbrc,vc->vr", weights, bones[owners], np.pad(places, ((0, 0), (0, 1)), constant_values=1))
+    inputs = [Buffer(np.resize(each, (n, each.shape[1]))) for each in (places, owners, weights)]
+    return [Launch("skinning", (n,), (64,), [output(np.resize(want, (n, 3)), atol=1e-5), *inputs, Buffer(bones)])]
+
+
+def red_black(rng: Rng, small: bool, large: bool = False) -> list[Launch]:
+    side, factor = 32 if small else 5120 if large else 1024, 1.5
+    cells = rng.random((side, side))
+    want, is_odd = cells.copy(), np.add.outer(np.arange(side - 2), np.arange(side - 2)) % 2
+    for colour in (0, 1):
+        mean = (want[1:-1, :-2] + want[1:-1, 2:] + want[:-2, 1:-1] + want[2:, 1:-1]) / 4
+        want[1:-1, 1:-1] += (is_odd == colour) * factor * (mean - want[1:-1, 1:-1])
+    args = [inout(cells, want, atol=1e-12), side, side]
+    return [Launch("red_black", (side // 2, side), (16, 8), [*args, colour, np.float64(factor)]) for colour in (0, 1)]
+
+
+def bilateral(rng: Rng, small: bool, large: bool = False) -> list[Launch]:
+    width, strips = (32, 1) if small else (3840, 135) if large else (640, 16)
+    radius, nearness, likeness = 3, 0.1, 8.0
+    strip, steps = uniform(rng, 0, 1, STRIP, width + 2 * radius), np.arange(-radius, radius + 1) ** 2
+    near = sliding_window_view(np.resize(strip, (STRIP + 2 * radius, strip.shape[1])), (len(steps),) * 2)
+    unlike = (near - near[..., radius, radius, None, None]) ** 2
+    weights = np.exp(-nearness * np.add.outer(steps, steps) - likeness * unlike)
+    want = output(np.tile((weights * near).sum(axis=(2, 3)) / weights.sum(axis=(2, 3)), (strips, 1)), atol=1e-5)
+    picture = Buffer(np.resize(strip, (STRIP * strips + 2 * radius, strip.shape[1])))
+    return [Launch("bilateral", (width, STRIP * strips), (16, 16), [want, picture, radius, nearness, likeness])]
+
+
+def unfold(rng: Rng, small: bool, large: bool = False) -> list[Launch]:
+    side, copies, window = 8 if small else 56, 1 if small else 512 if large else 16, 3
     planes = uniform(rng, -1, 1, 4, side, side)
-    padded = np.pad(planes, ((0, 0), (0, window - 1), (0, window - 1)), constant_values=-np.inf)
-    best = sliding_window_view(padded, (window, window), (1, 2))[:, ::2, ::2].max(axis=(3, 4))
-    args = [output(np.tile(best, (copies, 1, 1))), Buffer(np.tile(planes, (copies, 1, 1)))]
-    return [Launch("max_pool", (side // 2, side // 2, 4 * copies), None, [*args, side, window])]
+    columns = np.tile(
+        sliding_window_view(np.pad(planes, ((0, 0), (1, 1), (1, 1))), (side, side), (1, 2)).ravel(), copies
+    )
+    args = [output(columns), Buffer(np.tile(planes.ravel(), copies)), side, window, columns.size]
+    return [Launch("unfold", (256 if small else 1 << 20,), (256,), args)]
 
 
-def quantised_dot(rng: Rng, small: bool, large: bool = False) -> list[Launch]:
-    copies, blocks = 1 if small else 8192 if large else 256, 128
-    pairs, scales = rng.integers(0, 256, (STRIP, blocks, 16), np.uint8), rng.random((STRIP, blocks, 1)).astype("f2")
-    vector = uniform(rng, -1, 1, 32 * blocks)
-    matrix = (np.concatenate([pairs & 15, pairs >> 4], 2) - 8.0) * scales
-    want = output(np.tile(matrix.reshape(STRIP, -1) @ vector, copies), atol=1e-3)
-    inputs = [Buffer(np.tile(each, (copies, 1, 1))) for each in (pairs, scales)]
-    return [Launch("quantised_dot", (64 * STRIP * copies,), (64,), [want, *inputs, Buffer(vector), blocks])]
+def hamming(rng: Rng, small: bool, large: bool = False) -> list[Launch]:
+    n, count = (128, 128) if small else (1 << 18 if large else 1 << 12, 1024)
+    asked, known = (rng.integers(0, 2**64, (rows, 4), np.uint64) for rows in (PERIOD, count))
+    want = output(np.resize(np.bitwise_count(asked[:, None] ^ known).sum(axis=2).argmin(axis=1), n), np.int32)
+    return [Launch("hamming", (n,), (128,), [want, Buffer(np.resize(asked, (n, 4))), Buffer(known), count])]
 
 
-def hash_probe(rng: Rng, small: bool, large: bool = False) -> list[Launch]:
-    n, slots = (128, 101) if small else (1 << 25 if large else 1 << 19, 200_003)
-    keys, table = rng.choice(1 << 31, slots, replace=False) + 1, np.zeros((slots, 2), np.uint32)
-    stored = slots * 2 // 3
-    for value, key in enumerate(keys[:stored].tolist()):
-        slot = key * 2654435761 % 2**32 % slots
-        while table[slot, 0]:
-            slot = (slot + 1) % slots
-        table[slot] = key, value
-    asked = rng.integers(0, slots, n)
-    want = output(np.where(asked < stored, asked, -1), np.int32)
-    return [Launch("hash_probe", (n,), None, [want, Buffer(keys[asked].astype(np.uint32)), Buffer(table), slots])]
-
-
-def backprojection(rng: Rng, small: bool, large: bool = False) -> list[Launch]:
-    side, repeats = (32, 1) if small else (2048, 16) if large else (512, 4)
-    angles, detectors = rng.uniform(0, np.pi, STRIP), 2 * side
-    directions = np.stack([np.cos(angles), np.sin(angles)], 1).astype(np.float32)
-    views, places = uniform(rng, 0, 1, STRIP, detectors), np.arange(side) - side // 2
-    rays = (across * places + down * places[:, None] + side for across, down in directions.astype(np.float64))
-    image = np.add.reduce([np.interp(ray, np.arange(detectors), view) for ray, view in zip(rays, views, strict=True)])
-    inputs = [Buffer(np.tile(each, (repeats, 1))) for each in (views, directions)]
-    args = [output(image * repeats, rtol=1e-3), *inputs]
-    return [Launch("backprojection", (side, side), (16, 16), [*args, STRIP * repeats, detectors])]
-
-
-def adam(rng: Rng, small: bool, large: bool = False) -> list[Launch]:
-    n, rate, step = 256 if small else 1 << 25 if large else 1 << 20, 0.01, 100
-    weights, means, squares, gradients = uniform(rng, 0.1, 1, 4, PERIOD)
-    new_means, new_squares = 0.9 * means + 0.1 * gradients, 0.999 * squares + 0.001 * gradients**2
-    new_weights = weights - rate * new_means / (1 - 0.9**step) / np.sqrt(new_squares / (1 - 0.999**step))
-    changes = (weights, new_weights), (means, new_means), (squares, new_squares)
-    states = [inout(np.resize(old, n), np.resize(new, n), atol=1e-6) for old, new in changes]
-    return [Launch("adam", (n,), (256,), [*states, Buffer(np.resize(gradients, n)), rate, step])]
-
-
-def block_match(rng: Rng, small: bool, large: bool = False) -> list[Launch]:
-    width, strips, most = (32, 1, 4) if small else (1920, 136, 32) if large else (640, 8, 32)
-    pitch = width + most + 4
-    pictures = rng.integers(0, 256, (2, STRIP, pitch), np.uint8)
-    left, right = (sliding_window_view(np.resize(each, (STRIP + 4, pitch)).astype(int), (5, 5)) for each in pictures)
-    differences = [abs(left[:, :width] - right[:, shift : shift + width]).sum(axis=(2, 3)) for shift in range(most)]
-    want = output(np.tile(np.argmin(differences, axis=0), (strips, 1)), np.uint8)
-    inputs = [Buffer(np.resize(each, (STRIP * strips + 4, pitch))) for each in pictures]
-    return [Launch("block_match", (width, STRIP * strips), (16, 8), [want, *inputs, pitch, most])]
-
-
-def base64(rng: Rng, small: bool, large: bool = False) -> list[Launch]:
-    n, data = 100 if small else 1 << 26 if large else 1 << 21, rng.bytes(3 * PERIOD)
-    text = output(np.resize(np.frombuffer(b64encode(data), np.uint8), 4 * n), np.uint8)
-    return [Launch("base64", (n,), None, [text, Buffer(np.resize(np.frombuffer(data, np.uint8), 3 * n))])]
+def in_polygon(rng: Rng, small: bool, large: bool = False) -> list[Launch]:
+    n, count = 128 if small else 1 << 23 if large else 1 << 17, 50
+    points = uniform(rng, -1, 1, PERIOD, 2)
+    corners = (rng.uniform(0.3, 1, count) * np.exp(2j * np.pi * np.arange(count) / count)).astype(np.complex64)
+    rays = corners - points.view(np.complex64).astype(np.complex128)
+    winds = abs(np.angle(np.roll(rays, 1, axis=1) / rays).sum(axis=1)) > np.pi
+    args = [output(np.resize(winds, n), np.uint8, outliers=1e-3), Buffer(np.resize(points, (n, 2))), Buffer(corners)]
+    return [Launch("in_polygon", (n,), None, [*args, count])]
 
 
 CASES: list[Case] = [
-    lattice,
-    demosaic,
-    morton,
-    max_pool,
-    quantised_dot,
-    hash_probe,
-    backprojection,
-    adam,
-    block_match,
-    base64,
+    rotary,
+    colour_cube,
+    modular_power,
+    hough,
+    skinning,
+    red_black,
+    bilateral,
+    unfold,
+    hamming,
+    in_polygon,
 ]
