@@ -147,7 +147,7 @@ fn a_table_that_only_counters_index_needs_no_loads() {
 
 #[test]
 fn short_choices_need_no_branches_and_neighbouring_bytes_are_one_store() {
-    let body = "uint v = in[x];
+    let body = "uint v = ((global uint *)in)[x];
         for (int i = 0; i < 4; i++, v >>= 1) out[4 * x + i] = v < 9 ? v * 3 + 1 : v < 50 ? v * 5 + 7 : v < 99 ? v ^ 21 : n;";
     let text = best_version("", body);
     assert_eq!(text.matches("st.global").count(), 1, "{text}");
