@@ -5,7 +5,7 @@ use crate::analysis::keeps_to_itself;
 use crate::builtins::{is_built_in, known_image_property};
 use crate::cpu::input::Input;
 use crate::ir::{Builder, Function, Linkage, Opcode, Value, space};
-use crate::passes::copy::copy_blocks;
+use crate::passes::copy::copy_function;
 use crate::passes::{self, Place};
 use cruller_core::abi::BLOCK_ALIGNMENT;
 use cruller_core::compiler::{Fit, Known};
@@ -104,18 +104,11 @@ impl ImageCalls {
 }
 
 fn copy_with(function: Function, given: &[Option<Given>]) -> Function {
-    let copy = function.module().add_function(&function.name(), function.ty());
-    copy.copy_interface_of(function);
+    let copy = copy_function(function);
     copy.as_value().set_linkage(Linkage::LLVMInternalLinkage);
-    copy_blocks(&function.blocks().collect::<Vec<_>>(), copy, |_| false);
-    let own = copy
-        .parameters()
-        .zip(given)
-        .map(|(own, given)| if let Some(Given::Constant(value)) = *given { value } else { own });
-    let replacements: FxHashMap<Value, Value> = function.parameters().zip(own).collect();
-    for user in copy.instructions() {
-        for (index, operand) in (0..).zip(user.operands()) {
-            replacements.get(&operand).inspect(|&&replacement| user.set_operand(index, replacement));
+    for (parameter, given) in copy.parameters().zip(given) {
+        if let Some(Given::Constant(value)) = *given {
+            parameter.replace_uses_with(value);
         }
     }
     copy
