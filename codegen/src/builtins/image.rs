@@ -37,6 +37,7 @@ pub fn known_image_property(function: Function, format: Option<[u32; 3]>) -> Opt
         "descriptor_channel_type" => Some(format?[1]),
         "descriptor_pixel_size" => Some(format?[2]),
         "is_compact" => format.map(|_| 1),
+        "has_known_format" => Some(format.is_some().into()),
         _ => None,
     }
 }

@@ -60,6 +60,8 @@ HELPER bool is_inside(struct place at, struct place size)
 
 // Whether an int can hold every offset, which lets a vector unit gather twice as many pixels at once.
 uint PURE is_compact(image picture);
+// Whether this code is made for one format, so that the tests for all others fold away.
+uint PURE has_known_format(image picture);
 
 HELPER global uchar *compact_address(image picture, struct place at, int pixel_size)
 {

@@ -8,3 +8,5 @@ uint PURE is_compact(image picture)
     return (slices - 1) * descriptor_slice_pitch(picture) + descriptor_height(picture) * descriptor_row_pitch(picture) <=
            INT_MAX;
 }
+
+uint PURE has_known_format(image picture) { return false; }

@@ -247,6 +247,13 @@ HELPER float4 filter_bytes(image picture, struct place size, struct box box, uin
     return sum * ((float4)(1, 0x1p-8f, 0x1p-16f, 1) / UCHAR_MAX);
 }
 
+HELPER float4 add_corner(float4 sum, image picture, struct place size, struct box box, uint corner, uint dimensions,
+                         uint is_array, uint sampler)
+{
+    float4 stored = pixel_or_border(picture, size, corner_of(box, corner), is_array, sampler, 0.0f);
+    return add_weighted(sum, stored, weight_of(box, corner, dimensions));
+}
+
 HELPER float4 filter(image picture, struct place size, struct box box, uint dimensions, uint is_array, uint sampler)
 {
     bool is_bytes = descriptor_channel_type(picture) == CLK_UNORM_INT8 & !is_srgb(picture);
@@ -254,10 +261,16 @@ HELPER float4 filter(image picture, struct place size, struct box box, uint dime
         (is_bytes & descriptor_pixel_size(picture) == 4 & is_compact(picture)))
         return filter_bytes(picture, size, box, sampler);
     float4 sum = -0.0f;
-    for (uint corner = 0; corner < 1u << dimensions; corner++) {
-        float4 stored = pixel_or_border(picture, size, corner_of(box, corner), is_array, sampler, 0.0f);
-        sum = add_weighted(sum, stored, weight_of(box, corner, dimensions));
+    // Each corner is short then, and neighbours share most of their work.
+    if (dimensions < 3 && has_known_format(picture) && !is_srgb(picture)) {
+#pragma unroll
+        for (uint corner = 0; corner < 4; corner++)
+            if (corner < 1u << dimensions)
+                sum = add_corner(sum, picture, size, box, corner, dimensions, is_array, sampler);
+        return sum;
     }
+    for (uint corner = 0; corner < 1u << dimensions; corner++)
+        sum = add_corner(sum, picture, size, box, corner, dimensions, is_array, sampler);
     return sum;
 }
 

@@ -6,6 +6,7 @@ pub mod counts;
 pub mod effort;
 pub mod forms;
 pub mod interleaving;
+pub mod nearby;
 pub mod operations;
 pub mod packing;
 pub mod polls;

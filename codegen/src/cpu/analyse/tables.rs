@@ -8,7 +8,7 @@ use crate::passes::Place;
 
 /// The entries that one shuffle picks from: 16 bytes, or two registers of 16 words.
 const BYTES_IN_ROW: u32 = 16;
-const WORDS_IN_ROW: u32 = 32;
+pub const WORDS_IN_ROW: u32 = 32;
 const MOST_ENTRIES: u64 = 256;
 const DEEPEST_SEARCH: u32 = 6;
 

@@ -7,6 +7,7 @@ use crate::analysis::{Node, Shape, Shapes, Structure};
 use crate::cpu::analyse::access::{Access, Pattern};
 use crate::cpu::analyse::effort::{TRIPS, delay, is_free, is_slow_float, peak_live};
 use crate::cpu::analyse::forms::Callees;
+use crate::cpu::analyse::nearby::cycles_from_windows;
 use crate::cpu::analyse::operations::reduction_of;
 use crate::cpu::analyse::packing::is_word;
 use crate::cpu::analyse::range_loops::range_stride;
@@ -282,6 +283,10 @@ impl Model<'_> {
         let access = Access::of(instruction, self.shapes, self.lanes);
         if let Some(look_up) = access.and_then(|access| LookUp::of(&access, self.shapes, self.lanes, self.machine)) {
             return look_up.cycles;
+        }
+        if let Some(cycles) = access.and_then(|load| cycles_from_windows(&load, self.shapes, self.lanes, self.machine))
+        {
+            return cycles;
         }
         match access {
             Some(access) => match self.expected_pattern(&access) {

@@ -28,7 +28,7 @@ pub fn best_dimension(
     lengths: [u32; 3],
     bundles: [bool; 3],
 ) -> usize {
-    let (facts, lanes) = (KernelFacts::of(kernel), machine.native_lanes());
+    let (facts, native) = (KernelFacts::of(kernel), machine.native_lanes());
     let others = (1..3).filter(|&dimension| {
         lengths[dimension] > 1 && (bundles[dimension] || facts.asks(&[Query::GlobalId, Query::LocalId], dimension))
     });
@@ -40,13 +40,17 @@ pub fn best_dimension(
     let cost_led_by = |dimension: usize| {
         let group = Input::Primitive(Primitive::Range(Query::GroupId, dimension));
         let steps = |input: Input| input.id_dimension() == Some(dimension) || (bundles[dimension] && input == group);
+        // A short row gets a narrow slice, in which `(y * 8 + x) % 8` still counts up.
+        let filled = lengths[dimension].min(native);
+        let lanes = filled.next_power_of_two().max(SHORTEST_ROW);
         let shapes = shapes_along(&structure, lanes, steps);
         let model =
             Model { structure: &structure, machine, callees, shapes: &shapes, packed: &Default::default(), lanes };
-        let idle = f64::from(lanes) / f64::from(lengths[dimension].min(lanes)) - 1.0;
+        let [padding, narrowness] = [filled, native].map(|width| f64::from(lanes) / f64::from(width));
         // A bundle's work-items share less: each has its own place in local memory.
         let memory = model.memory_cycles_per_item() * if bundles[dimension] { LEAST_GAIN } else { 1.0 };
-        if idle > 0.0 { memory + idle * (memory + WORK_SHARE * model.cycles_per_item()) } else { memory }
+        let idle = if filled < native { (padding - narrowness) * model.cycles_per_item() } else { 0.0 };
+        padding * memory + WORK_SHARE * idle
     };
     let costs = others.into_iter().map(|dimension| (dimension, cost_led_by(dimension)));
     costs.fold((0, cost_led_by(0) / LEAST_GAIN), |best, other| if other.1 < best.1 { other } else { best }).0

@@ -33,6 +33,7 @@ pub fn passes<'a, 'c>() -> Vec<Pass<Program<'a, 'c>>> {
         optional("global-ids", item::global_ids),
         required("bind", item::bind),
         optional("extensions", |program| program.each_function(indices::restore_extensions)),
+        optional("quotients", |program| program.each_function(indices::restore_quotients)),
         required("private-memory", item::private_memory),
         required("callees", item::pass_inputs),
         optional("sub-group-lanes", item::find_sub_group_lanes),

@@ -28,6 +28,23 @@ pub fn restore_extensions(kernel: Function) {
     }
 }
 
+/// Spells `id / 8 * 2` as such, where the optimiser has made `id >> 2 & ~1` of it. Eight lanes agree on the quotient, but
+/// not on that shift.
+pub fn restore_quotients(kernel: Function) {
+    let from_memory = Value::dependents(kernel.instructions().filter(|load| load.is(Opcode::LLVMLoad)));
+    for masked in kernel.instructions().filter(|value| value.is(Opcode::LLVMAnd) && !from_memory.contains(value)) {
+        let (shifted, ty) = (masked.operand(0), masked.ty());
+        let Some(opcode @ (Opcode::LLVMLShr | Opcode::LLVMAShr)) = shifted.opcode() else { continue };
+        let (Some(shift), Some(mask)) = (shifted.operand(1).as_int(), masked.operand(1).as_int()) else { continue };
+        let zeros = i64::from(mask.trailing_zeros());
+        if zeros > 0 && (0..i64::from(ty.scalar_bits()) - zeros).contains(&shift) {
+            let builder = Builder::before(masked);
+            let quotient = builder.binary(opcode, shifted.operand(0), ty.const_int(shift + zeros));
+            masked.replace(builder.shl(builder.and(quotient, ty.const_int(mask >> zeros)), ty.const_int(zeros)));
+        }
+    }
+}
+
 pub fn widen(cfg: &Cfg, shapes: &Shapes) {
     let mut widener = IndexWidener { shapes, widened: FxHashMap::default() };
     let indices = indices(cfg);

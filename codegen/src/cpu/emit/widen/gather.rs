@@ -3,6 +3,7 @@
 use super::places::{LaneAddresses, Places};
 use super::{Mask, Widener};
 use crate::cpu::analyse::access::Access;
+use crate::cpu::analyse::nearby::cycles_from_windows;
 use crate::cpu::analyse::tables::LookUp;
 use crate::ir::{Opcode, Type, Value, space};
 
@@ -17,6 +18,8 @@ impl Widener<'_> {
     pub(super) fn emit_scattered(&self, access: &Access) -> Vec<Value> {
         if let Some(look_up) = LookUp::of(access, self.shapes, self.lanes, self.machine) {
             self.look_up(&look_up, || self.gather(access))
+        } else if cycles_from_windows(access, self.shapes, self.lanes, self.machine).is_some() {
+            self.load_nearby(access, || self.gather(access))
         } else if access.is_load() {
             self.exchange(access).unwrap_or_else(|| self.gather(access))
         } else {
@@ -107,7 +110,7 @@ impl Widener<'_> {
     }
 
     /// The elements in each lane's word.
-    fn split_word(&self, words: Value, access: &Access) -> Vec<Value> {
+    pub(super) fn split_word(&self, words: Value, access: &Access) -> Vec<Value> {
         let builder = self.builder;
         let narrow = builder.context.int(8 * access.size as u32).vector(self.lanes);
         let element = |at: i64| {

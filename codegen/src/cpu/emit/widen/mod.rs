@@ -22,6 +22,7 @@ mod gather;
 mod linear;
 mod mask;
 mod memory;
+mod nearby;
 mod operation;
 mod packed;
 mod places;

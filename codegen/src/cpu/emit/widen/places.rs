@@ -98,7 +98,7 @@ impl Widener<'_> {
     }
 
     /// Splits an address into what the lanes share and one narrow index, if it has that form.
-    fn indexed(&self, address: Value) -> Option<Places> {
+    pub(super) fn indexed(&self, address: Value) -> Option<Places> {
         let (builder, int) = (self.builder, self.builder.context.int(32));
         match self.shapes.of(address) {
             Shape::Linear(Stride::Constant(stride)) if stride.unsigned_abs() < (1 << 31) / u64::from(self.lanes) => {

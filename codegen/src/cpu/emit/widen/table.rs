@@ -2,6 +2,7 @@
 
 use super::Widener;
 use crate::cpu::analyse::tables::LookUp;
+use crate::cpu::is_program_variable;
 use crate::ir::{Opcode, Value};
 
 /// No system protects memory in smaller pieces.
@@ -10,14 +11,35 @@ const PAGE: u32 = 4096;
 impl Widener<'_> {
     /// All rows that the index can reach are read. That cannot fault if they share a page with an entry that a lane reads.
     pub(super) fn look_up(&self, look_up: &LookUp, otherwise: impl FnOnce() -> Vec<Value>) -> Vec<Value> {
-        let (builder, int) = (self.builder, self.builder.context.int(32));
+        let builder = self.builder;
         let LookUp { table, rows, .. } = look_up;
         let add_term = |start, &(term, scale)| self.element(start, self.base(term), scale);
         let start = table.terms.iter().fold(builder.offset_by(self.base(table.base), table.offset), add_term);
+        let is_safe = builder.and(self.is_in_one_page(start, look_up.bytes_in_rows(*rows)), self.any(self.mask.get()));
+        builder.if_else(builder.likely(is_safe), || vec![self.shuffled(look_up, self.unbounded(start))], otherwise)
+    }
+
+    pub(super) fn is_in_one_page(&self, start: Value, bytes: u32) -> Value {
+        let (builder, int) = (self.builder, self.builder.context.int(32));
         let in_page = builder.and(builder.cast(Opcode::LLVMPtrToInt, start, int), int.const_int((PAGE - 1).into()));
-        let fits = builder.below(in_page, int.const_int((PAGE - look_up.bytes_in_rows(*rows) + 1).into()));
-        let is_safe = builder.and(fits, self.any(self.mask.get()));
-        builder.if_else(builder.likely(is_safe), || vec![self.shuffled(look_up, start)], otherwise)
+        builder.below(in_page, int.const_int((PAGE - bytes + 1).into()))
+    }
+
+    /// An address from which more may be read than its object holds. LLVM takes a load that is wider than a variable to be
+    /// of another object, and would move it past the stores to that variable.
+    pub(super) fn unbounded(&self, address: Value) -> Value {
+        match self.builder.module.variables().any(is_program_variable) {
+            true => self.builder.assembly_giving(address.ty(), "", "=r,0", &[address]),
+            false => address,
+        }
+    }
+
+    /// Picks from the words of two registers.
+    pub(super) fn pick_words(&self, start: Value, indices: Value) -> Value {
+        let (builder, permute) = (self.builder, self.machine.permute_pair.expect("the analysis has checked"));
+        let [front, back] = [0, self.machine.register_bits / 8]
+            .map(|offset| builder.freeze(builder.load(indices.ty(), builder.offset_by(start, offset.into()), 1)));
+        builder.intrinsic(permute, &[], &[front, indices, back])
     }
 
     fn shuffled(&self, look_up: &LookUp, start: Value) -> Value {
@@ -47,11 +69,8 @@ impl Widener<'_> {
 
     fn pick_in_row(&self, look_up: &LookUp, start: Value, indices: Value) -> Value {
         let (builder, ty, length) = (self.builder, indices.ty(), look_up.row);
-        if let Some(permute) = self.machine.permute_pair.filter(|_| ty.scalar_bits() > 8) {
-            // The second half may lie past the table's end.
-            let [front, back] = [0, look_up.bytes_in_rows(1) / 2]
-                .map(|offset| builder.freeze(builder.load(ty, builder.offset_by(start, offset.into()), 1)));
-            return builder.intrinsic(permute, &[], &[front, indices, back]);
+        if ty.scalar_bits() > 8 {
+            return self.pick_words(start, indices);
         }
         let row = builder.load(ty.scalar().vector(length), start, 1);
         let repeated = builder.permute(row, (0..look_up.width).map(|place| (place % length) as i32));
