@@ -113,7 +113,10 @@ pub enum Owner {
     Mirror {
         _block: cuda::SharedBlock,
     },
-    Heap(Layout),
+    Heap {
+        block: *mut u8,
+        layout: Layout,
+    },
     Large(LargeBlock),
 }
 
@@ -141,11 +144,13 @@ impl HostMemory {
 
     fn on_heap(size: usize, alignment: usize) -> Option<Self> {
         let alignment = if size <= LARGEST_TABLE { alignment.max(size.next_power_of_two()) } else { alignment };
-        let layout = Layout::from_size_align(size + SLACK, alignment).ok()?.pad_to_align();
+        // Asked for an alignment, glibc passes by its caches, and may map fresh pages for each of a series of equal blocks.
+        let layout = Layout::array::<u8>((size + SLACK).next_multiple_of(alignment) + alignment - 1).ok()?;
         let is_cleared = size <= MOST_CLEARED || must_clear_used_memory();
         // SAFETY: the slack makes the size nonzero.
-        let start = unsafe { if is_cleared { alloc::alloc_zeroed(layout) } else { alloc::alloc(layout) } };
-        (!start.is_null()).then(|| Self { start, size, owner: Owner::Heap(layout) })
+        let block = unsafe { if is_cleared { alloc::alloc_zeroed(layout) } else { alloc::alloc(layout) } };
+        let start = block.map_addr(|address| address.next_multiple_of(alignment));
+        (!block.is_null()).then(|| Self { start, size, owner: Owner::Heap { block, layout } })
     }
 
     fn on_huge_pages(size: usize, alignment: usize) -> Option<Self> {
@@ -184,8 +189,8 @@ impl HostMemory {
 impl Drop for HostMemory {
     fn drop(&mut self) {
         match std::mem::replace(&mut self.owner, Owner::Application) {
-            // SAFETY: `on_heap` allocated `start` with this layout.
-            Owner::Heap(layout) => unsafe { alloc::dealloc(self.start, layout) },
+            // SAFETY: `on_heap` allocated the block with this layout.
+            Owner::Heap { block, layout } => unsafe { alloc::dealloc(block, layout) },
             Owner::Large(block) => block.recycle(),
             _ => {}
         }
