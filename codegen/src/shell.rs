@@ -39,6 +39,7 @@ struct Job {
     /// Make a CPU's code for some launches of one kernel. The facts about them:
     ///   group=X,Y,Z, range=X,Y,Z  the local and the global size
     ///   disjoint                  no two buffers overlap
+    ///   small                     each buffer is smaller than 2 GiB
     ///   INDEX=N                   an argument's value, its bytes of local memory or its sampler's bits
     ///   INDEX=ORDER,TYPE,BYTES    an image's CL_ channel order and type, and the size of a pixel
     #[arg(long, value_name = "KERNEL[:FACT]...", conflicts_with = "quick", verbatim_doc_comment)]

@@ -3,7 +3,7 @@
 //! Each is a call of a pure function, so that regions can be copied and optimised with no parameters to keep in step.
 
 use crate::analysis::{Cfg, Shape};
-use crate::ir::{Builder, Type, Value};
+use crate::ir::{Builder, Opcode, Type, Value};
 use crate::primitive::{Primitive, Query, Uniformity};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -130,6 +130,17 @@ pub fn across_lanes(value: Value) -> Option<Shape> {
 pub fn across_group(value: Value) -> Option<Shape> {
     let differs = |input: Input| input.id_dimension().is_some() || matches!(input, Input::Chunk | Input::FirstLane);
     Input::of(value).map(|input| if differs(input) { Shape::Varying } else { Shape::UNIFORM })
+}
+
+const PLACE: &str = "cruller.place";
+
+/// Marks the load, before any store of its region, that gives the number of a work-item's next region.
+pub fn mark_place(load: Value) {
+    load.set_metadata(PLACE, Some(load.ty().zero().in_node()));
+}
+
+pub fn is_place(value: Value) -> bool {
+    value.is(Opcode::LLVMLoad) && value.metadata(PLACE).is_some()
 }
 
 /// Whether an instruction only computes a value from its operands and the region's inputs.

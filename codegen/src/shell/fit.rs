@@ -26,6 +26,7 @@ fn add(fit: &mut Fit, fact: &str, kernel: &KernelSignature) -> Option<()> {
     let numbers: Vec<u32> = numbers.split_terminator(',').map(number).collect::<Option<_>>()?;
     match (subject, &numbers[..]) {
         ("disjoint", []) => fit.is_disjoint = true,
+        ("small", []) => fit.has_small_buffers = true,
         ("group", &[x, y, z]) if !numbers.contains(&0) => fit.group_size = Some([x, y, z]),
         ("range", &[x, y, z]) if !numbers.contains(&0) => fit.extent = [x, y, z].map(|size| size.min(Fit::LONG)),
         (index, numbers) => {

@@ -20,7 +20,7 @@ variants!(Directive { 0 => Define, 1 => Undefine, 2 => IncludeDirectory, 3 => In
 
 record!(Target { machine, languages, extensions, features, macros });
 record!(BuildOptions { language, directives, source_name, lanes, most_registers, flags, ..BuildOptions::default() });
-record!(Fit { kernel, group_size, extent, is_disjoint, arguments });
+record!(Fit { kernel, group_size, extent, is_disjoint, has_small_buffers, arguments });
 record!(Input<'a> { language, bytes });
 record!(Header<'a> { name, text });
 record!(Specialization { id, bits });

@@ -40,6 +40,8 @@ pub struct Fit {
     pub extent: [u32; 3],
     /// Whether the kernel reaches memory only through its arguments, and no two of them overlap.
     pub is_disjoint: bool,
+    /// Whether the kernel reaches memory only through its arguments, and each is smaller than 2 GiB.
+    pub has_small_buffers: bool,
     /// What is known about each argument.
     pub arguments: Vec<Known>,
 }

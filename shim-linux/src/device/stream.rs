@@ -93,6 +93,8 @@ pub struct Dispatch<'a> {
     pub bindings: &'a [Binding],
     /// Whether the kernel can reach memory only through its arguments, and no two of them overlap.
     pub is_disjoint: &'a dyn Fn() -> bool,
+    /// Whether it can reach memory only through its arguments, and each is smaller than 2 GiB.
+    pub has_small_buffers: &'a dyn Fn() -> bool,
     /// The handle of the default device queue, for a kernel that enqueues; 0 if there is none.
     pub default_queue: u64,
     /// The number of the launch's context, whose data its local and private memory may still hold.

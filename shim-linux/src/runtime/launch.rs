@@ -77,7 +77,14 @@ impl KernelLaunch {
         let is_alone = |(index, (start, end)): (usize, (usize, usize))| {
             self.memory[..index].iter().map(span).all(|other| other.1 <= start || end <= other.0)
         };
-        let reach = &self.invocation.reach;
-        !reach.is_unlimited && reach.addresses.is_empty() && self.memory.iter().map(span).enumerate().all(is_alone)
+        self.reaches_only_arguments() && self.memory.iter().map(span).enumerate().all(is_alone)
+    }
+
+    pub fn has_small_buffers(&self) -> bool {
+        self.reaches_only_arguments() && self.memory.iter().all(|memory| i32::try_from(memory.size).is_ok())
+    }
+
+    fn reaches_only_arguments(&self) -> bool {
+        !self.invocation.reach.is_unlimited && self.invocation.reach.addresses.is_empty()
     }
 }

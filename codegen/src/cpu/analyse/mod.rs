@@ -11,4 +11,5 @@ pub mod operations;
 pub mod packing;
 pub mod polls;
 pub mod range_loops;
+pub mod rows;
 pub mod tables;

@@ -1,11 +1,11 @@
 //! Chooses the lanes for a region, and what may be assumed about them.
 
 use super::model::Model;
-use crate::analysis::{Rules, Shape, Shapes, Structure, guess_of};
+use crate::analysis::{Rules, Shape, Shapes, Stride, Structure, guess_of};
 use crate::cpu::analyse::forms::Callees;
 use crate::cpu::analyse::packing::packed_values;
 use crate::cpu::analyse::polls::polling_loops;
-use crate::cpu::input::{self, Input, is_pure};
+use crate::cpu::input::{self, Input, is_place, is_pure};
 use crate::cpu::machine::Machine;
 use crate::ir::{Opcode, Value};
 use rustc_hash::FxHashSet;
@@ -122,7 +122,9 @@ struct Planner<'a> {
 impl<'a> Planner<'a> {
     fn new(structure: &'a Structure, machine: &'a Machine, callees: &'a Callees, packs: bool) -> Self {
         let mut early = FxHashSet::default();
-        for instruction in structure.cfg.instructions().filter(|&instruction| is_pure(instruction)) {
+        for instruction in
+            structure.cfg.instructions().filter(|&instruction| is_pure(instruction) || is_place(instruction))
+        {
             if instruction.operands().all(|operand| !operand.is_instruction() || early.contains(&operand)) {
                 early.insert(instruction);
             }
@@ -210,7 +212,12 @@ impl<'a> Planner<'a> {
     fn version(&self, lanes: u32, admit: impl Fn(Value, bool) -> bool) -> Version {
         let analyse = |candidates: &FxHashSet<Value>| {
             let assume = |value: Value, fails_rarely: bool| admit(value, fails_rarely) && candidates.contains(&value);
-            Shapes::new(self.structure, &Rules { seed: &input::across_lanes, lanes, assume: &assume })
+            // Work-items that each keep their own place are nearly always at the same one, and then need no masks.
+            let together = Shape::Likely { stride: Stride::Constant(0), fails_rarely: false };
+            let seed = |value| {
+                if is_place(value) && assume(value, false) { Some(together) } else { input::across_lanes(value) }
+            };
+            Shapes::new(self.structure, &Rules { seed: &seed, lanes, assume: &assume })
         };
         let optimistic = analyse(&self.early);
         let helpful = self.helpful(&optimistic);
@@ -268,9 +275,9 @@ fn is_edge(guess: Value) -> bool {
     guess.is(Opcode::LLVMICmp) || guess.is(Opcode::LLVMCall)
 }
 
-/// A comparison that differs between lanes only needs a mask.
+/// A comparison or a place that differs between lanes only needs a mask.
 fn is_index_guess(value: Value) -> bool {
-    !value.is(Opcode::LLVMICmp)
+    !value.is(Opcode::LLVMICmp) && !is_place(value)
 }
 
 fn fails_rarely(value: Value, shapes: &Shapes, lanes: u32) -> bool {

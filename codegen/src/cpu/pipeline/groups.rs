@@ -9,10 +9,11 @@ use crate::cpu::decide::traversal::Traversal;
 use crate::cpu::emit::{Emission, Entry};
 use crate::cpu::input;
 use crate::cpu::rewrite::regions::Regions;
-use crate::cpu::rewrite::{chains, indices, legalise, majority, prefetch};
+use crate::cpu::rewrite::{chains, indices, legalise, majority, neighbours, prefetch};
 use crate::ir::{Builder, Function};
 use crate::passes;
 use crate::pipeline::Subject;
+use cruller_core::compiler::Effort;
 use cruller_core::program::{CpuData, DeviceData};
 
 pub fn cut_regions(program: &mut Program) -> Result<()> {
@@ -34,6 +35,11 @@ pub fn respell_majorities(program: &mut Program) -> Result<()> {
         return Ok(());
     }
     program.each_region(|region| majority::respell(&region.cfg))
+}
+
+pub fn merge_neighbours(program: &mut Program) -> Result<()> {
+    let has_small_buffers = matches!(&program.settings.effort, Effort::Fitted(fit) if fit.has_small_buffers);
+    program.each_region_with_shapes(|cfg, shapes| neighbours::merge(cfg, shapes, has_small_buffers))
 }
 
 pub fn widen_indices(program: &mut Program) -> Result<()> {

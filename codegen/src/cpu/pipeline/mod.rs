@@ -44,7 +44,7 @@ pub fn passes<'a, 'c>() -> Vec<Pass<Program<'a, 'c>>> {
         // One function for each stretch between barriers.
         required("regions", groups::cut_regions),
         optional("majority", groups::respell_majorities),
-        optional("neighbours", |program| program.each_region_with_shapes(neighbours::merge)),
+        optional("neighbours", groups::merge_neighbours),
         optional("small-vectors", |program| program.each_region_with_shapes(neighbours::pack_small_vectors)),
         optional("windows", |program| program.each_region_with_shapes(windows::compare_differences)),
         optional("wide-indices", groups::widen_indices),

@@ -3,22 +3,13 @@
 //! Where the lanes' data is interleaved or scattered, one wide access costs about as much as each narrow one.
 
 use crate::analysis::{Cfg, Shapes};
+use crate::cpu::analyse::rows::Row;
 use crate::cpu::input::is_pure;
-use crate::ir::{Block, Builder, Module, Opcode, Type, Value, space};
-use crate::passes::Place;
+use crate::ir::{Block, Builder, Opcode, Value, space};
 use rustc_hash::FxHashMap;
 
 /// The most bytes that one access gets.
 const WIDEST: i64 = 16;
-
-/// What the addresses of neighbours have in common, and the type that they access.
-#[derive(Clone, PartialEq, Eq, Hash)]
-struct Row {
-    base: Value,
-    /// Each term with its scale, and whether it is extended as unsigned.
-    terms: Vec<(Value, i64, bool)>,
-    element: Type,
-}
 
 /// The runs of one address space that further accesses can join.
 struct OpenRuns {
@@ -26,19 +17,19 @@ struct OpenRuns {
     rows: FxHashMap<Row, usize>,
 }
 
-pub fn merge(cfg: &Cfg, shapes: &Shapes) {
-    cfg.blocks.iter().for_each(|&block| merge_in(block, shapes));
+/// `has_small_buffers` is as in a [`Fit`](cruller_core::compiler::Fit).
+pub fn merge(cfg: &Cfg, shapes: &Shapes, has_small_buffers: bool) {
+    cfg.blocks.iter().for_each(|&block| merge_in(block, shapes, has_small_buffers));
 }
 
-fn merge_in(block: Block, shapes: &Shapes) {
-    let module = block.function().module();
+fn merge_in(block: Block, shapes: &Shapes, has_small_buffers: bool) {
     // Loads move up to the first of their run and stores down to the last, so a run ends at what they must not pass.
     let (mut runs, mut open) = (Vec::<Vec<(i64, Value)>>::new(), FxHashMap::<u32, OpenRuns>::default());
     for access in block.instructions().filter(|&step| !is_pure(step) && !step.is_phi()) {
         let (is_load, ty) = (access.is(Opcode::LLVMLoad), access.data_type());
         let is_plain = (is_load || access.is(Opcode::LLVMStore)) && access.is_plain_access();
         let fits = is_plain && !ty.scalar().is_pointer() && matches!(ty.scalar_bits(), 8 | 16 | 32 | 64);
-        let place = access.address().filter(|_| fits).map(|address| row_of(module, address, ty));
+        let place = access.address().filter(|_| fits).map(|address| Row::of(access, address, has_small_buffers));
         let Some(space) = access.address().filter(|_| is_plain).map(|address| address.ty().address_space()) else {
             open.clear();
             continue;
@@ -63,35 +54,6 @@ fn merge_in(block: Block, shapes: &Shapes) {
 /// Whether no byte is in both address spaces.
 fn are_apart(one: u32, other: u32) -> bool {
     one != other && [one, other].iter().all(|own| [space::GLOBAL, space::CONSTANT, space::LOCAL].contains(own))
-}
-
-/// An address as its row and a constant offset.
-fn row_of(module: Module, address: Value, element: Type) -> (Row, i64) {
-    let Place { base, mut offset, terms } = Place::of(module, address);
-    let mut split = |(mut term, scale): (Value, i64)| {
-        let is_unsigned = term.is(Opcode::LLVMZExt) && !term.is_non_negative_cast();
-        if term.is(Opcode::LLVMSExt) || term.is(Opcode::LLVMZExt) {
-            term = term.operand(0);
-        }
-        loop {
-            let never_wraps = match term.opcode() {
-                Some(Opcode::LLVMOr) => term.is_disjoint(),
-                Some(Opcode::LLVMAdd) if term.ty().scalar_bits() == 64 => true,
-                Some(Opcode::LLVMAdd) if is_unsigned => term.has_no_unsigned_wrap(),
-                Some(Opcode::LLVMAdd) => term.has_no_signed_wrap(),
-                _ => false,
-            };
-            match never_wraps.then(|| term.operand(1).as_int()).flatten() {
-                Some(constant) if constant >= 0 || (term.is(Opcode::LLVMAdd) && !is_unsigned) => {
-                    offset = offset.wrapping_add(constant.wrapping_mul(scale));
-                    term = term.operand(0);
-                }
-                _ => return (term, scale, is_unsigned),
-            }
-        }
-    };
-    let terms = terms.into_iter().map(&mut split).collect();
-    (Row { base, terms, element }, offset)
 }
 
 /// `run` has the accesses in the order of the program, each with its offset. `stride` is that between the lanes.

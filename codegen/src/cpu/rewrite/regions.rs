@@ -236,6 +236,7 @@ impl Cutter {
             return;
         };
         let (place, own, elsewhere) = (place.restore(builder, int), int.const_int(number as i64), builder.new_block());
+        input::mark_place(place);
         let mut may_run = builder.equal(place, own);
         if kind == Stop::Meeting {
             let is_behind = builder.resize(builder.below(place, own), int, false);

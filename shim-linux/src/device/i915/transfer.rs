@@ -161,6 +161,7 @@ impl GenStream {
                 local_memory: 0,
                 bindings: &bindings,
                 is_disjoint: &|| false,
+                has_small_buffers: &|| false,
                 default_queue: 0,
                 context: 0,
             })?;

@@ -382,6 +382,7 @@ impl Executor {
             local_memory: invocation.local_memory,
             bindings: &self.bindings[first_binding..],
             is_disjoint: &|| whole.is_disjoint(),
+            has_small_buffers: &|| whole.has_small_buffers(),
             default_queue: default_queue.map_or(0, |queue| queue.handle().addr() as u64),
             context: self.context.number,
         };

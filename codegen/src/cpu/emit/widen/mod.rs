@@ -35,7 +35,7 @@ pub use mask::Mask;
 
 use crate::analysis::{Shape, Shapes, Stride, Structure};
 use crate::cpu::decide::plan::Version;
-use crate::cpu::input::{Input, is_pure};
+use crate::cpu::input::{Input, is_place, is_pure};
 use crate::cpu::machine::Machine;
 use crate::ir::{Builder, Opcode, Type, Value};
 use crate::passes::copy::duplicate;
@@ -117,7 +117,8 @@ impl<'a> Widener<'a> {
         let mut holds = self.builder.context.bool(true);
         for &value in assumed {
             value.operands().for_each(|operand| self.emit_early(operand));
-            let mut emitted = self.emit_linear_over(value, reach);
+            let mut emitted =
+                if is_place(value) { self.read_place(value) } else { self.emit_linear_over(value, reach) };
             holds = emitted.guard.take().map_or(holds, |guard| self.builder.and(guard, holds));
             self.record(value, emitted);
         }
@@ -133,6 +134,15 @@ impl<'a> Widener<'a> {
                 builder.add(earlier.base(value), builder.mul(stride, builder.resize(distance, stride.ty(), false)));
             self.record(value, Emitted { base: Some(base), stride: Some(stride), ..Emitted::default() });
         }
+    }
+
+    /// Lane 0's next region, with the guard that it is every lane's.
+    fn read_place(&self, load: Value) -> Emitted {
+        let (builder, address) = (self.builder, self.base(load.operand(0)));
+        let [first, all] =
+            [load.ty(), load.ty().vector(self.lanes)].map(|ty| builder.load(ty, address, load.alignment()));
+        let agree = self.held(builder.equal(all, builder.splat(first, self.lanes)));
+        Emitted { base: Some(first), guard: Some(self.all(Mask(Some(agree)))), ..Emitted::default() }
     }
 
     fn emit_early(&self, value: Value) {

@@ -18,6 +18,7 @@ pub fn of(dispatch: &Dispatch<'_>) -> Fit {
         group_size: group_size(dispatch),
         extent: extent(dispatch),
         is_disjoint: (dispatch.is_disjoint)(),
+        has_small_buffers: (dispatch.has_small_buffers)(),
         arguments: (0..signature.arguments.len()).map(|index| known(dispatch, index)).collect(),
     }
 }
@@ -29,6 +30,7 @@ pub fn hold(fit: &Fit, dispatch: &Dispatch<'_>) -> bool {
         && fit.extent == extent(dispatch)
         && arguments.all(|(index, &taken)| taken == Known::Nothing || taken == known(dispatch, index))
         && (!fit.is_disjoint || (dispatch.is_disjoint)())
+        && (!fit.has_small_buffers || (dispatch.has_small_buffers)())
 }
 
 fn group_size(Dispatch { kernel, launch, .. }: &Dispatch<'_>) -> Option<[u32; 3]> {

@@ -185,7 +185,7 @@ impl Fitter {
             return fit;
         }
         let arguments = vec![Known::Nothing; fit.arguments.len()];
-        Fit { group_size: None, extent: [Fit::LONG; 3], is_disjoint: false, arguments, ..fit }
+        Fit { kernel: fit.kernel, extent: [Fit::LONG; 3], arguments, ..Fit::default() }
     }
 
     fn fit(&self, fit: Fit) {
@@ -197,8 +197,10 @@ impl Fitter {
     }
 
     fn add(&self, fit: Fit, program: LoadedProgram) {
-        let is_for_any =
-            fit.group_size.is_none() && !fit.is_disjoint && fit.arguments.iter().all(|&it| it == Known::Nothing);
+        let is_for_any = fit.group_size.is_none()
+            && !fit.is_disjoint
+            && !fit.has_small_buffers
+            && fit.arguments.iter().all(|&it| it == Known::Nothing);
         match self.versions.get(self.version_count.fetch_add(1, Relaxed)) {
             Some(version) => drop(version.set((fit, program))),
             None if is_for_any => drop(self.last_version.set(program)),
