@@ -99,7 +99,9 @@ fn a_chain_of_queues_and_its_callback_end_where_no_thread_can_start() {
     Sandbox::new().run(|| {
         const NOBODY: libc::uid_t = 65534;
         let (cl, (sender, receiver)) = (Cl::new(), mpsc::channel());
-        let queues: Vec<_> = (0..10_000).map(|number| Queue::new(&cl, number % 2 * OUT_OF_ORDER)).collect();
+        // qemu-user 7.2 keeps a whole processor's state for each thread that fails to start.
+        let count = if std::env::var_os("CRULLER_TEST_EMULATOR").is_some() { 200 } else { 10_000 };
+        let queues: Vec<_> = (0..count).map(|number| Queue::new(&cl, number % 2 * OUT_OF_ORDER)).collect();
         // SAFETY: the call takes any number. The limit does not bind root, and for others this fails.
         unsafe { libc::setuid(NOBODY) };
         set_limit(libc::RLIMIT_NPROC, 0);
